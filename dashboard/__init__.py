@@ -1,0 +1,1 @@
+"""The Django project, and all that a browser sees."""

@@ -1,0 +1,1 @@
+"""Outgoing calls to agents."""

@@ -1,0 +1,1 @@
+"""The WebSocket consumer and the HTTP routes that take events."""

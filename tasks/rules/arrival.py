@@ -1,0 +1,111 @@
+"""What happens to an event as it arrives: is it a repeat, and what is its time on the dashboard's clock?"""
+
+from msgspec import Struct
+
+from tasks.rules.events import FILE, POLL, REPLY, Decision, Event, Snapshot, Status, StreamClosed
+from tasks.rules.units import SECOND, Time
+
+CLOCK_TOLERANCE = SECOND // 4
+_CLOCK_STEP = 2 * SECOND  # A smaller rise in the measured offset is taken for delay on the way.
+_RECENT_STATUSES = 16
+
+
+class Clock(Struct, array_like=True, gc=False):
+    """One sender's correction for one task. It is kept, since a correction that wavered would reorder events."""
+
+    offset: int
+    latest_sent: Time
+    latest_at: Time
+
+
+class Arrivals(Struct, omit_defaults=True, gc=False):
+    """What a task's events so far, in order of arrival, mean for the next one."""
+
+    latest: Time | None = None
+    status: tuple[str, Time | None] | None = None
+    statuses: list[str] = []  # digests of those that came with an id; the others are keyed by theirs
+    snapshot: str | None = None
+    stream_closed: bool = False
+    clocks: dict[str, Clock] = {}
+
+
+def key_of(event: Event) -> str | None:
+    """What no two stored events of a task share. None when a repeat cannot be told from a new event."""
+    if event.id is not None:
+        return "i" + event.id
+    if type(event.body) is Status and event.digest is not None:
+        return "s" + event.digest
+    return event.key
+
+
+def is_repeat(arrivals: Arrivals, event: Event) -> bool:
+    """The repeats that a key cannot catch."""
+    if event.id is not None or event.digest is None or event.at is not None:
+        return False
+    if type(event.body) is Snapshot:
+        # After a closed stream, even an unchanged answer is news: the task is still there.
+        return event.digest == arrivals.snapshot and not (arrivals.stream_closed and event.source == POLL)
+    return event.digest in arrivals.statuses
+
+
+def admit(arrivals: Arrivals, event: Event, received: Time, sender: str, offset: int | None) -> Time:
+    """Time an event. `offset` is how far its batch showed the sender's clock to be behind ours."""
+    body = event.body
+    if event.at is not None:  # Restored from an export.
+        at = event.at
+    elif event.time is not None:
+        at = _corrected(arrivals, event.time, sender, offset)
+    elif event.source in (FILE, POLL, REPLY):
+        at = _inferred(arrivals, event, received)
+    else:
+        at = received
+
+    if type(body) is Decision:
+        return at
+    if arrivals.latest is None or at > arrivals.latest:
+        arrivals.latest = at
+    if type(body) is Status or type(body) is Snapshot:
+        arrivals.status, arrivals.stream_closed = (body.state, body.timestamp), False
+        if type(body) is Snapshot:
+            arrivals.snapshot = event.digest
+        elif event.id is not None and event.digest is not None:
+            arrivals.statuses = [*arrivals.statuses[1 - _RECENT_STATUSES :], event.digest]
+    elif type(body) is StreamClosed:
+        arrivals.stream_closed = True
+    return at
+
+
+def _inferred(arrivals: Arrivals, event: Event, received: Time) -> Time:
+    body, latest = event.body, arrivals.latest
+    at = None
+    if type(body) is Status or type(body) is Snapshot:
+        previous = arrivals.status
+        # A forced cancel is stored under the timestamp of the state before it.
+        if previous is None or previous[0] == body.state or previous[1] != body.timestamp:
+            at = body.timestamp
+    if event.source != FILE:
+        at = received if at is None else min(at, received)
+    if at is None:
+        return received if latest is None else latest
+    return at if latest is None else max(at, latest)
+
+
+def _corrected(arrivals: Arrivals, sent: Time, sender: str, measured: int | None) -> Time:
+    clock = arrivals.clocks.get(sender)
+    if measured is None:
+        return sent if clock is None else sent + clock.offset
+    offset = measured if abs(measured) > CLOCK_TOLERANCE else 0
+    if clock is None:
+        arrivals.clocks[sender] = Clock(offset, sent, sent + offset)
+        return sent + offset
+
+    drift = measured - clock.offset
+    in_order = sent >= clock.latest_sent
+    # Delay only ever adds to the measure, so a lower one is a better one.
+    if abs(drift) > _CLOCK_STEP or (in_order and drift < -CLOCK_TOLERANCE):
+        clock.offset = offset
+    at = sent + clock.offset
+    if in_order:
+        at = max(at, clock.latest_at + (sent > clock.latest_sent))
+        clock.latest_sent, clock.latest_at = sent, at
+    return at

@@ -1,0 +1,118 @@
+"""Artifacts: built from chunks, checked against snapshots, and whole or not."""
+
+from typing import Literal, TypeAlias
+
+from tasks.rules.content import extend
+from tasks.rules.events import TERMINAL, Artifact, Chunk, Event, Snapshot
+from tasks.rules.lifecycle import note_activity
+from tasks.rules.sources import outranks, same_witness
+from tasks.rules.task import Output, Piece, Task, Trail
+from tasks.rules.units import Time
+
+ArtifactStatus: TypeAlias = Literal["whole", "open", "cut", "unknown"]
+
+
+def status(task: Task, output: Output) -> ArtifactStatus:
+    found = status_if_stopped(task, output)
+    return "open" if found != "whole" and task.ended_at is None else found
+
+
+def status_if_stopped(task: Task, output: Output) -> ArtifactStatus:
+    """What the artifact is once the task has ended, were nothing more to come."""
+    if output.last_chunk_at is not None or task.state == "completed":
+        return "whole"
+    if not output.from_snapshot and (output.appended or task.marks_chunks):
+        return "cut"
+    return "unknown"
+
+
+def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> None:
+    output = task.artifacts.get(chunk.artifact.id)
+    if output is None:
+        output = _begin(task, chunk.artifact, at, trail)
+        output.missing_beginning = chunk.append
+    elif output.source is not None and not same_witness(event, output.source):
+        # A better source takes over when it has the artifact from its beginning.
+        if chunk.append or not outranks(event.source, output.source):
+            return
+        output.updates, output.appended, output.source = 0, False, None
+
+    if chunk.last or output.last_chunk_at is not None or output.from_snapshot or not output.appended:
+        trail.notable = True
+    if chunk.append:
+        output.appended = True
+        output.joined |= output.synced
+    else:
+        output.missing_beginning = output.joined = output.interrupted = False
+    _write(task, output, [chunk.artifact], at, trail, replace=not chunk.append)
+    output.source = output.source or event.source
+    output.updates += 1
+    output.from_snapshot = output.synced = False
+    output.last_chunk_at = at if chunk.last else None
+    task.marks_chunks |= chunk.last
+    note_activity(task, "artifact", at, trail)
+
+
+def reconcile(task: Task, snapshot: Snapshot, at: Time, trail: Trail) -> None:
+    """Take from a snapshot what the stream cannot vouch for. Comes before the snapshot's state is applied."""
+    entries: dict[str, list[Artifact]] = {}
+    for artifact in snapshot.artifacts:
+        entries.setdefault(artifact.id, []).append(artifact)
+    terminal = snapshot.state in TERMINAL
+    for artifact_id, same in entries.items():
+        output = task.artifacts.get(artifact_id)
+        if output is None:
+            output = _begin(task, same[0], at, trail)
+            output.first_in_snapshot = changed = True
+        elif _yields_to_snapshot(task, output, terminal):
+            changed = _measure(same) != (output.size, output.fingerprint)
+        else:
+            continue
+        if changed:
+            trail.notable |= not output.from_snapshot
+            _write(task, output, same, at, trail, replace=True)
+            output.from_snapshot = True
+        # Only the final snapshot settles content that was joined in mid-stream.
+        output.joined = (output.joined or output.missing_beginning) and not terminal
+        output.missing_beginning, output.synced = False, True
+
+
+def interrupt(task: Task, source: str) -> None:
+    for output in task.artifacts.values():
+        if output.source is None or not outranks(output.source, source):
+            output.interrupted = True
+
+
+def _yields_to_snapshot(task: Task, output: Output, terminal: bool) -> bool:
+    if output.missing_beginning or output.joined:
+        return True
+    if output.last_chunk_at is not None or task.ended_at is not None:
+        return False
+    return terminal or output.interrupted or output.from_snapshot
+
+
+def _begin(task: Task, artifact: Artifact, at: Time, trail: Trail) -> Output:
+    output = Output(len(task.artifacts), at, at, first_step=task.step)
+    task.artifacts[artifact.id] = output
+    trail.notable = True
+    return output
+
+
+def _measure(entries: list[Artifact], size: int = 0, fingerprint: int = 0) -> tuple[int, int]:
+    for entry in entries:
+        fingerprint = extend(fingerprint, entry.fingerprint, entry.size) if size else entry.fingerprint
+        size += entry.size
+    return size, fingerprint
+
+
+def _write(task: Task, output: Output, entries: list[Artifact], at: Time, trail: Trail, replace: bool) -> None:
+    if replace:
+        output.first_step, output.size, output.fingerprint = task.step, 0, 0
+    output.size, output.fingerprint = _measure(entries, output.size, output.fingerprint)
+    output.last_step, output.changed_at = task.step, at
+    for entry in entries:
+        output.name = entry.name or output.name
+        output.tool_call |= entry.tool_call
+        for part in entry.parts:
+            trail.pieces.append(Piece(task.step, at, output.number, replace, part))
+            replace = False

@@ -1,0 +1,180 @@
+"""The typed event that every way in produces, and the facts that it can state.
+
+The log keeps these structs as JSON once an event's content is erased, so fields are added but never renamed.
+"""
+
+from typing import Any, Final, Literal, TypeAlias
+
+from msgspec import Struct
+
+from tasks.rules.content import Part, fingerprint
+from tasks.rules.prices import Price, Tokens
+from tasks.rules.units import Money, Time
+
+STATES = (
+    "submitted",
+    "working",
+    "input-required",
+    "auth-required",
+    "completed",
+    "canceled",
+    "failed",
+    "rejected",
+    "unknown",
+)
+TERMINAL = frozenset({"completed", "canceled", "failed", "rejected"})
+
+# Where an event came from.
+REPORTER: Final = "reporter"  # code inside the agent
+CLIENT: Final = "client"  # code inside a caller of the agent
+STREAM: Final = "stream"  # our own subscription
+PUSH: Final = "push"
+FILE: Final = "file"
+POLL: Final = "poll"  # GetTask or ListTasks
+REPLY: Final = "reply"  # the answer to a call of ours, such as CancelTask
+OTLP: Final = "otlp"
+OPERATOR: Final = "operator"  # the dashboard itself
+
+
+class Fact(Struct, tag=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Artifact(Struct, omit_defaults=True, gc=False):
+    """An artifact as one event carries it. `size` and `fingerprint` outlive the erasure of `parts`."""
+
+    id: str
+    name: str | None
+    parts: list[Part]
+    size: int
+    fingerprint: int
+    tool_call: bool = False
+
+    @classmethod
+    def of(cls, id: str, name: str | None, parts: list[Part], tool_call: bool = False) -> "Artifact":
+        data = b"".join([part.data for part in parts])
+        return cls(id, name, parts, len(data), fingerprint(data), tool_call)
+
+
+class Status(Fact):
+    state: str
+    timestamp: Time | None = None
+
+
+class Snapshot(Fact):
+    state: str
+    timestamp: Time | None = None
+    artifacts: list[Artifact] = []
+    task_type: str | None = None
+
+
+class Chunk(Fact):
+    artifact: Artifact
+    append: bool = False
+    last: bool = False
+
+
+class Consumed(Fact):
+    task_id: str
+    agent: str | None = None
+    artifact_id: str | None = None
+    resumes: bool = False
+
+
+class Message(Fact):
+    id: str  # its messageId, else a digest of it
+    role: Literal["user", "agent", "unknown"]
+    text: str
+    references: list[str] = []
+    consumed: list[Consumed] = []
+    task_type: str | None = None
+
+
+class CancelRequest(Fact):
+    by: str | None = None
+    reason: str | None = None
+
+
+class Spend(Fact):
+    amount: Money | None = None
+    currency: str = "USD"
+    model: str | None = None
+    tokens: Tokens | None = None
+    counter: str | None = None
+    since: Time | None = None
+    per_call: bool = False  # with no `since`, the call began at the previous call's last reading
+    origin: str = "spend"  # the convention that the figure was read from
+
+
+class Delegated(Fact):
+    task_id: str
+    agent: str | None = None
+
+
+class Effect(Fact):
+    kind: str
+    key: str | None = None
+    description: str | None = None
+    noop: bool = False
+    compensates: str | None = None
+
+
+class StreamClosed(Fact):
+    pass
+
+
+class Gap(Fact):
+    """The sender had to drop this many of the task's events."""
+
+    events: int
+
+
+class Decision(Fact):
+    """An operator's word on a task. A later one of the same kind and subject replaces it."""
+
+    kind: str
+    subject: str = ""
+    value: str = ""
+    by: str = ""
+    reason: str = ""
+    detail: dict[str, str] = {}
+
+
+Body: TypeAlias = (
+    Status
+    | Snapshot
+    | Chunk
+    | Message
+    | CancelRequest
+    | Spend
+    | Consumed
+    | Delegated
+    | Effect
+    | StreamClosed
+    | Gap
+    | Decision
+)
+
+
+class Terms(Struct, omit_defaults=True):
+    """The settings that were in force for an event. They are stored with it, so that a rebuild agrees."""
+
+    prices: dict[str, Price] = {}  # by the model that a spend names; "" when it names none
+    spend_total: str | None = None
+
+
+class Event(Struct, kw_only=True, gc=False):
+    agent: str
+    task_id: str | None  # None for a message that belongs to no task
+    body: Body
+    raw: bytes  # the event as it was sent: UTF-8 JSON
+    source: str
+    carried: tuple[Body, ...] = ()  # its messages, then what rides in its metadata
+    metadata: dict[str, Any] | None = None  # of its update or snapshot
+    context_id: str | None = None
+    id: str | None = None
+    time: Time | None = None  # by the sender's clock
+    digest: str | None = None  # of the body of a snapshot or a timestamped status; equal bodies, equal digests
+    key: str | None = None  # stands in for a missing id, so that a file can be imported twice
+    at: Time | None = None  # by the dashboard's clock; given when the event is recorded
+    terms: Terms | None = None

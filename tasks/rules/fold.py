@@ -1,0 +1,85 @@
+"""(task so far, event) → task. Events are applied in order of time, ties in order of arrival."""
+
+from tasks.rules import artifacts, lifecycle, links, sources, spend
+from tasks.rules.events import (
+    Body,
+    CancelRequest,
+    Chunk,
+    Consumed,
+    Decision,
+    Delegated,
+    Effect,
+    Event,
+    Gap,
+    Message,
+    Snapshot,
+    Spend,
+    Status,
+    StreamClosed,
+)
+from tasks.rules.task import Decided, Task, Trail
+from tasks.rules.units import Time
+
+_TITLE_LENGTH = 120
+
+
+def apply(task: Task, event: Event, trail: Trail) -> None:
+    """Fold one timed event into the task, in place."""
+    at, body = event.at, event.body
+    assert at is not None
+    task.step += 1
+    if type(body) is Decision:  # Not the task's own activity.
+        task.decisions.append(Decided(at, body))
+        trail.notable = True
+        return
+    if task.first_at is None:
+        task.first_at = at
+        trail.notable = True
+    task.last_at = task.sources[event.source] = at
+    task.context_id = task.context_id or event.context_id
+    _state(task, body, event, at, trail)
+    for fact in event.carried:
+        _state(task, fact, event, at, trail)
+
+
+def _state(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None:
+    match fact:
+        case Chunk():
+            artifacts.update(task, fact, event, at, trail)
+        case Spend():
+            if fact.counter is not None or sources.counts(task, fact, event):
+                spend.add(task, fact, event, at, trail)
+        case Status():
+            lifecycle.set_state(task, fact, event, at, trail)
+        case Snapshot():
+            task.own_type = task.own_type or fact.task_type
+            artifacts.reconcile(task, fact, at, trail)
+            lifecycle.set_state(task, fact, event, at, trail)
+        case Message():
+            if task.title is None:
+                task.title, task.message_type = fact.text[:_TITLE_LENGTH], fact.task_type
+            trail.messages.append((task.step, at, fact))
+            links.read_message(task, fact, event, at, trail)
+        case CancelRequest():
+            lifecycle.request_cancel(task, fact, at, trail)
+        case Consumed():
+            links.declare(task, fact, at, trail)
+        case Delegated():
+            links.delegate(task, fact, at, trail)
+        case Effect():
+            if sources.counts(task, fact, event):
+                _add_effect(task, fact, at, trail)
+        case StreamClosed():
+            task.stream_closed_at = at
+            artifacts.interrupt(task, event.source)
+            trail.notable = True
+        case Gap():
+            task.dropped += fact.events
+
+
+def _add_effect(task: Task, effect: Effect, at: Time, trail: Trail) -> None:
+    task.effects += 1
+    trail.effects.append((task.step, at, effect))
+    trail.notable = True
+    if not effect.noop and effect.compensates is None:
+        lifecycle.note_activity(task, "effect", at, trail)

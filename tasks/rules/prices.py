@@ -1,0 +1,39 @@
+"""Tokens, and what they cost."""
+
+from msgspec import Struct
+
+from tasks.rules.units import Money
+
+_MILLION = 1_000_000
+
+
+class Tokens(Struct, frozen=True, omit_defaults=True, gc=False):
+    input: int = 0  # cached tokens included
+    output: int = 0  # reasoning included
+    cache_read: int = 0
+    cache_write: int = 0
+
+    def highest(self, other: "Tokens") -> "Tokens":
+        return Tokens(
+            max(self.input, other.input),
+            max(self.output, other.output),
+            max(self.cache_read, other.cache_read),
+            max(self.cache_write, other.cache_write),
+        )
+
+
+class Price(Struct, frozen=True, gc=False):
+    """What a million tokens of each kind cost, in USD."""
+
+    model: str  # the model that was matched
+    origin: str  # "operator" or "library"
+    input: Money
+    output: Money
+    cache_read: Money
+    cache_write: Money
+
+    def of(self, tokens: Tokens) -> Money:
+        fresh = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
+        cost = fresh * self.input + tokens.output * self.output
+        cost += tokens.cache_read * self.cache_read + tokens.cache_write * self.cache_write
+        return (cost + _MILLION // 2) // _MILLION

@@ -1,0 +1,186 @@
+"""What is known of one task: the state that its events fold into, and the rows that the fold leaves behind."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from tasks.rules.content import Part
+from tasks.rules.events import Decision, Effect, Message
+from tasks.rules.prices import Tokens
+from tasks.rules.units import ALWAYS, Money, Time
+
+Outcome: TypeAlias = Literal["pending", "honored", "not_honored", "too_late"]
+
+
+class Window(NamedTuple):
+    start: Time | None  # None: canceled, and no request is known
+    end: Time | None  # None: still open
+
+
+class Ledger(Struct, omit_defaults=True, gc=False):
+    """The charges in one currency. Read its parts through `spend.parts`, which knows when they are unknown."""
+
+    total: Money = 0
+    window: Money = 0
+    after: Money = 0
+    uncertain: Money = 0
+    window_reported: bool = False  # a charge, even of nothing, lies in or across the window
+    # A request at this very instant takes these charges into the window.
+    latest: Time | None = None
+    latest_moments: Money = 0
+    latest_spans: Money = 0
+
+
+class Counter(Struct, omit_defaults=True, gc=False):
+    charged: Money = 0
+    tokens: Tokens = Tokens()
+    unpriced: int = 0
+    read_at: Time | None = None
+
+
+class Output(Struct, omit_defaults=True, gc=False):
+    """An artifact of the task. Its content is the pieces numbered `number` from `first_step` to `last_step`."""
+
+    number: int
+    first_at: Time
+    changed_at: Time
+    name: str | None = None
+    tool_call: bool = False
+    first_in_snapshot: bool = False
+    updates: int = 0
+    appended: bool = False
+    source: str | None = None  # the one source whose chunks are believed
+    first_step: int = 0
+    last_step: int = 0
+    size: int = 0
+    fingerprint: int = 0
+    last_chunk_at: Time | None = None  # None unless its last update had lastChunk
+    from_snapshot: bool = False  # its last change came from a snapshot
+    missing_beginning: bool = False
+    joined: bool = False  # chunks were added to a snapshot, so some may be repeated or missing
+    synced: bool = False  # a snapshot has been taken for it since its last chunk
+    interrupted: bool = False  # its stream closed before its lastChunk
+
+    @property
+    def reach_at(self) -> Time:
+        """Since when another task could have read it."""
+        return ALWAYS if self.first_in_snapshot else self.first_at
+
+
+class Link(Struct, omit_defaults=True, gc=False):
+    """All that a task has said about one task upstream of it."""
+
+    number: int
+    task_id: str
+    agent: str | None = None
+    referenced_at: Time | None = None
+    delegated_at: Time | None = None
+    resumed_at: Time | None = None
+    declared: dict[str, Time] = {}  # by artifact id
+
+
+class Decided(NamedTuple):
+    at: Time
+    decision: Decision
+
+
+class Task(Struct, omit_defaults=True):
+    agent: str
+    id: str
+    context_id: str | None = None
+    own_type: str | None = None
+    message_type: str | None = None
+    title: str | None = None  # how its first message begins
+    step: int = 0  # how many events have been folded
+    first_at: Time | None = None
+    last_at: Time | None = None
+    sources: dict[str, Time] = {}  # when each was last heard
+    dropped: int = 0  # events that a sender could not deliver
+
+    state: str = "unknown"
+    status_timestamp: Time | None = None
+    submitted_at: Time | None = None
+    ended_at: Time | None = None
+    conflict: tuple[str, Time] | None = None  # a different terminal state, after the end
+    stream_closed_at: Time | None = None  # None again once a status follows
+
+    requested_at: Time | None = None  # the first request that came in time
+    last_requested_at: Time | None = None
+    requests: int = 0
+    late_request_at: Time | None = None
+    requested_by: str | None = None
+    request_reason: str | None = None
+    after_end: dict[str, Time] = {}  # the first "charge", "artifact" and "effect" that came after the end
+
+    ledgers: dict[str, Ledger] = {}  # by currency
+    unpriced: Ledger | None = None  # counts tokens, not money
+    tokens: Tokens | None = None
+    counters: dict[str, Counter] = {}
+    last_call_at: Time | None = None
+    increment_source: str | None = None
+    increments: dict[str, list[str]] = {}  # the sources that each counted increment came from, by its identity
+
+    artifacts: dict[str, Output] = {}
+    marks_chunks: bool = False
+    links: dict[str, Link] = {}
+    effects: int = 0
+    decisions: list[Decided] = []
+
+    @property
+    def type(self) -> str:
+        return self.own_type or self.message_type or self.agent
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if self.state == "canceled":
+            return "honored"
+        if self.requested_at is not None:
+            return "pending" if self.ended_at is None else "not_honored"
+        return None if self.late_request_at is None else "too_late"
+
+    @property
+    def window(self) -> Window | None:
+        if self.requested_at is None and self.state != "canceled":
+            return None
+        return Window(self.requested_at, self.ended_at)
+
+    def decided(self, kind: str) -> dict[str, Decided]:
+        """The decisions of one kind that stand, by subject."""
+        return {entry.decision.subject: entry for entry in self.decisions if entry.decision.kind == kind}
+
+
+class Charge(NamedTuple):
+    step: int
+    start: Time
+    at: Time
+    currency: str
+    amount: Money | None  # None: tokens with no price
+    input: int
+    output: int
+    unpriced: int
+    model: str  # as the agent named it
+    origin: str  # the convention that it was read from
+    priced_by: str  # "operator" or "library"; "" for an amount that the agent gave
+    priced_as: str  # the model that the price is for
+
+
+class Piece(NamedTuple):
+    step: int
+    at: Time
+    artifact: int
+    replaces: bool  # the artifact's content starts anew here
+    part: Part
+
+
+class Trail:
+    """The rows that folding adds. They are kept beside the task, whose own size must not grow with its chunks."""
+
+    __slots__ = ("charges", "effects", "links", "messages", "notable", "pieces")
+
+    def __init__(self) -> None:
+        self.charges: list[Charge] = []
+        self.pieces: list[Piece] = []
+        self.messages: list[tuple[int, Time, Message]] = []
+        self.effects: list[tuple[int, Time, Effect]] = []
+        self.links: dict[int, Link] = {}
+        self.notable = False  # warnings or checks may have changed

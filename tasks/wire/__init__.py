@@ -1,0 +1,1 @@
+"""Reads what agents and files send into typed events. Pure."""

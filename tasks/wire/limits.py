@@ -1,0 +1,13 @@
+"""How much input is too much."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    bytes: int = 16 * 1024 * 1024  # a request body, a WebSocket message, an event in a file
+    batch: int = 5_000
+    nesting: int = 100
+    name: int = 512
+    references: int = 10_000
+    amount: int = 1_000_000_000
