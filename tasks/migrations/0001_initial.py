@@ -1,0 +1,470 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Agent",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField(unique=True)),
+                ("url", models.TextField(default="")),
+                ("credentials", models.TextField(default="")),
+                ("watch", models.BooleanField(default=False)),
+                ("subscribe_legacy", models.BooleanField(default=False)),
+                ("model", models.TextField(default="")),
+                ("spend_total", models.TextField(default="")),
+                ("cancel_limit", models.PositiveIntegerField(default=60)),
+                ("automatic_references", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("tasks", models.TextField()),
+                ("at", models.BigIntegerField()),
+            ],
+            options={
+                "db_table": "change",
+            },
+        ),
+        migrations.CreateModel(
+            name="Policy",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("task_type", models.TextField(db_index=True)),
+                ("policy", models.TextField()),
+                ("by", models.TextField()),
+                ("reason", models.TextField(default="")),
+                ("at", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TaskRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("a2a_id", models.TextField()),
+                ("arrivals", models.BinaryField()),
+                ("folded", models.BinaryField()),
+                ("folded_until", models.BigIntegerField(null=True)),
+                ("last_at", models.BigIntegerField(null=True)),
+                ("context_id", models.TextField(null=True)),
+                ("type", models.TextField()),
+                ("state", models.TextField()),
+                ("outcome", models.TextField(null=True)),
+                ("started_at", models.BigIntegerField()),
+                ("requested_at", models.BigIntegerField(null=True)),
+                ("ended_at", models.BigIntegerField(null=True)),
+                ("reach_at", models.BigIntegerField(null=True)),
+                ("checked", models.BooleanField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "task",
+            },
+        ),
+        migrations.CreateModel(
+            name="PieceRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("at", models.BigIntegerField()),
+                ("artifact", models.IntegerField()),
+                ("replaces", models.BooleanField()),
+                ("kind", models.TextField()),
+                ("media_type", models.TextField()),
+                ("filename", models.TextField()),
+                ("data", models.BinaryField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="pieces",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "piece",
+            },
+        ),
+        migrations.CreateModel(
+            name="MessageRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("at", models.BigIntegerField()),
+                ("message_id", models.TextField()),
+                ("role", models.TextField()),
+                ("text", models.TextField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="messages",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "message",
+            },
+        ),
+        migrations.CreateModel(
+            name="EventRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField(null=True)),
+                ("at", models.BigIntegerField()),
+                ("received_at", models.BigIntegerField()),
+                ("source", models.TextField()),
+                ("kind", models.TextField()),
+                ("raw", models.TextField()),
+                ("terms", models.TextField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="events",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "event",
+            },
+        ),
+        migrations.CreateModel(
+            name="EffectRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("at", models.BigIntegerField()),
+                ("kind", models.TextField()),
+                ("key", models.TextField(null=True)),
+                ("description", models.TextField(null=True)),
+                ("noop", models.BooleanField()),
+                ("compensates", models.TextField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="effects",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "effect",
+            },
+        ),
+        migrations.CreateModel(
+            name="EdgeRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.IntegerField()),
+                ("named_agent", models.TextField(null=True)),
+                ("named_id", models.TextField()),
+                ("referenced_at", models.BigIntegerField(null=True)),
+                ("delegated_at", models.BigIntegerField(null=True)),
+                ("resumed_at", models.BigIntegerField(null=True)),
+                ("declared", models.TextField(null=True)),
+                (
+                    "target",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="incoming",
+                        to="tasks.taskrow",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="edges",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "edge",
+            },
+        ),
+        migrations.CreateModel(
+            name="CheckRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("since", models.BigIntegerField()),
+                ("due", models.BigIntegerField(default=0)),
+                ("evidence", models.TextField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="checks",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "failed_check",
+            },
+        ),
+        migrations.CreateModel(
+            name="Checkpoint",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("at", models.BigIntegerField()),
+                ("folded", models.BinaryField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "checkpoint",
+            },
+        ),
+        migrations.CreateModel(
+            name="ChargeRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("start", models.BigIntegerField()),
+                ("at", models.BigIntegerField()),
+                ("currency", models.TextField()),
+                ("amount", models.BigIntegerField(null=True)),
+                ("input", models.BigIntegerField()),
+                ("output", models.BigIntegerField()),
+                ("unpriced", models.BigIntegerField()),
+                ("model", models.TextField()),
+                ("origin", models.TextField()),
+                ("priced_by", models.TextField()),
+                ("priced_as", models.TextField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="charges",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "charge",
+            },
+        ),
+        migrations.CreateModel(
+            name="WarningRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("level", models.TextField()),
+                ("partial", models.BooleanField(null=True)),
+                ("depth", models.IntegerField()),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="warned",
+                        to="tasks.taskrow",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="warnings",
+                        to="tasks.taskrow",
+                    ),
+                ),
+                (
+                    "via",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "warning",
+            },
+        ),
+        migrations.AddIndex(
+            model_name="taskrow",
+            index=models.Index(fields=["started_at", "id"], name="task_by_start"),
+        ),
+        migrations.AddIndex(
+            model_name="taskrow",
+            index=models.Index(fields=["state", "started_at"], name="task_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="taskrow",
+            index=models.Index(fields=["agent", "started_at"], name="task_by_agent"),
+        ),
+        migrations.AddIndex(
+            model_name="taskrow",
+            index=models.Index(fields=["type", "started_at"], name="task_by_type"),
+        ),
+        migrations.AddIndex(
+            model_name="taskrow",
+            index=models.Index(fields=["context_id"], name="task_by_context"),
+        ),
+        migrations.AddIndex(
+            model_name="taskrow",
+            index=models.Index(
+                condition=models.Q(("outcome__isnull", False)), fields=["outcome", "started_at"], name="task_by_outcome"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="taskrow",
+            constraint=models.UniqueConstraint(fields=("a2a_id", "agent"), name="task_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="piecerow",
+            index=models.Index(fields=["task", "step"], name="piece_by_step"),
+        ),
+        migrations.AddIndex(
+            model_name="messagerow",
+            index=models.Index(fields=["task", "step"], name="message_by_step"),
+        ),
+        migrations.AddConstraint(
+            model_name="messagerow",
+            constraint=models.UniqueConstraint(fields=("task", "message_id"), name="message_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="eventrow",
+            index=models.Index(fields=["task", "at"], name="event_by_time"),
+        ),
+        migrations.AddConstraint(
+            model_name="eventrow",
+            constraint=models.UniqueConstraint(fields=("task", "key"), name="event_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="effectrow",
+            index=models.Index(fields=["task", "step"], name="effect_by_step"),
+        ),
+        migrations.AddIndex(
+            model_name="effectrow",
+            index=models.Index(fields=["agent", "key"], name="effect_by_key"),
+        ),
+        migrations.AddIndex(
+            model_name="effectrow",
+            index=models.Index(fields=["agent", "compensates"], name="effect_by_undo"),
+        ),
+        migrations.AddIndex(
+            model_name="edgerow",
+            index=models.Index(fields=["named_id"], name="edge_by_name"),
+        ),
+        migrations.AddIndex(
+            model_name="edgerow",
+            index=models.Index(fields=["target", "task"], name="edge_by_target"),
+        ),
+        migrations.AddConstraint(
+            model_name="edgerow",
+            constraint=models.UniqueConstraint(fields=("task", "number"), name="edge_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="checkrow",
+            index=models.Index(fields=["name", "since"], name="check_by_name"),
+        ),
+        migrations.AddIndex(
+            model_name="checkrow",
+            index=models.Index(fields=["since"], name="check_by_time"),
+        ),
+        migrations.AddConstraint(
+            model_name="checkrow",
+            constraint=models.UniqueConstraint(fields=("task", "name"), name="check_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="checkpoint",
+            index=models.Index(fields=["task", "step"], name="checkpoint_by_step"),
+        ),
+        migrations.AddIndex(
+            model_name="chargerow",
+            index=models.Index(fields=["task", "step"], name="charge_by_step"),
+        ),
+        migrations.AddIndex(
+            model_name="chargerow",
+            index=models.Index(fields=["at"], name="charge_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="chargerow",
+            index=models.Index(condition=models.Q(("amount__isnull", True)), fields=["model"], name="charge_unpriced"),
+        ),
+        migrations.AddIndex(
+            model_name="warningrow",
+            index=models.Index(fields=["source", "depth", "task"], name="warning_by_source"),
+        ),
+        migrations.AddConstraint(
+            model_name="warningrow",
+            constraint=models.UniqueConstraint(fields=("task", "source"), name="warning_identity"),
+        ),
+    ]

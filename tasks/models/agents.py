@@ -1,0 +1,18 @@
+"""The agents that are known."""
+
+from django.db import models
+
+
+class Agent(models.Model):
+    name = models.TextField(unique=True)
+    url = models.TextField(default="")  # where its card is found; the only origin that is ever called
+    credentials = models.TextField(default="")  # encrypted
+    watch = models.BooleanField(default=False)
+    subscribe_legacy = models.BooleanField(default=False)  # subscribe even though it speaks 0.3
+    model = models.TextField(default="")  # prices the tokens that name none
+    spend_total = models.TextField(default="")
+    cancel_limit = models.PositiveIntegerField(default=60)  # seconds
+    automatic_references = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.name

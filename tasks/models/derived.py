@@ -1,0 +1,159 @@
+"""Tables that `rebuild` derives again from the log. A row's `step` is the number of the event that made it."""
+
+from django.db import models
+
+from tasks.models.agents import Agent
+from tasks.models.log import UNCHECKED, TaskRow
+
+
+class ChargeRow(models.Model):
+    task = models.ForeignKey(TaskRow, related_name="charges", **UNCHECKED)
+    step = models.IntegerField()
+    start = models.BigIntegerField()
+    at = models.BigIntegerField()
+    currency = models.TextField()
+    amount = models.BigIntegerField(null=True)
+    input = models.BigIntegerField()
+    output = models.BigIntegerField()
+    unpriced = models.BigIntegerField()
+    model = models.TextField()
+    origin = models.TextField()
+    priced_by = models.TextField()
+    priced_as = models.TextField()
+
+    class Meta:
+        db_table = "charge"
+        indexes = [
+            models.Index(fields=["task", "step"], name="charge_by_step"),
+            models.Index(fields=["at"], name="charge_by_time"),
+            models.Index(fields=["model"], name="charge_unpriced", condition=models.Q(amount__isnull=True)),
+        ]
+
+
+class PieceRow(models.Model):
+    """One part of one artifact. Replaced content stays, to show what a task had delivered at any time."""
+
+    task = models.ForeignKey(TaskRow, related_name="pieces", **UNCHECKED)
+    step = models.IntegerField()
+    at = models.BigIntegerField()
+    artifact = models.IntegerField()
+    replaces = models.BooleanField()
+    kind = models.TextField()
+    media_type = models.TextField()
+    filename = models.TextField()
+    data = models.BinaryField()
+
+    class Meta:
+        db_table = "piece"
+        indexes = [models.Index(fields=["task", "step"], name="piece_by_step")]
+
+
+class MessageRow(models.Model):
+    task = models.ForeignKey(TaskRow, related_name="messages", **UNCHECKED)
+    step = models.IntegerField()
+    at = models.BigIntegerField()
+    message_id = models.TextField()
+    role = models.TextField()
+    text = models.TextField()
+
+    class Meta:
+        db_table = "message"
+        constraints = [models.UniqueConstraint(fields=["task", "message_id"], name="message_identity")]
+        indexes = [models.Index(fields=["task", "step"], name="message_by_step")]
+
+
+class EffectRow(models.Model):
+    task = models.ForeignKey(TaskRow, related_name="effects", **UNCHECKED)
+    step = models.IntegerField()
+    at = models.BigIntegerField()
+    agent = models.ForeignKey(Agent, related_name="+", **UNCHECKED)
+    kind = models.TextField()
+    key = models.TextField(null=True)
+    description = models.TextField(null=True)
+    noop = models.BooleanField()
+    compensates = models.TextField(null=True)
+
+    class Meta:
+        db_table = "effect"
+        indexes = [
+            models.Index(fields=["task", "step"], name="effect_by_step"),
+            models.Index(fields=["agent", "key"], name="effect_by_key"),
+            models.Index(fields=["agent", "compensates"], name="effect_by_undo"),
+        ]
+
+
+class EdgeRow(models.Model):
+    """A `rules.task.Link`, and the task that it resolves to."""
+
+    task = models.ForeignKey(TaskRow, related_name="edges", **UNCHECKED)
+    number = models.IntegerField()
+    named_agent = models.TextField(null=True)
+    named_id = models.TextField()
+    referenced_at = models.BigIntegerField(null=True)
+    delegated_at = models.BigIntegerField(null=True)
+    resumed_at = models.BigIntegerField(null=True)
+    declared = models.TextField(null=True)  # JSON: {artifact id: time}
+    target = models.ForeignKey(TaskRow, null=True, related_name="incoming", **UNCHECKED)
+
+    class Meta:
+        db_table = "edge"
+        constraints = [models.UniqueConstraint(fields=["task", "number"], name="edge_identity")]
+        indexes = [
+            models.Index(fields=["named_id"], name="edge_by_name"),
+            models.Index(fields=["target", "task"], name="edge_by_target"),
+        ]
+
+
+class Checkpoint(models.Model):
+    """A long task part-way through, so that a late event need not fold it again from the start."""
+
+    task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
+    step = models.IntegerField()
+    at = models.BigIntegerField()
+    folded = models.BinaryField()
+
+    class Meta:
+        db_table = "checkpoint"
+        indexes = [models.Index(fields=["task", "step"], name="checkpoint_by_step")]
+
+
+class Change(models.Model):
+    """Tasks whose warnings and checks are yet to be derived. Written in the transaction that changed them."""
+
+    tasks = models.TextField()  # JSON: task row ids
+    at = models.BigIntegerField()
+
+    class Meta:
+        db_table = "change"
+
+
+class WarningRow(models.Model):
+    task = models.ForeignKey(TaskRow, related_name="warnings", **UNCHECKED)
+    source = models.ForeignKey(TaskRow, related_name="warned", **UNCHECKED)
+    level = models.TextField()
+    partial = models.BooleanField(null=True)
+    via = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
+    depth = models.IntegerField()
+
+    class Meta:
+        db_table = "warning"
+        constraints = [models.UniqueConstraint(fields=["task", "source"], name="warning_identity")]
+        indexes = [models.Index(fields=["source", "depth", "task"], name="warning_by_source")]
+
+
+class CheckRow(models.Model):
+    """A failed check. It holds from `due`, which only a pending cancel sets."""
+
+    task = models.ForeignKey(TaskRow, related_name="checks", **UNCHECKED)
+    name = models.TextField()
+    since = models.BigIntegerField()
+    due = models.BigIntegerField(default=0)
+    evidence = models.TextField()
+
+    class Meta:
+        db_table = "failed_check"
+        constraints = [models.UniqueConstraint(fields=["task", "name"], name="check_identity")]
+        indexes = [
+            models.Index(fields=["name", "since"], name="check_by_name"),
+            models.Index(fields=["since"], name="check_by_time"),
+        ]

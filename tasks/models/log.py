@@ -1,0 +1,62 @@
+"""The event log, which is the truth, and the tasks that it is about."""
+
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from tasks.models.agents import Agent
+
+# For tables on the path of every event: their own indexes serve, and the database need not check each row.
+UNCHECKED: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False}
+
+
+class TaskRow(models.Model):
+    agent = models.ForeignKey(Agent, related_name="+", **UNCHECKED)
+    a2a_id = models.TextField()
+    arrivals = models.BinaryField()  # rules.arrival.Arrivals
+    folded = models.BinaryField()  # rules.task.Task
+    folded_until = models.BigIntegerField(null=True)  # an event timed before this is out of order
+    last_at = models.BigIntegerField(null=True)
+
+    # Copied from `folded`, to filter, sort and walk the graph by.
+    context_id = models.TextField(null=True)
+    type = models.TextField()
+    state = models.TextField()
+    outcome = models.TextField(null=True)
+    started_at = models.BigIntegerField()
+    requested_at = models.BigIntegerField(null=True)
+    ended_at = models.BigIntegerField(null=True)
+    reach_at = models.BigIntegerField(null=True)
+    checked = models.BooleanField()  # rules.checks.may_fail
+
+    class Meta:
+        db_table = "task"
+        constraints = [models.UniqueConstraint(fields=["a2a_id", "agent"], name="task_identity")]
+        indexes = [
+            models.Index(fields=["started_at", "id"], name="task_by_start"),
+            models.Index(fields=["state", "started_at"], name="task_by_state"),
+            models.Index(fields=["agent", "started_at"], name="task_by_agent"),
+            models.Index(fields=["type", "started_at"], name="task_by_type"),
+            models.Index(fields=["context_id"], name="task_by_context"),
+            models.Index(fields=["outcome", "started_at"], name="task_by_outcome", condition=Q(outcome__isnull=False)),
+        ]
+
+
+class EventRow(models.Model):
+    """Within one task, ids rise in order of arrival."""
+
+    task = models.ForeignKey(TaskRow, null=True, related_name="events", **UNCHECKED)
+    agent = models.ForeignKey(Agent, related_name="+", **UNCHECKED)
+    key = models.TextField(null=True)  # rules.arrival.key_of
+    at = models.BigIntegerField()
+    received_at = models.BigIntegerField()
+    source = models.TextField()
+    kind = models.TextField()  # the class of its body
+    raw = models.TextField()
+    terms = models.TextField(null=True)  # rules.events.Terms
+
+    class Meta:
+        db_table = "event"
+        constraints = [models.UniqueConstraint(fields=["task", "key"], name="event_identity")]
+        indexes = [models.Index(fields=["task", "at"], name="event_by_time")]

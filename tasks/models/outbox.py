@@ -1,0 +1,1 @@
+"""Calls to agents, stored before they are sent."""
