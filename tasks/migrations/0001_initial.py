@@ -46,6 +46,43 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="PriceRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("model", models.TextField(unique=True)),
+                ("input", models.BigIntegerField()),
+                ("output", models.BigIntegerField()),
+                ("cache_read", models.BigIntegerField(null=True)),
+                ("cache_write", models.BigIntegerField(null=True)),
+                ("set_at", models.BigIntegerField()),
+            ],
+            options={
+                "db_table": "price",
+            },
+        ),
+        migrations.CreateModel(
+            name="SpanRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("scope", models.TextField()),
+                ("trace_id", models.TextField()),
+                ("span_id", models.TextField()),
+                ("span", models.BinaryField()),
+                ("waiting", models.BooleanField()),
+                ("received_at", models.BigIntegerField()),
+            ],
+            options={
+                "db_table": "span",
+                "indexes": [
+                    models.Index(fields=["scope", "received_at"], name="span_by_age"),
+                    models.Index(
+                        condition=models.Q(("waiting", True)), fields=["scope", "trace_id"], name="span_waiting"
+                    ),
+                ],
+                "constraints": [models.UniqueConstraint(fields=("trace_id", "span_id", "scope"), name="span_identity")],
+            },
+        ),
+        migrations.CreateModel(
             name="TaskRow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
