@@ -1,11 +1,14 @@
 import django.db.models.deletion
+from django.conf import settings
 from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
 
     operations = [
         migrations.CreateModel(
@@ -21,6 +24,18 @@ class Migration(migrations.Migration):
                 ("spend_total", models.TextField(default="")),
                 ("cancel_limit", models.PositiveIntegerField(default=60)),
                 ("automatic_references", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.BigIntegerField(db_index=True)),
+                ("actor", models.TextField()),
+                ("actor_key", models.TextField()),
+                ("action", models.TextField()),
+                ("subject", models.TextField()),
+                ("detail", models.TextField()),
             ],
         ),
         migrations.CreateModel(
@@ -59,6 +74,63 @@ class Migration(migrations.Migration):
             options={
                 "db_table": "price",
             },
+        ),
+        migrations.CreateModel(
+            name="SignInTry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("address", models.TextField()),
+                ("at", models.BigIntegerField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("role", models.TextField()),
+                ("agents", models.JSONField(null=True)),
+                ("created_at", models.BigIntegerField()),
+                ("name", models.TextField()),
+                ("digest", models.TextField(unique=True)),
+                ("ending", models.TextField()),
+                ("used_at", models.BigIntegerField(null=True)),
+                ("ends_at", models.BigIntegerField(null=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Person",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("role", models.TextField()),
+                ("agents", models.JSONField(null=True)),
+                ("created_at", models.BigIntegerField()),
+                ("identity", models.TextField(null=True, unique=True)),
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="person", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="LoginLink",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.TextField(unique=True)),
+                ("ends_at", models.BigIntegerField()),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.person"),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="SpanRow",
@@ -392,6 +464,38 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "warning",
+            },
+        ),
+        migrations.CreateModel(
+            name="Heard",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("offset", models.BigIntegerField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("agent", "source"), name="heard_identity")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Refusal",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("cause", models.TextField()),
+                ("count", models.BigIntegerField(default=0)),
+                ("at", models.BigIntegerField()),
+                (
+                    "agent",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("agent", "cause"), name="refusal_identity")],
             },
         ),
         migrations.AddIndex(

@@ -1,1 +1,29 @@
 """What is known of each agent's reporting."""
+
+from django.db import models
+
+from tasks.models.agents import Agent
+
+
+class Heard(models.Model):
+    """The last time that one way in brought an agent's events."""
+
+    agent = models.ForeignKey(Agent, on_delete=models.CASCADE, related_name="+")
+    source = models.TextField()
+    at = models.BigIntegerField()
+    offset = models.BigIntegerField(null=True)  # our clock minus the sender's, transit included
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "source"], name="heard_identity")]
+
+
+class Refusal(models.Model):
+    """The events of one agent that were refused for one cause."""
+
+    agent = models.ForeignKey(Agent, on_delete=models.CASCADE, related_name="+")
+    cause = models.TextField()
+    count = models.BigIntegerField(default=0)
+    at = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "cause"], name="refusal_identity")]
