@@ -1,0 +1,106 @@
+"""The door of every page and of the live socket."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from importlib import import_module
+from typing import Any, TypeAlias
+from urllib.parse import urlencode, urlsplit
+
+from asgiref.sync import iscoroutinefunction, sync_to_async
+from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse, parse_cookie
+from django.http.request import split_domain_port, validate_host
+from django.shortcuts import render
+from django.utils.cache import add_never_cache_headers
+from django.utils.functional import SimpleLazyObject
+
+from tasks.api.identity import Request, identify, shortfall, token_in
+from tasks.store.access import ROLES, Principal
+
+__all__ = ["Request", "public", "requires", "socket_principal"]
+
+View: TypeAlias = Callable[..., Any]
+
+
+def requires(role: str, *, every_agent: bool = False) -> Callable[[View], View]:
+    """Admit only this role and those above it, and set `request.principal`.
+
+    `every_agent` also turns away whoever is limited to some agents: use it for what affects or reveals them all.
+    """
+    if role not in ROLES:
+        raise ValueError(f"unknown role {role!r}")
+
+    def refusal(request: Request) -> HttpResponse | None:
+        principal = identify(request)
+        if principal is None:
+            return _ask_to_sign_in(request)
+        request.principal = principal
+        if not (cause := shortfall(principal, role, every_agent)):
+            return None
+        if token_in(request) is not None:
+            return JsonResponse({"error": cause}, status=403)
+        return render(request, "signin/forbidden.html", {"cause": cause}, status=403)
+
+    def decorate(view: View) -> View:
+        def guarded(request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
+            return _private(refusal(request) or view(request, *args, **kwargs))
+
+        async def guarded_async(request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
+            return _private(await sync_to_async(refusal)(request) or await view(request, *args, **kwargs))
+
+        door: Any = wraps(view)(guarded_async if iscoroutinefunction(view) else guarded)
+        door.required_role, door.every_agent = role, every_agent
+        return door
+
+    return decorate
+
+
+def public(view: Any) -> View:
+    """Declares that a view needs no sign-in."""
+    view.required_role = "public"
+    return view
+
+
+def _private(response: HttpResponse) -> HttpResponse:
+    if not response.has_header("Cache-Control"):
+        add_never_cache_headers(response)
+    return response
+
+
+def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
+    if token_in(request) is not None:
+        error = {"error": "The token is unknown or was revoked."}
+        return JsonResponse(error, status=401, headers={"WWW-Authenticate": "Bearer"})
+    if "HX-Request" in request.headers:  # a redirect would put the sign-in page inside the page
+        return HttpResponse(status=401, headers={"HX-Redirect": str(settings.LOGIN_URL)})
+    back = request.get_full_path() if request.method == "GET" else "/"
+    return HttpResponseRedirect(f"{settings.LOGIN_URL}{'' if back == '/' else '?' + urlencode({'next': back})}")
+
+
+async def socket_principal(scope: Mapping[str, Any]) -> Principal | None:
+    """The viewer behind a WebSocket handshake, or None: not signed in, or opened by another site's page."""
+    from tasks.store.threads import in_thread
+
+    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
+    request = HttpRequest()
+    request.META["HTTP_AUTHORIZATION"] = headers.get("authorization", "")
+    # A browser sends its cookies whichever page asks, but no page can make it send a token.
+    if token_in(request) is None and not _own_origin(headers.get("origin", ""), headers.get("host", "")):
+        return None
+    key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    request.user = SimpleLazyObject(lambda: auth.get_user(request))  # type: ignore[assignment]
+    principal = await in_thread(identify, request)
+    return principal if principal and principal.can("viewer") else None
+
+
+def _own_origin(origin: str, host: str) -> bool:
+    """The port counts: another program on this host is another site."""
+    if origin in settings.CSRF_TRUSTED_ORIGINS:
+        return True
+    try:
+        same = urlsplit(origin).netloc.lower() == host.lower()
+    except ValueError:
+        return False
+    return same and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)

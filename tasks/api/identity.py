@@ -1,0 +1,33 @@
+"""Who made an HTTP request."""
+
+from django.http import HttpRequest
+
+from tasks.store import people
+from tasks.store.access import Principal, bearer, principal_of_token
+
+
+class Request(HttpRequest):
+    """For annotations: a request that was admitted."""
+
+    principal: Principal
+
+
+def token_in(request: HttpRequest) -> str | None:
+    return bearer(request.headers.get("Authorization", ""))
+
+
+def identify(request: HttpRequest) -> Principal | None:
+    """A bearer token decides when there is one; else the session does."""
+    if (token := token_in(request)) is not None:
+        return principal_of_token(token)
+    person = people.of_user(request.user.pk) if request.user.pk else None
+    return person and people.person_principal(person, request.session.session_key or "")
+
+
+def shortfall(principal: Principal, role: str, every_agent: bool = False) -> str | None:
+    """Why the principal may not do this, if it may not."""
+    if not principal.can(role):
+        return f"This needs the role {role}, and yours is {principal.role}."
+    if every_agent and principal.agents is not None:
+        return "This concerns every agent, and your access is limited to some."
+    return None
