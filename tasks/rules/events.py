@@ -35,6 +35,10 @@ REPLY: Final = "reply"  # the answer to a call of ours, such as CancelTask
 OTLP: Final = "otlp"
 OPERATOR: Final = "operator"  # the dashboard itself
 
+# Meters that the rules know by name.
+CALLS: Final = "calls"  # model calls that have an identity: spans, and ADK's events
+SPEND_TOTAL: Final = "spend-total"  # the running total that an administrator pointed to
+
 
 class Fact(Struct, tag=True, omit_defaults=True, gc=False):
     pass
@@ -104,6 +108,7 @@ class Spend(Fact):
     since: Time | None = None
     per_call: bool = False  # with no `since`, the call began at the previous call's last reading
     origin: str = "spend"  # the convention that the figure was read from
+    meter: str | None = None  # meters measure the same spend, so a task has the highest of them, not their sum
 
 
 class Delegated(Fact):

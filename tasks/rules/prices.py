@@ -13,16 +13,31 @@ class Tokens(Struct, frozen=True, omit_defaults=True, gc=False):
     cache_read: int = 0
     cache_write: int = 0
 
+    @property
+    def count(self) -> int:
+        return self.input + self.output
+
     def highest(self, other: "Tokens") -> "Tokens":
+        return self.plus(other.beyond(self))
+
+    def plus(self, other: "Tokens") -> "Tokens":
         return Tokens(
-            max(self.input, other.input),
-            max(self.output, other.output),
-            max(self.cache_read, other.cache_read),
-            max(self.cache_write, other.cache_write),
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+        )
+
+    def beyond(self, other: "Tokens") -> "Tokens":
+        return Tokens(
+            max(0, self.input - other.input),
+            max(0, self.output - other.output),
+            max(0, self.cache_read - other.cache_read),
+            max(0, self.cache_write - other.cache_write),
         )
 
 
-class Price(Struct, frozen=True, gc=False):
+class Price(Struct, frozen=True, omit_defaults=True, gc=False):
     """What a million tokens of each kind cost, in USD."""
 
     model: str  # the model that was matched
@@ -31,9 +46,14 @@ class Price(Struct, frozen=True, gc=False):
     output: Money
     cache_read: Money
     cache_write: Money
+    request: Money = 0  # a fee for each call
+    tiers: "tuple[tuple[int, Price], ...]" = ()  # the price of a call with more input than that, ascending
+
+    def for_call(self, input: int) -> "Price":
+        return next((price for start, price in reversed(self.tiers) if input > start), self)
 
     def of(self, tokens: Tokens) -> Money:
         fresh = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
         cost = fresh * self.input + tokens.output * self.output
         cost += tokens.cache_read * self.cache_read + tokens.cache_write * self.cache_write
-        return (cost + _MILLION // 2) // _MILLION
+        return (cost + _MILLION // 2) // _MILLION + (self.request if tokens.count else 0)

@@ -1,0 +1,45 @@
+"""A2A has no field for usage, so each framework has a convention of its own. One small reader for each."""
+
+from tasks.rules.events import Spend
+from tasks.wire.limits import Limits
+from tasks.wire.usage import adk, inference_gateway, kagent, opencode, protolabs
+from tasks.wire.usage.figures import Json, listed, within
+from tasks.wire.usage.places import places
+from tasks.wire.usage.running_total import add_spend_total
+
+__all__ = ["add_spend_total", "is_tool_call", "spends"]
+
+# By the metadata key that they read. Calls come before totals, which then add only what the calls lack.
+_READERS = {
+    adk.KEY: adk.read,
+    kagent.OLD_CALL: kagent.read_old_call,
+    kagent.CALL: kagent.read_call,
+    kagent.TOTAL: kagent.read_total,
+    opencode.KEY: opencode.read,
+    protolabs.KEY: protolabs.read,
+    inference_gateway.KEY: inference_gateway.read,
+}
+_PART_TYPES = ("adk_type", "kagent_type", "kagent.dev/a2a/part-type")
+_TOOL_PARTS = ("function_call", "function_response")
+_DEFAULT_LIMITS = Limits()
+
+
+def spends(body: Json, *, snapshot: bool = False, limits: Limits = _DEFAULT_LIMITS) -> list[Spend]:
+    """The usage in a task, an update or a message. A malformed figure is skipped: it must not cost the event."""
+    found: list[Spend] = []
+    for place in places(body, snapshot):
+        for key, read in _READERS.items():
+            if type(usage := place.metadata.get(key)) is dict:
+                found += read(usage, place, limits)
+    return found
+
+
+def is_tool_call(artifact: Json) -> bool:
+    """Whether an artifact records the agent's use of a tool, and is no result."""
+    parts = listed(artifact, "parts")
+    return _marked(artifact) or (bool(parts) and all(map(_marked, parts)))
+
+
+def _marked(holder: Json) -> bool:
+    metadata = within(holder, "metadata")
+    return bool(metadata) and any(metadata.get(key) in _TOOL_PARTS for key in _PART_TYPES)
