@@ -1,0 +1,106 @@
+"""The hooks of a2a-sdk 1.4 on the calling side: what an orchestrator sees of the tasks that it starts."""
+
+import copy
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from a2a import plugins
+from a2a.types import CancelTaskRequest, StreamResponse
+
+from .a2a_objects import RUNNING, cancel_request, is_in_history, kind_of, message_for, state_of, task_id_of
+from .observer import Observer, Recent
+from .outbox import Outbox
+from .quiet import never_raises
+
+STREAMS = {"send_message_streaming", "subscribe"}
+FOLLOWED = {*STREAMS, "send_message", "get_task", "cancel_task"}
+
+
+@dataclass
+class Call:
+    peer: str | None  # The remote agent's name in Taskwake, if we report for it.
+    on_behalf_of: str | None
+    message: Any
+    task_id: str | None = None
+    state: str = "working"
+
+
+class CallerPlugin(plugins.ClientPlugin):
+    name = "taskwake-client"
+
+    def __init__(self, outbox: Outbox, observer: Observer, peers: Mapping[str, str], caller: str | None) -> None:
+        self._outbox, self._observer, self._peers, self._caller = outbox, observer, peers, caller
+        self._calls: dict[int, Call] = {}
+        self._streams: dict[tuple[str, str], Call] = {}
+        self._snapshots = Recent()
+
+    async def before_client_request(self, request: plugins.ClientRequest) -> None:
+        if request.method in FOLLOWED:
+            self._begin(request)
+
+    async def after_client_request(self, response: plugins.ClientResponse) -> None:
+        if not (call := self._calls.get(id(response.context))):
+            return
+        if response.payload is not None:
+            self._receive(call, response)
+        if response.is_final:
+            del self._calls[id(response.context)]
+            self._end(call)
+
+    @never_raises
+    def _begin(self, request: plugins.ClientRequest) -> None:
+        # Only the context comes back with each answer, and a program may use one context for many calls.
+        request.context = copy.copy(request.context)
+        peer = self._peers.get(request.agent_card.name)
+        message = getattr(request.payload, "message", None)
+        self._calls[id(request.context)] = Call(peer, self._observer.current_task.get(), message)
+        if peer and request.method == "cancel_task":
+            request.payload = self._report_cancel(peer, request.payload)
+
+    def _report_cancel(self, peer: str, params: CancelTaskRequest) -> CancelTaskRequest:
+        body, request_id = cancel_request(params, self._caller)
+        if not request_id:  # With an id, a reporter inside the peer does not count the request again.
+            request_id, params = str(uuid.uuid4()), copy.deepcopy(params)
+            params.metadata.get_or_create_struct("taskwake")["requestId"] = request_id
+        self._outbox.put(params.id, "cancelRequest", body, peer=peer, id=request_id)
+        return params
+
+    @never_raises
+    def _receive(self, call: Call, response: plugins.ClientResponse) -> None:
+        event = response.payload
+        if isinstance(event, StreamResponse) or response.method == "send_message":
+            event = getattr(event, event.WhichOneof("payload"))
+        if not (kind := kind_of(event)):
+            return
+        task_id = call.task_id = task_id_of(kind, event)
+        if kind != "artifactUpdate":
+            call.state = state_of(event)
+        message, call.message = call.message, None
+        if message is not None and call.on_behalf_of:
+            to = {"taskId": task_id} | ({"agent": call.peer} if call.peer else {})
+            self._outbox.put(call.on_behalf_of, "delegated", {"taskId": call.on_behalf_of, "to": to})
+        if not call.peer:
+            return
+        if self._is_news(call, (call.peer, task_id), event, response.method):
+            self._outbox.put(task_id, kind, event, peer=call.peer)
+        if message is not None and not is_in_history(message, kind, event):
+            self._outbox.put(task_id, "message", message_for(task_id, message), peer=call.peer)
+
+    def _is_news(self, call: Call, task: tuple[str, str], event: Any, method: str) -> bool:
+        """Two streams of one task bring each chunk twice, and polls bring one snapshot again and again."""
+        if method in STREAMS:
+            return self._streams.setdefault(task, call) is call
+        if task in self._streams and state_of(event) in RUNNING:
+            return False
+        seen = self._snapshots.get(task)
+        self._snapshots[task] = hash(event.SerializeToString(deterministic=True))
+        return bool(self._snapshots[task] != seen)
+
+    @never_raises
+    def _end(self, call: Call) -> None:
+        if call.peer and call.task_id and self._streams.get((call.peer, call.task_id)) is call:
+            del self._streams[call.peer, call.task_id]
+            if call.state in RUNNING:
+                self._outbox.put(call.task_id, "streamClosed", {"taskId": call.task_id}, peer=call.peer)

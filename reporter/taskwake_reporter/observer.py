@@ -1,0 +1,118 @@
+"""Decides what to report of the things that happen inside an agent, on any SDK."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from . import clock
+from .a2a_objects import ENDED, RUNNING, cancel_request, is_in_history, kind_of, message_for, state_of, task_id_of
+from .outbox import Outbox
+from .quiet import never_raises
+
+REMEMBERED_TASKS = 10_000
+
+
+class Recent(OrderedDict[Any, Any]):
+    """A dict that forgets what was set longest ago."""
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.pop(key, None)
+        super().__setitem__(key, value)
+        if len(self) > REMEMBERED_TASKS:
+            self.popitem(last=False)
+
+
+class Observer:
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+        self.current_task: ContextVar[str | None] = ContextVar("taskwake_task", default=None)
+        self.reset()
+
+    def reset(self) -> None:
+        self.states = Recent()
+        self._owners = Recent()
+        self._first_messages = Recent()
+
+    @contextmanager
+    def working_on(self, task_id: str | None) -> Iterator[None]:
+        token = self.current_task.set(task_id)
+        try:
+            yield
+        finally:
+            self.current_task.reset(token)
+
+    @never_raises
+    def execution_began(self, context: Any) -> None:
+        task_id = context.task_id
+        self._owners[task_id] = _user(context.call_context)
+        if context.message is None:
+            return
+        if context.current_task is not None:
+            self._outbox.put(task_id, "message", message_for(task_id, context.message))
+        else:  # The agent may yet answer with a plain message, and then there is no task.
+            self._first_messages[task_id] = context.message
+
+    @never_raises
+    def happened(self, event: Any) -> None:
+        if not (kind := kind_of(event)):
+            self._first_messages.pop(self.current_task.get(), None)
+            return
+        task_id = task_id_of(kind, event)
+        if kind != "artifactUpdate":
+            self.states[task_id] = state_of(event)
+        self._outbox.put(task_id, kind, event)
+        message = self._first_messages.pop(task_id, None)
+        if message is not None and not is_in_history(message, kind, event):
+            self._outbox.put(task_id, "message", message_for(task_id, message))
+
+    @never_raises
+    def state_forced(self, task: Any) -> None:
+        """The SDK set a state with no event. The task's timestamp and message are stale, its chunks known."""
+        state = self.states[task.id] = state_of(task)
+        status = {"state": "TASK_STATE_" + state.upper().replace("-", "_")}
+        self._outbox.put(task.id, "statusUpdate", {"taskId": task.id, "contextId": task.context_id, "status": status})
+
+    def has_ended(self, task_id: str) -> bool:
+        return self.states.get(task_id) in ENDED
+
+    @never_raises
+    def lost_sight_of(self, task_id: str) -> None:
+        if self.states.get(task_id) in RUNNING:
+            self.states[task_id] = "unknown"
+            self._outbox.put(task_id, "streamClosed", {"taskId": task_id})
+
+    @contextmanager
+    def canceling(self, params: Any, call_context: Any) -> Iterator[None]:
+        """Around the handler's cancel. A wrong id must not invent a task, nor a stranger open a window on one.
+
+        So unless the caller is known to own the task, the request is reported once the handler has found
+        it, under the time of its arrival.
+        """
+        arrived, user = clock.now(), _user(call_context)
+        owed = params.id not in self.states or self._owners.get(params.id) != user
+        if not owed:
+            self._cancel_arrived(params, user, arrived)
+        try:
+            with self.working_on(params.id):
+                yield
+        except Exception as error:
+            cause = getattr(error, "error", error)  # 0.3 wraps it in a ServerError.
+            owed = owed and type(cause).__name__ != "TaskNotFoundError"
+            raise
+        finally:
+            if owed and params.id:
+                self._cancel_arrived(params, user, arrived)
+
+    @never_raises
+    def _cancel_arrived(self, params: Any, user: str | None, time: int) -> None:
+        body, request_id = cancel_request(params, user)
+        self._outbox.put(params.id, "cancelRequest", body, id=request_id, time=time)
+
+
+def _user(call_context: Any) -> str | None:
+    try:
+        return str(call_context.user.user_name) if call_context.user.is_authenticated else None
+    except Exception:  # No context, or a user class without a name.
+        return None
