@@ -17,6 +17,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.TextField(unique=True)),
                 ("url", models.TextField(default="")),
+                ("grpc_address", models.TextField(default="")),
                 ("credentials", models.TextField(default="")),
                 ("watch", models.BooleanField(default=False)),
                 ("subscribe_legacy", models.BooleanField(default=False)),
@@ -47,6 +48,17 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "change",
+            },
+        ),
+        migrations.CreateModel(
+            name="Lease",
+            fields=[
+                ("name", models.TextField(primary_key=True, serialize=False)),
+                ("owner", models.TextField()),
+                ("until", models.DateTimeField()),
+            ],
+            options={
+                "db_table": "lease",
             },
         ),
         migrations.CreateModel(
@@ -99,6 +111,30 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Watch",
+            fields=[
+                (
+                    "agent",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="tasks.agent",
+                    ),
+                ),
+                ("checked_at", models.BigIntegerField()),
+                ("problem", models.TextField()),
+                ("tasks", models.IntegerField()),
+                ("streams", models.IntegerField()),
+            ],
+            options={
+                "db_table": "watch",
             },
         ),
         migrations.CreateModel(
@@ -425,6 +461,65 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("request_id", models.TextField(unique=True)),
+                ("purpose", models.TextField(default="cancel")),
+                ("nonce", models.TextField(null=True)),
+                ("by", models.TextField()),
+                ("reason", models.TextField()),
+                ("requested_at", models.BigIntegerField()),
+                ("expires_at", models.BigIntegerField()),
+                ("open", models.BooleanField(default=True)),
+                ("due_at", models.BigIntegerField(default=0)),
+                ("owner", models.TextField(default="")),
+                ("tries", models.IntegerField(default=0)),
+                ("in_doubt", models.BooleanField(default=False)),
+                ("sent_at", models.BigIntegerField(null=True)),
+                ("answered_at", models.BigIntegerField(null=True)),
+                ("result", models.TextField(default="")),
+                ("detail", models.TextField(default="")),
+                ("message", models.TextField(default="")),
+                ("context", models.JSONField(default=dict)),
+                ("awaits_end", models.BooleanField(default=False)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+                (
+                    "started",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="attempts",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "outbox",
+            },
+        ),
+        migrations.CreateModel(
             name="WarningRow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -464,6 +559,32 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "warning",
+            },
+        ),
+        migrations.CreateModel(
+            name="Follow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("a2a_id", models.TextField()),
+                ("followed", models.BooleanField(default=False)),
+                ("stopped", models.BooleanField(default=False)),
+                ("asked_at", models.BigIntegerField(null=True)),
+                ("checked_at", models.BigIntegerField(null=True)),
+                ("problem", models.TextField(default="")),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "follow",
+                "constraints": [models.UniqueConstraint(fields=("agent", "a2a_id"), name="follow_identity")],
             },
         ),
         migrations.CreateModel(
@@ -599,6 +720,24 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="chargerow",
             index=models.Index(condition=models.Q(("amount__isnull", True)), fields=["model"], name="charge_unpriced"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(condition=models.Q(("open", True)), fields=["agent", "due_at"], name="outbox_open"),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(condition=models.Q(("awaits_end", True)), fields=["started"], name="outbox_awaiting"),
+        ),
+        migrations.AddConstraint(
+            model_name="attempt",
+            constraint=models.UniqueConstraint(fields=("task", "nonce"), name="outbox_nonce"),
+        ),
+        migrations.AddConstraint(
+            model_name="attempt",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("open", True), ("purpose", "cancel")), fields=("task",), name="outbox_one_cancel"
+            ),
         ),
         migrations.AddIndex(
             model_name="warningrow",

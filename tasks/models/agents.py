@@ -5,7 +5,8 @@ from django.db import models
 
 class Agent(models.Model):
     name = models.TextField(unique=True)
-    url = models.TextField(default="")  # where its card is found; the only origin that is ever called
+    url = models.TextField(default="")  # where its card is found; the only origin that is called
+    grpc_address = models.TextField(default="")  # host:port; approved besides, and then used for every call
     credentials = models.TextField(default="")  # encrypted
     watch = models.BooleanField(default=False)
     subscribe_legacy = models.BooleanField(default=False)  # subscribe even though it speaks 0.3
