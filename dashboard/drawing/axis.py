@@ -1,0 +1,96 @@
+"""The cancel timeline's time axis. Each phase has a scale of its own, so that 3 s of a 50-minute task can be read."""
+
+from itertools import accumulate
+from typing import Literal, NamedTuple, TypeAlias
+
+from tasks.rules.task import Window
+from tasks.rules.units import SECOND, Time
+
+PhaseName: TypeAlias = Literal["run", "before", "window", "unknown", "after"]
+
+WIDTH = 1000  # Places are thousandths of the picture's width, whatever the screen.
+_LEAST: dict[PhaseName, int] = {"run": 500, "unknown": 500, "before": 300, "window": 300, "after": 200}
+_TICK_ROOM = 90
+_STEPS = [
+    *(step * SECOND // 1000 for step in (1, 2, 5, 10, 20, 50, 100, 200, 500)),
+    *(step * unit * SECOND for unit in (1, 60) for step in (1, 2, 5, 10, 15, 30)),
+    *(step * 3600 * SECOND for step in (1, 2, 6, 12, 24, 48, 168, 720, 8760)),
+]
+
+
+class Phase(NamedTuple):
+    name: PhaseName
+    start: Time
+    end: Time
+    left: int
+    right: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def middle(self) -> int:
+        return (self.left + self.right) // 2
+
+    def place(self, time: Time) -> int:
+        return self.left + round((time - self.start) * self.width / self.length) if self.length else self.middle
+
+    @property
+    def ticks(self) -> list[tuple[int, int]]:
+        """Round times since the phase began, each with its place."""
+        step = next((step for step in _STEPS if step * self.width >= _TICK_ROOM * self.length), self.length)
+        places = ((since, self.place(self.start + since)) for since in range(step, self.length, step))
+        return [(since, place) for since, place in places if place < self.right - _TICK_ROOM // 3]
+
+
+class Axis(NamedTuple):
+    phases: list[Phase]
+
+    def phase_at(self, time: Time) -> Phase:
+        """The window includes both of its ends."""
+        for phase in self.phases:
+            if time < phase.end or (time == phase.end and phase.name != "before"):
+                return phase
+        return self.phases[-1]
+
+    def place(self, time: Time) -> int:
+        return min(max(self.phase_at(time).place(time), 0), WIDTH)
+
+    @property
+    def even(self) -> bool:
+        """Whether one scale holds throughout, as far as an eye can tell."""
+        scales = [phase.length / phase.width for phase in self.phases]
+        return max(scales) <= 1.05 * min(scales)
+
+
+def axis(first: Time, last: Time, window: Window | None, ended_at: Time | None) -> Axis:
+    """`first` and `last` enclose all that is to be drawn."""
+    end = last if ended_at is None else ended_at
+    spans: list[tuple[PhaseName, Time, Time]]
+    if window is None or window.start is None:
+        spans = [("run" if window is None else "unknown", first, end)]
+    else:
+        spans = [("before", first, window.start)] if first < window.start else []
+        spans.append(("window", window.start, end))
+    if last > end:
+        spans.append(("after", end, last))
+    widths = _widths([stop - start for _, start, stop in spans], [_LEAST[name] for name, _, _ in spans])
+    edges = [round(edge) for edge in accumulate(widths, initial=0.0)]
+    return Axis([Phase(*span, edges[index], edges[index + 1]) for index, span in enumerate(spans)])
+
+
+def _widths(lengths: list[int], least: list[int]) -> list[float]:
+    """In proportion to time, but no phase narrower than its least."""
+    pinned: dict[int, int] = {}
+    while True:
+        free = {index: max(length, 1) for index, length in enumerate(lengths) if index not in pinned}
+        scale = (WIDTH - sum(pinned.values())) / sum(free.values())
+        narrow = {index: least[index] for index, length in free.items() if length * scale < least[index]}
+        if not narrow:
+            return [pinned.get(index) or free[index] * scale for index in range(len(lengths))]
+        pinned |= narrow
