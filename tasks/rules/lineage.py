@@ -17,6 +17,7 @@ SPREADING = frozenset({"confirmed", "likely", "inherited", "at_risk"})
 class Node(NamedTuple):
     """The little that must be known of each task in a graph."""
 
+    name: str  # chooses among paths of equal length, so that the order of arrival does not
     state: str
     ended_at: Time | None
     reach_at: Time | None  # since when its first artifact could be read
@@ -81,15 +82,15 @@ def spread(
     (depth, task) of each task outside that part whose warning spreads.
     """
     warnings: dict[int, Warned] = {}
-    frontier = sorted(known)
+    frontier = sorted((depth, nodes[task].name, task) for depth, task in known)
     for edge in below.get(source_id, ()):
         if warned := _direct(source, edge, nodes[edge.task]):
             warnings[edge.task] = warned
             if warned.level in SPREADING:
-                heappush(frontier, (1, edge.task))
+                heappush(frontier, (1, nodes[edge.task].name, edge.task))
 
     while frontier:
-        depth, carrier = heappop(frontier)
+        depth, _, carrier = heappop(frontier)
         inherited = Warned("inherited", None, carrier, depth + 1)
         for edge in below.get(carrier, ()):
             found = warnings.get(edge.task)
@@ -97,7 +98,7 @@ def spread(
                 continue
             if _inherits(source, edge, nodes[carrier], nodes[edge.task]):
                 warnings[edge.task] = inherited
-                heappush(frontier, (depth + 1, edge.task))
+                heappush(frontier, (depth + 1, nodes[edge.task].name, edge.task))
 
     if source.ended_at is None:
         return {task: w._replace(level="at_risk") for task, w in warnings.items() if w.level in SPREADING}

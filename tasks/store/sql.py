@@ -1,0 +1,123 @@
+"""Bulk reads and writes, each in the form that its database is quickest at. The ORM costs too much for each event."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import msgspec
+from django.db import connection, models
+
+Row = Sequence[Any]
+
+# A few statement sizes only, so that SQLite's cache of prepared statements holds them all.
+_SIZES = (256, 64, 16, 4, 1)
+
+
+def postgres() -> bool:
+    return connection.vendor == "postgresql"
+
+
+def select(query: str, *params: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(query, params)
+        return cursor.fetchall()
+
+
+def execute(query: str, *params: Any) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(query, params)
+
+
+def among() -> str:
+    """`IN`, for any number of values. Its one parameter is `many(values)`."""
+    return "= ANY(%s)" if postgres() else "IN (SELECT value FROM json_each(%s))"
+
+
+def many(values: Collection[Any]) -> Any:
+    return list(values) if postgres() else msgspec.json.encode(list(values)).decode()
+
+
+@models.ForeignKey.register_lookup
+@models.Field.register_lookup
+class Among(models.Lookup):
+    """`field__among=values`: `__in` without its limit on the number of values."""
+
+    lookup_name = "among"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} {among()}", (*params, many(self.rhs))
+
+
+class Columns:
+    """Some columns of one table, written or matched many rows at a time."""
+
+    def __init__(self, model: type[models.Model], names: str) -> None:
+        self.model, self.table, self.names = model, model._meta.db_table, names.split()
+        self._list = ", ".join(f'"{name}"' for name in self.names)
+
+    def insert(self, rows: Sequence[Row], on_conflict: str = "") -> None:
+        if rows and postgres() and not on_conflict:
+            copy = f'COPY "{self.table}" ({self._list}) FROM STDIN'
+            with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(copy) as stream:
+                for row in rows:
+                    stream.write_row(row)
+        else:
+            self._run(f'INSERT INTO "{self.table}" ({self._list}) {{rows}} {on_conflict}', rows)
+
+    def upsert(self, rows: Sequence[Row], keys: int, also: str = "") -> None:
+        """Insert, or update the row that has the same first `keys` columns."""
+        changes = ", ".join(f'"{name}" = excluded."{name}"' for name in self.names[keys:])
+        self.insert(rows, f"ON CONFLICT ({', '.join(self.names[:keys])}) DO UPDATE SET {changes} {also}")
+
+    def update(self, rows: Sequence[Row]) -> None:
+        """Set the other columns of the row that has the same first column."""
+        changes = ", ".join(f'"{name}" = v.column{n}' for n, name in enumerate(self.names[1:], 2))
+        where = f'"{self.table}"."{self.names[0]}" = v.column1'
+        self._run(f'UPDATE "{self.table}" SET {changes} FROM ({{rows}}) AS v WHERE {where}', rows)
+
+    def stored(self, rows: Sequence[Row]) -> set[Row]:
+        """Those of the rows that the table has."""
+        same = " AND ".join(f'"{name}" = v.column{n}' for n, name in enumerate(self.names, 1))
+        return set(
+            self._run(f'SELECT * FROM ({{rows}}) AS v WHERE EXISTS (SELECT 1 FROM "{self.table}" WHERE {same})', rows)
+        )
+
+    def delete(self, rows: Sequence[Row]) -> None:
+        self._run(f'DELETE FROM "{self.table}" WHERE ({self._list}) IN (SELECT * FROM ({{rows}}) AS v)', rows)
+
+    def _run(self, query: str, rows: Sequence[Row]) -> list[Any]:
+        if not rows:
+            return []
+        connection.ensure_connection()
+        with connection.wrap_database_errors:
+            if postgres():
+                import psycopg
+
+                with psycopg.Cursor(connection.connection) as cursor:
+                    cursor.execute(query.format(rows=self._unnest), [list(c) for c in zip(*rows, strict=True)])
+                    return cursor.fetchall() if cursor.description else []
+            # One statement for many rows, since executemany gives up the GIL for each row and must win it back.
+            found = []
+            one = f"({','.join('?' * len(self.names))})"
+            for some in _slices(rows):
+                statement = query.format(rows="VALUES " + ",".join([one] * len(some)))
+                found += connection.connection.execute(statement, [*chain.from_iterable(some)]).fetchall()
+            return found
+
+    @cached_property
+    def _unnest(self) -> str:
+        types = {field.column: field.db_type(connection) for field in self.model._meta.fields}
+        arrays = ", ".join(f"%s::{types[name]}[]" for name in self.names)
+        columns = ", ".join(f"column{n}" for n in range(1, len(self.names) + 1))
+        return f"SELECT * FROM unnest({arrays}) AS given({columns})"
+
+
+def _slices(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    start = 0
+    for size in _SIZES:
+        while len(rows) - start >= size:
+            yield rows[start : start + size]
+            start += size
