@@ -1,0 +1,141 @@
+"""What a sender posts or sends over its socket: a batch, or one bare event."""
+
+from codecs import BOM_UTF8
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from tasks.rules.events import CLIENT, PUSH, REPORTER, Event
+from tasks.rules.units import Time
+from tasks.wire import scanning
+from tasks.wire.decoding import decode, too_large
+from tasks.wire.errors import BadBatch, BadEvent, Note, shown
+from tasks.wire.events import event_of
+from tasks.wire.limits import Limits
+from tasks.wire.times import read_time
+
+_MANY_VALUES = 200_000  # With more, the events are counted before all are sliced.
+
+
+class Incoming(Struct):
+    number: int | str | None = None
+    sent_at: Time | None = None
+    events: list[Event] = []
+    positions: list[int] = []  # of each event, in what was sent
+    rejected: list[tuple[int, str]] = []
+    warnings: list[tuple[int, str]] = []  # about events that were accepted
+
+
+class _Frame(Struct, rename="camel"):
+    events: Raw = Raw()
+    batch: Raw = Raw()
+    sent_at: Raw = Raw()
+    snake_sent_at: Raw = msgspec.field(default=Raw(), name="sent_at")
+    source: Raw = Raw()
+
+
+_FIELDS = {field.encode_name.encode(): field.name for field in msgspec.structs.fields(_Frame)}
+_decode_frame = msgspec.json.Decoder(_Frame).decode
+_decode_slices = msgspec.json.Decoder(list[Raw]).decode
+_UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
+
+
+def read_batch(data: bytes | str, *, agent: str | None, limits: Limits) -> Incoming:
+    if isinstance(data, str):
+        data = _encoded(data)
+    if len(data) > limits.bytes:
+        raise BadBatch(f"the message is {too_large(limits)}", too_large=True)
+    data = data.removeprefix(BOM_UTF8).strip()
+    frame = _frame(data, limits)
+    if not frame.events:
+        incoming = _read(Incoming(), [data], PUSH, agent, limits)
+        if frame.batch and not incoming.events:
+            raise BadBatch("events: is missing", _number(frame, limits))
+        for event in incoming.events:
+            event.source = PUSH if event.id is None else REPORTER
+        return incoming
+
+    number = _number(frame, limits)
+    try:
+        source = _field(frame.source, "source", limits) or REPORTER
+        sent_at = read_time(_field(frame.sent_at or frame.snake_sent_at, "sentAt", limits), "sentAt", [])
+    except BadEvent as error:
+        raise BadBatch(str(error), number) from None
+    if source not in (REPORTER, CLIENT):
+        raise BadBatch(f'source: must be "{REPORTER}" or "{CLIENT}", not {shown(source)}', number)
+    return _read(Incoming(number, sent_at), _slices(bytes(frame.events), number, limits), source, agent, limits)
+
+
+def _read(incoming: Incoming, slices: list[bytes], source: str, agent: str | None, limits: Limits) -> Incoming:
+    notes: list[Note] = []
+    for index, raw in enumerate(slices):
+        try:
+            incoming.events.append(event_of(decode(raw, limits), raw, source, agent, limits, False, notes))
+        except BadEvent as error:
+            incoming.rejected.append((index, str(error)))
+        else:
+            incoming.positions.append(index)
+            if notes:
+                incoming.warnings.append((index, max(notes, key=lambda note: note.lost).text))
+        notes.clear()
+    return incoming
+
+
+def _encoded(text: str) -> bytes:
+    """Half a surrogate pair becomes its JSON escape."""
+    return text.encode(errors="backslashreplace")
+
+
+def _frame(data: bytes, limits: Limits) -> _Frame:
+    if data.startswith(b"["):
+        return _Frame(Raw(data))
+    with suppress(*_UNREADABLE):
+        return _decode_frame(data)
+    if not data.startswith(b"{"):
+        raise BadBatch("not a JSON object" if data else "the message is empty")
+    frame = _Frame()
+    try:
+        for key, value in scanning.members(data):
+            if key in _FIELDS:
+                setattr(frame, _FIELDS[key], Raw(value))
+    except ValueError as error:
+        raise BadBatch(f"not valid JSON: {error}", _number(frame, limits)) from None
+    return frame
+
+
+def _field(raw: Raw, name: str, limits: Limits) -> Any:
+    try:
+        return decode(bytes(raw), limits) if raw else None
+    except BadEvent as error:
+        raise error.within(name) from None
+
+
+def _number(frame: _Frame, limits: Limits) -> int | str | None:
+    """It is only ever sent back, so a string will do."""
+    with suppress(BadEvent):
+        number = _field(frame.batch, "batch", limits)
+        if isinstance(number, float) and number.is_integer():
+            number = int(number)
+        if number is None or (type(number) in (int, str) and len(str(number)) <= limits.name):
+            return number
+    raise BadBatch("batch: must be a whole number")
+
+
+def _slices(array: bytes, number: int | str | None, limits: Limits) -> list[bytes]:
+    if not array.startswith(b"["):
+        raise BadBatch("events: must be a list", number)
+    slices = None
+    if array.count(b",") < _MANY_VALUES:
+        with suppress(*_UNREADABLE):
+            slices = [bytes(raw) for raw in _decode_slices(array)]
+    if slices is None:
+        try:
+            slices = list(islice(scanning.elements(array), limits.batch + 1))
+        except ValueError as error:
+            raise BadBatch(f"events: not valid JSON: {error}", number) from None
+    if len(slices) > limits.batch:
+        raise BadBatch(f"events: more than the batch limit of {limits.batch:,} events", number, too_large=True)
+    return slices

@@ -1,0 +1,57 @@
+"""Why input was refused, in words that name the field and the cause."""
+
+import json
+from typing import NamedTuple, Self
+
+from tasks.wire.text import clean
+
+_SHOWN = 60
+
+
+class BadEvent(ValueError):
+    def __init__(self, cause: str, field: str = "") -> None:
+        super().__init__(cause)
+        self.cause, self.field = cause, field
+
+    def within(self, parent: str) -> Self:
+        """The same error, seen from one level further out."""
+        self.field = f"{parent}.{self.field}" if parent and self.field else parent or self.field
+        return self
+
+    def __str__(self) -> str:
+        return clean(f"{self.field}: {self.cause}" if self.field else self.cause)
+
+
+class PastLimit(BadEvent):
+    pass
+
+
+class BadBatch(ValueError):
+    """Nothing in it can be read."""
+
+    def __init__(self, cause: str, number: int | str | None = None, too_large: bool = False) -> None:
+        super().__init__(cause)
+        self.number, self.too_large = number, too_large
+
+
+class Note(NamedTuple):
+    """Something to know about an event that was accepted."""
+
+    text: str
+    lost: bool  # a part of the event was left out
+
+
+def left_out(error: BadEvent) -> Note:
+    return Note(f"{error} (this was left out; the rest of the event was read)", lost=True)
+
+
+def shown(value: object) -> str:
+    """A value for a message: short, and with nothing that a terminal would act on."""
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    text = json.dumps(value[: _SHOWN + 1] if isinstance(value, str) else value)
+    return text if len(text) <= _SHOWN + 2 else text[:_SHOWN] + "..."
+
+
+def wrong_type(value: object, wanted: str, field: str = "") -> BadEvent:
+    return BadEvent("is missing" if value is None else f"must be {wanted}, not {shown(value)}", field)

@@ -1,0 +1,73 @@
+"""One event, from its JSON text."""
+
+from typing import Any
+
+from tasks.rules.events import Event, Snapshot, Status
+from tasks.wire import a2a, own
+from tasks.wire.decoding import decode, digest
+from tasks.wire.envelopes import unwrap
+from tasks.wire.errors import BadEvent, Note
+from tasks.wire.fields import as_name, optional_name, read_name, read_object
+from tasks.wire.limits import Limits
+from tasks.wire.text import clean
+from tasks.wire.times import read_time
+
+
+def read_event(
+    raw: bytes,
+    *,
+    source: str,
+    agent: str | None,
+    limits: Limits,
+    trusted: bool = False,
+    notes: list[Note] | None = None,
+) -> Event:
+    """`agent` is for an event that names none. `notes` gets what was left out of the event, or assumed about it."""
+    return event_of(decode(raw, limits), raw, source, agent, limits, trusted, [] if notes is None else notes)
+
+
+def event_of(
+    value: Any, raw: bytes, source: str, agent: str | None, limits: Limits, trusted: bool, notes: list[Note]
+) -> Event:
+    """The same, for a caller that has decoded `raw` already."""
+    outer, kind, content = unwrap(value)
+    if kind == "decision" and not trusted:
+        raise BadEvent("only an operator decides, so it is read from an export alone", kind)
+    task_id: str | None
+    try:
+        fields = read_object(content)
+        if kind == "message":
+            task_id = optional_name(fields, "taskId", limits)
+        else:
+            task_id = read_name(fields, "id" if kind == "task" else "taskId", limits)
+        context_id = optional_name(fields, "contextId", limits)
+        if reader := a2a.READERS.get(kind):
+            body, carried = reader(fields, limits, notes)
+            metadata = fields.get("metadata")
+        else:
+            body, carried, metadata = own.READERS.get(kind, own.read_decision)(fields, limits, notes), [], None
+    except BadEvent as error:
+        raise error.within(kind) from None
+
+    event = Event(
+        agent=optional_name(outer, "agent", limits) or _default_agent(agent, limits),
+        task_id=task_id,
+        body=body,
+        raw=raw,
+        source=source,
+        carried=tuple(carried),
+        metadata=metadata if metadata and type(metadata) is dict else None,
+        context_id=context_id,
+        id=optional_name(outer, "id", limits),
+        time=read_time(outer.get("time"), "time", notes),
+    )
+    if type(body) is Snapshot or (type(body) is Status and body.timestamp is not None):
+        event.digest = digest((body, carried, event.metadata))
+    return event
+
+
+def _default_agent(agent: str | None, limits: Limits) -> str:
+    name = as_name(agent, "agent", limits)
+    if name is None:
+        raise BadEvent("is missing, and no default agent was given", "agent")
+    return clean(name)

@@ -1,0 +1,92 @@
+"""A message, and what it says about the tasks that it rests on."""
+
+from typing import Any, Literal
+
+from tasks.rules.events import Consumed, Message
+from tasks.wire.decoding import digest
+from tasks.wire.errors import BadEvent, PastLimit
+from tasks.wire.fields import Object, as_name, letters, optional_name, read_list, read_name, read_object
+from tasks.wire.limits import Limits
+from tasks.wire.text import clean
+
+_ROLES: dict[str, Literal["user", "agent"]] = {"user": "user", "1": "user", "agent": "agent", "2": "agent"}
+
+
+def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Message:
+    """`skipped` gets the optional pieces that could not be read."""
+    key = "content" if message.get("parts") is None else "parts"
+    parts = read_list(message, key)
+    texts, consumed = [], []
+    for index, value in enumerate(parts):
+        try:
+            part = read_object(value)
+            if type(part.get("text")) is str:
+                texts.append(part["text"])
+            if use := _declared(part.get("metadata"), limits):
+                consumed.append(use)
+        except BadEvent as error:
+            skipped.append(error.within(f"{key}[{index}]"))
+
+    metadata, task_type = message.get("metadata"), None
+    if metadata and type(metadata) is dict:
+        task_type = read_task_type(metadata, limits, skipped)
+        ours = metadata.get("taskwake")
+        if type(ours) is dict and ours.get("resumes") is not None:
+            try:
+                consumed.append(_resumed(ours["resumes"], limits))
+            except BadEvent as error:
+                skipped.append(error.within("metadata.taskwake.resumes"))
+
+    role = message.get("role")
+    references = _references(message, limits, skipped)
+    return Message(
+        optional_name(message, "messageId", limits) or digest([role, parts, references]),
+        _ROLES.get(letters(str(role)).removeprefix("role"), "unknown"),
+        clean("\n".join(texts)),
+        references,
+        consumed,
+        task_type,
+    )
+
+
+def read_task_type(metadata: Object, limits: Limits, skipped: list[BadEvent]) -> str | None:
+    try:
+        return optional_name(read_object(metadata), "taskType", limits)
+    except BadEvent as error:
+        skipped.append(error.within("metadata"))
+        return None
+
+
+def _references(message: Object, limits: Limits, skipped: list[BadEvent]) -> list[str]:
+    values = message.get("referenceTaskIds")
+    if not values:
+        return []
+    references: dict[str, None] = {}
+    for index, value in enumerate(values if type(values) is list else [values]):
+        try:
+            if task_id := as_name(value, f"referenceTaskIds[{index}]", limits):
+                references[task_id] = None
+        except BadEvent as error:
+            skipped.append(error)
+        if len(references) > limits.references:
+            raise PastLimit(f"more than the limit of {limits.references:,} references", "referenceTaskIds")
+    return list(references)
+
+
+def _declared(metadata: Any, limits: Limits) -> Consumed | None:
+    if not metadata or type(metadata) is not dict:
+        return None
+    source = read_object(metadata)
+    if not source.get("taskId") or not source.get("artifactId"):
+        return None
+    try:
+        # Others use the key `agent` too, for things other than a name.
+        agent = optional_name(source, "agent", limits) if type(source.get("agent")) is str else None
+        return Consumed(read_name(source, "taskId", limits), agent, read_name(source, "artifactId", limits))
+    except BadEvent as error:
+        raise error.within("metadata") from None
+
+
+def _resumed(value: Any, limits: Limits) -> Consumed:
+    source = read_object({"taskId": value} if type(value) is str else value)
+    return Consumed(read_name(source, "taskId", limits), optional_name(source, "agent", limits), resumes=True)

@@ -1,0 +1,93 @@
+"""Parts and artifacts, in all three dialects."""
+
+import json
+from base64 import b64decode
+from typing import Any
+
+from tasks.rules.content import Part
+from tasks.rules.events import Artifact
+from tasks.wire import usage
+from tasks.wire.errors import BadEvent, wrong_type
+from tasks.wire.fields import Object, optional_name, read_list, read_name, read_object
+from tasks.wire.limits import Limits
+
+_compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
+
+
+def read_artifact(value: Any, field: str, limits: Limits) -> Artifact:
+    try:
+        artifact = read_object(value)
+        return Artifact.of(
+            read_name(artifact, "artifactId", limits),
+            optional_name(artifact, "name", limits),
+            read_parts(artifact, "parts", limits),
+            usage.is_tool_call(artifact),
+        )
+    except BadEvent as error:
+        raise error.within(field) from None
+
+
+def read_parts(owner: Object, key: str, limits: Limits) -> list[Part]:
+    parts: list[Part] = []
+    for value in read_list(owner, key):
+        try:
+            parts.append(_part(read_object(value), limits))
+        except BadEvent as error:
+            raise error.within(f"{key}[{len(parts)}]") from None
+    return parts
+
+
+def _part(part: Object, limits: Limits) -> Part:
+    text = part.get("text")
+    if type(text) is str and len(part) == 1:
+        return Part("text", text.encode())
+    if part.get("file") is not None:
+        try:
+            return _file(read_object(part["file"]), limits)
+        except BadEvent as error:
+            raise error.within("file") from None
+    media_type = optional_name(part, "mediaType", limits) or optional_name(part, "mimeType", limits) or ""
+    filename = optional_name(part, "filename", limits) or ""
+    # A writer that keeps empty fields puts "" beside the one that is set.
+    if text:
+        return Part("text", _utf8(part, "text"), media_type, filename)
+    if part.get("raw"):
+        return Part("raw", _base64(part, "raw"), media_type, filename)
+    if part.get("url"):
+        return Part("url", _utf8(part, "url"), media_type, filename)
+    if part.get("data") is not None or ("data" in part and "text" not in part):
+        return Part("data", _compact(part["data"]).encode(), media_type, filename)
+    if text is not None:
+        return Part("text", _utf8(part, "text"), media_type, filename)
+    if part.get("raw") == "" or part.get("url") == "" or part.keys() <= {"metadata", "mediaType", "filename"}:
+        return Part("raw" if "raw" in part else "text", b"", media_type, filename)
+    raise BadEvent("has none of text, raw, url, data and file")
+
+
+def _file(file: Object, limits: Limits) -> Part:
+    """A file part of protocol 0.3."""
+    media_type = optional_name(file, "mimeType", limits) or optional_name(file, "mediaType", limits) or ""
+    filename = optional_name(file, "name", limits) or ""
+    for key in ("uri", "fileWithUri"):
+        if file.get(key):
+            return Part("url", _utf8(file, key), media_type, filename)
+    for key in ("bytes", "fileWithBytes"):
+        if file.get(key) is not None:
+            return Part("raw", _base64(file, key), media_type, filename)
+    raise BadEvent("has neither bytes nor uri")
+
+
+def _utf8(owner: Object, key: str) -> bytes:
+    value = owner[key]
+    if type(value) is not str:
+        raise wrong_type(value, "a string", key)
+    return value.encode()
+
+
+def _base64(owner: Object, key: str) -> bytes:
+    """Protobuf's JSON allows either alphabet, with or without padding."""
+    digits = _utf8(owner, key).translate(None, b" \t\r\n").rstrip(b"=")
+    try:
+        return b64decode(digits + b"=" * (-len(digits) % 4), altchars=b"-_", validate=True)
+    except ValueError:
+        raise BadEvent("is not base64", key) from None
