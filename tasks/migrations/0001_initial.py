@@ -145,6 +145,7 @@ class Migration(migrations.Migration):
                 ("agents", models.JSONField(null=True)),
                 ("created_at", models.BigIntegerField()),
                 ("identity", models.TextField(null=True, unique=True)),
+                ("by_group", models.BooleanField(default=False)),
                 (
                     "user",
                     models.OneToOneField(

@@ -16,6 +16,7 @@ class Grant(models.Model):
 class Person(Grant):
     user = models.OneToOneField(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="person")
     identity = models.TextField(null=True, unique=True)  # an OIDC issuer and subject
+    by_group = models.BooleanField(default=False)  # the role follows the provider's groups
 
 
 class Token(Grant):
