@@ -1,0 +1,153 @@
+"""The tags and filters that every page uses."""
+
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.template.defaultfilters import filesizeformat
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from dashboard import links, navigation, wording
+from tasks.rules.checks import CHECKS
+from tasks.rules.task import Task
+from tasks.rules.units import ALWAYS, Money, Time, money_text, to_datetime, to_time
+
+register = template.Library()
+
+NOTHING = mark_safe('<span class="muted">—</span>')
+
+register.simple_tag(links.task_url, name="task_url")
+register.simple_tag(links.about, name="about")
+register.simple_tag(wording.total_spend, name="total_spend")
+register.simple_tag(wording.window_spend, name="window_spend")
+
+
+@register.filter
+def money(amount: Money | None, currency: str = "USD") -> str:
+    if not isinstance(amount, int):
+        return NOTHING
+    text = wording.money(amount, currency)
+    return format_html('<span class="money" title="{} {}">{}</span>', money_text(amount), currency, text)
+
+
+@register.filter
+def duration(micros: int | None) -> str:
+    return wording.duration(int(micros)) if isinstance(micros, int | float) else NOTHING
+
+
+@register.filter
+def number(value: int | None) -> str:
+    return f"{value:,}" if isinstance(value, int | float) else NOTHING
+
+
+@register.filter
+def size(count: int) -> str:
+    return filesizeformat(count)
+
+
+@register.filter
+def short_id(text: str) -> str:
+    return text if len(text) <= 20 else f"{text[:8]}…{text[-4:]}"
+
+
+def _time(at: Time | datetime | None, form: str) -> str:
+    """The browser rewrites the text. The HTML never depends on now, so an idle page is never sent again."""
+    if isinstance(at, datetime):
+        at = to_time(at)
+    if not isinstance(at, int):
+        return NOTHING
+    if at == ALWAYS:
+        return "at an unknown time"
+    moment = to_datetime(at).replace(tzinfo=None)
+    exact, utc = moment.isoformat("T", "milliseconds"), moment.isoformat(" ", "seconds")
+    text = f"since {utc} UTC" if form == "clock" else f"{utc} UTC"
+    return mark_safe(f'<time datetime="{exact}Z" title="{exact.replace("T", " ")} UTC" data-as="{form}">{text}</time>')
+
+
+@register.filter
+def when(at: Time | datetime | None) -> str:
+    return _time(at, "local")
+
+
+@register.filter
+def ago(at: Time | datetime | None) -> str:
+    return _time(at, "ago")
+
+
+@register.filter
+def clock(at: Time | datetime | None) -> str:
+    return _time(at, "clock")
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
+
+
+@lru_cache(maxsize=256)
+def _badge(label: wording.Label, kind: str) -> SafeString:
+    title = format_html(' title="{}"', label.meaning) if label.meaning else ""
+    shape = icon(label.icon) if label.icon else ""
+    return format_html('<span class="{} {}"{}>{}{}</span>', kind, label.tone, title, shape, label.text)
+
+
+@register.simple_tag
+def badge(text: str, tone: str = "neutral", shape: str = "") -> SafeString:
+    return _badge(wording.Label(text, tone, shape), "badge")
+
+
+@register.simple_tag
+def state_badge(task: Any) -> SafeString:
+    """For anything with a `state` and an `outcome`, or the name of a state."""
+    label = wording.STATES[task] if isinstance(task, str) else wording.state_of(task.state, task.outcome)
+    return _badge(label, "badge state")
+
+
+@register.simple_tag
+def level_badge(level: str) -> SafeString:
+    return _badge(wording.LEVELS[level], "badge")
+
+
+@register.simple_tag
+def artifact_badge(status: str) -> SafeString:
+    return _badge(wording.ARTIFACTS[status], "badge")
+
+
+@register.simple_tag
+def check_badge(name: str) -> SafeString:
+    return badge(CHECKS[name].title, "warn" if name == "no_policy" else "bad", "check")
+
+
+@register.simple_tag
+def task_link(ref: Any) -> SafeString:
+    """For a `Task`, or a `Ref`, which may be unresolved or out of the viewer's scope."""
+    if getattr(ref, "hidden", False):
+        return mark_safe('<span class="muted">a task that you may not see</span>')
+    if not isinstance(ref, Task) and ref.pk is None:
+        return format_html('<span class="mono">{}</span> <span class="muted">(unresolved)</span>', short_id(ref.id))
+    return format_html(
+        '<a class="task-link" href="{}" title="{}">{} <span class="mono">{}</span></a>',
+        links.task_url(ref.agent, ref.id),
+        ref.id,
+        ref.agent,
+        short_id(ref.id),
+    )
+
+
+@register.simple_tag(takes_context=True)
+def region(context: template.Context, name: str) -> SafeString:
+    return context["live"].region(name)
+
+
+@register.simple_tag(takes_context=True)
+def navigation_links(context: template.Context) -> dict[str, list[navigation.Link]]:
+    request = context["request"]
+    return navigation.links(request.principal, request.path)
+
+
+@register.simple_tag
+def is_demo() -> bool:
+    return bool(settings.DEMO)

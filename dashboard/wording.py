@@ -1,0 +1,118 @@
+"""The words for figures and states. None of them claims more than is known."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
+from typing import NamedTuple
+
+from tasks.rules.spend import parts
+from tasks.rules.task import Task
+from tasks.rules.units import SECOND, UNIT, Money
+
+
+class Label(NamedTuple):
+    text: str
+    tone: str
+    icon: str
+    meaning: str = ""
+
+
+STATES = {
+    "submitted": Label("Submitted", "neutral", "submitted"),
+    "working": Label("Working", "info", "working"),
+    "input-required": Label("Input required", "warn", "waiting"),
+    "auth-required": Label("Auth required", "warn", "lock"),
+    "pending": Label("Cancel requested", "warn", "pending", "The agent has not said that the task ended."),
+    "completed": Label("Completed", "good", "completed"),
+    "canceled": Label("Canceled", "neutral", "canceled"),
+    "failed": Label("Failed", "bad", "failed"),
+    "rejected": Label("Rejected", "bad", "rejected"),
+    "unknown": Label("Unknown", "neutral", "unknown", "The agent has not reported a state."),
+}
+OUTCOMES = {
+    "pending": "Cancel requested",
+    "honored": "Cancel honored",
+    "not_honored": "Cancel not honored",
+    "too_late": "Cancel came too late",
+}
+LEVELS = {
+    "confirmed": Label("Used interim output", "bad", "warning", "It declared that it used an artifact of that task."),
+    "likely": Label("May have used", "warn", "warning", "It referenced that task, whose output was within its reach."),
+    "inherited": Label("Built on", "warn", "lineage", "It rests on another task that carries this warning."),
+    "at_risk": Label("At risk", "warn", "pending", "It will be warned if that task ends canceled."),
+    "possible": Label("Referenced", "neutral", "info", "Frameworks add such references to every follow-up."),
+    "resumed": Label("Resumes", "info", "resume", "It declared that it resumes that task."),
+}
+ARTIFACTS = {
+    "whole": Label("Whole", "good", "completed", "Its last chunk arrived, or the task completed."),
+    "open": Label("Open", "info", "working", "More may come."),
+    "cut": Label("Cut", "bad", "cut", "The task ended before its last chunk."),
+    "unknown": Label("May be incomplete", "neutral", "unknown", "Nothing says whether it was finished."),
+}
+PARTS = {
+    "before": "Before the request",
+    "window": "In the window",
+    "after": "After the end",
+    "uncertain": "Across an edge",
+}
+
+_WIDE = Context(prec=60)  # Sums have no bound.
+
+
+def state_of(state: str, outcome: str | None = None) -> Label:
+    return STATES["pending" if outcome == "pending" else state]
+
+
+def money(amount: Money, currency: str = "USD", rounding: str = ROUND_HALF_UP) -> str:
+    """Cents from one unit up; below that, enough digits that a fraction of a cent is never 0.00."""
+    size = abs(amount)
+    places = 2 if size >= UNIT else min(9, max(4, 12 - len(str(size))))
+    rounded = Decimal(size).scaleb(-9, _WIDE).quantize(Decimal(1).scaleb(-places), rounding, _WIDE)
+    whole, fraction = f"{rounded:,f}".split(".")
+    digits = f"{whole}.{fraction.rstrip('0'):0<2}"
+    return ("-" if amount < 0 else "") + (f"${digits}" if currency == "USD" else f"{digits} {currency}")
+
+
+def duration(micros: int) -> str:
+    """Mirrored by `duration` in static/js/time.js, for clocks that run."""
+    micros = max(0, micros)
+    if 0 < micros < SECOND:
+        return f"{micros // 1000 or '<1'} ms"
+    if micros < 60 * SECOND:
+        return f"{micros // 100_000 / 10:g} s"
+    minutes, seconds = divmod(micros // SECOND, 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days} d {hours} h"
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
+
+
+def unpriced(tokens: int) -> str:
+    return f"{tokens:,} unpriced token{'' if tokens == 1 else 's'}"
+
+
+def total_spend(task: Task) -> str:
+    figures = [money(ledger.total, currency) for currency, ledger in sorted(task.ledgers.items())]
+    if task.unpriced and task.unpriced.total:
+        figures.append(unpriced(task.unpriced.total))
+    return " + ".join(figures) or "not reported"
+
+
+def window_spend(task: Task) -> str:
+    window = task.window
+    if window is None:
+        return "no window"
+    if window.start is None:
+        return "not known"
+    figures = []
+    for currency, ledger in sorted(task.ledgers.items()):
+        if ledger.uncertain:
+            least = money(ledger.window, currency, ROUND_FLOOR)
+            most = money(ledger.window + ledger.uncertain, currency, ROUND_CEILING)
+            figures.append(f"at least {least}, at most {most}")
+        elif ledger.window_reported or ledger.window:
+            figures.append(money(ledger.window, currency))
+    if task.unpriced:
+        tokens = parts(task.unpriced, window)
+        if count := (tokens.window or 0) + (tokens.uncertain or 0):
+            figures.append(("up to " if tokens.uncertain else "") + unpriced(count))
+    return " + ".join(figures) or "none reported"

@@ -1,0 +1,85 @@
+// What every page does: dialogs, forms, copying and the theme.
+
+import "./keys.js";
+import { goLive } from "./live.js";
+import { remember } from "./storage.js";
+import { showTimes } from "./time.js";
+
+const csrfToken = document.querySelector("meta[name=csrf-token]")?.content;
+const dialogs = document.getElementById("dialog");
+let toastTimer;
+
+function toast(text) {
+  const element = document.getElementById("toast");
+  element.textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (element.textContent = ""), 5000);
+}
+
+function onClick(selector, act) {
+  document.addEventListener("click", (event) => {
+    const element = event.target.closest(selector);
+    if (element) act(element, event);
+  });
+}
+
+onClick("[data-open]", (button) => document.querySelector(button.dataset.open).showModal());
+onClick("dialog [data-close]", (button, event) => {
+  event.preventDefault();
+  button.closest("dialog").close();
+});
+onClick("[data-copy]", async (button) => {
+  const source = document.querySelector(button.dataset.copy);
+  try {
+    await navigator.clipboard.writeText(source.value ?? source.textContent);
+    toast("Copied");
+  } catch {
+    getSelection().selectAllChildren(source); // Over plain HTTP there is no clipboard.
+    toast("Selected. Copy it with your keyboard.");
+  }
+});
+onClick("[data-theme-toggle]", () => {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+  if (theme === system) delete root.dataset.theme;
+  else root.dataset.theme = theme;
+  remember("theme", theme === system ? null : theme);
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.form?.matches("[data-autosubmit]") && target.matches("select, [type=checkbox]")) target.form.requestSubmit();
+});
+document.addEventListener("formdata", ({ target: form, formData }) => {
+  if (form.method === "post") {
+    // A live region is shared between viewers, so it cannot hold a token.
+    if (csrfToken && !formData.has("csrfmiddlewaretoken")) formData.set("csrfmiddlewaretoken", csrfToken);
+  } else if (form.matches(".filters")) {
+    for (const name of new Set(formData.keys())) if (!formData.getAll(name).some(Boolean)) formData.delete(name);
+  }
+}, true);
+
+document.addEventListener("htmx:config:request", ({ detail }) => (detail.ctx.request.headers["X-CSRFToken"] = csrfToken));
+document.addEventListener("htmx:error", ({ detail }) => {
+  const text = "The dashboard did not answer. Check the connection, and whether it took effect, before you try again.";
+  const form = detail.ctx?.sourceElement?.closest("dialog")?.querySelector(".body");
+  if (!form) return toast(text);
+  form.querySelector("[data-unanswered]")?.remove(); // A toast would lie behind the dialog.
+  form.insertAdjacentHTML("beforeend", `<p class="notice bad" role="alert" data-unanswered>${text}</p>`);
+  form.lastElementChild.scrollIntoView({ block: "center" });
+});
+// An expired session answers with the sign-in page, which belongs in the window and not in a part of it.
+document.addEventListener("htmx:before:swap", (event) => {
+  const response = event.detail.ctx.response?.raw;
+  if (response?.redirected && /^\s*<!doctype/i.test(event.detail.ctx.text)) {
+    event.preventDefault();
+    location.assign(response.url);
+  }
+});
+new MutationObserver(() => dialogs.querySelector("dialog:not([open])")?.showModal()).observe(dialogs, { childList: true });
+dialogs.addEventListener("close", ({ target }) => target.remove(), true);
+document.addEventListener("htmx:after:settle", () => showTimes());
+
+const signal = document.getElementById("live");
+if (signal) goLive(signal);
+showTimes();
