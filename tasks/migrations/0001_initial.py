@@ -170,28 +170,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="SpanRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("scope", models.TextField()),
-                ("trace_id", models.TextField()),
-                ("span_id", models.TextField()),
-                ("span", models.BinaryField()),
-                ("waiting", models.BooleanField()),
-                ("received_at", models.BigIntegerField()),
-            ],
-            options={
-                "db_table": "span",
-                "indexes": [
-                    models.Index(fields=["scope", "received_at"], name="span_by_age"),
-                    models.Index(
-                        condition=models.Q(("waiting", True)), fields=["scope", "trace_id"], name="span_waiting"
-                    ),
-                ],
-                "constraints": [models.UniqueConstraint(fields=("trace_id", "span_id", "scope"), name="span_identity")],
-            },
-        ),
-        migrations.CreateModel(
             name="TaskRow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -618,6 +596,36 @@ class Migration(migrations.Migration):
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("agent", "cause"), name="refusal_identity")],
+            },
+        ),
+        migrations.CreateModel(
+            name="SpanRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("span", models.BinaryField()),
+                ("awaits", models.TextField(null=True)),
+                ("received_at", models.BigIntegerField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "span",
+                "indexes": [
+                    models.Index(fields=["agent", "received_at"], name="span_by_age"),
+                    models.Index(
+                        condition=models.Q(("awaits__isnull", False)), fields=["agent", "awaits"], name="span_awaiting"
+                    ),
+                ],
+                "constraints": [models.UniqueConstraint(fields=("agent", "key"), name="span_identity")],
             },
         ),
         migrations.AddIndex(

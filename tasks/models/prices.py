@@ -2,6 +2,9 @@
 
 from django.db import models
 
+from tasks.models.agents import Agent
+from tasks.models.log import UNCHECKED
+
 
 class PriceRow(models.Model):
     """What a million tokens cost, in USD."""
@@ -20,17 +23,16 @@ class PriceRow(models.Model):
 class SpanRow(models.Model):
     """Kept for a while, since a span's task is named by an ancestor, which ends and is sent after it."""
 
-    scope = models.TextField()  # who sent it: one sender's spans never join another's
-    trace_id = models.TextField()
-    span_id = models.TextField()
-    span = models.BinaryField()  # wire.otlp.Span
-    waiting = models.BooleanField()  # it has usage that no task has been charged with
+    agent = models.ForeignKey(Agent, related_name="+", **UNCHECKED)  # one agent's spans never join another's
+    key = models.TextField()  # rules.spans.Span.key
+    span = models.BinaryField()  # rules.spans.Span
+    awaits = models.TextField(null=True)  # the key of its nearest ancestor that has not come
     received_at = models.BigIntegerField()
 
     class Meta:
         db_table = "span"
-        constraints = [models.UniqueConstraint(fields=["trace_id", "span_id", "scope"], name="span_identity")]
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="span_identity")]
         indexes = [
-            models.Index(fields=["scope", "received_at"], name="span_by_age"),
-            models.Index(fields=["scope", "trace_id"], name="span_waiting", condition=models.Q(waiting=True)),
+            models.Index(fields=["agent", "received_at"], name="span_by_age"),
+            models.Index(fields=["agent", "awaits"], name="span_awaiting", condition=models.Q(awaits__isnull=False)),
         ]
