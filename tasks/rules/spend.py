@@ -2,16 +2,17 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from tasks.rules.events import Event, Snapshot, Spend
+from msgspec.structs import replace
+
+from tasks.rules import meters
+from tasks.rules.events import CALLS, OTLP, Event, Snapshot, Spend
 from tasks.rules.lifecycle import note_activity
-from tasks.rules.prices import Tokens
 from tasks.rules.task import Charge, Counter, Ledger, Task, Trail, Window
-from tasks.rules.units import MOST_MONEY, SECOND, Money, Time
+from tasks.rules.units import SECOND, Money, Time
 
 PartName: TypeAlias = Literal["before", "window", "after", "uncertain"]
 
 _LONG_AFTER = 10 * SECOND
-_NO_TOKENS = Tokens()
 
 
 class Parts(NamedTuple):
@@ -46,46 +47,45 @@ def parts(ledger: Ledger, window: Window | None) -> Parts:
 
 def add(task: Task, spend: Spend, event: Event, at: Time, trail: Trail) -> None:
     """Charge an increment, or a counter's rise. An increment is a counter with one reading."""
+    if event.source == OTLP:
+        spend = replace(spend, origin=OTLP, meter=CALLS, per_call=True)
     counter = Counter()
     if spend.counter is not None:
-        counter = task.counters.setdefault(f"{spend.currency} {spend.counter}", counter)
+        key = f"{spend.currency} {spend.counter}" if spend.meter is None else f" {spend.meter} {spend.counter}"
+        counter = task.counters.setdefault(key, counter)
     start = min(at, _start(task, spend, counter, event, at))
     if type(event.body) is not Snapshot:  # A reading in a snapshot may be old.
         counter.read_at = at
         if spend.per_call:
             task.last_call_at = at
 
-    old = new = counter.tokens
+    rise = meters.read(counter, spend, event.terms)
+    if spend.per_call and rise.unpriced > 0 and counter.unpriced_from is None:
+        counter.unpriced_from = start
+    elif spend.per_call and rise.unpriced < 0 and counter.unpriced_from is not None:
+        start = counter.unpriced_from  # The money was spent when the tokens were, not when their price was learnt.
+    if spend.meter is not None:
+        rise = meters.news(task.meters, spend, rise)
     if spend.tokens is not None:
-        new = counter.tokens = old.highest(spend.tokens)
-        _count_tokens(task, old, new)
-    tokens_in, tokens_out = new.input - old.input, new.output - old.output
+        task.tokens = rise.tokens if task.tokens is None else task.tokens.plus(rise.tokens)
+    if rise.amount is not None:
+        task.ledgers.setdefault(rise.currency, Ledger())
+    if spend.counter is None or rise.amount or rise.tokens.count or rise.unpriced:
+        _charge(task, spend, rise, start, at, trail)
 
-    price, amount, currency, unpriced = None, None, spend.currency, 0
-    if spend.amount is not None:
-        amount = max(0, spend.amount - counter.charged)
-        unpriced = -counter.unpriced  # The amount covers the counter's earlier tokens too.
-    elif event.terms and (price := event.terms.prices.get(spend.model or "")) and price.of(new) <= MOST_MONEY:
-        amount, currency = max(0, price.of(new) - price.of(old)), "USD"
-    else:
-        price, unpriced = None, tokens_in + tokens_out
-    counter.unpriced += unpriced
-    if amount is not None:
-        counter.charged += amount if currency == spend.currency else 0
-        task.ledgers.setdefault(currency, Ledger())
-    if spend.counter is not None and not (amount or tokens_in or tokens_out or unpriced):
-        return
 
-    if amount is not None:
-        _enter(task.ledgers[currency], amount, start, at, task.window)
-    if unpriced:
+def _charge(task: Task, spend: Spend, rise: meters.Rise, start: Time, at: Time, trail: Trail) -> None:
+    if rise.amount is not None:
+        _enter(task.ledgers[rise.currency], rise.amount, start, at, task.window)
+    if rise.unpriced:
         task.unpriced = task.unpriced or Ledger()
-        _enter(task.unpriced, unpriced, start, at, task.window)
+        _enter(task.unpriced, rise.unpriced, start, at, task.window)
+        if not task.unpriced.total:  # Else tokens that were paid for in another part would linger in theirs.
+            task.unpriced = None
     if task.ended_at is not None and (start >= task.ended_at or at > task.ended_at + _LONG_AFTER):
         note_activity(task, "charge", at, trail)
-    figures = (task.step, start, at, currency, amount, tokens_in, tokens_out, unpriced)
-    priced = (price.origin, price.model) if price else ("", "")
-    trail.charges.append(Charge(*figures, spend.model or "", spend.origin, *priced))
+    figures = (task.step, start, at, rise.currency, rise.amount, rise.tokens.input, rise.tokens.output, rise.unpriced)
+    trail.charges.append(Charge(*figures, spend.model or "", spend.origin, rise.priced_by, rise.priced_as))
 
 
 def _start(task: Task, spend: Spend, counter: Counter, event: Event, at: Time) -> Time:
@@ -98,16 +98,6 @@ def _start(task: Task, spend: Spend, counter: Counter, event: Event, at: Time) -
     if (spend.counter is not None or spend.per_call) and task.first_at is not None:
         return task.first_at
     return at
-
-
-def _count_tokens(task: Task, old: Tokens, new: Tokens) -> None:
-    total = task.tokens or _NO_TOKENS
-    task.tokens = Tokens(
-        total.input + new.input - old.input,
-        total.output + new.output - old.output,
-        total.cache_read + new.cache_read - old.cache_read,
-        total.cache_write + new.cache_write - old.cache_write,
-    )
 
 
 def _enter(ledger: Ledger, amount: int, start: Time, at: Time, window: Window | None) -> None:

@@ -36,6 +36,16 @@ class Counter(Struct, omit_defaults=True, gc=False):
     tokens: Tokens = Tokens()
     unpriced: int = 0
     read_at: Time | None = None
+    unpriced_from: Time | None = None  # the start of its first charge that had no price
+    call_input: int = 0  # of the latest call, which decides the price tier
+
+
+class Meter(Struct, omit_defaults=True, gc=False):
+    """What one convention has told of the task's spend."""
+
+    charged: Money = 0  # USD
+    tokens: Tokens = Tokens()
+    covered: int = 0  # the tokens that `charged` pays for
 
 
 class Output(Struct, omit_defaults=True, gc=False):
@@ -116,6 +126,7 @@ class Task(Struct, omit_defaults=True):
     unpriced: Ledger | None = None  # counts tokens, not money
     tokens: Tokens | None = None
     counters: dict[str, Counter] = {}
+    meters: dict[str, Meter] = {}
     last_call_at: Time | None = None
     increment_source: str | None = None
     increments: dict[str, list[str]] = {}  # the sources that each counted increment came from, by its identity
@@ -160,7 +171,7 @@ class Charge(NamedTuple):
     unpriced: int
     model: str  # as the agent named it
     origin: str  # the convention that it was read from
-    priced_by: str  # "operator" or "library"; "" for an amount that the agent gave
+    priced_by: str  # "operator" or "library"; "total" if the agent's running total pays; "" for its own amount
     priced_as: str  # the model that the price is for
 
 

@@ -13,13 +13,12 @@ def read(usage: Json, place: Place, limits: Limits) -> list[Spend]:
     # A task's metadata is merged from its updates: it has the last call's figures, under any later event's id.
     if place.kind == "task" or (used := read_tokens(usage)) is None:
         return []
-    model = name(place.metadata.get("adk_model_version"), limits)
-    if event_id := name(place.metadata.get("adk_event_id"), limits):
-        return [Spend(model=model, tokens=used, counter=counter(event_id), per_call=True, origin="adk", meter=CALLS)]
-    if place.closing or place.metadata.get("adk_partial") is True or not (call := name(place.id, limits)):
+    if event_id := name(place.note("adk_event_id"), limits):
+        return [Spend(tokens=used, counter=counter(event_id), per_call=True, origin="adk", meter=CALLS)]
+    if place.closing or place.note("adk_partial") is True or not (call := name(place.id, limits)):
         return []
     # With no event id, nothing tells which span is the same call.
-    return [Spend(model=model, tokens=used, counter=call, per_call=True, origin="adk", meter="adk")]
+    return [Spend(tokens=used, counter=call, per_call=True, origin="adk", meter="adk")]
 
 
 def counter(event_id: str) -> str:

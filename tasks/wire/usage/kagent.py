@@ -13,7 +13,7 @@ TOTAL = "https://kagent.dev/extensions/usage/v1"
 
 
 def read_old_call(usage: Json, place: Place, limits: Limits) -> list[Spend]:
-    partial = place.metadata.get("kagent_adk_partial") is True
+    partial = place.note("kagent_adk_partial") is True
     return [] if partial or place.closing else read_call(usage, place, limits)
 
 

@@ -14,6 +14,10 @@ class Place(NamedTuple):
     metadata: Json
     id: object  # of the message or artifact that the metadata describes; for a bare status, its timestamp
     closing: bool = False  # it belongs to the status that ends a run
+    around: Json = {}  # the metadata of the update that carries it
+
+    def note(self, key: str) -> object:
+        return self.metadata.get(key, self.around.get(key))
 
 
 def places(body: Json, snapshot: bool) -> list[Place]:
@@ -24,10 +28,13 @@ def places(body: Json, snapshot: bool) -> list[Place]:
         messages, artifacts = [], [within(body, "artifact")]
     status = within(body, "status")
     message = within(status, "message")
+    around = {} if snapshot else within(body, "metadata")
     found = [Place("message", metadata, _id(held)) for held in messages if (metadata := within(held, "metadata"))]
-    found += [Place("artifact", metadata, _id(held)) for held in artifacts if (metadata := within(held, "metadata"))]
+    for held in artifacts:
+        if metadata := within(held, "metadata"):
+            found.append(Place("artifact", metadata, _id(held), around=around))
     if metadata := within(message, "metadata"):
-        found.append(Place("message", metadata, _id(message), _closes(body, status)))
+        found.append(Place("message", metadata, _id(message), _closes(body, status), around))
     if not (metadata := within(body, "metadata")):
         return found
     if snapshot:

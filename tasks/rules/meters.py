@@ -1,0 +1,85 @@
+"""What one reading adds: to its counter, and to a task whose spend several meters tell of."""
+
+from collections.abc import Collection
+from functools import reduce
+from typing import NamedTuple
+
+from tasks.rules.events import Spend, Terms
+from tasks.rules.prices import Price, Tokens
+from tasks.rules.task import Counter, Meter
+from tasks.rules.units import MOST_MONEY, Money
+
+BY_TOTAL = "total"  # in place of a price: the agent's running total pays for these tokens
+
+_NO_TOKENS = Tokens()
+
+
+class Rise(NamedTuple):
+    tokens: Tokens
+    amount: Money | None  # None: not known
+    currency: str
+    unpriced: int  # negative when it pays for tokens that had no price before
+    priced_by: str = ""
+    priced_as: str = ""
+
+
+def read(counter: Counter, spend: Spend, terms: Terms | None) -> Rise:
+    """Only what is above the counter's highest reading is news."""
+    old, tokens = counter.tokens, _NO_TOKENS
+    if spend.tokens is not None:
+        tokens = spend.tokens.beyond(old)
+        counter.tokens = old.plus(tokens)
+        counter.call_input = counter.tokens.input if spend.per_call else tokens.input or counter.call_input
+
+    if spend.amount is not None:  # It pays for the counter's earlier tokens too.
+        rise = Rise(tokens, max(0, spend.amount - counter.charged), spend.currency, -counter.unpriced)
+    elif terms is not None and terms.spend_total and spend.meter is not None:
+        rise = Rise(tokens, None, spend.currency, tokens.count, BY_TOTAL)
+    elif (price := _price(counter, spend, terms)) is None:
+        rise = Rise(tokens, None, spend.currency, tokens.count)
+    elif spend.per_call and counter.unpriced:  # Its span names the model that the call's first report did not.
+        amount = max(0, price.of(counter.tokens) - counter.charged)
+        rise = Rise(tokens, amount, "USD", -counter.unpriced, price.origin, price.model)
+    else:
+        rise = Rise(tokens, max(0, price.of(counter.tokens) - price.of(old)), "USD", 0, price.origin, price.model)
+
+    counter.unpriced += rise.unpriced
+    if rise.amount and rise.currency == spend.currency:
+        counter.charged += rise.amount
+    return rise
+
+
+def _price(counter: Counter, spend: Spend, terms: Terms | None) -> Price | None:
+    price = terms.prices.get(spend.model or "") if terms else None
+    if price is None:
+        return None
+    # A framework's total is made of calls of unknown size, so it cannot be said to have reached a tier.
+    if spend.meter is None or spend.per_call:
+        price = price.for_call(counter.call_input)
+    return price if price.of(counter.tokens) <= MOST_MONEY else None
+
+
+def news(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
+    """Each meter is kept as if it were alone, and the task is charged as the highest of them rises."""
+    assert spend.meter is not None
+    meter = meters.setdefault(spend.meter, Meter())
+    before = _highest(meters.values())
+    meter.tokens = meter.tokens.plus(rise.tokens)
+    meter.charged += rise.amount or 0
+    if spend.amount is None:
+        meter.covered += rise.tokens.count - rise.unpriced
+    else:  # The agent's own figure for the whole task so far.
+        meter.covered = before.tokens.highest(meter.tokens).count
+    after = _highest(meters.values())
+    tokens = after.tokens.beyond(before.tokens)
+    amount = None if rise.amount is None else after.charged - before.charged
+    return rise._replace(tokens=tokens, amount=amount, unpriced=_unpriced(after) - _unpriced(before))
+
+
+def _highest(meters: Collection[Meter]) -> Meter:
+    tokens = reduce(Tokens.highest, [meter.tokens for meter in meters])
+    return Meter(max(meter.charged for meter in meters), tokens, max(meter.covered for meter in meters))
+
+
+def _unpriced(meter: Meter) -> int:
+    return max(0, meter.tokens.count - meter.covered)
