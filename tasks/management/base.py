@@ -2,15 +2,38 @@
 
 from typing import Any
 
-from django.core.management import call_command
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, CommandError
+from django.db import OperationalError, connection
+
+from tasks.store import schema
 
 
 class TaskwakeCommand(BaseCommand):
     """A command that finds its database created and migrated."""
 
     requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        call_command("migrate", verbosity=0, skip_checks=True)
-        return super().execute(*args, **options)
+        try:
+            schema.prepare()
+            return super().execute(*args, **options)
+        except schema.Unusable as error:
+            raise CommandError(error) from error
+        except OperationalError as error:
+            raise CommandError(f"The database failed: {error}") from error
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        try:
+            super().run_from_argv(argv)
+        finally:
+            if close_pool := getattr(connection, "close_pool", None):
+                close_pool()  # Its threads would hold up the exit.

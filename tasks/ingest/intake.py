@@ -1,0 +1,91 @@
+"""What the WebSocket and the HTTP route share: from the bytes of a batch to its answer."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+
+from tasks.ingest import meters
+from tasks.ingest.offset import SenderClock
+from tasks.ingest.rate import rates
+from tasks.rules.units import Time
+from tasks.store import health
+from tasks.store.access import Principal
+from tasks.store.record import Batch, Receipt
+from tasks.store.writer import writer
+from tasks.wire.batches import BadBatch, read_batch
+
+_READ_INLINE = 128 * 1024  # bytes; reading more would hold up the event loop
+
+
+@dataclass(slots=True)
+class Taken:
+    """A batch that has been read and is on its way to the disk."""
+
+    number: Any
+    batch: Batch
+    positions: list[int]  # of the batch's events among those sent
+    unread: list[tuple[int, str]]
+    forbidden: list[tuple[int, str]]
+    warnings: list[tuple[int, str]]  # about events that were read
+    receipt: asyncio.Future[Receipt] | None
+
+    async def answer(self) -> dict[str, Any]:
+        """Waits for the commit, and raises if it failed."""
+        rejected = self.unread + self.forbidden
+        accepted = duplicates = 0
+        if self.receipt:
+            with meters.store_failures.count_exceptions():
+                receipt = await asyncio.shield(self.receipt)  # What was taken is stored, even if its sender has gone.
+            accepted, duplicates = receipt.accepted, receipt.duplicates
+            for position, error in receipt.refused:
+                rejected.append((self.positions[position], error))
+                health.refused(self.batch.events[position].agent, error)
+        meters.count(self.batch.received, accepted, duplicates, len(rejected))
+        answer = {
+            "batch": self.number,
+            "accepted": accepted,
+            "duplicates": duplicates,
+            "rejected": [{"index": index, "error": error} for index, error in sorted(rejected)],
+        }
+        if self.warnings:
+            answer["warnings"] = [{"index": index, "warning": text} for index, text in self.warnings]
+        return answer
+
+
+def only_agent(principal: Principal) -> str | None:
+    """Whose events they are when they name nobody."""
+    return next(iter(principal.agents)) if principal.agents and len(principal.agents) == 1 else None
+
+
+async def take(data: bytes | str, principal: Principal, received: Time, sender_clock: SenderClock) -> Taken:
+    """Reads a batch and hands it to the writer. Raises BadBatch."""
+    agent = only_agent(principal)
+    try:
+        if len(data) <= _READ_INLINE:
+            incoming = read_batch(data, agent=agent, limits=settings.LIMITS)
+        else:
+            incoming = await asyncio.to_thread(read_batch, data, agent=agent, limits=settings.LIMITS)
+    except BadBatch as error:
+        rates.spend(principal.sender, 1)
+        health.refused(agent, str(error))
+        raise
+    rates.spend(principal.sender, len(incoming.events) + len(incoming.rejected))
+
+    events, positions, forbidden = [], [], []
+    for position, event in zip(incoming.positions, incoming.events, strict=True):
+        if principal.covers(event.agent):
+            events.append(event)
+            positions.append(position)
+        else:
+            forbidden.append((position, f"agent: this token may not report for {event.agent!r}"))
+    for _, cause in incoming.warnings + incoming.rejected + forbidden:
+        health.refused(agent, cause)
+
+    offset = None if incoming.sent_at is None else sender_clock.measure(incoming.sent_at, received, len(data))
+    for name, source in {(event.agent, event.source) for event in events}:
+        health.heard(name, source, offset)
+    batch = Batch(events, received=received, sender=principal.sender, offset=offset)
+    receipt = asyncio.wrap_future(writer.submit(batch)) if events else None
+    return Taken(incoming.number, batch, positions, incoming.rejected, forbidden, incoming.warnings, receipt)

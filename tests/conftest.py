@@ -1,0 +1,139 @@
+"""Fixtures for every test. docs/development.md describes them."""
+
+import os
+import sys
+from contextlib import ExitStack, contextmanager
+
+import pytest
+from django.db import connections
+
+from tests.support import browser as browsers
+from tests.support.scratch import DATABASE, POSTGRES_PORT
+from tests.support.server import Server
+from tests.support.services import Postgres, Redis
+
+pytest_plugins = ["tests.support.skips"]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared by the whole run. A test that stops PostgreSQL makes a `Postgres()` of its own."""
+    if not Postgres.binary():
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres(POSTGRES_PORT) as service:
+        yield service
+
+
+@pytest.fixture
+def redis():
+    if not Redis.binary():
+        pytest.skip("Redis is not installed")
+    with Redis() as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if DATABASE == "postgresql":
+        request.getfixturevalue("postgres")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_modify_db_settings, django_db_blocker):
+    """Never torn down: the database is thrown away whole, and the store's threads still hold connections to it."""
+    from django.test.utils import setup_databases
+
+    with django_db_blocker.unblock():
+        setup_databases(verbosity=0, interactive=False, serialized_aliases=[])
+    yield
+    if DATABASE == "postgresql":
+        connections["default"].close_pool()
+
+
+@pytest.fixture(scope="session")
+def new_database(request):
+    """Gives the settings for an empty database, of the kind that this run is on."""
+    if DATABASE == "sqlite":
+        return dict
+    postgres = request.getfixturevalue("postgres")
+    return lambda: {"TASKWAKE_DATABASE_URL": postgres.new_url()}
+
+
+@contextmanager
+def _installations(tmp_path_factory, new_database):
+    made = []
+
+    def install(*arguments, beside=None, **env):
+        """`arguments` are for `serve`. `beside` shares another's folder, database and settings."""
+        folder = beside.folder if beside else tmp_path_factory.mktemp("data")
+        made.append(Server(folder, *arguments, **(beside.env if beside else new_database()) | env))
+        if beside:
+            made[-1]._tokens = beside._tokens
+        stack.callback(made[-1].stop)
+        return made[-1]
+
+    with ExitStack() as stack:
+        yield install
+    for server in made:
+        print(server.log, file=sys.stderr)  # shown when a test fails
+
+
+@pytest.fixture
+def install(tmp_path_factory, new_database):
+    """Makes installations that are not yet started, and stops them after the test."""
+    with _installations(tmp_path_factory, new_database) as install:
+        yield install
+
+
+@pytest.fixture(scope="module")
+def module_install(tmp_path_factory, new_database):
+    with _installations(tmp_path_factory, new_database) as install:
+        yield install
+
+
+@pytest.fixture(scope="module")
+def server(module_install):
+    """A running server, shared by the tests of one file."""
+    return module_install().start()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and isinstance(server := getattr(item, "funcargs", {}).get("server"), Server):
+        report.sections.append(("Server log", server.log[-8000:]))
+    return report
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one file only: while Playwright is open its event loop runs in this thread, and no other can."""
+    try:
+        with pytest.MonkeyPatch.context() as patch, browsers.chromium() as browser:
+            patch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+            yield browser
+    except browsers.NoBrowser as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="module")
+def session_state(browser, server):
+    page = browsers.signed_in(browser, server)
+    state = page.context.storage_state()
+    page.context.close()
+    return state
+
+
+@pytest.fixture
+def page(browser, server, session_state):
+    """A blank page, signed in to `server` as its administrator. A script error or a CSP violation fails the test."""
+    context = browser.new_context(
+        base_url=server.url, storage_state=session_state, viewport={"width": 1360, "height": 900}
+    )
+    page = context.new_page()
+    page.faults = []
+    page.on("pageerror", lambda error: page.faults.append(str(error)))
+    page.on("console", lambda line: "Content Security Policy" in line.text and page.faults.append(line.text))
+    yield page
+    context.close()
+    assert not page.faults
