@@ -1,7 +1,6 @@
 """OTLP trace exports, in protobuf or JSON, and the few attributes of a span that bear on spend."""
 
 import base64
-import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -28,10 +27,6 @@ class TooLarge(BadExport):
     status = 413
 
 
-class Unsupported(BadExport):
-    status = 415
-
-
 class Sent(NamedTuple):
     span: Span | None  # None: it has no sound ids
     agent: str | None  # the resource's taskwake.agent
@@ -46,27 +41,6 @@ class _Raw(NamedTuple):
     end: object
     attributes: Json
     resource: Json
-
-
-def unpack(body: bytes, encoding: str, limits: Limits) -> bytes:
-    if encoding in ("", "identity"):
-        return body
-    if encoding not in ("gzip", "deflate"):
-        raise Unsupported("Content-Encoding must be gzip, deflate or absent")
-    unpacked = bytearray()
-    for _ in range(100):  # A gzip stream may have several members.
-        inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-        try:
-            unpacked += inflater.decompress(body, limits.bytes + 1 - len(unpacked))
-        except zlib.error:
-            raise BadExport(f"the body is not {encoding}") from None
-        if len(unpacked) > limits.bytes:
-            raise TooLarge(f"the body unpacks to more than the limit of {limits.bytes} bytes")
-        if not inflater.eof:
-            raise BadExport(f"the {encoding} body is cut off")
-        if not (body := inflater.unused_data):
-            return bytes(unpacked)
-    raise BadExport(f"the {encoding} body has more than 100 members")
 
 
 def read_export(body: bytes, *, json: bool, limits: Limits) -> list[Sent]:
@@ -93,6 +67,18 @@ def spend_event(agent: str, task_id: str, span: Span) -> bytes:
     if span.end:
         event["time"] = rfc3339(span.end)
     return msgspec.json.encode(event)
+
+
+def answer(rejected: int, cause: str, *, json: bool) -> bytes:
+    if json:
+        partial = {"partialSuccess": {"rejectedSpans": str(rejected), "errorMessage": cause}}
+        return msgspec.json.encode(partial if rejected else {})
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    response = ExportTraceServiceResponse()
+    if rejected:
+        response.partial_success.rejected_spans, response.partial_success.error_message = rejected, cause
+    return response.SerializeToString()
 
 
 def _span(raw: _Raw, limits: Limits) -> Span | None:
@@ -136,10 +122,10 @@ def _time(nanoseconds: Any) -> Time | None:
 
 def _from_protobuf(body: bytes) -> Iterator[_Raw]:
     from google.protobuf.message import DecodeError
-    from opentelemetry.proto.trace.v1.trace_pb2 import TracesData  # An export request's twin, which needs no gRPC.
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
     try:
-        export = TracesData.FromString(body)
+        export = ExportTraceServiceRequest.FromString(body)
     except DecodeError:
         raise BadExport("the body is not an OTLP trace export in protobuf") from None
     for group in export.resource_spans:

@@ -1,0 +1,111 @@
+"""Prices: the models that have none, and the operator's own."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import path
+from django.views.decorators.http import require_POST, require_safe
+
+from dashboard.access import Request, requires
+from dashboard.live import LiveView
+from tasks import clock
+from tasks.rules.units import money_text
+from tasks.store import repricing
+from tasks.store.access import Principal
+from tasks.store.pricing import PriceList
+from tasks.wire.text import clean
+
+MOST_UNPRICED = 100
+_RATES = ("input", "output", "cache_read", "cache_write")
+
+
+class _Read(forms.CharField):
+    """Read as the command line reads it."""
+
+    def __init__(self, read: Callable[[str], object], **options: Any) -> None:
+        super().__init__(**options)
+        self.read = read
+
+    def clean(self, value: Any) -> Any:
+        text = super().clean(value)
+        try:
+            return self.read(text) if text else None
+        except ValueError as error:
+            raise forms.ValidationError(f"I{str(error)[1:]}.") from None
+
+
+def _rate(label: str, required: bool = True) -> _Read:
+    attributes = {"inputmode": "decimal"} if required else {"inputmode": "decimal", "placeholder": "as input"}
+    return _Read(repricing.read_rate, label=label, required=required, widget=forms.TextInput(attributes))
+
+
+class PriceForm(forms.Form):
+    model = _Read(repricing.read_model, label="Model")
+    input = _rate("Input")
+    output = _rate("Output")
+    cache_read = _rate("Cache read", required=False)
+    cache_write = _rate("Cache write", required=False)
+
+
+def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    unpriced = repricing.unpriced(principal.agents, MOST_UNPRICED + 1)
+    return {"unpriced": unpriced[:MOST_UNPRICED], "more": len(unpriced) > MOST_UNPRICED, "watch": set()}
+
+
+UNPRICED = LiveView("prices", _load, ["prices/unpriced.html"], role="viewer")
+
+
+@requires("viewer")
+@require_safe
+def prices(request: Request) -> HttpResponse:
+    model = clean(request.GET.get("model", "")).strip()[:512]
+    own = next((_shown(row) for row in repricing.own_prices() if row.model == model.lower()), {})
+    return _page(request, PriceForm(initial={"model": model, **own}), model)
+
+
+@requires("admin", every_agent=True)
+@require_POST
+def set_price(request: Request) -> HttpResponse:
+    form = PriceForm(request.POST)
+    if not form.is_valid():
+        return _page(request, form, status=400)
+    tasks = repricing.set_price(request.principal, **form.cleaned_data)
+    priced = f"Priced the tokens of {tasks:,} task{pluralize(tasks)}." if tasks else "No earlier tokens needed it."
+    messages.success(request, f"Set the price of {form.cleaned_data['model']}. {priced}")
+    return redirect("prices")
+
+
+@requires("admin", every_agent=True)
+@require_POST
+def remove_price(request: Request) -> HttpResponse:
+    model = clean(request.POST.get("model", ""))
+    if repricing.remove_price(request.principal, model):
+        messages.success(request, f"Removed your price for {model}. Past charges keep it.")
+    return redirect("prices")
+
+
+def _page(request: Request, form: PriceForm, model: str = "", status: int = 200) -> HttpResponse:
+    context = {
+        "form": form,
+        "own": [{**_shown(row), "model": row.model, "set_at": row.set_at} for row in repricing.own_prices()],
+        "asked": model,
+    }
+    if model and (price := PriceList().find(model, clock.now())):
+        context["found"] = {**_shown(price), "model": price.model, "origin": price.origin, "tiered": bool(price.tiers)}
+    return render(request, "prices/page.html", UNPRICED.open(request) | context, status=status)
+
+
+def _shown(price: object) -> dict[str, str]:
+    return {kind: money_text(rate) for kind in _RATES if (rate := getattr(price, kind)) is not None}
+
+
+urlpatterns = [
+    path("prices", prices, name="prices"),
+    path("prices/set", set_price, name="set_price"),
+    path("prices/remove", remove_price, name="remove_price"),
+]

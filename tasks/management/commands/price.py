@@ -1,0 +1,63 @@
+"""Operators' own prices."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.core.management.base import CommandError
+from django.template.defaultfilters import pluralize
+
+from tasks.management.base import TaskwakeCommand
+from tasks.rules.units import money_text
+from tasks.store import repricing
+from tasks.store.access import COMMAND_LINE
+
+T = TypeVar("T")
+
+_RATES = ("input", "output", "cache_read", "cache_write")
+
+
+class Command(TaskwakeCommand):
+    help = "Set, list or remove your own prices, in USD for a million tokens."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        model, rate = _argument(repricing.read_model), _argument(repricing.read_rate)
+        setting = actions.add_parser("set", help="Price a model, and its tokens that have no price yet.")
+        setting.add_argument("model", type=model)
+        setting.add_argument("--input", type=rate, required=True, metavar="USD")
+        setting.add_argument("--output", type=rate, required=True, metavar="USD")
+        setting.add_argument("--cache-read", type=rate, metavar="USD", help="as --input unless set")
+        setting.add_argument("--cache-write", type=rate, metavar="USD", help="as --input unless set")
+        actions.add_parser("list", help="Your prices, then the models that have none.")
+        actions.add_parser("remove", help="Go back to the list price.").add_argument("model", type=model)
+
+    def handle(self, *args: Any, action: str, model: str = "", **options: Any) -> None:
+        if action == "set":
+            tasks = repricing.set_price(COMMAND_LINE, model, **{kind: options[kind] for kind in _RATES})
+            self.stdout.write(f"Set the price of {model}, and priced the tokens of {tasks} task{pluralize(tasks)}.")
+        elif action == "list":
+            self._list()
+        elif repricing.remove_price(COMMAND_LINE, model):
+            self.stdout.write(f"Removed your price for {model}.")
+        else:
+            raise CommandError(f"You have set no price for {model}.")
+
+    def _list(self) -> None:
+        for price in repricing.own_prices():
+            rates = ((kind.replace("_", "-"), getattr(price, kind)) for kind in _RATES)
+            shown = " ".join(f"--{kind} {money_text(rate)}" for kind, rate in rates if rate is not None)
+            self.stdout.write(f"{price.model} {shown}")
+        for row in repricing.unpriced(None, limit=1000):
+            model = repr(row.model) if row.model else "no model named"  # Quoted, since an agent chose the name.
+            self.stdout.write(f"unpriced: {model}, {row.tokens:,} tokens of agent {row.agent!r}")
+
+
+def _argument(read: Callable[[str], T]) -> Callable[[str], T]:
+    def checked(text: str) -> T:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise ArgumentTypeError(error) from None
+
+    return checked
