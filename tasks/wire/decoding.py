@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from tasks.wire.errors import BadEvent, PastLimit, shown
+from tasks.wire.errors import BadEvent, NotJson, PastLimit, shown
 from tasks.wire.limits import Limits
 from tasks.wire.text import encodable
 
@@ -84,14 +84,16 @@ def _decode_slowly(raw: bytes, limits: Limits) -> Any:
         _check_depth(value, limits)
         return _mended(value)
     except UnicodeDecodeError as error:
-        raise BadEvent(f"not UTF-8 text: byte {raw[error.start]:#04x} at offset {error.start}") from None
+        raise NotJson(
+            f"not UTF-8 text (byte {raw[error.start]:#04x} at offset {error.start}): encode it as UTF-8"
+        ) from None
     except RecursionError:
         raise too_deep(limits) from None
     except json.JSONDecodeError as error:
         if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
-            raise BadEvent("not valid JSON: it is cut off" if raw.strip() else "not valid JSON: it is empty") from None
+            raise NotJson("not valid JSON: it is cut off" if raw.strip() else "not valid JSON: it is empty") from None
         cause = error.msg.removesuffix(" at").lower()
-        raise BadEvent(f"not valid JSON: {cause} at {shown(error.doc[error.pos : error.pos + 20])}") from None
+        raise NotJson(f"not valid JSON: {cause} at {shown(error.doc[error.pos : error.pos + 20])}") from None
 
 
 def _any_number(text: str) -> float:

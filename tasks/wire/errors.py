@@ -26,6 +26,10 @@ class PastLimit(BadEvent):
     pass
 
 
+class NotJson(BadEvent):
+    pass
+
+
 class BadBatch(ValueError):
     """Nothing in it can be read."""
 

@@ -1,0 +1,55 @@
+"""The lines of an export: a header, then each agent's settings, then the log."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tasks.rules.events import Terms
+from tasks.wire.errors import BadEvent
+
+_TAG = "taskwakeExport"
+_Name = Annotated[str, Meta(min_length=1, pattern=r"\A[^\x00]*\Z")]
+
+
+class _Line(Struct, tag_field=_TAG, rename="camel", omit_defaults=True):
+    pass
+
+
+class Header(_Line, tag="header"):
+    version: Literal[1]
+
+
+class AgentSettings(_Line, tag="agent"):
+    """Those that a report depends on. Never its URL or its credentials."""
+
+    agent: _Name
+    cancel_limit: Annotated[int, Meta(ge=0, lt=2**31)]
+    automatic_references: bool
+
+
+class Logged(_Line, tag="event"):
+    agent: _Name
+    at: str
+    source: _Name
+    raw: str
+    key: _Name | None = None
+    terms: Terms | None = None
+
+
+Line: TypeAlias = Header | AgentSettings | Logged
+
+
+def is_export_line(value: Any) -> bool:
+    return type(value) is dict and _TAG in value
+
+
+def read_line(value: Any) -> Line:
+    try:
+        return msgspec.convert(value, Line, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadEvent(f"not a line of an export that this version reads: {str(error)[:200]!r}") from None
+
+
+def write_line(line: Line) -> bytes:
+    return msgspec.json.encode(line) + b"\n"
