@@ -11,14 +11,14 @@ from django.conf import settings
 from django.contrib import auth
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse, parse_cookie
 from django.http.request import split_domain_port, validate_host
-from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.utils.functional import SimpleLazyObject
 
-from tasks.api.identity import Request, identify, shortfall, token_in
+from dashboard.views import problem
+from tasks.api.identity import Request, identify, public, shortfall, token_in
 from tasks.store.access import ROLES, Principal
 
-__all__ = ["Request", "public", "requires", "socket_principal"]
+__all__ = ["Request", "base_url", "public", "requires", "socket_principal"]
 
 View: TypeAlias = Callable[..., Any]
 
@@ -40,7 +40,7 @@ def requires(role: str, *, every_agent: bool = False) -> Callable[[View], View]:
             return None
         if token_in(request) is not None:
             return JsonResponse({"error": cause}, status=403)
-        return render(request, "signin/forbidden.html", {"cause": cause}, status=403)
+        return problem(request, 403, "You may not do this", cause)
 
     def decorate(view: View) -> View:
         def guarded(request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -56,10 +56,9 @@ def requires(role: str, *, every_agent: bool = False) -> Callable[[View], View]:
     return decorate
 
 
-def public(view: Any) -> View:
-    """Declares that a view needs no sign-in."""
-    view.required_role = "public"
-    return view
+def base_url(request: HttpRequest) -> str:
+    """The dashboard's address, for links that leave it."""
+    return (settings.PUBLIC_URL or request.build_absolute_uri("/")).rstrip("/")
 
 
 def _private(response: HttpResponse) -> HttpResponse:

@@ -1,5 +1,8 @@
 """Who made an HTTP request."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django.http import HttpRequest
 
 from tasks.store import people
@@ -12,6 +15,12 @@ class Request(HttpRequest):
     principal: Principal
 
 
+def public(view: Any) -> Callable[..., Any]:
+    """Declares that a view needs no sign-in."""
+    view.required_role = "public"
+    return view
+
+
 def token_in(request: HttpRequest) -> str | None:
     return bearer(request.headers.get("Authorization", ""))
 
@@ -20,7 +29,8 @@ def identify(request: HttpRequest) -> Principal | None:
     """A bearer token decides when there is one; else the session does."""
     if (token := token_in(request)) is not None:
         return principal_of_token(token)
-    person = people.of_user(request.user.pk) if request.user.pk else None
+    user = getattr(request, "user", None)  # some routes run with no middleware
+    person = people.of_user(user.pk) if user and user.pk else None
     return person and people.person_principal(person, request.session.session_key or "")
 
 

@@ -1,1 +1,78 @@
-urlpatterns: list = []
+"""The API: a router for each file."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import path, re_path
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI, Swagger
+from ninja.openapi.schema import OpenAPISchema
+from ninja.operation import Operation
+
+from tasks.api import errors, ways_in
+from tasks.api.identity import public
+
+ROUTERS = [
+    "tasks.api.tasks.router",
+    "tasks.api.cancels.router",
+    "tasks.api.impact.router",
+]
+
+
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        return operation.view_func.__name__
+
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        schema = super().get_openapi_schema(**options)
+        schema["paths"].update(ways_in.PATHS)
+        for operations in schema["paths"].values():
+            for operation in operations.values():
+                operation["security"] = [{"Token": []}]
+        schema["components"]["securitySchemes"] = {"Token": {"type": "http", "scheme": "bearer"}}
+        return schema
+
+
+api = Api(
+    title="Taskwake",
+    version="1",
+    description="Send `Authorization: Bearer TOKEN`. Amounts are exact decimals, as text. Null is not known.",
+    urls_namespace="api",
+    docs=Swagger(settings={"validatorUrl": None}),
+    docs_decorator=public,  # they hold no data
+)
+errors.install(api)
+for router in ROUTERS:
+    api.add_router("", router)
+
+
+@public
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return errors.error(404, "There is no such route. See /api/v1/docs.")
+
+
+def _always_json(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Ninja answers a wrong method in plain text, with no hook to change that."""
+
+    @never_cache
+    @wraps(view)
+    def answer(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = view(request, **arguments)
+        if response.status_code == 405:
+            allowed = response["Allow"]
+            response = errors.error(405, f"This route takes {allowed}.")
+            response["Allow"] = allowed
+        return response
+
+    return answer
+
+
+_patterns, *_namespace = api.urls
+for _pattern in _patterns:
+    _pattern.callback = _always_json(no_such_route if _pattern.name == "api-root" else _pattern.callback)
+
+urlpatterns = [path("api/v1/", (_patterns, *_namespace)), re_path(r"^api/", no_such_route)]

@@ -24,6 +24,7 @@ ROLES = {
     "operator": {"ask", "viewer", "operator"},
     "admin": {"ingest", "ask", "viewer", "operator", "admin"},
 }
+MOST_GRACE = 30 * 86_400  # seconds
 USE_NOTED_EVERY = 300 * SECOND  # so that reading does not mean writing
 
 
@@ -127,6 +128,8 @@ def ingest_tokens(agent: str) -> list[Token]:
 
 
 def revoke_token(token: Token, grace_seconds: int = 0) -> None:
+    if not 0 <= grace_seconds <= MOST_GRACE:
+        raise ValueError(f"grace: it must be from 0 to {MOST_GRACE} seconds")
     ends_at = clock.now() + grace_seconds * SECOND if grace_seconds else 0  # 0 is past on every server's clock
     Token.objects.filter(Q(ends_at=None) | Q(ends_at__gt=ends_at), pk=token.pk).update(ends_at=ends_at)
 

@@ -1,5 +1,6 @@
 """The register of agents."""
 
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +11,17 @@ from django.db.models import QuerySet
 from tasks.models.agents import Agent
 
 MOST_CANCEL_LIMIT = 30 * 86_400
+SETTINGS = (
+    "url",
+    "grpc_address",
+    "watch",
+    "subscribe_legacy",
+    "model",
+    "spend_total",
+    "cancel_limit",
+    "automatic_references",
+)
+_HOST_AND_PORT = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5}", re.ASCII)
 
 
 def checked_name(name: str) -> str:
@@ -59,11 +71,13 @@ def named(name: str, scope: frozenset[str] | None = None) -> Agent | None:
 def save(name: str, **changes: Any) -> Agent:
     """Create the agent if it is new, and set the given fields. `credentials` is encrypted text.
 
-    Credentials were approved for one origin, so a URL on another drops them unless new ones come with it.
+    Credentials were approved for one origin, so any new address drops them unless new ones come with it.
     """
     agent, created = Agent.objects.select_for_update().get_or_create(name=checked_name(name))
-    derived_from = (agent.cancel_limit, agent.automatic_references)
+    model, derived_from = agent.model, (agent.cancel_limit, agent.automatic_references)
     if "url" in changes and agent.url and not same_origin(agent.url, changes["url"]):
+        agent.credentials = agent.grpc_address = ""
+    if changes.get("grpc_address", "") not in ("", agent.grpc_address):
         agent.credentials = ""
     for field, value in changes.items():
         Agent._meta.get_field(field)
@@ -74,7 +88,22 @@ def save(name: str, **changes: Any) -> Agent:
         from tasks.store import derive
 
         derive.mark_agent(agent)
+    if not created and agent.model not in ("", model):
+        from tasks.store import repricing
+
+        transaction.on_commit(lambda: repricing.price_agent(agent))
     return agent
+
+
+def differences(before: Agent | None, after: Agent) -> dict[str, object]:
+    """What changed, with no secret in it."""
+    before = before or Agent()
+    changed = {field: getattr(after, field) for field in SETTINGS if getattr(before, field) != getattr(after, field)}
+    if "url" in changed:
+        changed["url"] = after.url.partition("?")[0]
+    if before.credentials != after.credentials:
+        changed["credentials"] = "set" if after.credentials else "removed"
+    return changed
 
 
 def _check(agent: Agent) -> None:
@@ -82,6 +111,10 @@ def _check(agent: Agent) -> None:
         origin(agent.url)
     elif agent.watch:
         raise ValueError("watch: it needs the agent's URL")
+    if agent.grpc_address and not agent.url:
+        raise ValueError("gRPC address: it needs the agent's URL, where its card is found")
+    if agent.grpc_address and not _HOST_AND_PORT.fullmatch(agent.grpc_address):
+        raise ValueError("gRPC address: it must be HOST:PORT")
     if not 1 <= agent.cancel_limit <= MOST_CANCEL_LIMIT:
         raise ValueError(f"cancel limit: it must be from 1 to {MOST_CANCEL_LIMIT} seconds")
     for label, text in (("model", agent.model), ("spend total", agent.spend_total)):

@@ -1,7 +1,7 @@
 """The record of every action by a person, a token or the command line."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from django.db.models import Q, QuerySet
 
@@ -46,6 +46,14 @@ def search(
 
 def page(entries: QuerySet[AuditEntry], before: int | None, limit: int) -> list[AuditEntry]:
     return list((entries if before is None else entries.filter(pk__lt=before))[:limit])
+
+
+def every(entries: QuerySet[AuditEntry]) -> Iterator[AuditEntry]:
+    """Page by page, so that a slow download holds no cursor open."""
+    before = None
+    while some := page(entries, before, 2_000):
+        yield from some
+        before = some[-1].pk
 
 
 def actions() -> list[str]:

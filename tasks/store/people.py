@@ -26,9 +26,21 @@ def of_user(user_id: int) -> Person | None:
     return Person.objects.select_related("user").filter(user_id=user_id, user__is_active=True).first()
 
 
+def of_identity(identity: str) -> Person | None:
+    return Person.objects.select_related("user").filter(identity=identity).first()
+
+
+def bind(person: Person, identity: str, by_group: bool) -> None:
+    """From now on the identity provider signs this person in."""
+    person.identity, person.by_group = identity, by_group
+    person.save(update_fields=["identity", "by_group"])
+    end_sessions(person)
+
+
 def named(name: str) -> Person | None:
     """Letter case is ignored, so that no one passes for another in the audit log."""
-    return Person.objects.select_related("user").filter(user__username__iexact=name).first()
+    found = Person.objects.select_related("user").filter(user__username__iexact=User.normalize_username(name.strip()))
+    return found.first() if name.strip().isprintable() else None
 
 
 def within(principal: Principal) -> list[Person]:
@@ -37,7 +49,7 @@ def within(principal: Principal) -> list[Person]:
     return [person for person in everyone if principal.reaches(person.agents)]
 
 
-def add(name: str, role: str, agents: Iterable[str] | None = None, identity: str | None = None) -> Person:
+def add(name: str, role: str, agents: Iterable[str] | None = None) -> Person:
     name = User.normalize_username(name.strip())
     if not name or len(name) > MOST_NAME or not name.isprintable():
         raise ValueError(f"name: it must be 1 to {MOST_NAME} printable characters")
@@ -49,7 +61,6 @@ def add(name: str, role: str, agents: Iterable[str] | None = None, identity: str
                 user=User.objects.create_user(name),
                 role=_checked_role(role),
                 agents=stored_scope(agents),
-                identity=identity,
                 created_at=clock.now(),
             )
     except IntegrityError:
@@ -59,14 +70,21 @@ def add(name: str, role: str, agents: Iterable[str] | None = None, identity: str
 def change(person: Person, role: str, agents: Iterable[str] | None) -> None:
     person.role, person.agents = _checked_role(role), stored_scope(agents)
     person.save(update_fields=["role", "agents"])
+    LoginLink.objects.filter(person=person).delete()  # whoever made one may reach less far than the person now does
 
 
 @transaction.atomic
 def revoke(person: Person) -> None:
     """The password goes too: that ends each session for good, even if the person is restored."""
     person.user.is_active = False
+    person.user.save(update_fields=["is_active"])
+    end_sessions(person)
+
+
+def end_sessions(person: Person) -> None:
+    """Sessions are tied to the password's hash, and an unusable one is new each time."""
     person.user.set_unusable_password()
-    person.user.save()
+    person.user.save(update_fields=["password"])
     LoginLink.objects.filter(person=person).delete()
 
 

@@ -1,0 +1,24 @@
+"""The lines to paste for each way in. A name is quoted for the language that it lands in."""
+
+import json
+import shlex
+
+_HELLO = {"task": {"id": "hello", "contextId": "hello", "status": {"state": "TASK_STATE_COMPLETED"}}}
+
+
+def lines_to_paste(base_url: str, agent: str, token: str) -> dict[str, str]:
+    events = f"{base_url}/api/v1/events"
+    return {
+        "install": f"pip install ./reporter\nexport TASKWAKE_TOKEN={token}",
+        "reporter": "from taskwake_reporter import Reporter\n\n"
+        f"reporter = Reporter({base_url!r}, agent={agent!r})\n"
+        "reporter.install()  # before DefaultRequestHandler is built",
+        "push": json.dumps({"url": events, "token": token}),
+        "otlp": "export OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf\n"
+        f"export OTEL_EXPORTER_OTLP_TRACES_ENDPOINT={shlex.quote(f'{base_url}/v1/traces')}\n"
+        f"export OTEL_EXPORTER_OTLP_TRACES_HEADERS=Authorization=Bearer%20{token}",
+        "http": f"curl {shlex.quote(events)} \\\n"
+        f"  -H 'Authorization: Bearer {token}' -H 'Content-Type: application/json' \\\n"
+        f"  -d {shlex.quote(json.dumps(_HELLO))}",
+        "files": f"taskwake ingest --agent={shlex.quote(agent)} events.jsonl",
+    }

@@ -1,0 +1,40 @@
+"""What the operations share: finding a task, and paging."""
+
+from collections.abc import Iterable
+
+from django.conf import settings
+from django.http import HttpRequest
+from ninja.errors import HttpError
+
+from tasks.api.identity import Request
+from tasks.store import derive, queries
+from tasks.store.queries import TaskView
+
+NO_SUCH_TASK = "No such task is known, or its agent is outside your access."
+
+
+def task_named(request: Request, agent: str, task_id: str) -> TaskView:
+    """With its warnings and checks up to date. A task out of scope is answered as one that does not exist."""
+    derive.catch_up()
+    if view := queries.get_task(agent, task_id, request.principal.agents):
+        return view
+    raise HttpError(404, NO_SUCH_TASK)
+
+
+def next_url(request: HttpRequest, cursor: object) -> str | None:
+    if cursor is None:
+        return None
+    query = request.GET.copy()
+    query["cursor"] = str(cursor)
+    target = f"{request.path}?{query.urlencode()}"
+    return settings.PUBLIC_URL + target if settings.PUBLIC_URL else request.build_absolute_uri(target)
+
+
+def only_parameters(request: HttpRequest, known: Iterable[str]) -> None:
+    """A misspelt filter must not pass for no filter."""
+    names = list(known)
+    for name, values in request.GET.lists():
+        if name not in names:
+            raise HttpError(400, f"{name[:100]}: there is no such parameter; there are {', '.join(names)}")
+        if len(values) > 1:
+            raise HttpError(400, f"{name}: it is given more than once")

@@ -1,0 +1,142 @@
+import os
+from argparse import ArgumentParser, BooleanOptionalAction
+from typing import Any
+
+from django.core.management import CommandError
+from django.db import transaction
+
+from tasks.management.base import TaskwakeCommand
+from tasks.models.agents import Agent
+from tasks.store import access, agents, audit, credentials
+from tasks.store.access import COMMAND_LINE
+
+
+class Command(TaskwakeCommand):
+    help = "Register, list and test agents, and follow a task by its id."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        _describe_add(
+            actions.add_parser(
+                "add",
+                help="register an agent; its ingest token is the last line printed",
+                description="For a known agent, only the options given change, and its earlier tokens go on working.",
+            )
+        )
+        actions.add_parser("list", help="list the agents")
+        actions.add_parser("test", help="test the connection to an agent").add_argument("name")
+        follow = actions.add_parser("follow", help="follow one task by its id")
+        follow.add_argument("name")
+        follow.add_argument("task_id")
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        try:
+            getattr(self, action)(**options)
+        except ValueError as error:
+            raise CommandError(error) from None
+
+    def add(self, name: str, rotate: bool, **options: Any) -> None:
+        changes = {field: options[field] for field in agents.SETTINGS if options[field] is not None}
+        if (secret := _credentials(options)) or options["no_credentials"]:
+            changes["credentials"] = credentials.encrypt(secret)
+        with transaction.atomic():
+            before, earlier = agents.named(name), access.ingest_tokens(name)
+            agent, token = access.register_agent(name, **changes)
+            for old in earlier if rotate else ():
+                access.revoke_token(old)
+            detail = agents.differences(before, agent) | {"tokens revoked": len(earlier) if rotate else 0}
+            audit.log(COMMAND_LINE, "agent.change" if before else "agent.add", name, detail)
+
+        self.say(f"Updated {name!r}; the settings not given are unchanged." if before else f"Added {name!r}.")
+        if before and before.credentials and not agent.credentials and "credentials" not in changes:
+            self.say("Its credentials were approved for the old address, so they were dropped. Give them again.")
+        if earlier:
+            self.say(
+                "Its earlier tokens are revoked." if rotate else "Its earlier tokens still work; --rotate ends them."
+            )
+        self.say("Its ingest token is shown only this once:")
+        self.stdout.write(token)
+
+    def list(self, **options: Any) -> None:
+        for agent in agents.visible(None):
+            self.stdout.write(f"{agent.name!r}\t{agent.url or 'no URL'}\t{'watched' if agent.watch else 'not watched'}")
+
+    def test(self, name: str, **options: Any) -> None:
+        from tasks.agents.diagnosis import test_connection
+
+        findings = test_connection(_known(name))
+        audit.log(COMMAND_LINE, "agent.test", name)
+        for finding in findings:
+            verdict = {True: "works", False: "FAILS", None: "note "}[finding.works]
+            line = f"{verdict}  {finding.topic}: {finding.text} {finding.remedy}".rstrip()
+            # An agent's words must not drive the terminal.
+            self.stdout.write("".join(character if character.isprintable() else " " for character in line))
+        if any(finding.works is False for finding in findings):
+            raise CommandError("Part of the connection does not work.")
+
+    def follow(self, name: str, task_id: str, **options: Any) -> None:
+        from tasks.store import outbox, watching
+
+        try:
+            watching.follow(_known(name).name, task_id)
+        except outbox.NoAgentUrl as error:
+            raise CommandError(error) from None
+        audit.log(COMMAND_LINE, "task.follow", f"{name}/{task_id}")
+        self.say("The running dashboard will now ask the agent about this task.")
+
+    def say(self, text: str) -> None:
+        self.stderr.write(text, str)
+
+
+def _describe_add(add: ArgumentParser) -> None:
+    add.add_argument("name")
+    add.add_argument("--url", help="where its agent card is found")
+    add.add_argument("--watch", action=BooleanOptionalAction, help="discover and follow its tasks through its URL")
+    add.add_argument("--model", help="the model that prices tokens which name none")
+    add.add_argument(
+        "--spend-total", metavar="PATH", help="dotted path, in an event's metadata, to a running USD total"
+    )
+    add.add_argument("--cancel-limit", type=int, metavar="SECONDS", help="when a cancel is overdue (default: 60)")
+    add.add_argument("--automatic-references", action=BooleanOptionalAction, help="its framework adds references")
+    add.add_argument("--subscribe-legacy", action=BooleanOptionalAction, help="subscribe although it speaks A2A 0.3")
+    add.add_argument("--grpc", dest="grpc_address", metavar="HOST:PORT", help="call it over gRPC at this address")
+    add.add_argument("--rotate", action="store_true", help="revoke its earlier ingest tokens")
+    group = add.add_argument_group("what the agent wants from us; secrets are read from environment variables")
+    kind = group.add_mutually_exclusive_group()
+    kind.add_argument("--bearer-env", metavar="VAR", help="holds a bearer token")
+    kind.add_argument("--api-key-env", metavar="VAR", help="holds an API key")
+    kind.add_argument("--oauth-secret-env", metavar="VAR", help="holds an OAuth client secret")
+    kind.add_argument("--no-credentials", action="store_true", help="forget the stored credentials")
+    group.add_argument("--api-key-header", default="", metavar="NAME", help="default: where its card says")
+    group.add_argument("--oauth-token-url", default="", metavar="URL")
+    group.add_argument("--oauth-client-id", default="", metavar="ID")
+    group.add_argument("--oauth-scope", default="", metavar="SCOPE")
+
+
+def _credentials(options: dict[str, Any]) -> credentials.Credentials | None:
+    url, client, scope = options["oauth_token_url"], options["oauth_client_id"], options["oauth_scope"]
+    if options["api_key_header"] and options["api_key_env"] is None:
+        raise CommandError("--api-key-header needs --api-key-env.")
+    if options["oauth_secret_env"] is not None:
+        return credentials.OAuthClient(url, client, _secret(options, "oauth_secret_env"), scope)
+    if url or client or scope:
+        raise CommandError("The OAuth options need --oauth-secret-env.")
+    if options["api_key_env"] is not None:
+        return credentials.ApiKey(_secret(options, "api_key_env"), options["api_key_header"])
+    return None if options["bearer_env"] is None else credentials.Bearer(_secret(options, "bearer_env"))
+
+
+def _secret(options: dict[str, Any], option: str) -> str:
+    variable, flag = options[option], f"--{option.replace('_', '-')}"
+    if secret := os.environ.get(variable):
+        return secret
+    if variable.isidentifier() and variable.isupper():
+        raise CommandError(f"{flag}: the environment variable {variable} is not set, or is empty.")
+    # Not repeated, since it may be the secret itself.
+    raise CommandError(f"{flag} takes the name of an environment variable, and none of that name is set.")
+
+
+def _known(name: str) -> Agent:
+    if agent := agents.named(name):
+        return agent
+    raise CommandError(f"No agent is named {name!r}.")

@@ -1,0 +1,29 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from tasks.management.base import TaskwakeCommand
+from tasks.store import audit, people
+from tasks.store.access import COMMAND_LINE
+
+
+class Command(TaskwakeCommand):
+    help = "Print a one-time sign-in link for the first administrator."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, help="the dashboard's port on this machine (default: 8000)")
+        parser.add_argument("--user", metavar="NAME", help="make the link for this person instead")
+
+    def handle(self, *args: Any, port: int | None, user: str | None, **options: Any) -> None:
+        if port is not None and not 0 < port < 65536:
+            raise CommandError("port: it must be from 1 to 65535")
+        person = people.first_administrator() if user is None else people.named(user)
+        if person is None or not person.user.is_active:
+            raise CommandError(f"There is no one named {user!r} who may sign in.")
+        public_url = "" if port else settings.PUBLIC_URL
+        link = people.link_for(person, public_url or f"http://127.0.0.1:{port or 8000}")
+        audit.log(COMMAND_LINE, "person.link", person.user.username)
+        self.stderr.write(f"This signs in {person.user.username}, once, within {people.LINK_HOURS} hours:", str)
+        self.stdout.write(link)
