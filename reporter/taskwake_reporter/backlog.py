@@ -19,7 +19,7 @@ CONTENT_SHARE = 0.75
 
 class Backlog:
     def __init__(self, max_bytes: int) -> None:
-        self.dropped = 0
+        self.added = self.taken = self.dropped = 0
         self._max_bytes = max_bytes
         self._bytes = 0
         self._events: deque[Event] = deque()
@@ -28,8 +28,12 @@ class Backlog:
         self._numbers = itertools.count()
         self._lock = threading.RLock()
 
-    def __bool__(self) -> bool:
-        return bool(self._events or self._gaps)
+    def __len__(self) -> int:
+        return len(self._events) + len(self._gaps)
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self._gaps)
 
     def add(
         self, source: str, agent: str | None, task_id: str, kind: str, body: Any, id: str | None, time: int | None
@@ -42,6 +46,7 @@ class Backlog:
                 self.drop(source, agent, task_id, "the reporter's memory is full")
                 return
             self._bytes += size
+            self.added += 1
             self._events.append(
                 Event(source, agent, task_id, id or self._new_id(), time or clock.now(), kind, frozen, protobuf)
             )
@@ -76,6 +81,7 @@ class Backlog:
                 events.append(self._events.popleft())
                 size += len(events[-1].body) + OVERHEAD
             self._bytes -= size
+            self.taken += len(events)
             # Gaps are timed now, so they follow all that waited.
             while self._gaps and not self._events and len(events) < BATCH_EVENTS:
                 (source, agent, task_id), count = self._gaps.popitem()

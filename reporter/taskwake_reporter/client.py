@@ -9,7 +9,7 @@ from typing import Any
 from a2a import plugins
 from a2a.types import CancelTaskRequest, StreamResponse
 
-from .a2a_objects import RUNNING, cancel_request, is_in_history, kind_of, message_for, state_of, task_id_of
+from .a2a_objects import ENDED, RUNNING, cancel_request, is_in_history, kind_of, message_for, state_of, task_id_of
 from .observer import Observer, Recent
 from .outbox import Outbox
 from .quiet import never_raises
@@ -25,6 +25,7 @@ class Call:
     message: Any
     task_id: str | None = None
     state: str = "working"
+    leads: bool | None = None  # Whether this stream is the one that speaks for its task.
 
 
 class CallerPlugin(plugins.ClientPlugin):
@@ -91,7 +92,9 @@ class CallerPlugin(plugins.ClientPlugin):
     def _is_news(self, call: Call, task: tuple[str, str], event: Any, method: str) -> bool:
         """Two streams of one task bring each chunk twice, and polls bring one snapshot again and again."""
         if method in STREAMS:
-            return self._streams.setdefault(task, call) is call
+            if call.leads is None:  # Once: a second stream that took over would repeat what it had buffered.
+                call.leads = self._streams.setdefault(task, call) is call
+            return call.leads or (call.state in ENDED and task not in self._streams)
         if task in self._streams and state_of(event) in RUNNING:
             return False
         seen = self._snapshots.get(task)

@@ -1,5 +1,6 @@
 """The thread that sends batches until each is answered."""
 
+import encodings.idna  # noqa: F401 (if our thread were importing it during a fork, the child could look up no host)
 import json
 import logging
 import random
@@ -36,10 +37,11 @@ class Sender:
         self._number = 0
         self._trouble: str | None = None
         self._pause = 0.0
-        self._idle = self._stopped = False
+        self._answered = -1  # How many of the backlog's events are known to be settled.
+        self._stopped = False
         self._work = threading.Event()
         self._hurry = threading.Event()
-        self._state = threading.Condition()  # Guards `_held` and `_idle`. Reporting never takes it.
+        self._state = threading.Condition()  # Guards `_held` and `_answered`. Reporting never takes it.
         self._thread = threading.Thread(target=self._run, name="taskwake-reporter", daemon=True)
         self._thread.start()
 
@@ -49,10 +51,11 @@ class Sender:
 
     def flush(self, timeout: float) -> bool:
         with self._state:
-            self._idle = False
+            # Not until it is idle, which a busy agent never is. And -1 has the spool looked at first.
+            added, self._answered = self._backlog.added, -1
             self._hurry.set()
             self._work.set()
-            return self._state.wait_for(lambda: self._idle, timeout)
+            return self._state.wait_for(lambda: self._answered >= added, timeout)
 
     def close(self, timeout: float) -> None:
         # With a spool, an outage that is already known is not worth waiting for.
@@ -92,7 +95,7 @@ class Sender:
                 self._work.clear()
                 if batch := self._next_batch():
                     self._settle(batch, self._exchange(socket, batch))
-                elif not self._backlog:
+                elif not self._backlog and not self._stopped:
                     self._work.wait()
                     time.sleep(LINGER)
 
@@ -100,9 +103,10 @@ class Sender:
         with self._state:
             if not self._held and self._spool and self._spool.waiting:
                 self._held = self._spool.oldest()
+            if not self._held and not self._backlog.has_gaps:
+                self._answered = self._backlog.taken
+                self._state.notify_all()
             self._held = self._held or self._backlog.take()
-            self._idle = not self._held and not self._backlog
-            self._state.notify_all()
             return first_batch(self._held[: self._batch_size])
 
     def _exchange(self, socket: ClientConnection, batch: list[Line]) -> dict[str, Any]:
@@ -152,10 +156,12 @@ class Sender:
                 return not self._held and not self._backlog
             if not self._spool.keep(self._held):
                 return False
-            while self._backlog:
+            waiting = len(self._backlog)  # What comes meanwhile can wait, or a busy agent would keep us here.
+            while waiting > 0 and self._backlog:
                 if not self._spool.keep(lines := self._backlog.take()):
                     self._held += lines
                     return False
+                waiting -= len(lines)
             return True
 
     def _complain(self, error: Exception) -> None:

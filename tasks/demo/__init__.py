@@ -1,0 +1,3 @@
+"""The example agents behind `demo`. Only `launch` runs in the dashboard's process and knows Django."""
+
+AGENTS = ("translator", "summarizer", "publisher", "indexer", "researcher", "orchestrator", "booking")

@@ -1,0 +1,75 @@
+"""The dashboard's side of the demo: it starts the fleet's process and registers the agents."""
+
+import fcntl
+import json
+import os
+import secrets
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from tasks.demo import AGENTS
+from tasks.store import access, agents, credentials
+
+ROOT = Path(__file__).resolve().parents[2]
+TOKEN_NAME = "demo fleet"
+
+
+class CannotStart(Exception):
+    pass
+
+
+@contextmanager
+def fleet(folder: Path, pace: float) -> Iterator[Callable[[str], None]]:
+    """Gives a function that sets the agents to work for the dashboard at a URL."""
+    if not folder.exists() and (taken := [name for name in AGENTS if agents.named(name)]):
+        raise CannotStart(f"The demo would take over your agent {taken[0]!r}. Unset TASKWAKE_DATA_DIR.")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CannotStart(f"A demo is already running in {folder.parent}.") from None
+        process = _spawn()
+        try:
+            yield partial(_begin, process, folder, pace)
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=5)  # Closes its input, which ends it.
+            process.kill()
+            process.wait()
+
+
+def _spawn() -> "subprocess.Popen[str]":
+    # The reporter is on no index, so a wheel carries it in the same place as a checkout.
+    paths = [str(ROOT), str(ROOT / "reporter"), os.environ.get("PYTHONPATH", "")]
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "tasks.demo"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
+        start_new_session=True,  # Ctrl-C is for the dashboard, which then ends the fleet in order.
+    )
+
+
+def _begin(process: "subprocess.Popen[str]", folder: Path, pace: float, dashboard: str) -> None:
+    assert process.stdin and process.stdout
+    if not (line := process.stdout.readline()):
+        raise CannotStart("The demo's agents did not start. The cause is above.")
+    bearer = secrets.token_urlsafe(32)
+    tokens = {name: _register(name, url, bearer) for name, url in json.loads(line).items()}
+    # Through the pipe, since other users can read a command line.
+    plan = {"dashboard": dashboard, "folder": str(folder), "pace": pace, "bearer": bearer, "tokens": tokens}
+    print(json.dumps(plan), file=process.stdin, flush=True)
+
+
+def _register(name: str, url: str, bearer: str) -> str:
+    agents.save(name, url=url, credentials=credentials.encrypt(credentials.Bearer(bearer)))
+    for token in access.ingest_tokens(name):
+        if token.name == TOKEN_NAME:
+            access.revoke_token(token)
+    return access.create_token(TOKEN_NAME, "ingest", [name])

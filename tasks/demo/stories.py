@@ -1,0 +1,97 @@
+"""The customers of the example agents: a few stories at the start, then a calm flow of work."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+
+from a2a.client import Client
+from a2a.types import Task
+
+from tasks.demo import calls
+from tasks.demo.texts import COLLECTIONS
+
+log = logging.getLogger(__name__)
+
+# Agent, request, task type.
+ERRANDS = (
+    ("booking", "Book the trip to the trade fair", "trip"),
+    ("researcher", "Research what competitors charge", "research"),
+    ("indexer", "Rebuild the search index", "indexing"),
+    ("orchestrator", "Prepare the quarterly market report", "report"),
+)
+NEXT_TRANSLATION = 120  # Seconds. A translation takes three minutes, so one always has a minute left.
+REST = 45
+
+
+def has_written(artifacts: int, parts: int = 1) -> Callable[[Task], bool]:
+    return lambda task: len(task.artifacts) >= artifacts and len(task.artifacts[artifacts - 1].parts) >= parts
+
+
+class Stories:
+    def __init__(self, agents: Mapping[str, Client], pace: float) -> None:
+        self._agents, self._pace = agents, pace
+        self._collections = itertools.cycle(COLLECTIONS)
+
+    async def run(self, with_history: bool) -> None:
+        flows = [self._repeat(self._translation)]
+        flows += [self._repeat(partial(self._errand, *errand), 15 * n) for n, errand in enumerate(ERRANDS)]
+        if with_history:
+            flows += [_logged(story) for story in self._history()]
+        await asyncio.gather(*flows)
+
+    def _history(self) -> list[Awaitable[object]]:
+        """Real runs of the agents, at high speed."""
+        return [
+            self._canceled_translation(),
+            calls.start(self._agents["translator"], "Translate last month's release notes", "translation", speed=60),
+            self._canceled("indexer", "Index the old archive", "indexing", has_written(1, 3), "Wrong archive"),
+            self._canceled("researcher", "Research old suppliers", "research", has_written(1, 4), "Over budget"),
+            self._canceled("orchestrator", "Prepare last year's report", "report", has_written(1), "Not needed"),
+            self._canceled("booking", "Book the trip to the summit", "trip", has_written(1), "Summit called off"),
+        ]
+
+    async def _canceled(self, name: str, text: str, task_type: str, when: Callable[[Task], bool], reason: str) -> None:
+        task = await calls.start(self._agents[name], text, task_type, speed=15)
+        await calls.until(self._agents[name], task.id, when)
+        await calls.cancel(self._agents[name], task.id, reason)
+
+    async def _canceled_translation(self) -> None:
+        task = await self._newsroom("old price list", speed=20)
+        await calls.until(self._agents["translator"], task.id, has_written(4, 8))
+        await calls.cancel(self._agents["translator"], task.id, "The source documents were out of date")
+
+    async def _newsroom(self, collection: str, speed: float = 1) -> Task:
+        translator, summarizer, publisher = (self._agents[name] for name in ("translator", "summarizer", "publisher"))
+        task = await calls.start(translator, f"Translate the {collection} into French", "translation", speed=speed)
+        await calls.until(translator, task.id, has_written(3))
+        summary = await calls.start(summarizer, f"Summarize the {collection}", "summary", speed=speed, on=[task])
+        await calls.until(summarizer, summary.id)
+        await calls.start(publisher, f"Write a newsletter on the {collection}", "newsletter", speed=speed, on=[summary])
+        return task
+
+    async def _translation(self) -> None:
+        task = await self._newsroom(next(self._collections))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(NEXT_TRANSLATION / self._pace):
+                await calls.until(self._agents["translator"], task.id, every=1 / self._pace)
+
+    async def _errand(self, name: str, text: str, task_type: str) -> None:
+        task = await calls.start(self._agents[name], text, task_type)
+        await calls.until(self._agents[name], task.id, every=2)
+        await asyncio.sleep(REST / self._pace)
+
+    async def _repeat(self, story: Callable[[], Awaitable[None]], delay: float = 0) -> None:
+        await asyncio.sleep(delay / self._pace)
+        while True:
+            await _logged(story())
+            await asyncio.sleep(1)
+
+
+async def _logged(story: Awaitable[object]) -> None:
+    try:
+        await story
+    except Exception as error:
+        log.warning("A demo story broke off: %r", error)
