@@ -1,0 +1,91 @@
+"""Takes an agent's answer out of its envelope, byte for byte, or raises the failure that it means."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tasks.agents.failures import CallFailed, Denied, NoAnswer, NotFound, Refused, Unreachable, Unsupported, quoted
+from tasks.wire.text import clean
+
+_TASK_NOT_FOUND = -32001
+_UNSUPPORTED = (-32004, -32601)
+
+
+class _Envelope(msgspec.Struct):
+    result: msgspec.Raw = msgspec.Raw()
+    error: Any = None
+    message: Any = None  # of an error of 0.3 REST
+
+
+class _ListedStatus(msgspec.Struct, frozen=True):
+    state: str | int | None = None
+    timestamp: str | float | None = None
+
+
+class _Entry(msgspec.Struct):
+    id: str
+    status: _ListedStatus | None = None
+
+
+class _Listing(msgspec.Struct, rename="camel"):
+    tasks: list[msgspec.Raw] | None = None
+    next_page_token: str | None = None
+    total_size: int | None = None
+
+
+class Listed(NamedTuple):
+    id: str
+    status: object  # equal for as long as the status is
+    raw: bytes
+
+
+class Page(NamedTuple):
+    tasks: list[Listed]
+    next: str
+    total: int
+
+
+def unwrap(status: int, body: bytes) -> bytes:
+    body = body.removeprefix(b"\xef\xbb\xbf")
+    try:
+        envelope = msgspec.json.decode(body, type=_Envelope)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        envelope = None
+    if status >= 300 or (envelope and envelope.error):
+        raise _failure(status, envelope or _Envelope())
+    # What is not strict JSON is left to the tolerant reader of events, which knows envelopes too.
+    return bytes(envelope.result) or body if envelope else body
+
+
+def read_page(answer: bytes) -> Page:
+    try:
+        listing = msgspec.json.decode(answer, type=_Listing, strict=False)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        raise NoAnswer("The agent's answer to ListTasks is not a list of tasks.") from None
+    tasks = []
+    for raw in listing.tasks or ():
+        try:
+            entry = msgspec.json.decode(raw, type=_Entry)
+        except (ValueError, RecursionError, msgspec.DecodeError):
+            continue
+        if entry.id and entry.id == clean(entry.id):
+            tasks.append(Listed(entry.id, entry.status, bytes(raw)))
+    return Page(tasks, listing.next_page_token or "", listing.total_size or 0)
+
+
+def _failure(status: int, envelope: _Envelope) -> CallFailed:
+    error = envelope.error if isinstance(envelope.error, dict) else {"message": envelope.error or envelope.message}
+    code, words = error.get("code"), error.get("message")
+    said = f": {quoted(words)}" if words else "."
+    reasons = str(error.get("details") or error.get("data") or "")
+    if status in (401, 403):
+        return Denied(f"The agent turned down the dashboard's credentials (HTTP {status}).")
+    if code == _TASK_NOT_FOUND or "TASK_NOT_FOUND" in reasons or (status == 404 and "task" in str(words).lower()):
+        return NotFound()
+    if code in _UNSUPPORTED or "UNSUPPORTED_OPERATION" in reasons or status in (404, 405, 501):
+        return Unsupported(f"The agent does not take this call{'' if status < 300 else f' (HTTP {status})'}{said}")
+    if status in (429, 503):
+        return Unreachable(f"The agent is not taking calls at present (HTTP {status}).")
+    if status in (502, 504):
+        return NoAnswer(f"A gateway got no answer from the agent (HTTP {status}).")
+    return Refused(f"The agent answered with {f'error {code}' if type(code) is int else f'HTTP {status}'}{said}")

@@ -1,0 +1,141 @@
+"""The A2A calls that the dashboard makes to one agent. Answers are the agent's own JSON."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import httpx
+from a2a import types as a2a
+from google.protobuf.json_format import ParseDict, ParseError
+
+from tasks.agents import card as cards
+from tasks.agents.answers import Page, read_page
+from tasks.agents.failures import CallFailed, Denied, Refused, Unreachable, Unsupported
+from tasks.agents.http import Origin
+from tasks.agents.over_http import OverHttp
+from tasks.agents.signin import Signer
+from tasks.models.agents import Agent
+from tasks.store.credentials import Unreadable, decrypt
+
+CALL_SECONDS = 15
+_CARD_KEPT_SECONDS = 300
+_FAILURE_KEPT_SECONDS = 0.5
+_LEGACY_HISTORY = 10_000  # References are in the history, which some 0.3 servers give only when asked.
+
+
+class _Binding(Protocol):
+    async def call(self, method: str, params: object, seconds: float, alone: bool) -> bytes: ...
+    def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]: ...
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Connection:
+    card: a2a.AgentCard
+    interface: cards.Interface
+    binding: _Binding
+
+
+class Client:
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+        self._origin, self._signer = Origin(agent.url), Signer(None)
+        self._connection: Connection | None = None
+        self._failure: CallFailed | None = None
+        self._valid_until = 0.0
+        self._connecting = asyncio.Lock()
+
+    async def close(self) -> None:
+        await self._origin.close()
+        if self._connection:
+            await self._connection.binding.close()
+
+    async def connect(self) -> Connection:
+        """Read the card, unless that was done lately. Callers that wait together share the outcome."""
+        async with self._connecting:
+            if time.monotonic() >= self._valid_until:
+                try:
+                    self._connection, self._failure = await self._connect(), None
+                except (Denied, Unreachable) as failure:
+                    self._failure = failure
+                except CallFailed as failure:  # Whatever became of the card, the call itself was not made.
+                    self._failure = Unreachable(f"The agent's card could not be read. {failure}")
+                self._valid_until = time.monotonic() + (_FAILURE_KEPT_SECONDS if self._failure else _CARD_KEPT_SECONDS)
+        if self._failure:
+            raise self._failure.with_traceback(None)
+        assert self._connection
+        return self._connection
+
+    async def get_task(self, task_id: str, seconds: float = CALL_SECONDS) -> bytes:
+        history = _LEGACY_HISTORY if (await self.connect()).interface.legacy else None
+        return await self._call("get_task", a2a.GetTaskRequest(id=task_id, history_length=history), seconds)
+
+    async def list_tasks(
+        self, size: int, page: str = "", context_id: str = "", history: bool = False, seconds: float = CALL_SECONDS
+    ) -> Page:
+        if (await self.connect()).interface.legacy:
+            raise Unsupported("The agent speaks A2A 0.3, which cannot list tasks.")
+        params = a2a.ListTasksRequest(
+            page_size=size, page_token=page, context_id=context_id, history_length=None if history else 0
+        )
+        return read_page(await self._call("list_tasks", params, seconds))
+
+    async def cancel_task(self, task_id: str, metadata: dict[str, Any], seconds: float) -> bytes:
+        return await self._call("cancel_task", a2a.CancelTaskRequest(id=task_id, metadata=metadata), seconds, True)
+
+    async def send_message(self, message: dict[str, Any], seconds: float) -> bytes:
+        request = {"message": message, "configuration": {"returnImmediately": True}}
+        try:
+            params = ParseDict(request, a2a.SendMessageRequest(), ignore_unknown_fields=True)
+        except ParseError as error:
+            raise Refused(f"The message is not valid A2A, and was not sent: {error}") from None
+        return await self._call("send_message", params, seconds, True)
+
+    async def subscribe(self, task_id: str) -> AsyncGenerator[list[bytes], None]:
+        connection = await self.connect()
+        params = a2a.SubscribeToTaskRequest(id=task_id, tenant=connection.interface.tenant)
+        async with aclosing(connection.binding.subscribe(params)) as arrivals:
+            async for events in arrivals:
+                yield events
+
+    async def _call(self, method: str, params: Any, seconds: float, alone: bool = False) -> bytes:
+        connection = await self.connect()
+        params.tenant = connection.interface.tenant
+        try:
+            try:
+                return await connection.binding.call(method, params, seconds, alone)
+            except Denied:
+                if not self._signer.renew():
+                    raise
+                return await connection.binding.call(method, params, seconds, alone)
+        except (Unreachable, Unsupported):
+            self._valid_until = 0.0  # It may come back as another version, or at another path.
+            raise
+
+    async def _connect(self) -> Connection:
+        agent = self.agent
+        try:
+            self._signer.credentials = decrypt(agent.credentials)
+            card = await cards.fetch_card(agent.url, self._origin, self._signer)
+        except Unreadable as error:
+            raise Unreachable(str(error), "Enter the agent's credentials again.") from None
+        except (httpx.InvalidURL, ValueError):
+            raise Unreachable("The agent's URL is not valid.", "Correct it in the agent's settings.") from None
+        self._signer.key_place = cards.key_place(card) or self._signer.key_place
+        interface = cards.choose_interface(card, agent.url, agent.grpc_address)
+        if known := self._connection:
+            if known.interface == interface:
+                return Connection(card, interface, known.binding)
+            await known.binding.close()
+        if interface.binding != cards.GRPC:
+            # In a thread, since the SDK's code for 0.3 takes a while to import.
+            binding = await asyncio.to_thread(OverHttp, card, interface, self._origin, self._signer)
+            return Connection(card, interface, binding)
+        try:
+            from tasks.agents.over_grpc import OverGrpc
+        except ImportError:
+            raise Unreachable("gRPC support is not installed.", "Install Taskwake with its grpc extra.") from None
+        return Connection(card, interface, OverGrpc(card, interface, self._signer, agent.url.startswith("https")))

@@ -1,0 +1,101 @@
+"""HTTP to one origin and to no other."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from urllib.parse import urljoin
+
+import httpx
+from django.conf import settings
+
+from tasks.agents.bodies import Allowance, read_all
+from tasks.agents.failures import NoAnswer, Unreachable, quoted
+from tasks.agents.origin import origin_of
+
+CONNECT_SECONDS = 5
+_REDIRECTS = 3
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol)
+
+
+@cache
+def tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+class Origin:
+    def __init__(self, url: str) -> None:
+        self.allowance = Allowance(settings.LIMITS.bytes)
+        self._origin = origin_of(url)
+        self._pool = _transport()
+
+    async def close(self) -> None:
+        await self._pool.aclose()
+
+    async def fetch(self, request: httpx.Request, seconds: float, alone: bool = False) -> tuple[int, bytes]:
+        """The status and the body of the answer."""
+        try:
+            async with asyncio.timeout(seconds), self.open(request, alone) as response:
+                return response.status_code, await read_all(response, self.allowance)
+        except TimeoutError:
+            if not request.extensions.get("sent"):
+                raise Unreachable(f"No connection was made within {seconds:g} s.") from None
+            raise NoAnswer(f"The agent did not answer within {seconds:g} s.") from None
+
+    @asynccontextmanager
+    async def open(self, request: httpx.Request, alone: bool = False) -> AsyncIterator[httpx.Response]:
+        """`alone` takes a connection of its own: the pool slows down with many, and one kept alive may be dead."""
+        transport = _transport() if alone else self._pool
+        try:
+            response = await self._send(transport, request)
+            try:
+                yield response
+            finally:
+                await response.aclose()
+        except _NEVER_SENT as error:
+            raise Unreachable(f"No connection could be made to {request.url.netloc.decode()}{_why(error)}.") from None
+        except (httpx.TransportError, ssl.SSLError) as error:
+            raise NoAnswer(f"The connection broke before the agent had answered{_why(error)}.") from None
+        finally:
+            if alone:
+                await transport.aclose()
+
+    async def _send(self, transport: httpx.AsyncHTTPTransport, request: httpx.Request) -> httpx.Response:
+        async def trace(step: str, _: object) -> None:
+            if "send_request" in step:
+                request.extensions["sent"] = True
+
+        request.extensions.update(timeout={"connect": CONNECT_SECONDS}, trace=trace)
+        request.headers["Accept-Encoding"] = "identity"
+        url = str(request.url)
+        for _ in range(_REDIRECTS + 1):
+            if self._origin is None or origin_of(url) != self._origin:
+                raise Unreachable(
+                    f"The call was sent on to {quoted(url.partition('?')[0])}, which is not the registered origin.",
+                    "If you trust that address, register it as the agent's URL.",
+                )
+            request.url = httpx.URL(url)
+            response = await transport.handle_async_request(request)
+            if not response.has_redirect_location:
+                return response
+            await response.aclose()
+            try:
+                url = str(httpx.URL(urljoin(url, response.headers["location"])))
+            except (ValueError, httpx.InvalidURL):
+                raise Unreachable("The agent redirects to something that is not a URL.") from None
+        raise Unreachable("The agent keeps redirecting.")
+
+
+def _transport() -> httpx.AsyncHTTPTransport:
+    # Idle connections are dropped before the two seconds after which the quickest servers drop them.
+    return httpx.AsyncHTTPTransport(verify=tls(), limits=httpx.Limits(max_connections=None, keepalive_expiry=1.5))
+
+
+def _why(error: BaseException) -> str:
+    causes = [error]
+    while cause := causes[-1].__cause__ or causes[-1].__context__:
+        causes.append(cause)
+    if any(isinstance(cause, ConnectionRefusedError) for cause in causes):
+        return " (connection refused)"
+    return f" ({str(error)[:200].rstrip('.')})" if str(error) else ""

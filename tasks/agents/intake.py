@@ -1,0 +1,85 @@
+"""What agents answer, on its way into the log."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from django.conf import settings
+
+from tasks.agents.failures import NoAnswer
+from tasks.clock import now
+from tasks.models.agents import Agent
+from tasks.rules.events import CLIENT, PUSH, REPORTER, STREAM, TERMINAL, Event, Snapshot, Status
+from tasks.rules.task import Task
+from tasks.store import health, watching
+from tasks.store.record import Batch
+from tasks.store.threads import in_thread
+from tasks.store.writer import writer
+from tasks.wire.errors import BadEvent, Note
+from tasks.wire.events import read_event
+
+HOLD_SECONDS = 1.0
+_HOLD_STEP = 0.1
+_SLOW_TO_READ = 256 * 1024
+
+
+async def read(agent: Agent, answer: bytes, source: str, task_id: str | None) -> Event:
+    """An answer as an event. It may speak only for this agent and, if one is named, this task."""
+    notes: list[Note] = []
+
+    def parse() -> Event:
+        event = read_event(answer, source=source, agent=agent.name, limits=settings.LIMITS, notes=notes)
+        if event.agent != agent.name:
+            raise BadEvent("names another agent", "agent")
+        if task_id is not None and event.task_id not in (task_id, None):
+            raise BadEvent("is about another task than the one asked about")
+        return event
+
+    try:
+        event = parse() if len(answer) < _SLOW_TO_READ else await asyncio.to_thread(parse)
+    except BadEvent as error:
+        health.refused(agent.name, error)
+        raise NoAnswer(f"The agent's answer could not be read: {error}.") from None
+    for note in notes:
+        if note.lost:
+            health.refused(agent.name, note.text)
+    return event
+
+
+async def read_snapshot(agent: Agent, answer: bytes, source: str, task_id: str) -> Batch:
+    received = now()
+    event = await read(agent, answer, source, task_id)
+    if type(event.body) is not Snapshot:
+        raise NoAnswer("The agent's answer is not a task.")
+    return Batch([event], received)
+
+
+def state_in(events: Sequence[Event]) -> str | None:
+    """The last state that they tell of, unless an end came before it."""
+    states = [event.body.state for event in events if isinstance(event.body, Status | Snapshot)]
+    return next((state for state in states if state in TERMINAL), states[-1] if states else None)
+
+
+async def record(batch: Batch) -> None:
+    receipt = await asyncio.wrap_future(writer.submit(batch))
+    agent = batch.events[0].agent
+    health.heard(agent, batch.events[0].source)
+    for _, error in receipt.refused:
+        health.refused(agent, error)
+
+
+async def record_snapshot(agent: Agent, snapshot: Batch) -> None:
+    """A reply or a poll can overtake a live source, so an end waits a moment for that source's own."""
+    if state_in(snapshot.events) in TERMINAL:
+        deadline, task_id = time.monotonic() + HOLD_SECONDS, snapshot.events[0].task_id or ""
+        while is_fed(await in_thread(watching.known, agent.pk, task_id)) and (left := deadline - time.monotonic()) > 0:
+            await asyncio.sleep(min(_HOLD_STEP, left))
+    await record(snapshot)
+
+
+def is_fed(task: Task | None) -> bool:
+    """Whether a live source may have more to say of the task."""
+    if task is None or task.ended_at is not None:
+        return False
+    streams = () if task.stream_closed_at is not None else (STREAM, CLIENT)
+    return any(source in task.sources for source in (REPORTER, PUSH, *streams))

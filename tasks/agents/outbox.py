@@ -1,0 +1,92 @@
+"""The job that sends what is in the outbox."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from django.db import Error as DatabaseError
+
+from tasks.agents import sdk
+from tasks.agents.sending import send_cancel, send_message
+from tasks.models.outbox import CANCEL, Result
+from tasks.store import bell, dispatch, leases, messages, outbox
+from tasks.store.dispatch import Claim
+from tasks.store.threads import in_thread
+
+if TYPE_CHECKING:
+    from tasks.agents.client import Client
+
+log = logging.getLogger(__name__)
+
+IN_FLIGHT = 64  # for each agent, so that one that hangs holds up only itself
+_LOOK_SECONDS = 0.4
+_BREATH_SECONDS = 0.02  # lets the places that come free be filled several at a time
+
+
+async def run() -> None:
+    sender = _Sender()
+    try:
+        with outbox.bell.listen() as rung:
+            async with asyncio.TaskGroup() as group:
+                while True:
+                    await sender.start_what_is_due(group, rung)
+                    await _conclude_messages()
+                    await asyncio.sleep(_BREATH_SECONDS)
+                    await bell.wait(rung, _LOOK_SECONDS)
+    finally:
+        await sender.rest()
+
+
+class _Sender:
+    def __init__(self) -> None:
+        self._owner = leases.new_owner()
+        self._renewed: float | None = None
+        self._in_flight: Counter[int] = Counter()
+        self._clients: dict[object, Client] = {}
+
+    async def start_what_is_due(self, group: asyncio.TaskGroup, rung: asyncio.Event) -> None:
+        if not await in_thread(dispatch.has_work):
+            if not self._in_flight.total():
+                await self.rest()
+            return
+        new_client = await sdk.client_class()
+        if self._renewed is None or time.monotonic() - self._renewed > leases.RENEW_SECONDS:
+            self._renewed = time.monotonic()
+            await in_thread(leases.hold, [f"outbox:{self._owner}"], self._owner)
+        for claim in await in_thread(dispatch.claim, self._owner, dict(self._in_flight), IN_FLIGHT):
+            if (address := sdk.address(claim.agent)) not in self._clients:
+                self._clients[address] = new_client(claim.agent)
+            self._in_flight[claim.agent.pk] += 1
+            group.create_task(self._send(claim, self._clients[address], rung))
+
+    async def rest(self) -> None:
+        while self._clients:
+            await self._clients.popitem()[1].close()
+        if self._renewed is not None:
+            self._renewed = None
+            with suppress(DatabaseError):  # Then it lapses.
+                await in_thread(leases.release, self._owner)
+
+    async def _send(self, claim: Claim, client: "Client", rung: asyncio.Event) -> None:
+        try:
+            await (send_cancel if claim.attempt.purpose == CANCEL else send_message)(claim, client)
+        except DatabaseError:
+            raise  # The job starts again as another owner, and finds its claims in doubt.
+        except Exception:
+            log.exception("Sending a request failed", extra={"agent": claim.agent.name})
+            detail = "The dashboard failed while sending it; its log says why."
+            await in_thread(dispatch.finish, claim.attempt, Result.NO_ANSWER, detail)
+        finally:
+            self._in_flight[claim.agent.pk] -= 1
+            rung.set()
+
+
+async def _conclude_messages() -> None:
+    for pk in await in_thread(messages.newly_ended):
+        try:
+            await in_thread(messages.conclude, pk)
+        except Exception:  # A callback that fails is tried again, and must not keep cancels from going out.
+            log.exception("Recording the end of a started task failed")

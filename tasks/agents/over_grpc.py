@@ -1,0 +1,77 @@
+"""gRPC, through the SDK's own transport. It needs the `grpc` extra."""
+
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import grpc
+import msgspec
+from a2a.client import ClientCallContext
+from a2a.client.transports.grpc import GrpcTransport
+from a2a.types import AgentCard
+from a2a.utils.errors import A2AError, TaskNotFoundError, UnsupportedOperationError
+from django.conf import settings
+from google.protobuf.json_format import MessageToDict
+
+from tasks.agents import failures
+from tasks.agents.card import Interface
+from tasks.agents.signin import Signer
+
+Code = grpc.StatusCode
+
+
+class OverGrpc:
+    def __init__(self, card: AgentCard, interface: Interface, signer: Signer, tls: bool) -> None:
+        options = [
+            ("grpc.max_receive_message_length", settings.LIMITS.bytes),
+            ("grpc.enable_http_proxy", 0),
+            ("grpc.max_reconnect_backoff_ms", 5_000),
+        ]
+        target = f"dns:///{interface.url}"  # never another of gRPC's schemes, such as unix:
+        if tls:
+            self._channel = grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(), options)
+        else:
+            self._channel = grpc.aio.insecure_channel(target, options)
+        self._signer = signer
+        self._sdk: Any = GrpcTransport(self._channel, card)
+        if interface.legacy:
+            from a2a.compat.v0_3.grpc_transport import CompatGrpcTransport
+
+            self._sdk = CompatGrpcTransport(self._channel, card)
+
+    async def call(self, method: str, params: object, seconds: float, alone: bool) -> bytes:
+        context = ClientCallContext(timeout=seconds, service_parameters=await self._signer.headers())
+        with self._named_failures():
+            return msgspec.json.encode(MessageToDict(await getattr(self._sdk, method)(params, context=context)))
+
+    async def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]:
+        context = ClientCallContext(service_parameters=await self._signer.headers())
+        with self._named_failures():
+            async for event in self._sdk.subscribe(params, context=context):
+                yield [msgspec.json.encode(MessageToDict(event))]
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    @contextmanager
+    def _named_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except A2AError as error:
+            cause = error.__cause__
+            code = cause.code() if isinstance(cause, grpc.aio.AioRpcError) else None
+            said = failures.quoted(self._signer.conceal(str(error).encode(errors="replace")).decode())
+            if isinstance(error, TaskNotFoundError) or code == Code.NOT_FOUND:
+                raise failures.NotFound from None
+            if isinstance(error, UnsupportedOperationError) or code == Code.UNIMPLEMENTED:
+                raise failures.Unsupported(f"The agent does not take this call: {said}") from None
+            if code in (Code.UNAUTHENTICATED, Code.PERMISSION_DENIED):
+                raise failures.Denied("The agent turned down the dashboard's credentials.") from None
+            if code == Code.UNAVAILABLE and "connect" in said.lower() and "reset" not in said.lower():
+                raise failures.Unreachable(f"No gRPC connection could be made: {said}") from None
+            if code == Code.RESOURCE_EXHAUSTED and "larger than max" in said:
+                limit = settings.LIMITS.bytes
+                raise failures.TooLarge(f"The agent's answer is larger than the limit of {limit:,} bytes.") from None
+            if code in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED, Code.CANCELLED):
+                raise failures.NoAnswer(f"The agent did not answer: {said}") from None
+            raise failures.Refused(f"The agent answered with an error: {said}") from None

@@ -1,0 +1,94 @@
+"""JSON-RPC and REST. The SDK words each request; we read the answer, since its parsing drops what it does not know."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable
+from contextlib import aclosing, suppress
+from typing import Any
+
+import httpx
+from a2a.client.transports import JsonRpcTransport, RestTransport
+from a2a.types import AgentCard
+
+from tasks.agents.answers import unwrap
+from tasks.agents.bodies import read_all, read_events
+from tasks.agents.card import JSONRPC, REST, Interface
+from tasks.agents.failures import CallFailed, NoAnswer, Unreachable
+from tasks.agents.http import Origin
+from tasks.agents.signin import Signer
+
+_OPEN_SECONDS = 30
+
+
+class _Worded(Exception):
+    def __init__(self, request: httpx.Request) -> None:
+        self.request = request
+
+
+class _Scribe(httpx.AsyncClient):
+    """Hands the SDK's request back in place of sending it."""
+
+    async def send(self, request: httpx.Request, **_: Any) -> httpx.Response:
+        raise _Worded(request)
+
+
+class OverHttp:
+    def __init__(self, card: AgentCard, interface: Interface, origin: Origin, signer: Signer) -> None:
+        self._origin, self._signer = origin, signer
+        self._subscribes_by_get = interface.legacy and interface.binding == REST
+        headers = {"A2A-Version": "1.0", "User-Agent": "taskwake"}
+        scribe = _Scribe(transport=httpx.AsyncBaseTransport(), headers=headers, trust_env=False)
+        self._sdk = _sdk_transport(interface)(scribe, card, interface.url)
+
+    async def call(self, method: str, params: object, seconds: float, alone: bool) -> bytes:
+        request = await _worded(getattr(self._sdk, method)(params))
+        status, body = await self._origin.fetch(await self._signer.sign(request), seconds, alone)
+        return unwrap(status, self._concealed(status, body))
+
+    async def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]:
+        request = await self._signer.sign(await _worded(anext(self._sdk.subscribe(params))))
+        if self._subscribes_by_get:
+            request = httpx.Request("GET", request.url, headers=request.headers)
+        try:
+            async with asyncio.timeout(_OPEN_SECONDS) as opening, self._origin.open(request, alone=True) as response:
+                if response.status_code != 200 or "event-stream" not in response.headers.get("content-type", ""):
+                    body = await read_all(response, self._origin.allowance)
+                    opening.reschedule(None)
+                    yield [unwrap(response.status_code, self._concealed(response.status_code, body))]
+                    return
+                opening.reschedule(None)
+                async with aclosing(read_events(response, self._origin.allowance)) as arrivals:
+                    async for events in arrivals:
+                        results = []
+                        try:
+                            for event in events:
+                                results.append(unwrap(200, self._concealed(200, event)))
+                        except CallFailed:
+                            yield results  # What came before the error still counts.
+                            raise
+                        yield results
+        except TimeoutError:
+            raise NoAnswer(f"The agent did not open a stream within {_OPEN_SECONDS} s.") from None
+
+    async def close(self) -> None:
+        """The origin has the connections."""
+
+    def _concealed(self, status: int, body: bytes) -> bytes:
+        return self._signer.conceal(body) if status >= 300 or b'"error"' in body else body
+
+
+async def _worded(call: Awaitable[object]) -> httpx.Request:
+    try:
+        with suppress(httpx.InvalidURL):
+            await call
+    except _Worded as worded:
+        return worded.request
+    raise Unreachable("The card's URL is not valid.", "Correct the URL in the agent's card.")
+
+
+def _sdk_transport(interface: Interface) -> Any:
+    if not interface.legacy:
+        return JsonRpcTransport if interface.binding == JSONRPC else RestTransport
+    from a2a.compat.v0_3.jsonrpc_transport import CompatJsonRpcTransport
+    from a2a.compat.v0_3.rest_transport import CompatRestTransport
+
+    return CompatJsonRpcTransport if interface.binding == JSONRPC else CompatRestTransport

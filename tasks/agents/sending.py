@@ -1,0 +1,110 @@
+"""One try at one request of the outbox."""
+
+import json
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from tasks.agents import intake
+from tasks.agents.failures import CallFailed, NoAnswer, NotFound, Refused, Unreachable, quoted
+from tasks.models.outbox import Result
+from tasks.rules.events import POLL, REPLY, TERMINAL, Message
+from tasks.store import dispatch, messages
+from tasks.store.dispatch import Claim
+from tasks.store.record import Batch
+from tasks.store.threads import in_thread
+
+if TYPE_CHECKING:
+    from tasks.agents.client import Client
+
+_PATIENCE = 60  # seconds. CancelTask blocks until the task ends, and goes through even if we hang up.
+_PATIENCE_IN_A_CROWD = 5
+_MOST_PAGES = 20
+_RESULTS = {Unreachable: Result.UNREACHABLE, NotFound: Result.NOT_FOUND, Refused: Result.REFUSED}
+
+
+async def send_cancel(claim: Claim, client: "Client") -> None:
+    attempt, agent, task_id = claim.attempt, claim.agent, claim.task_id
+    if attempt.in_doubt and await _settle(claim, client) in TERMINAL:
+        detail = "The dashboard stopped before an answer was recorded, and the task has ended since."
+        await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, detail)
+        return
+    metadata = {"reason": attempt.reason, "taskwake": {"requestId": attempt.request_id}}
+    patience = min(max(agent.cancel_limit, 1), _PATIENCE_IN_A_CROWD if claim.crowded else _PATIENCE)
+    try:
+        reply = await intake.read_snapshot(agent, await client.cancel_task(task_id, metadata, patience), REPLY, task_id)
+    except Unreachable as failure:
+        await in_thread(dispatch.finish, attempt, Result.UNREACHABLE, str(failure), again=True)
+    except CallFailed as failure:
+        doubt = " The request may still take effect." * isinstance(failure, NoAnswer)
+        await in_thread(dispatch.finish, attempt, _result_of(failure), f"{failure}{doubt}")
+        if not claim.crowded:  # In a crowd the next request goes first. The watcher asks about every pending cancel.
+            await _settle(claim, client)
+    else:
+        await in_thread(dispatch.finish, attempt, Result.ACCEPTED, _told(intake.state_in(reply.events)))
+        await intake.record_snapshot(agent, reply)
+
+
+async def send_message(claim: Claim, client: "Client") -> None:
+    attempt = claim.attempt
+    message = json.loads(attempt.message)
+    try:
+        # SDKs start a second task for a repeated message id, so look for the first before sending again.
+        answer = await _started_by(claim, client, message.get("contextId", "")) if attempt.in_doubt else None
+    except (Unreachable, NoAnswer) as failure:
+        await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, str(failure), again=True)
+        return
+    except CallFailed:
+        answer = None
+        if attempt.tries > 1:  # Only a person's `send_again`, which counts from one, may take the risk.
+            detail = "The message may have arrived. The agent cannot be asked, so it is not sent a second time."
+            await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, detail)
+            return
+    try:
+        event = await intake.read(claim.agent, answer or await client.send_message(message, _PATIENCE), REPLY, None)
+    except CallFailed as failure:
+        again = isinstance(failure, Unreachable | NoAnswer)
+        await in_thread(dispatch.finish, attempt, _result_of(failure), str(failure), again)
+    else:
+        said = f"The agent answered: {quoted(event.body.text)}" if type(event.body) is Message else ""
+        await in_thread(messages.accept, attempt, Batch([event]), said or "The agent started a task.")
+
+
+async def _started_by(claim: Claim, client: "Client", context_id: str) -> bytes | None:
+    """The task that an earlier try started. Raises when that cannot be found out."""
+    if task_id := await in_thread(messages.task_with_message, claim.attempt):
+        return await client.get_task(task_id)
+    token, all_show_history = "", True
+    for _ in range(_MOST_PAGES):
+        page = await client.list_tasks(50, token, context_id, history=True)
+        for listed in page.tasks:
+            event = await intake.read(claim.agent, listed.raw, POLL, listed.id)
+            sent = [fact.id for fact in event.carried if type(fact) is Message and fact.role == "user"]
+            if claim.attempt.request_id in sent:
+                return await client.get_task(listed.id)
+            all_show_history &= bool(sent)
+        if not (token := page.next):
+            break
+    if token or not all_show_history:
+        raise Refused("The agent's list of tasks does not settle it.")
+    return None
+
+
+async def _settle(claim: Claim, client: "Client") -> str | None:
+    """Ask what state the task is in, and record the answer."""
+    with suppress(CallFailed):
+        snapshot = await intake.read_snapshot(claim.agent, await client.get_task(claim.task_id), POLL, claim.task_id)
+        await intake.record_snapshot(claim.agent, snapshot)
+        return intake.state_in(snapshot.events)
+    return None
+
+
+def _result_of(failure: CallFailed) -> str:
+    return next((result for kind, result in _RESULTS.items() if isinstance(failure, kind)), Result.NO_ANSWER)
+
+
+def _told(state: str | None) -> str:
+    if state == "canceled":
+        return "The agent answered that the task is canceled."
+    if state in TERMINAL:
+        return f"The agent took the request, but answered that the task is {state}, not canceled."
+    return f"The agent took the request, and answered that the task had not stopped yet ({state})."

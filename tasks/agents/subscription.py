@@ -1,0 +1,70 @@
+"""One stream of one task, read into the log."""
+
+import sys
+from contextlib import aclosing, suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+import msgspec
+from django.conf import settings
+
+from tasks.agents import intake
+from tasks.agents.failures import CallFailed, NoAnswer, TooLarge
+from tasks.clock import now
+from tasks.models.agents import Agent
+from tasks.rules.events import STREAM, TERMINAL
+from tasks.store import health
+from tasks.store.record import Batch
+from tasks.wire.events import read_event
+
+if TYPE_CHECKING:
+    from tasks.agents.client import Client
+
+_MOST_STREAMS = 2_000
+
+
+@cache
+def most_streams() -> int:
+    """For this process. Each stream takes a file descriptor, and half of those are left for serving."""
+    if sys.platform == "win32":
+        return 200
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * _MOST_STREAMS if hard == resource.RLIM_INFINITY else min(2 * _MOST_STREAMS, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        except (ValueError, OSError):
+            return soft // 2
+    return wanted // 2
+
+
+async def read_stream(client: "Client", task_id: str) -> None:
+    """Returns when the stream is over. If it began and told of no end, the log says that it closed."""
+    agent, began = client.agent, False
+    try:
+        async with aclosing(client.subscribe(task_id)) as arrivals:
+            async for answers in arrivals:
+                received, events = now(), []
+                for answer in answers:
+                    with suppress(NoAnswer):  # The agent's health shows it.
+                        events.append(await intake.read(agent, answer, STREAM, task_id))
+                if events:
+                    began = True
+                    await intake.record(Batch(events, received))
+                if intake.state_in(events) in TERMINAL:
+                    return
+                if len(events) < len(answers):
+                    break  # It has a hole now, which only a snapshot can fill.
+    except TooLarge as failure:
+        health.refused(agent.name, failure)
+    except CallFailed:
+        pass  # The GetTask that follows tells more.
+    if began:
+        await record_closed(agent, task_id)
+
+
+async def record_closed(agent: Agent, task_id: str) -> None:
+    raw = msgspec.json.encode({"streamClosed": {"taskId": task_id}})
+    await intake.record(Batch([read_event(raw, source=STREAM, agent=agent.name, limits=settings.LIMITS)]))

@@ -1,0 +1,92 @@
+"""What agents want from us to let us in. It is kept encrypted under a key made from the installation's secret."""
+
+import base64
+import hmac
+import re
+from typing import TypeAlias
+from urllib.parse import urlsplit
+
+import msgspec
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]*")
+_HEADER_VALUE = re.compile(r"[ -~]+")
+
+
+class Unreadable(Exception):
+    pass
+
+
+class _Secret(msgspec.Struct, tag=True):
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+class Bearer(_Secret):
+    token: str
+
+    def __post_init__(self) -> None:
+        self.token = _header_value(re.sub(r"(?i)^\s*bearer\s+", "", self.token), "bearer token")
+
+
+class ApiKey(_Secret):
+    key: str
+    header: str = ""  # empty: where the agent's card says
+
+    def __post_init__(self) -> None:
+        self.key, self.header = _header_value(self.key, "API key"), self.header.strip()
+        if not _HEADER_NAME.fullmatch(self.header):
+            raise ValueError("The API key's header must be a header name, such as X-API-Key.")
+
+
+class OAuthClient(_Secret):
+    token_url: str
+    client_id: str
+    client_secret: str
+    scope: str = ""
+
+    def __post_init__(self) -> None:
+        self.token_url = self.token_url.strip()
+        url = urlsplit(self.token_url)
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise ValueError("The OAuth token URL must start with http:// or https:// and name a host.")
+        if not (self.client_id and self.client_secret):
+            raise ValueError("OAuth needs both a client id and a client secret.")
+
+
+Credentials: TypeAlias = Bearer | ApiKey | OAuthClient
+_NAMES = {Bearer: "Bearer token", ApiKey: "API key", OAuthClient: "OAuth client credentials"}
+
+
+def encrypt(credentials: Credentials | None) -> str:
+    return "" if credentials is None else _cipher().encrypt(msgspec.json.encode(credentials)).decode()
+
+
+def decrypt(stored: str) -> Credentials | None:
+    if not stored:
+        return None
+    try:
+        return msgspec.json.decode(_cipher().decrypt(stored), type=Credentials)
+    except (InvalidToken, ValueError):
+        raise Unreadable("The stored credentials were encrypted under another secret key.") from None
+
+
+def describe(stored: str) -> str:
+    try:
+        credentials = decrypt(stored)
+    except Unreadable:
+        return "Unreadable: enter them again"
+    return "None" if credentials is None else _NAMES[type(credentials)]
+
+
+def _header_value(text: str, name: str) -> str:
+    if not _HEADER_VALUE.fullmatch(text := text.strip()):
+        raise ValueError(f"The {name} must be one line of ASCII text, and not empty.")
+    return text
+
+
+def _cipher() -> MultiFernet:
+    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    keys = [hmac.digest(str(secret).encode(), b"agent credentials", "sha256") for secret in secrets]
+    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])
