@@ -23,31 +23,27 @@ def counts(task: Task, increment: Spend | Effect, event: Event) -> bool:
     """Whether an increment is news, and not another source's copy of one that was counted."""
     if increment is event.body and event.id is not None:
         return True
-    if type(event.body) is Status and event.body.timestamp is not None:
-        # Its timestamp identifies it, and the log keeps whichever source's copy came first.
-        copies = task.increments.setdefault(_identity(increment, event.body), [])
-        witness = "" if event.id is None else event.source
-        if copies and not (witness and witness in copies):
-            return False
-        copies[:] = [witness]
-        return True
+    if type(event.body) is Status and event.digest is not None:
+        # Its timestamp identifies it, and of the copies without an id the log keeps whichever came first.
+        return _leads(task, _identity(increment, event.digest), event.source if event.id else "")
 
     best = task.increment_source
     if best is None or (outranks(event.source, best) and not same_witness(event, best)):
         task.increment_source = best = event.source
     if not same_witness(event, best):
         return False
-    # A lesser source may have been first with it.
-    identity = _identity(increment, None)
-    copies = task.increments.get(identity, [])
-    for copy in copies:
-        if not same_witness(event, copy):
-            copies.remove(copy)
-            return False
-    if event.source != REPORTER:  # Nothing outranks it, so nothing will ask.
-        task.increments[identity] = [*copies, event.source]
-    return True
+    if best == REPORTER and not task.increments:  # No source came before it, and none can outrank it.
+        return True
+    return _leads(task, _identity(increment, ""), best)
 
 
-def _identity(increment: Spend | Effect, status: Status | None) -> str:
-    return blake2b(msgspec.json.encode((increment, status)), digest_size=8).hexdigest()
+def _leads(task: Task, identity: str, witness: str) -> bool:
+    """Whether this witness has now told of more such increments than any other: one may have been quicker."""
+    told = task.increments.setdefault(identity, {})
+    most = max(told.values(), default=0)
+    told[witness] = told.get(witness, 0) + 1
+    return told[witness] > most
+
+
+def _identity(increment: Spend | Effect, carrier: str) -> str:
+    return blake2b(msgspec.json.encode((increment, carrier)), digest_size=8).hexdigest()

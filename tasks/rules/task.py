@@ -129,7 +129,7 @@ class Task(Struct, omit_defaults=True):
     meters: dict[str, Meter] = {}
     last_call_at: Time | None = None
     increment_source: str | None = None
-    increments: dict[str, list[str]] = {}  # the sources that each counted increment came from, by its identity
+    increments: dict[str, dict[str, int]] = {}  # how often each source has told of each increment that has no id
 
     artifacts: dict[str, Output] = {}
     marks_chunks: bool = False
