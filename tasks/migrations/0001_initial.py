@@ -371,6 +371,8 @@ class Migration(migrations.Migration):
                 ("since", models.BigIntegerField()),
                 ("due", models.BigIntegerField(default=0)),
                 ("evidence", models.TextField()),
+                ("weight", models.IntegerField(default=1)),
+                ("open", models.BooleanField(default=True)),
                 (
                     "task",
                     models.ForeignKey(
@@ -505,6 +507,11 @@ class Migration(migrations.Migration):
                 ("level", models.TextField()),
                 ("partial", models.BooleanField(null=True)),
                 ("depth", models.IntegerField()),
+                ("declared", models.IntegerField(default=0)),
+                ("discarded", models.BooleanField(default=False)),
+                ("cleared", models.BooleanField(default=False)),
+                ("standing", models.TextField(default="open")),
+                ("open", models.BooleanField(default=True)),
                 (
                     "source",
                     models.ForeignKey(
@@ -710,6 +717,10 @@ class Migration(migrations.Migration):
             model_name="checkrow",
             index=models.Index(fields=["since"], name="check_by_time"),
         ),
+        migrations.AddIndex(
+            model_name="checkrow",
+            index=models.Index(condition=models.Q(("open", True)), fields=["task", "due"], name="check_open"),
+        ),
         migrations.AddConstraint(
             model_name="checkrow",
             constraint=models.UniqueConstraint(fields=("task", "name"), name="check_identity"),
@@ -751,6 +762,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="warningrow",
             index=models.Index(fields=["source", "depth", "task"], name="warning_by_source"),
+        ),
+        migrations.AddIndex(
+            model_name="warningrow",
+            index=models.Index(
+                condition=models.Q(("open", True)), fields=["source", "depth", "task"], name="warning_open"
+            ),
         ),
         migrations.AddConstraint(
             model_name="warningrow",

@@ -134,11 +134,19 @@ class WarningRow(models.Model):
     partial = models.BooleanField(null=True)
     via = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
     depth = models.IntegerField()
+    declared = models.IntegerField(default=0)
+    discarded = models.BooleanField(default=False)
+    cleared = models.BooleanField(default=False)
+    standing = models.TextField(default="open")  # rules.review.Standing
+    open = models.BooleanField(default=True)
 
     class Meta:
         db_table = "warning"
         constraints = [models.UniqueConstraint(fields=["task", "source"], name="warning_identity")]
-        indexes = [models.Index(fields=["source", "depth", "task"], name="warning_by_source")]
+        indexes = [
+            models.Index(fields=["source", "depth", "task"], name="warning_by_source"),
+            models.Index(fields=["source", "depth", "task"], name="warning_open", condition=models.Q(open=True)),
+        ]
 
 
 class CheckRow(models.Model):
@@ -149,6 +157,8 @@ class CheckRow(models.Model):
     since = models.BigIntegerField()
     due = models.BigIntegerField(default=0)
     evidence = models.TextField()
+    weight = models.IntegerField(default=1)
+    open = models.BooleanField(default=True)
 
     class Meta:
         db_table = "failed_check"
@@ -156,4 +166,5 @@ class CheckRow(models.Model):
         indexes = [
             models.Index(fields=["name", "since"], name="check_by_name"),
             models.Index(fields=["since"], name="check_by_time"),
+            models.Index(fields=["task", "due"], name="check_open", condition=models.Q(open=True)),
         ]
