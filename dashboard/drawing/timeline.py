@@ -1,0 +1,145 @@
+"""The cancel timeline of one task: its spend as curves, and all else that happened as lanes of marks."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from dashboard.drawing.axis import Axis, Phase, PhaseName, axis
+from dashboard.drawing.curve import Curve, curve
+from dashboard.drawing.marks import Cluster, Mark, cluster
+from dashboard.drawing.text import clip
+from dashboard.wording import ARTIFACTS
+from tasks.rules.artifacts import status
+from tasks.rules.lineage import Edge
+from tasks.rules.task import Output, Task
+from tasks.rules.units import ALWAYS, Money, Time
+
+MOST_CURVES = 4
+MOST_BARS = 8  # With more artifacts than this, they share a lane.
+MOST_LISTED = 40
+_ROOM = {"fine": 32, "coarse": 90}  # for a wide picture and a narrow one
+
+PHASES: dict[PhaseName, str] = {
+    "run": "The task",
+    "before": "Before the request",
+    "window": "Cancel window",
+    "unknown": "Window's start unknown",
+    "after": "After the end",
+}
+
+
+class Lane(NamedTuple):
+    name: str
+    marks: Sequence[Mark]
+    axis: Axis
+    began: Time | None = None  # an artifact's lane has a bar from here to its mark
+
+    @property
+    def clusters(self) -> dict[str, list[Cluster]]:
+        found = {grain: cluster(self.marks, self.axis, room) for grain, room in _ROOM.items()}
+        return {"any": found["fine"]} if len(found["fine"]) == len(found["coarse"]) else found
+
+    @property
+    def bar(self) -> tuple[int, int] | None:
+        return None if self.began is None else (self.axis.place(self.began), self.axis.place(self.marks[0].at))
+
+    @property
+    def counts(self) -> list[tuple[str, int]]:
+        return list(Counter(PHASES[self.axis.phase_at(mark.at).name] for mark in sorted(self.marks)).items())
+
+
+class Timeline(NamedTuple):
+    axis: Axis
+    curves: dict[str, Curve]  # by currency
+    undrawn: list[str]  # the other currencies
+    lanes: list[Lane]
+    untimed: int  # references whose moment is not known
+
+    @property
+    def phases(self) -> list[tuple[Phase, str]]:
+        return [(phase, PHASES[phase.name]) for phase in self.axis.phases]
+
+    @property
+    def main(self) -> Phase:
+        """The phase that lasts until the task's end."""
+        return [phase for phase in self.axis.phases if phase.name != "after"][-1]
+
+    @property
+    def doubtful(self) -> bool:
+        return any(found.least != found.most for found in self.curves.values())
+
+    @property
+    def shapes(self) -> set[str]:
+        return {mark.shape for lane in self.lanes for mark in lane.marks}
+
+    @property
+    def listed(self) -> list[tuple[Mark, str]]:
+        """The marks of the lanes that are short enough to list, each with its phase."""
+        marks = sorted(mark for lane in self.lanes if len(lane.marks) <= MOST_LISTED for mark in lane.marks)
+        return [(mark, PHASES[self.axis.phase_at(mark.at).name]) for mark in marks]
+
+    @property
+    def counted(self) -> list[Lane]:
+        return [lane for lane in self.lanes if len(lane.marks) > MOST_LISTED]
+
+
+def timeline(
+    task: Task,
+    spans: Mapping[str, Sequence[tuple[Time, Time, Money]]],
+    effects: Sequence[Mark],
+    readers: Iterable[tuple[Edge, str | None]],
+    now: Time,
+) -> Timeline:
+    references = [_reference(edge, name) for edge, name in readers]
+    timed = [mark for mark in references if mark.at != ALWAYS]
+    artifacts = [_artifact(task, id, output) for id, output in task.artifacts.items()]
+    shared = {"Artifacts": artifacts if len(artifacts) > MOST_BARS else [], "Effects": effects}
+    shared |= {"References": timed, "Later requests": _requests(task)}
+
+    times = [mark.at for marks in (artifacts, *shared.values()) for mark in marks]
+    times += [time for time in (task.first_at, task.requested_at, task.ended_at) if time is not None]
+    times += [edge for found in spans.values() for edge in (min(found)[0], max(end for _, end, _ in found))]
+    if task.ended_at is None:  # An open window grows. Of any other task, nothing is known after its last event.
+        times += [task.last_at or now, *([now] if task.window else [])]
+    scale = axis(min(times), max(times), task.window, task.ended_at)
+
+    lanes = [Lane(name, marks, scale) for name, marks in shared.items() if marks]
+    if not shared["Artifacts"]:
+        outputs = zip(task.artifacts.items(), artifacts, strict=True)
+        lanes[:0] = [Lane(output.name or id, [mark], scale, _began(output)) for (id, output), mark in outputs]
+    currencies = sorted(spans)
+    curves = {currency: curve(spans[currency], scale) for currency in currencies[:MOST_CURVES]}
+    return Timeline(scale, curves, currencies[MOST_CURVES:], lanes, len(references) - len(timed))
+
+
+def taken_at(edge: Edge) -> Time:
+    """When one task first took up another, in any way."""
+    return min(time for time in (edge.taken_at, edge.resumed_at, *edge.declared.values()) if time is not None)
+
+
+def _reference(edge: Edge, name: str | None) -> Mark:
+    at = taken_at(edge)
+    if name is None:
+        return Mark(at, "reference", "Referenced by a task that you may not see")
+    ways = {edge.referenced_at: "Referenced", edge.delegated_at: "Delegated", edge.resumed_at: "Resumed"}
+    return Mark(at, "reference", f"{ways.get(at, 'Used')} by {clip(name, 90)}")
+
+
+def _artifact(task: Task, artifact_id: str, output: Output) -> Mark:
+    found = status(task, output)
+    how = "seen in a snapshot" if output.from_snapshot else "last changed"
+    text = f"{clip(output.name or artifact_id, 90)} {how}: {ARTIFACTS[found].text.lower()}"
+    return Mark(output.changed_at, found, text, grave=found == "cut")
+
+
+def _began(output: Output) -> Time | None:
+    return None if output.first_in_snapshot else output.first_at
+
+
+def _requests(task: Task) -> list[Mark]:
+    marks = []
+    if task.last_requested_at is not None and task.last_requested_at != task.requested_at:
+        marks.append(Mark(task.last_requested_at, "request", f"The last of {task.requests:,} cancel requests"))
+    if task.late_request_at is not None:
+        marks.append(Mark(task.late_request_at, "request", "Cancel requested after the task had ended"))
+    return marks

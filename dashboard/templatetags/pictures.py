@@ -1,0 +1,74 @@
+"""The cancel timeline and the lineage graph, for any page that shows a task."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django import template
+from django.urls import reverse
+
+from dashboard import links, wording
+from dashboard.drawing.axis import WIDTH
+from dashboard.drawing.marks import Mark
+from dashboard.drawing.text import clip
+from dashboard.drawing.timeline import timeline
+from dashboard.views.lineage.asked import Asked
+from dashboard.views.lineage.picture import compact
+from tasks import clock
+from tasks.rules.task import Task
+from tasks.store import neighbourhood
+from tasks.store import timeline as history
+from tasks.store.queries import Scope, TaskView
+
+register = template.Library()
+
+register.filter(clip)
+
+
+@register.filter
+def across(place: int, start: int = 0) -> str:
+    """A place on the time axis, or its distance from `start`, as a share of the picture's width."""
+    return f"{100 * (place - start) / WIDTH:g}%"
+
+
+@register.inclusion_tag("timeline/figure.html", takes_context=True)
+def cancel_timeline(context: template.Context, view: TaskView, *scope: Scope) -> dict[str, Any]:
+    task = view.task
+    effects = [_effect(task, done) for done in history.effects(view.pk)]
+    readers = history.readers(view.pk, _scope(context, scope))
+    found = timeline(task, history.spans(view.pk), effects, readers, clock.now())
+    return {"task": task, "timeline": found, "state": wording.STATES[task.state]}
+
+
+@register.inclusion_tag("lineage/compact.html", takes_context=True)
+def lineage_compact(context: template.Context, view: TaskView, *scope: Scope) -> dict[str, Any]:
+    around = neighbourhood.around_task(view.pk, _scope(context, scope))
+    asked = Asked(view.task.agent, view.task.id)
+    return {"asked": asked, "around": around, "picture": compact(around, asked) if around.links else None}
+
+
+@register.simple_tag
+def lineage_url(agent: str, task_id: str) -> str:
+    return links.about("lineage", agent, task_id)
+
+
+@register.simple_tag
+def context_lineage_url(context_id: str) -> str:
+    return f"{reverse('lineage')}?{urlencode({'context': context_id})}"
+
+
+def _scope(context: template.Context, given: tuple[Scope, ...]) -> Scope:
+    """None means every agent, so a scope that is missing must be an error and not a default."""
+    if given:
+        return given[0]
+    return context["scope"] if "scope" in context else context["request"].principal.agents
+
+
+def _effect(task: Task, done: history.Done) -> Mark:
+    what = clip(f"{done.kind}: {done.description}" if done.description else done.kind, 120)
+    if done.noop:
+        return Mark(done.at, "harmless", f"A retry, suppressed by its key. {what}")
+    if done.compensates is not None:
+        return Mark(done.at, "harmless", f"Undid {clip(done.compensates, 60)}. {what}")
+    since = task.window and (task.window.start or task.window.end)
+    late = since is not None and done.at >= since
+    return Mark(done.at, "late-effect" if late else "effect", what, grave=late)

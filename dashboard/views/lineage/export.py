@@ -1,0 +1,63 @@
+"""A whole neighbourhood as a file."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpResponse, JsonResponse
+from django.http.response import HttpResponseBase
+from django.views.decorators.http import require_safe
+
+from dashboard.access import Request, requires
+from dashboard.views.lineage import table
+from dashboard.views.lineage.asked import Asked
+from tasks.api.spreadsheet import csv_response
+from tasks.store import derive
+from tasks.store.neighbourhood import Neighbourhood
+
+TASKS = ("node", "agent", "taskId", "known", "state", "cancel", "warning", "position", "distance", "via")
+LINKS = (
+    *("upstream", "upstreamAgent", "upstreamTaskId"),
+    *("downstream", "downstreamAgent", "downstreamTaskId"),
+    *("kinds", "marked"),
+)
+
+
+@requires("viewer")
+@require_safe
+def download(request: Request) -> HttpResponseBase:
+    derive.catch_up()
+    try:
+        form = request.GET.get("format", "json")
+        if form not in ("json", "csv", "links-csv"):
+            raise BadRequest("format must be json, csv or links-csv.")
+        asked = Asked.read(request.GET)
+        around = asked.load(request.principal.agents)
+    except (BadRequest, Http404) as error:
+        return JsonResponse({"error": str(error)}, status=404 if isinstance(error, Http404) else 400)
+    around = around.only_marked() if asked.only_marked else around
+    if form == "csv":
+        return csv_response("lineage.csv", TASKS, _tasks(around))
+    if form == "links-csv":
+        rows = ((*ends, " ".join(kinds), marked) for *ends, kinds, marked in _links(around))
+        return csv_response("lineage-links.csv", LINKS, rows)
+    document = {
+        "tasks": [dict(zip(TASKS, row, strict=True)) for row in _tasks(around)],
+        "links": [dict(zip(LINKS, row, strict=True)) for row in _links(around)],
+    }
+    headers = {"Content-Disposition": 'attachment; filename="lineage.json"'}
+    return HttpResponse(msgspec.json.encode(document), "application/json", headers=headers)
+
+
+def _tasks(around: Neighbourhood) -> Iterator[tuple[Any, ...]]:
+    for member, position, distance, via, _ in table.rows(around, around.keys):
+        known = "yes" if member.known else "hidden" if member.hidden else "unresolved"
+        facts = (member.state, member.outcome, member.level)
+        yield member.key, member.agent, member.id, known, *facts, position, distance, via and via.key
+
+
+def _links(around: Neighbourhood) -> Iterator[tuple[Any, ...]]:
+    for pair, link in sorted(around.links.items()):
+        up, down = (around.members[key] for key in pair)
+        yield up.key, up.agent, up.id, down.key, down.agent, down.id, link.kinds, link.marked

@@ -1,0 +1,100 @@
+"""What happened to a task when: its charges and effects, who took it up, and what it had delivered by then."""
+
+import json
+from collections import defaultdict
+from functools import reduce
+from typing import NamedTuple
+
+from django.db.models import BinaryField, Count, Max, Sum, Value
+from django.db.models.functions import Greatest, Length, Substr
+
+from tasks.models import ChargeRow, EdgeRow, EffectRow, PieceRow
+from tasks.rules.lineage import Edge
+from tasks.rules.task import Output
+from tasks.rules.units import Money, Time
+
+_TAIL = 240  # bytes
+_EDGE = ("task", "target", "referenced_at", "delegated_at", "resumed_at", "declared")
+
+
+class Done(NamedTuple):
+    at: Time
+    kind: str
+    description: str | None
+    noop: bool
+    compensates: str | None
+
+
+class Reader(NamedTuple):
+    edge: Edge
+    name: str | None  # None: outside the viewer's scope
+
+
+class Delivered(NamedTuple):
+    size: int
+    at: Time  # when the last of it came
+    tail: str  # how its text ended
+    more: bool  # there is content before the tail
+
+
+def spans(pk: int) -> dict[str, list[tuple[Time, Time, Money]]]:
+    """The start, end and amount of each charge that has a price, by currency."""
+    found = defaultdict(list)
+    rows = ChargeRow.objects.filter(task=pk, amount__isnull=False).values_list("currency", "start", "at", "amount")
+    for currency, start, at, amount in rows:
+        found[currency].append((start, at, amount or 0))
+    return dict(found)
+
+
+def effects(pk: int) -> list[Done]:
+    return [Done(*row) for row in EffectRow.objects.filter(task=pk).order_by("step").values_list(*Done._fields)]
+
+
+def readers(pk: int, scope: frozenset[str] | None) -> list[Reader]:
+    """The tasks that rest directly on this one."""
+    found: dict[int, Reader] = {}
+    for agent, task_id, *row in EdgeRow.objects.filter(target=pk).values_list(
+        "task__agent__name", "task__a2a_id", *_EDGE
+    ):
+        edge = _edge(*row)
+        if twin := found.get(edge.task):
+            edge = edge.merged(twin.edge)
+        found[edge.task] = Reader(edge, f"{agent} / {task_id}" if scope is None or agent in scope else None)
+    return [found[task] for task in sorted(found) if task != pk]
+
+
+def edge_to_task(pk: int, target: int) -> Edge | None:
+    return _merged([_edge(*row) for row in EdgeRow.objects.filter(task=pk, target=target).values_list(*_EDGE)])
+
+
+def edge_to_name(pk: int, agent: str | None, task_id: str) -> Edge | None:
+    rows = EdgeRow.objects.filter(task=pk, named_agent=agent, named_id=task_id)
+    return _merged([_edge(*row) for row in rows.values_list(*_EDGE)])
+
+
+def delivered(pk: int, output: Output, until: Time) -> Delivered | None:
+    """An artifact as it stood at a moment, even if it has been replaced since. None: nothing of it had been seen."""
+    pieces = PieceRow.objects.filter(task=pk, artifact=output.number, at__lte=until)
+    anew = pieces.filter(replaces=True).aggregate(step=Max("step"))["step"]
+    pieces = pieces.filter(step__gte=anew or 0)
+    sums = pieces.aggregate(size=Sum(Length("data")), at=Max("at"), count=Count("pk"))
+    if not sums["count"]:
+        return None
+    ends = Substr("data", Greatest(Length("data") - (_TAIL - 1), Value(1)), output_field=BinaryField())
+    tail = b""
+    for kind, end in pieces.order_by("-step", "-pk").values_list("kind", ends)[:_TAIL]:
+        if kind not in ("text", "data") or len(tail) >= _TAIL:
+            break
+        tail = bytes(end or b"") + tail
+    tail = tail[-_TAIL:]
+    return Delivered(sums["size"], sums["at"], tail.decode(errors="ignore"), len(tail) < sums["size"])
+
+
+def _edge(
+    task: int, target: int, referenced: Time | None, delegated: Time | None, resumed: Time | None, declared: str | None
+) -> Edge:
+    return Edge(task, target, referenced, delegated, resumed, json.loads(declared) if declared else {})
+
+
+def _merged(edges: list[Edge]) -> Edge | None:
+    return reduce(Edge.merged, edges) if edges else None
