@@ -230,6 +230,27 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="NameRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("text", models.TextField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "artifact_name",
+            },
+        ),
+        migrations.CreateModel(
             name="MessageRow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -668,6 +689,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="piecerow",
             index=models.Index(fields=["task", "step"], name="piece_by_step"),
+        ),
+        migrations.AddConstraint(
+            model_name="namerow",
+            constraint=models.UniqueConstraint(fields=("task", "text"), name="artifact_name_identity"),
         ),
         migrations.AddIndex(
             model_name="messagerow",

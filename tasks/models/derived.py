@@ -62,6 +62,18 @@ class MessageRow(models.Model):
         indexes = [models.Index(fields=["task", "step"], name="message_by_step")]
 
 
+class NameRow(models.Model):
+    """A name that one of the task's artifacts has had, to search by."""
+
+    task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
+    step = models.IntegerField()
+    text = models.TextField()
+
+    class Meta:
+        db_table = "artifact_name"
+        constraints = [models.UniqueConstraint(fields=["task", "text"], name="artifact_name_identity")]
+
+
 class EffectRow(models.Model):
     task = models.ForeignKey(TaskRow, related_name="effects", **UNCHECKED)
     step = models.IntegerField()
