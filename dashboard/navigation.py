@@ -1,18 +1,17 @@
 """The navigation: an entry shows when its URL exists and the viewer's role allows it."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import NoReverseMatch, resolve, reverse
 
-if TYPE_CHECKING:
-    from tasks.store.access import Principal
+from tasks.api.identity import shortfall
+from tasks.store.access import Principal
 
 
 class Entry(NamedTuple):
     url_name: str  # its icon has the same name
     label: str
     key: str = ""  # typed after "g"
-    role: str = "viewer"
 
 
 GROUPS = {
@@ -31,10 +30,10 @@ GROUPS = {
     "Settings": (
         Entry("policies", "Policies"),
         Entry("prices", "Prices"),
-        Entry("import", "Import", role="operator"),
-        Entry("people", "People", role="admin"),
-        Entry("tokens", "Tokens", role="admin"),
-        Entry("audit", "Audit log", role="admin"),
+        Entry("import", "Import"),
+        Entry("people", "People"),
+        Entry("tokens", "Tokens"),
+        Entry("audit", "Audit log"),
     ),
 }
 
@@ -45,7 +44,7 @@ class Link(NamedTuple):
     current: bool
 
 
-def links(principal: "Principal", path: str) -> dict[str, list[Link]]:
+def links(principal: Principal, path: str) -> dict[str, list[Link]]:
     groups: dict[str, list[Link]] = {}
     for heading, entries in GROUPS.items():
         for entry in entries:
@@ -53,7 +52,13 @@ def links(principal: "Principal", path: str) -> dict[str, list[Link]]:
                 url = reverse(entry.url_name)
             except NoReverseMatch:
                 continue
-            if principal.can(entry.role):
+            if _admits(url, principal):
                 current = path == url or (url != "/" and path.startswith(url.rstrip("/") + "/"))
                 groups.setdefault(heading, []).append(Link(entry, url, current))
     return groups
+
+
+def _admits(url: str, principal: Principal) -> bool:
+    """Asks the view itself, so that no entry leads to a refusal."""
+    view = resolve(url).func
+    return not shortfall(principal, getattr(view, "required_role", "viewer"), getattr(view, "every_agent", False))

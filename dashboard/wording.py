@@ -116,3 +116,16 @@ def window_spend(task: Task) -> str:
         if count := (tokens.window or 0) + (tokens.uncertain or 0):
             figures.append(("up to " if tokens.uncertain else "") + unpriced(count))
     return " + ".join(figures) or "none reported"
+
+
+def part_spend(task: Task, name: str) -> str:
+    """One of the four parts, in every currency."""
+    if name == "window":
+        return window_spend(task)
+    if name == "before" and task.requested_at is None:
+        return "not known"
+    amounts = {currency: getattr(parts(ledger, task.window), name) for currency, ledger in sorted(task.ledgers.items())}
+    figures = [money(amount, currency) for currency, amount in amounts.items() if amount]
+    if task.unpriced and (tokens := getattr(parts(task.unpriced, task.window), name) or 0) > 0:
+        figures.append(unpriced(tokens))
+    return " + ".join(figures) or "none reported"

@@ -1,7 +1,7 @@
 """Live pages: a hint says that tasks changed, each distinct view is rendered once, and browsers morph what differs."""
 
 from dashboard.live.consumer import LiveConsumer
-from dashboard.live.hints import relay, run
+from dashboard.live.hints import run
 from dashboard.live.view import LiveView
 
-__all__ = ["LiveConsumer", "LiveView", "relay", "run"]
+__all__ = ["LiveConsumer", "LiveView", "run"]

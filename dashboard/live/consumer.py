@@ -6,18 +6,18 @@ from typing import Any
 
 import msgspec
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.db import Error as DatabaseError
 from django.http import QueryDict
 from django.urls import get_resolver
 
+from dashboard.access import socket_principal
 from dashboard.live.feed import CHECK_EVERY, Feed, hub
 from dashboard.live.view import VIEWS, LiveView
 from tasks import clock
+from tasks.store.access import Principal
+from tasks.store.revocation import until_revoked
 from tasks.store.threads import in_thread
 
-CHECK_ACCESS_EVERY = 3.0  # seconds
 SIGNED_OUT = 4401
-RECONNECT = 1012
 
 
 class LiveConsumer(AsyncWebsocketConsumer):
@@ -33,7 +33,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         asked = QueryDict(self.scope["query_string"])
         view = await in_thread(_view, asked.get("view", ""))
-        principal = await in_thread(_principal, self.scope)
+        principal = await socket_principal(self.scope)
         if view is None or principal is None or not principal.can(view.role):
             await self.close()
             return
@@ -43,7 +43,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
         self.shown_from = time.monotonic()  # Nothing older than the page itself is ever sent.
         self.sent_at = 0.0
         self.feed = hub().join(self, view, asked.get("params", ""), principal)
-        self.guard = asyncio.create_task(self._guard(self.feed))
+        self.guard = asyncio.create_task(self._guard(principal))
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         self.ready = True
@@ -68,17 +68,10 @@ class LiveConsumer(AsyncWebsocketConsumer):
             frame = {"state": feed.state, "now": clock.now() // 1000, "regions": changed}
             await self.send(msgspec.json.encode(frame).decode())
 
-    async def _guard(self, feed: Feed) -> None:
-        while True:
-            await asyncio.sleep(CHECK_ACCESS_EVERY)
-            try:
-                principal = await in_thread(_principal, self.scope)
-            except DatabaseError:
-                continue  # Nothing new can be read either, and the page says so.
-            if principal is None or (principal.role, principal.agents) != (feed.principal.role, feed.principal.agents):
-                self._leave()
-                await self.close(RECONNECT if principal and principal.can(feed.view.role) else SIGNED_OUT)
-                return
+    async def _guard(self, principal: Principal) -> None:
+        await until_revoked(principal)
+        self._leave()
+        await self.close(SIGNED_OUT)
 
     def _leave(self) -> None:
         if self.feed:
@@ -89,9 +82,3 @@ class LiveConsumer(AsyncWebsocketConsumer):
 def _view(name: str) -> LiveView | None:
     _ = get_resolver().url_patterns  # Views register as the URLs load, and a socket may come before any page.
     return VIEWS.get(name)
-
-
-def _principal(scope: Any) -> Any:
-    from dashboard.access import socket_principal
-
-    return socket_principal(scope)

@@ -5,17 +5,15 @@ import logging
 import time
 from collections.abc import Set
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import Literal, Protocol
 
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import Error as DatabaseError
 from django.http import Http404
 
 from dashboard.live.view import LiveView, Rendering
+from tasks.store.access import Principal
 from tasks.store.threads import in_thread
-
-if TYPE_CHECKING:
-    from tasks.store.access import Principal
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +28,7 @@ class Viewer(Protocol):
 
 
 class Feed:
-    def __init__(self, hub: "Hub", view: LiveView, query: str, principal: "Principal") -> None:
+    def __init__(self, hub: "Hub", view: LiveView, query: str, principal: Principal) -> None:
         self.hub, self.view, self.query, self.principal = hub, view, query, principal
         self.viewers: set[Viewer] = set()
         self.rendering = Rendering({}, None)
@@ -81,7 +79,7 @@ class Hub:
         self.feeds: dict[tuple, Feed] = {}
         self.turn = asyncio.Semaphore(2)  # Pages never take every thread from the outbox and the watcher.
 
-    def join(self, viewer: Viewer, view: LiveView, query: str, principal: "Principal") -> Feed:
+    def join(self, viewer: Viewer, view: LiveView, query: str, principal: Principal) -> Feed:
         key = (view, query, principal.role, principal.agents)
         feed = self.feeds.get(key) or self.feeds.setdefault(key, Feed(self, view, query, principal))
         feed.viewers.add(viewer)

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from dashboard.access import Request
 from tasks import clock
 from tasks.store import derive
-
-if TYPE_CHECKING:
-    from tasks.store.access import Principal
+from tasks.store.access import Principal
 
 VIEWS: dict[str, "LiveView"] = {}
 
@@ -38,28 +37,28 @@ class Opened(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class LiveView:
     name: str
-    load: Callable[[QueryDict, "Principal"], dict[str, Any]]
+    load: Callable[[QueryDict, Principal], dict[str, Any]]
     regions: Sequence[str]
     role: str = "viewer"
 
     def __post_init__(self) -> None:
         VIEWS[self.name] = self
 
-    def open(self, request: HttpRequest, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def open(self, request: Request, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The context for a page that holds this view's regions."""
         params = request.GET if params is None else params
         query = params.urlencode() if isinstance(params, QueryDict) else urlencode(params, doseq=True)
         derive.catch_up(timeout=0.2)
-        context = self._context(query, request.principal)  # type: ignore[attr-defined]
+        context = self._context(query, request.principal)
         socket = f"/ws/live?{urlencode({'view': self.name, 'params': query})}"
         return {**context, "live": Opened(socket, clock.now() // 1000, self._regions(context))}
 
-    def render(self, query: str, principal: "Principal") -> Rendering:
+    def render(self, query: str, principal: Principal) -> Rendering:
         context = self._context(query, principal)
         watch = context.get("watch")
         return Rendering(self._regions(context), None if watch is None else frozenset(watch))
 
-    def _context(self, query: str, principal: "Principal") -> dict[str, Any]:
+    def _context(self, query: str, principal: Principal) -> dict[str, Any]:
         principal = anonymous(principal)
         return {"principal": principal, "scope": principal.agents, **self.load(QueryDict(query), principal)}
 
@@ -67,6 +66,6 @@ class LiveView:
         return {name: render_to_string(name, context) for name in self.regions}
 
 
-def anonymous(principal: "Principal") -> "Principal":
+def anonymous(principal: Principal) -> Principal:
     """Only the permissions, since one rendering serves all who have them."""
-    return type(principal)("", principal.role, principal.agents)
+    return Principal("", principal.role, principal.agents)

@@ -1,9 +1,13 @@
 """The pages, a module for each area, and the answers that all of them give."""
 
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
+
+from tasks.store.access import Principal
+from tasks.store.queries import TaskView, get_task
 
 
 def problem(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
@@ -19,3 +23,18 @@ def done(request: HttpRequest, url: str) -> HttpResponse:
     if not htmx:
         return redirect(url)
     return HttpResponse() if htmx.current_url_abs_path == url else HttpResponseClientRedirect(url)
+
+
+def asked_task(params: QueryDict, principal: Principal) -> TaskView:
+    """The task that `?agent=&task=` names. One outside the viewer's scope is as unknown as any other."""
+    view = get_task(params.get("agent", ""), params.get("task", ""), principal.agents)
+    if view is None:
+        raise Http404
+    return view
+
+
+def whole_number(params: QueryDict, name: str) -> int | None:
+    text = params.get(name, "")
+    if text and not (text.isascii() and text.isdigit() and len(text) <= 18):
+        raise BadRequest(f"{name} must be a whole number")
+    return int(text) if text else None

@@ -55,6 +55,7 @@ document.addEventListener("formdata", ({ target: form, formData }) => {
     // A live region is shared between viewers, so it cannot hold a token.
     if (csrfToken && !formData.has("csrfmiddlewaretoken")) formData.set("csrfmiddlewaretoken", csrfToken);
   } else if (form.matches(".filters")) {
+    for (const { name, value } of form.querySelectorAll("[data-instant]")) if (value) formData.set(name, new Date(value).toISOString());
     for (const name of new Set(formData.keys())) if (!formData.getAll(name).some(Boolean)) formData.delete(name);
   }
 }, true);
@@ -76,9 +77,19 @@ document.addEventListener("htmx:before:swap", (event) => {
     location.assign(response.url);
   }
 });
-new MutationObserver(() => dialogs.querySelector("dialog:not([open])")?.showModal()).observe(dialogs, { childList: true });
+new MutationObserver(() => {
+  dialogs.querySelector("dialog:not([open])")?.showModal();
+  // On a phone the keyboard would cover what must be read first.
+  if (matchMedia("(hover: hover)").matches) dialogs.querySelector("[data-focus]")?.focus({ preventScroll: true });
+}).observe(dialogs, { childList: true });
 dialogs.addEventListener("close", ({ target }) => target.remove(), true);
 document.addEventListener("htmx:after:settle", () => showTimes());
+
+// The URL holds an instant, and the field shows it in the viewer's zone.
+for (const input of document.querySelectorAll("[data-instant]:not([data-instant=''])")) {
+  const at = new Date(input.dataset.instant);
+  input.value = new Date(at - at.getTimezoneOffset() * 60e3).toISOString().slice(0, 16);
+}
 
 const signal = document.getElementById("live");
 if (signal) goLive(signal);

@@ -7,7 +7,7 @@ import msgspec
 
 from tasks.clock import now
 from tasks.models.agents import Agent
-from tasks.models.derived import ChargeRow, Checkpoint, EdgeRow, EffectRow, MessageRow, PieceRow
+from tasks.models.derived import ChargeRow, Checkpoint, EdgeRow, EffectRow, MessageRow, NameRow, PieceRow
 from tasks.models.log import TaskRow
 from tasks.rules import fold
 from tasks.rules.arrival import Arrivals
@@ -27,10 +27,11 @@ _CHARGES = Columns(
 )
 _PIECES = Columns(PieceRow, "task_id step at artifact replaces kind media_type filename data")
 _MESSAGES = Columns(MessageRow, "task_id step at message_id role text")
+_NAMES = Columns(NameRow, "task_id step text")
 _EFFECTS = Columns(EffectRow, "task_id step at agent_id kind key description noop compensates")
 _EDGES = Columns(EdgeRow, "task_id number named_agent named_id referenced_at delegated_at resumed_at declared")
 _CHECKPOINTS = Columns(Checkpoint, "task_id step at folded")
-_STEPPED = (_CHARGES, _PIECES, _MESSAGES, _EFFECTS, _CHECKPOINTS)
+_STEPPED = (_CHARGES, _PIECES, _MESSAGES, _NAMES, _EFFECTS, _CHECKPOINTS)
 _KEEP_TARGET = """, target_id = CASE WHEN edge.named_id = excluded.named_id
     AND COALESCE(edge.named_agent, '') = COALESCE(excluded.named_agent, '') THEN edge.target_id END"""
 
@@ -163,6 +164,16 @@ def _write_steps(tasks: Collection[Open]) -> None:
     _MESSAGES.insert(
         [(t.pk, step, at, m.id, m.role, m.text) for t in tasks for step, at, m in t.trail.messages],
         "ON CONFLICT DO NOTHING",  # Every snapshot repeats the history.
+    )
+    _NAMES.insert(
+        [
+            (t.pk, output.last_step, (output.name or artifact_id)[:512])
+            for t in tasks
+            if t.trail.pieces and t.trail.notable  # An artifact began or ended; most chunks do neither.
+            for artifact_id, output in t.task.artifacts.items()
+            if output.last_step >= t.trail.pieces[0].step
+        ],
+        "ON CONFLICT DO NOTHING",
     )
     _EFFECTS.insert(
         [

@@ -1,11 +1,13 @@
 """Finding tasks: the filters that pages, the API and `report` share."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+import msgspec
+from django.db.models import Count, Q, QuerySet
 
 from tasks.clock import now
 from tasks.models.derived import CheckRow, WarningRow
@@ -13,8 +15,10 @@ from tasks.models.log import TaskRow
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
 from tasks.rules.lineage import LEVELS, SPREADING
-from tasks.rules.units import Time, to_time
+from tasks.rules.units import SECOND, Time, to_time
+from tasks.store import burn, text_index
 from tasks.store.queries import Scope, TaskView, views, visible
+from tasks.store.report import documents
 from tasks.wire.text import clean
 
 CHOICES: dict[str, Collection[str]] = {
@@ -22,11 +26,16 @@ CHOICES: dict[str, Collection[str]] = {
     "outcome": ("any", "pending", "honored", "not_honored", "too_late"),
     "warning": ("any", *LEVELS),
     "check": ("any", *CHECKS),
+    "sort": ("newest", "burn"),
 }
+LONGEST_SEARCH = 512  # characters
+
+_SECONDS = {"m": 60, "h": 3600, "d": 86_400}
 
 
 @dataclass(frozen=True, slots=True)
 class Filters:
+    q: str = ""
     agent: str = ""
     state: str = ""
     type: str = ""
@@ -36,16 +45,29 @@ class Filters:
     check: str = ""
     since: str = ""
     until: str = ""
+    within: str = ""
+    sort: str = ""
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> "Filters":
-        filters = cls(**{field.name: clean(given.get(field.name) or "") for field in fields(cls)})
+        values = {field.name: clean(given.get(field.name) or "") for field in fields(cls)}
+        filters = cls(**values | {"q": values["q"].strip()})
         for name, choices in CHOICES.items():
             if (value := getattr(filters, name)) and value not in choices:
-                raise ValueError(f"{name}: {value!r} is not one of {', '.join(choices)}")
-        _moment("since", filters.since)
-        _moment("until", filters.until)
+                raise ValueError(f"{name}: {value[:80]!r} is not one of {', '.join(choices)}")
+        if len(filters.q) > LONGEST_SEARCH:
+            raise ValueError(f"q: a search is at most {LONGEST_SEARCH} characters")
+        filters.period()
         return filters
+
+    def given(self) -> dict[str, str]:
+        """What `read` makes these filters from."""
+        return {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
+
+    def period(self) -> tuple[Time | None, Time | None]:
+        """When the tasks started: from the first moment, and before the second."""
+        starts = [at for at in (moment("since", self.since), _ago(self.within)) if at is not None]
+        return max(starts, default=None), moment("until", self.until)
 
 
 class Page(NamedTuple):
@@ -56,44 +78,94 @@ class Page(NamedTuple):
 def matching(filters: Filters, scope: Scope) -> QuerySet[TaskRow]:
     exact = {"agent__name": filters.agent, "state": filters.state, "type": filters.type, "context_id": filters.context}
     rows = visible(scope).filter(**{name: value for name, value in exact.items() if value})
+    if filters.q:
+        rows = rows.filter(pk__in=text_index.tasks_with(filters.q))
     if filters.outcome:
         rows = rows.filter(outcome__isnull=False) if filters.outcome == "any" else rows.filter(outcome=filters.outcome)
     if filters.warning:
         levels = SPREADING if filters.warning == "any" else [filters.warning]
-        rows = rows.filter(Exists(WarningRow.objects.filter(task=OuterRef("pk"), level__in=levels)))
+        rows = rows.filter(pk__in=WarningRow.objects.filter(level__in=levels).values("task"))
     if filters.check:
-        checks = CheckRow.objects.filter(task=OuterRef("pk"), due__lte=now())
-        rows = rows.filter(Exists(checks if filters.check == "any" else checks.filter(name=filters.check)))
-    if (since := _moment("since", filters.since)) is not None:
+        checks = CheckRow.objects.filter(due__lte=now())
+        checks = checks if filters.check == "any" else checks.filter(name=filters.check)
+        rows = rows.filter(pk__in=checks.values("task"))
+    since, until = filters.period()
+    if since is not None:
         rows = rows.filter(started_at__gte=since)
-    if (until := _moment("until", filters.until)) is not None:
+    if until is not None:
         rows = rows.filter(started_at__lt=until)
     return rows
 
 
 def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50) -> Page:
-    """Newest first."""
-    rows = matching(filters, scope).order_by("-started_at", "-pk")
-    if cursor:
-        try:
-            started_at, pk = map(int, cursor.split("_"))
-        except ValueError:
-            raise ValueError(f"cursor: {cursor!r} was not given by this server") from None
-        rows = rows.filter(Q(started_at__lt=started_at) | Q(pk__lt=pk), started_at__lte=started_at)
-    found = list(rows.values_list("started_at", "pk")[: limit + 1])
-    after = "{}_{}".format(*found[limit - 1]) if len(found) > limit else None
-    return Page(views([pk for _, pk in found[:limit]], scope), after)
+    """Newest first. Sorted by burn, the tasks that are spending come before those."""
+    rows = matching(filters, scope)
+    return _page(rows, _burning(filters, rows), scope, cursor, limit)
+
+
+def every(filters: Filters, scope: Scope) -> Iterator[list[TaskView]]:
+    """All pages. Burn is ranked once, so that no task is skipped or repeated as the rates change."""
+    rows = matching(filters, scope)
+    first, cursor = _burning(filters, rows), None
+    while True:
+        tasks, cursor = _page(rows, first, scope, cursor, limit=200)
+        yield tasks
+        if cursor is None:
+            return
+
+
+def _burning(filters: Filters, rows: QuerySet[TaskRow]) -> list[int]:
+    return burn.ranked(rows) if filters.sort == "burn" else []
+
+
+def _page(rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str | None, limit: int) -> Page:
+    position = re.fullmatch(r"b(\d{1,9})|(-?\d{1,18})_(\d{1,18})", cursor or "b0", re.ASCII)
+    if position is None:
+        raise ValueError(f"cursor: {(cursor or '')[:80]!r} was not given by this server")
+    rows = rows.exclude(pk__among=first) if first else rows
+    if position[1]:
+        skip = int(position[1])
+        found = [(pk, f"b{place}") for place, pk in enumerate(first[skip : skip + limit + 1], skip + 1)]
+    else:
+        found, started_at = [], int(position[2])
+        rows = rows.filter(Q(started_at__lt=started_at) | Q(pk__lt=int(position[3])), started_at__lte=started_at)
+    newest = rows.order_by("-started_at", "-pk").values_list("started_at", "pk")[: limit + 1 - len(found)]
+    found += [(pk, f"{started_at}_{pk}") for started_at, pk in newest]
+    return Page(views([pk for pk, _ in found[:limit]], scope), found[limit - 1][1] if len(found) > limit else None)
 
 
 def count_by_state(scope: Scope) -> dict[str, int]:
     return dict(visible(scope).values_list("state").annotate(Count("*")))
 
 
-def _moment(name: str, text: str) -> Time | None:
+def types(scope: Scope, most: int = 200) -> list[str]:
+    return list(visible(scope).order_by("type").values_list("type", flat=True).distinct()[:most])
+
+
+def moment(name: str, text: str) -> Time | None:
     if not text:
         return None
     try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError(f"{name}: {text!r} is not a date or time such as 2026-03-02T10:00:00Z") from None
-    return to_time(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        # An offset's "+" that was not escaped in a URL arrives as a space.
+        found = datetime.fromisoformat(re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", text.strip()))
+        return to_time(found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        raise ValueError(f"{name}: {text[:80]!r} is not a date or time such as 2026-03-02T10:00:00Z") from None
+
+
+def _ago(text: str) -> Time | None:
+    if not text:
+        return None
+    if not (found := re.fullmatch(r"(\d{1,5})([mhd])", text, re.ASCII)):
+        raise ValueError(f"within: {text[:80]!r} is not a length of time such as 15m, 24h or 7d")
+    return now() - int(found[1]) * _SECONDS[found[2]] * SECOND
+
+
+def as_json(pages: Iterable[list[TaskView]], scope: Scope) -> Iterator[str]:
+    """`{"tasks": [...]}`, a page at a time and a task a line."""
+    yield '{"tasks": ['
+    separator = "\n"
+    for page in filter(None, pages):
+        yield separator + ",\n".join(msgspec.json.encode(task).decode() for task in documents(page, scope))
+        separator = ",\n"
+    yield "\n]}\n"

@@ -2,13 +2,11 @@ from argparse import ArgumentParser
 from dataclasses import fields
 from typing import Any
 
-import msgspec
 from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.store.derive import catch_up
-from tasks.store.report import documents
-from tasks.store.search import Filters, find
+from tasks.store.search import Filters, as_json, every
 
 
 class Command(TaskwakeCommand):
@@ -24,13 +22,5 @@ class Command(TaskwakeCommand):
         except ValueError as error:
             raise CommandError(error) from None
         catch_up()
-        self.stdout.write('{"tasks": [', ending="")
-        cursor, separator = None, "\n"
-        while True:
-            views, cursor = find(filters, None, cursor, limit=200)
-            for document in documents(views, None):
-                self.stdout.write(separator + msgspec.json.encode(document).decode(), ending="")
-                separator = ",\n"
-            if cursor is None:
-                break
-        self.stdout.write("\n]}")
+        for text in as_json(every(filters, None), None):
+            self.stdout.write(text, ending="")

@@ -1,0 +1,84 @@
+"""A task as a row: of the list on a page, and of its spreadsheet."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from dashboard import wording
+from tasks.rules.lineage import SPREADING
+from tasks.rules.spend import Parts, parts
+from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
+from tasks.store.queries import TaskView
+
+COLUMNS = (
+    *("agent", "taskId", "contextId", "type", "state", "startedAt", "endedAt"),
+    *("cancel", "requestedAt", "seconds", "currency", *Parts._fields),
+    *("unpricedTokens", "artifacts", "warnings", "checks", "droppedEvents"),
+)
+
+
+class Row(NamedTuple):
+    pk: int
+    agent: str
+    id: str
+    title: str
+    state: str
+    outcome: str | None
+    started_at: Time | None
+    requested_at: Time | None
+    level: str | None  # of its gravest warning
+    check: str | None
+    more: int  # warnings and checks beyond those
+    spend: str
+    burn: str
+
+
+def row(view: TaskView, rates: dict[str, Money]) -> SafeString:
+    task = view.task
+    levels = [warning.level for warning in view.warnings if warning.level in SPREADING]
+    level, check = levels[0] if levels else None, view.checks[0].name if view.checks else None
+    more = len(levels[1:]) + len(view.checks[1:])
+    burn = " + ".join(wording.money(rate, currency) for currency, rate in rates.items())
+    identity = (view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
+    return _html(Row(*identity, task.first_at, task.requested_at, level, check, more, wording.total_spend(task), burn))
+
+
+@lru_cache(maxsize=1024)
+def _html(row: Row) -> SafeString:
+    """Most rows are as they were a moment ago, and rendering them is most of a list's cost."""
+    return render_to_string("overview/row.html", {"row": row})
+
+
+def table(pages: Iterable[list[TaskView]]) -> Iterator[list[Any]]:
+    """A row for each task and currency. What is not known is empty, never zero."""
+    for page in pages:
+        for view in page:
+            task = view.task
+            start, end = task.requested_at, task.ended_at
+            before = [task.agent, task.id, task.context_id, task.type, task.state, _time(task.first_at), _time(end)]
+            before += [task.outcome, _time(task.late_request_at if task.outcome == "too_late" else start)]
+            seconds = None if start is None or end is None else Decimal(end - start) / SECOND
+            after = [
+                task.unpriced.total if task.unpriced else None,
+                len(task.artifacts),
+                " ".join(dict.fromkeys(warning.level for warning in view.warnings)),
+                " ".join(check.name for check in view.checks),
+                task.dropped,
+            ]
+            for currency in sorted(task.ledgers) or [""]:
+                amounts = parts(task.ledgers[currency], task.window) if currency else [None] * len(Parts._fields)
+                yield [
+                    *before,
+                    seconds,
+                    currency,
+                    *(a if a is None else Decimal(money_text(a)) for a in amounts),
+                    *after,
+                ]
+
+
+def _time(at: Time | None) -> str | None:
+    return None if at is None else rfc3339(at)

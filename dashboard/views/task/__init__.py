@@ -1,0 +1,94 @@
+"""A task's page: a header, a tab's panels and an aside, each a live region."""
+
+from typing import Any
+
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import include, path, re_path
+from django.views.decorators.http import require_safe
+
+from dashboard.access import Request, requires
+from dashboard.links import task_url
+from dashboard.live import LiveView
+from dashboard.views import asked_task, whole_number
+from dashboard.views.task import cancel, history, summary, warnings
+from tasks.store import detail
+from tasks.store.access import Principal
+from tasks.store.queries import get_task
+
+# Each tab's panels in order: the template, and the function that gives its context from (view, principal, params).
+TABS: dict[str, dict[str, Any]] = {
+    "summary": {
+        "task/checks.html": summary.checks,
+        "task/warnings.html": warnings.received,
+        "task/spend.html": summary.spend,
+        "task/requests.html": cancel.requests,
+        "task/artifacts.html": summary.first_artifacts,
+        "task/lineage.html": warnings.given,
+        "task/messages.html": history.latest_messages,
+    },
+    "artifacts": {"task/artifacts.html": summary.artifacts},
+    "charges": {"task/charges.html": history.charges},
+    "messages": {"task/messages.html": history.messages},
+    "events": {"task/events.html": history.events},
+}
+FRAME: dict[str, Any] = {"task/header.html": cancel.status, "task/aside.html": summary.sources}
+MOST_WATCHED = 500  # dependents whose changes redraw the page at once
+
+
+def _live(tab: str) -> LiveView:
+    panels = FRAME | TABS[tab]
+
+    def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+        view = asked_task(params, principal)
+        task = view.task
+        url = task_url(task.agent, task.id)
+        context = {"view": view, "task": task, "tab": tab, "tabs": list(TABS), "panels": list(TABS[tab]), "url": url}
+        context["tab_url"] = f"{url}{'&' if '?' in url else '?'}tab="
+        context["watch"] = {view.pk, *(ref.pk for ref in view.references), *detail.dependents(view.pk, MOST_WATCHED)}
+        for read in panels.values():
+            context |= read(view, principal, params)
+        return context
+
+    return LiveView(f"task-{tab}", load, list(panels))
+
+
+LIVE = {tab: _live(tab) for tab in TABS}
+
+
+@requires("viewer")
+@require_safe
+def page(request: Request, name: str | None = None) -> HttpResponse:
+    params = {key: request.GET[key] for key in ("agent", "task", "before") if key in request.GET}
+    if name is not None:
+        params["agent"], params["task"] = _split(name, request.principal)
+    live = LIVE.get(request.GET.get("tab") or "summary")
+    if live is None:
+        raise Http404
+    return render(request, "task/page.html", live.open(request, params))
+
+
+def _split(name: str, principal: Principal) -> tuple[str, str]:
+    """The path arrives decoded, so a slash may belong to the agent's name or to the id."""
+    slashes = [place for place, character in enumerate(name) if character == "/"][:8]
+    ways = [(name[:place], name[place + 1 :]) for place in slashes]
+    return next((way for way in ways if len(ways) == 1 or get_task(*way, principal.agents)), ways[0])
+
+
+@requires("viewer")
+@require_safe
+def event(request: Request) -> HttpResponse:
+    view = asked_task(request.GET, request.principal)
+    raw = detail.raw_event(view.pk, whole_number(request.GET, "event") or 0)
+    if raw is None:
+        raise Http404
+    headers = {"Content-Disposition": 'attachment; filename="event.json"', "X-Content-Type-Options": "nosniff"}
+    return HttpResponse(raw, content_type="application/json", headers=headers)
+
+
+urlpatterns = [
+    path("", include("dashboard.views.artifact")),
+    path("task", page, name="task"),
+    path("task/event", event, name="task-event"),
+    re_path(r"^tasks/(?P<name>[^/]*/[\s\S]+)\Z", page),
+]

@@ -1,0 +1,63 @@
+"""The cancel as the task's page tells it: the window, and each request with what came back."""
+
+from typing import Any, NamedTuple
+
+from django.http import QueryDict
+
+from dashboard import wording
+from tasks.models.outbox import Attempt, Result
+from tasks.rules.events import CancelRequest
+from tasks.rules.units import Time
+from tasks.store import detail, outbox
+from tasks.store.access import Principal
+from tasks.store.queries import TaskView
+
+MOST_REQUESTS = 20
+
+
+class Asked(NamedTuple):
+    at: Time
+    by: str | None
+    reason: str | None
+    attempt: Attempt | None  # None: another client's, so its answer went there
+
+    @property
+    def tone(self) -> str:
+        if self.attempt is None or self.attempt.result == Result.UNNEEDED:
+            return "neutral"
+        if self.attempt.result == Result.ACCEPTED:
+            return "info"
+        return "warn" if self.attempt.open else "bad"
+
+
+def status(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    task = view.task
+    context: dict[str, Any] = {"can_reach": task.ended_at is None and detail.has_url(task.agent)}
+    if task.outcome is None:
+        return context
+    context["asked"] = asked = _asked(view)
+    context["last_asked"] = asked[-1] if asked else None
+    if task.requested_at is not None and task.ended_at is not None:
+        context["window_length"] = task.ended_at - task.requested_at
+    return context
+
+
+def requests(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    task = view.task
+    last = task.last_requested_at
+    if last is None or last == task.requested_at:
+        return {}
+    return {
+        "since_last": wording.window_spend(detail.as_if_requested_at(view, last)),
+        "since_last_length": None if task.ended_at is None else task.ended_at - last,
+    }
+
+
+def _asked(view: TaskView) -> list[Asked]:
+    attempts = outbox.attempts(view.pk)
+    ours = {attempt.request_id for attempt in attempts}
+    asked = [Asked(attempt.requested_at, attempt.by, attempt.reason, attempt) for attempt in attempts]
+    for event in detail.cancel_requests(view, MOST_REQUESTS):
+        if event.id not in ours and isinstance(event.body, CancelRequest):
+            asked.append(Asked(event.at or 0, event.body.by, event.body.reason, None))
+    return sorted(asked, key=lambda request: request.at)[-MOST_REQUESTS:]

@@ -1,0 +1,79 @@
+"""The panels that show what a task's fold holds: checks, spend, artifacts and sources."""
+
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.http import QueryDict
+
+from dashboard import wording
+from dashboard.views import whole_number
+from tasks.rules import events
+from tasks.rules.artifacts import status
+from tasks.rules.checks import CHECKS
+from tasks.rules.task import Output, Task
+from tasks.rules.units import Time
+from tasks.store.access import Principal
+from tasks.store.queries import TaskView
+
+FIRST_ARTIFACTS = 12
+ARTIFACTS_A_PAGE = 100
+
+SOURCES = {
+    events.REPORTER: ("Reporter in the agent", ""),
+    events.CLIENT: ("Reporter in a caller", "Cannot see other clients' cancels, or anything after its stream closed."),
+    events.STREAM: ("Our subscription", "Cannot see other clients' cancels, or chunks from before it joined."),
+    events.PUSH: ("Push notifications", "Cannot see other clients' cancels. A lost push leaves no trace."),
+    events.POLL: ("Polling", "Cannot see other clients' cancels, lastChunk, or what happens between two polls."),
+    events.FILE: ("Imported file", "Holds only what was recorded."),
+    events.REPLY: ("Reply to our call", "One snapshot, with no lastChunk."),
+    events.OTLP: ("OpenTelemetry", "Spend only, once each call has ended."),
+    events.OPERATOR: ("This dashboard", ""),
+}
+
+
+class Shown(NamedTuple):
+    id: str
+    output: Output
+    status: str
+    moment: str  # of its last change, against the window
+
+
+def checks(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    return {"checks": [(failed, CHECKS[failed.name]) for failed in view.checks]}
+
+
+def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    task = view.task
+    return {"parts": {name: wording.part_spend(task, name) for name in wording.PARTS} if task.window else None}
+
+
+def first_artifacts(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    return _artifacts(view.task, 0, FIRST_ARTIFACTS)
+
+
+def artifacts(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    return _artifacts(view.task, whole_number(params, "before") or 0, ARTIFACTS_A_PAGE)
+
+
+def _artifacts(task: Task, skip: int, most: int) -> dict[str, Any]:
+    some = islice(task.artifacts.items(), skip, skip + most)
+    shown = [Shown(id, output, status(task, output), against_window(task, output.changed_at)) for id, output in some]
+    return {"artifacts": shown, "more_artifacts": skip + most if len(task.artifacts) > skip + most else None}
+
+
+def against_window(task: Task, at: Time) -> str:
+    window = task.window
+    if window is None:
+        return ""
+    if window.end is not None and at > window.end:
+        return "after the end"
+    if window.start is None:
+        return "before the end"
+    return "before the request" if at < window.start else "in the window"
+
+
+def sources(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    heard = view.task.sources
+    sees_all = events.REPORTER in heard
+    described = [(*SOURCES.get(source, (source, "")), at) for source, at in heard.items()]
+    return {"sources": [(name, "" if sees_all else blind, at) for name, blind, at in described]}

@@ -1,0 +1,62 @@
+"""The warnings that a task carries, with their evidence, and those that it gives to others."""
+
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.http import QueryDict
+
+from dashboard import wording
+from tasks.rules.artifacts import status
+from tasks.rules.lineage import Edge, Node, in_play
+from tasks.rules.task import Task
+from tasks.store import detail, graph
+from tasks.store.access import Principal
+from tasks.store.queries import Ref, TaskView, TaskWarning, paths, refs
+
+MOST_WARNINGS = 10
+MOST_NAMED = 6  # artifacts, dependents, or steps at each end of a path
+
+
+class Explained(NamedTuple):
+    warning: TaskWarning
+    label: wording.Label
+    path: list[Ref | int]  # a number stands for steps that are left out
+    source: Task | None  # None when the viewer may not see it
+    edge: Edge | None  # None when it is reached through other tasks
+    artifacts: list[tuple[str, str]]  # the name and status of each that may have been read
+    more_artifacts: int
+
+
+def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    warnings = view.warnings[:MOST_WARNINGS]
+    if not warnings:
+        return {"warnings": []}
+    routes = paths(((view.pk, warning.source.pk or 0) for warning in warnings), principal.agents)
+    sources = graph.folded({warning.source.pk or 0 for warning in warnings if not warning.source.hidden})
+    edges = detail.edges_from(view.pk, {w.source.pk or 0 for w in warnings if w.depth == 1})
+    node = Node(view.task.state, view.task.ended_at, None, False)
+    explained = []
+    for warning in warnings:
+        pk = warning.source.pk or 0
+        source, edge = sources.get(pk), edges.get(pk)
+        read = in_play(source, edge, node) if source and edge else {}
+        named = [_artifact(source, artifact_id) for artifact_id in islice(read, MOST_NAMED)] if source else []
+        label, path = wording.LEVELS[warning.level], _shortened(routes[view.pk, pk])
+        explained.append(Explained(warning, label, path, source, edge, named, len(read) - len(named)))
+    return {"warnings": explained, "more_warnings": len(view.warnings) - len(warnings)}
+
+
+def given(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    total, nearest = detail.warned_by(view.pk, MOST_NAMED)
+    named = refs([pk for pk, _ in nearest], principal.agents) if nearest else {}
+    return {"warned_total": total, "warned": [(named[pk], level) for pk, level in nearest if pk in named]}
+
+
+def _artifact(source: Task, artifact_id: str) -> tuple[str, str]:
+    output = source.artifacts.get(artifact_id)
+    return (artifact_id, "unknown") if output is None else (output.name or artifact_id, status(source, output))
+
+
+def _shortened(path: list[Ref]) -> list[Ref | int]:
+    left_out = len(path) - 2 * MOST_NAMED
+    return [*path] if left_out < 2 else [*path[:MOST_NAMED], left_out, *path[-MOST_NAMED:]]
