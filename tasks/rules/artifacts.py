@@ -110,6 +110,7 @@ def _write(task: Task, output: Output, entries: list[Artifact], at: Time, trail:
         output.first_step, output.size, output.fingerprint = task.step, 0, 0
     output.size, output.fingerprint = _measure(entries, output.size, output.fingerprint)
     output.last_step, output.changed_at = task.step, at
+    trail.notable |= task.ended_at is not None  # An operator may have vouched for the old content.
     for entry in entries:
         output.name = entry.name or output.name
         output.tool_call |= entry.tool_call

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tasks.rules.policy import policy
+from tasks.rules.policy import is_decided
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
 
@@ -61,6 +61,8 @@ class Failed(NamedTuple):
     name: str
     since: Time  # may lie ahead: a pending cancel becomes overdue with no further event
     evidence: str
+    weight: int = 1  # how much evidence there is; more reopens a check that was acknowledged
+    open: bool = True
 
 
 class Done(NamedTuple):
@@ -97,7 +99,12 @@ def failed(task: Task, around: Surroundings) -> Iterator[Failed]:
 def _lifecycle(task: Task, around: Surroundings) -> Iterator[Failed]:
     if task.requested_at is not None and task.ended_at is None:
         due = task.requested_at + around.cancel_limit * SECOND
-        yield Failed("cancel_overdue", due, f"No end was reported within the agent's limit of {around.cancel_limit} s.")
+        yield Failed(
+            "cancel_overdue",
+            due,
+            f"No end was reported within the agent's limit of {around.cancel_limit} s.",
+            task.requests,
+        )
     if task.outcome == "not_honored" and task.ended_at is not None:
         yield Failed(
             "cancel_not_honored", task.ended_at, f"A cancel was requested in time; the task ended {task.state}."
@@ -116,14 +123,19 @@ _ACTIVITY = {"charge": "a charge", "artifact": "an artifact update", "effect": "
 def _aftermath(task: Task, end: Time, around: Surroundings) -> Iterator[Failed]:
     if task.after_end:
         seen = ", ".join(f"{_ACTIVITY[kind]} {(at - end) / SECOND:g} s" for kind, at in task.after_end.items())
-        yield Failed("active_after_cancel", min(task.after_end.values()), f"There was {seen} after the end.")
+        yield Failed(
+            "active_after_cancel",
+            min(task.after_end.values()),
+            f"There was {seen} after the end.",
+            task.events_after_end,
+        )
     if count := around.running_delegates:
         evidence = f"No end has been reported for {count} of the tasks that it delegated to."
-        yield Failed("delegate_still_running", end, evidence)
-    decided = task.decided(ACCEPT_EFFECT)
+        yield Failed("delegate_still_running", end, evidence, count)
+    decided = {reference for reference, (_, decision) in task.decided(ACCEPT_EFFECT).items() if decision.value}
     if left := [effect for effect in around.effects if not effect.undone and effect.reference not in decided]:
         yield Failed("effect_uncompensated", end, f"Neither undone nor accepted: {_listed(left)}.")
-    if task.artifacts and policy(task) is None:
+    if task.artifacts and not is_decided(task):
         yield Failed("no_policy", end, f"It left artifacts, and its type “{task.type}” has no policy.")
 
 
@@ -136,7 +148,7 @@ def _effects(task: Task, effects: Sequence[Done]) -> Iterator[Failed]:
         ("effect_without_key", [e for e in effects if e.key is None], "No key"),
     ):
         if found:
-            yield Failed(name, found[0].at, f"{lead}: {_listed(found)}.")
+            yield Failed(name, found[0].at, f"{lead}: {_listed(found)}.", len(found))
 
 
 def _listed(effects: Sequence[Done], most: int = 3) -> str:

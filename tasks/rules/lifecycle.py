@@ -32,7 +32,7 @@ def _overtaken(task: Task, status: Status | Snapshot, event: Event) -> bool:
 def request_cancel(task: Task, request: CancelRequest, at: Time, trail: Trail) -> None:
     if task.requested_at is None and task.late_request_at is None:
         task.requested_by, task.request_reason = request.by, request.reason
-        trail.notable = True
+    trail.notable = True
     if task.ended_at is not None:
         if task.late_request_at is None:
             task.late_request_at = at
@@ -53,7 +53,7 @@ def _open_window(task: Task, at: Time) -> None:
 
 
 def note_activity(task: Task, kind: str, at: Time, trail: Trail) -> None:
-    """Keep the first activity of each kind that comes after the end."""
-    if task.ended_at is not None and at > task.ended_at and kind not in task.after_end:
-        task.after_end[kind] = at
+    if task.ended_at is not None and at > task.ended_at:
+        task.after_end.setdefault(kind, at)
+        task.events_after_end += 1
         trail.notable = True

@@ -1,10 +1,11 @@
 """Warnings: which tasks may rest on the output of one that was canceled or failed."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from heapq import heappop, heappush
+from collections.abc import Mapping, Sequence
+from heapq import heapify, heappop, heappush
 from typing import Literal, NamedTuple, TypeAlias
 
 from tasks.rules.artifacts import status_if_stopped
+from tasks.rules.policy import Use, uses
 from tasks.rules.task import Task
 from tasks.rules.units import Time
 
@@ -54,6 +55,17 @@ class Warned(NamedTuple):
     partial: bool | None
     via: int  # the task before this one on a shortest path from the source
     depth: int
+    declared: int = 0  # artifacts of the source
+    discarded: bool = False  # it used, or may have used, an artifact that is marked not to be used
+    cleared: bool = False  # it rests only on artifacts that are marked safe
+
+
+class Carrier(NamedTuple):
+    """A task whose warning spreads."""
+
+    task: int
+    depth: int
+    cleared: bool
 
 
 def resolve(own_agent: str, named_agent: str | None, candidates: Mapping[str, int]) -> int | None:
@@ -74,21 +86,39 @@ def spread(
     source: Task,
     nodes: Mapping[int, Node],
     below: Mapping[int, Sequence[Edge]],
-    known: Iterable[tuple[int, int]] = (),
+    known: Sequence[Carrier] = (),
 ) -> dict[int, Warned]:
     """The warnings about one source, by task. A source that still runs is judged as if it were canceled now.
 
     `below` has each task's incoming edges. It may cover just a part of the graph: `known` then gives the
-    (depth, task) of each task outside that part whose warning spreads.
+    carriers outside that part.
     """
-    warnings: dict[int, Warned] = {}
-    frontier = sorted((depth, nodes[task].name, task) for depth, task in known)
-    for edge in below.get(source_id, ()):
-        if warned := _direct(source, edge, nodes[edge.task]):
-            warnings[edge.task] = warned
-            if warned.level in SPREADING:
-                heappush(frontier, (1, nodes[edge.task].name, edge.task))
+    use = uses(source)
+    judged = ((edge.task, _direct(source, use, edge, nodes[edge.task])) for edge in below.get(source_id, ()))
+    direct = {task: warned for task, warned in judged if warned}
+    warnings = _hand_down(source_id, source, nodes, below, direct, known)
+    if source.ended_at is None:
+        return {task: w._replace(level="at_risk") for task, w in warnings.items() if w.level in SPREADING}
+    if "safe" in use.values():
+        unsafe = {task: warned for task, warned in direct.items() if not warned.cleared}
+        left = _hand_down(source_id, source, nodes, below, unsafe, [c for c in known if not c.cleared])
+        return {task: warned._replace(cleared=task not in left) for task, warned in warnings.items()}
+    return warnings
 
+
+def _hand_down(
+    source_id: int,
+    source: Task,
+    nodes: Mapping[int, Node],
+    below: Mapping[int, Sequence[Edge]],
+    direct: Mapping[int, Warned],
+    known: Sequence[Carrier],
+) -> dict[int, Warned]:
+    """Add the inherited warnings to the direct ones, nearest first."""
+    warnings = dict(direct)
+    frontier = [(1, nodes[task].name, task) for task, warned in direct.items() if warned.level in SPREADING]
+    frontier += [(depth, nodes[task].name, task) for task, depth, _ in known]
+    heapify(frontier)
     while frontier:
         depth, _, carrier = heappop(frontier)
         inherited = Warned("inherited", None, carrier, depth + 1)
@@ -99,9 +129,6 @@ def spread(
             if _inherits(source, edge, nodes[carrier], nodes[edge.task]):
                 warnings[edge.task] = inherited
                 heappush(frontier, (depth + 1, nodes[edge.task].name, edge.task))
-
-    if source.ended_at is None:
-        return {task: w._replace(level="at_risk") for task, w in warnings.items() if w.level in SPREADING}
     return warnings
 
 
@@ -113,7 +140,7 @@ def in_play(source: Task, edge: Edge, dependent: Node) -> Mapping[str, Time | No
     return {id: since for id, output in source.artifacts.items() if _no_later(output.reach_at, dependent)}
 
 
-def _direct(source: Task, edge: Edge, dependent: Node) -> Warned | None:
+def _direct(source: Task, use: Mapping[str, Use], edge: Edge, dependent: Node) -> Warned | None:
     artifacts = in_play(source, edge, dependent)
     partial = _partial(source, artifacts)
     level: Level
@@ -128,7 +155,8 @@ def _direct(source: Task, edge: Edge, dependent: Node) -> Warned | None:
     else:
         early = source.ended_at is None or (edge.taken_at is not None and edge.taken_at < source.ended_at)
         level = "likely" if early or partial else "possible"
-    return Warned(level, partial, edge.target, 1)
+    used = {use.get(id) for id in artifacts}
+    return Warned(level, partial, edge.target, 1, len(edge.declared), "discarded" in used, used == {"safe"})
 
 
 def _partial(source: Task, artifacts: Mapping[str, Time | None]) -> bool | None:

@@ -1,20 +1,27 @@
 """What becomes of a canceled task's partial result."""
 
-from tasks.rules.task import Task
+from typing import Literal, TypeAlias
+
+from tasks.rules.artifacts import status
+from tasks.rules.task import Output, Task
 from tasks.rules.units import Time
 
 POLICIES = ("keep", "bill", "discard")
 
-TYPE_POLICY = "type-policy"  # the decision by which a task takes its type's policy; its subject is the type
-TASK_POLICY = "task-policy"  # an operator's override
+# Kinds of decision. An empty value takes an earlier one back.
+TYPE_POLICY = "type-policy"  # the task takes its type's policy; the subject is the type
+TASK_POLICY = "task-policy"
+ARTIFACT_POLICY = "artifact-policy"  # the subject is the artifact's id
+ARTIFACT_SAFE = "artifact-safe"  # the same; `detail["content"]` is the content that was vouched for
+
+Use: TypeAlias = Literal["discarded", "safe", "usable", "undecided", "unfinished"]
 
 
 def policy(task: Task) -> str | None:
     if task.state != "canceled":
         return None
-    if override := task.decided(TASK_POLICY).get(""):
-        return override.decision.value
-    return type_policy(task)
+    override = task.decided(TASK_POLICY).get("")
+    return (override and override.decision.value) or type_policy(task)
 
 
 def type_policy(task: Task) -> str | None:
@@ -23,8 +30,45 @@ def type_policy(task: Task) -> str | None:
     return next(taken, None)
 
 
+def artifact_policies(task: Task) -> dict[str, str | None]:
+    general = policy(task)
+    overrides = {id: decided.decision.value for id, decided in task.decided(ARTIFACT_POLICY).items()}
+    return {id: overrides.get(id) or general for id in task.artifacts}
+
+
+def is_decided(task: Task) -> bool:
+    """Whether the task has a policy, or each of its artifacts has one."""
+    return policy(task) is not None or (bool(task.artifacts) and None not in artifact_policies(task).values())
+
+
+def content_mark(output: Output) -> str:
+    return f"{output.size}:{output.fingerprint}"
+
+
+def uses(task: Task) -> dict[str, Use]:
+    """How each artifact of a canceled or failed task may be used. Empty for any other task."""
+    if task.state not in ("canceled", "failed"):
+        return {}
+    vouched = {
+        id: d.decision.detail.get("content") for id, d in task.decided(ARTIFACT_SAFE).items() if d.decision.value
+    }
+    found: dict[str, Use] = {}
+    for id, chosen in artifact_policies(task).items():
+        output = task.artifacts[id]
+        if chosen == "discard":
+            found[id] = "discarded"
+        elif vouched.get(id) == content_mark(output):
+            found[id] = "safe"
+        elif status(task, output) != "whole":
+            found[id] = "unfinished"
+        else:
+            found[id] = "undecided" if chosen is None else "usable"
+    return found
+
+
 def billable_until(task: Task) -> Time | None:
     """Charges timed no later than this are billable. None: no charge is."""
-    if policy(task) != "bill":
+    if task.state != "canceled" or not task.decisions:
         return None
-    return max((a.last_chunk_at for a in task.artifacts.values() if a.last_chunk_at is not None), default=None)
+    billed = (task.artifacts[id].last_chunk_at for id, chosen in artifact_policies(task).items() if chosen == "bill")
+    return max((at for at in billed if at is not None), default=None)

@@ -121,6 +121,7 @@ class Task(Struct, omit_defaults=True):
     requested_by: str | None = None
     request_reason: str | None = None
     after_end: dict[str, Time] = {}  # the first "charge", "artifact" and "effect" that came after the end
+    events_after_end: int = 0  # of those kinds
 
     ledgers: dict[str, Ledger] = {}  # by currency
     unpriced: Ledger | None = None  # counts tokens, not money

@@ -8,11 +8,12 @@ from django.db import transaction
 
 from tasks.models.derived import CheckRow
 from tasks.rules.checks import Done, Surroundings, failed
+from tasks.rules.review import is_open
 from tasks.store import hints
 from tasks.store.folding import decode_task
 from tasks.store.sql import Columns, among, many, select
 
-_CHECKS = Columns(CheckRow, "task_id name since due evidence")
+_CHECKS = Columns(CheckRow, "task_id name since due evidence weight open")
 _KEYS = Columns(CheckRow, "task_id name")
 _CARRIED_OUT = "NOT {0}.noop AND {0}.compensates IS NULL"
 
@@ -24,12 +25,13 @@ def update(changed: Collection[int]) -> None:
         return
     pks = [row[0] for row in rows]
     delegates, effects = _running_delegates(pks), effects_done(pks)
-    wanted = {
-        (pk, check.name): (check.since, check.since if check.name == "cancel_overdue" else 0, check.evidence)
-        for pk, folded, limit in rows
-        for check in failed(decode_task(folded), Surroundings(limit, delegates.get(pk, 0), effects[pk]))
-    }
-    query = f"SELECT task_id, name, since, due, evidence FROM failed_check WHERE task_id {among()}"
+    wanted = {}
+    for pk, folded, limit in rows:
+        task = decode_task(folded)
+        for check in failed(task, Surroundings(limit, delegates.get(pk, 0), effects[pk])):
+            due = check.since if check.name == "cancel_overdue" else 0
+            wanted[pk, check.name] = (check.since, due, check.evidence, check.weight, is_open(check, task))
+    query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"
     stored = {(row[0], row[1]): row[2:] for row in select(query, many(pks))}
     new = [(*key, *check) for key, check in wanted.items() if stored.get(key) != check]
     gone = list(stored.keys() - wanted.keys())

@@ -9,7 +9,7 @@ def impact(pk: int) -> dict[int, Warned]:
     """The tasks that are warned about this one or, while it runs, that a cancel would put at risk."""
     task = graph.folded([pk])[pk]
     if is_source(task):
-        rows = WarningRow.objects.filter(source=pk).values_list("task_id", "level", "partial", "via_id", "depth")
+        rows = WarningRow.objects.filter(source=pk).values_list("task_id", *Warned._fields)
         return {row[0]: Warned._make(row[1:]) for row in rows}
     if task.ended_at is not None:
         return {}

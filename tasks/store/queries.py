@@ -10,6 +10,7 @@ from tasks.clock import now
 from tasks.models.log import TaskRow
 from tasks.rules.checks import CHECKS, Failed
 from tasks.rules.lineage import LEVELS, Level
+from tasks.rules.review import Standing
 from tasks.rules.task import Task
 from tasks.store import graph
 from tasks.store.sql import among, many, select
@@ -32,6 +33,8 @@ class TaskWarning(NamedTuple):
     partial: bool | None
     depth: int
     via_pk: int
+    discarded: bool = False
+    standing: Standing = "open"
 
 
 @dataclass(slots=True)
@@ -41,6 +44,14 @@ class TaskView:
     warnings: list[TaskWarning] = field(default_factory=list)  # gravest first
     checks: list[Failed] = field(default_factory=list)
     references: list[Ref] = field(default_factory=list)
+    open_dependents: bool = False  # a warning about this task still needs a person
+
+    @property
+    def settled(self) -> bool | None:
+        """Whether nothing of a canceled task is open. None for any other task."""
+        if self.task.state != "canceled":
+            return None
+        return not (self.open_dependents or any(check.open for check in self.checks))
 
 
 def visible(scope: Scope) -> QuerySet[TaskRow]:
@@ -53,12 +64,13 @@ def get_task(agent: str, task_id: str, scope: Scope) -> TaskView | None:
 
 
 def views(pks: Sequence[int], scope: Scope) -> list[TaskView]:
-    """In the order given, and in four queries however many there are."""
+    """In the order given, and in five queries however many there are."""
     found = {pk: TaskView(pk, task) for pk, task in graph.folded(pks).items() if scope is None or task.agent in scope}
     if found:
         _add_warnings(found, scope)
         _add_checks(found)
         _add_references(found, scope)
+        _add_open_dependents(found)
     return [found[pk] for pk in pks if pk in found]
 
 
@@ -98,21 +110,34 @@ def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
 
 
 def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
-    query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, level, partial, depth, via_id FROM warning w
-                JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
+    query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, level, partial, depth, via_id, discarded, standing
+                FROM warning w JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE w.task_id {among()}"""
     rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[5]), row[2], row[3]))
-    for pk, source, agent, task_id, state, level, partial, depth, via in rows:
+    for pk, source, agent, task_id, state, level, partial, depth, via, discarded, standing in rows:
         cause = "failed" if state == "failed" else "canceled"
         partial = None if partial is None else bool(partial)
-        found[pk].warnings.append(TaskWarning(_ref(source, agent, task_id, scope), cause, level, partial, depth, via))
+        ref = _ref(source, agent, task_id, scope)
+        found[pk].warnings.append(TaskWarning(ref, cause, level, partial, depth, via, bool(discarded), standing))
 
 
 def _add_checks(found: dict[int, TaskView]) -> None:
-    query = f"SELECT task_id, name, since, evidence FROM failed_check WHERE task_id {among()} AND due <= %s"
+    query = (
+        f"SELECT task_id, name, since, evidence, weight, open FROM failed_check WHERE task_id {among()} AND due <= %s"
+    )
     order = list(CHECKS)
-    for pk, *check in sorted(select(query, many(found), now()), key=lambda row: order.index(row[1])):
-        found[pk].checks.append(Failed(*check))
+    for pk, name, since, evidence, weight, is_open in sorted(
+        select(query, many(found), now()), key=lambda row: order.index(row[1])
+    ):
+        found[pk].checks.append(Failed(name, since, evidence, weight, bool(is_open)))
+
+
+def _add_open_dependents(found: dict[int, TaskView]) -> None:
+    query = (
+        f"SELECT id FROM task WHERE id {among()} AND EXISTS (SELECT 1 FROM warning WHERE source_id = task.id AND open)"
+    )
+    for (pk,) in select(query, many(found)):
+        found[pk].open_dependents = True
 
 
 def _add_references(found: dict[int, TaskView], scope: Scope) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tasks.models.derived import ChargeRow
 from tasks.rules import artifacts, spend
-from tasks.rules.policy import billable_until, policy
+from tasks.rules.policy import billable_until, is_decided, policy, uses
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
 from tasks.store import content
@@ -39,6 +39,7 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
                     "sha256": digests[view.pk, artifact_id],
                     "missingBeginning": output.missing_beginning,
                     "unverified": output.joined,
+                    "use": use.get(artifact_id),
                 }
                 for artifact_id, output in task.artifacts.items()
             ],
@@ -49,16 +50,20 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
                     "cause": warning.cause,
                     "level": warning.level,
                     "partial": warning.partial,
+                    "usedDiscarded": warning.discarded,
+                    "review": warning.standing,
                     "path": [_name(ref) for ref in routes[view.pk, warning.source.pk or 0]],
                 }
                 for warning in view.warnings
             ],
             "policy": policy(task),
             "checks": [check.name for check in view.checks],
+            "openChecks": [check.name for check in view.checks if check.open],
+            "settled": view.settled,
             "droppedEvents": task.dropped,
         }
         for view in views
-        for task in (view.task,)
+        for task, use in [(view.task, uses(view.task))]
     ]
 
 
@@ -90,7 +95,7 @@ def _spend(task: Task, billed: Counter[str]) -> list[Document]:
         {
             "currency": currency,
             **{name: _money(amount) for name, amount in spend.parts(ledger, task.window)._asdict().items()},
-            "billable": None if policy(task) is None else _money(billed[currency]),
+            "billable": _money(billed[currency]) if is_decided(task) else None,
         }
         for currency, ledger in sorted(task.ledgers.items())
     ]

@@ -6,11 +6,12 @@ from collections.abc import Collection
 from django.db import transaction
 
 from tasks.models.derived import WarningRow
-from tasks.rules.lineage import SPREADING, is_source, spread
+from tasks.rules.lineage import SPREADING, Carrier, is_source, spread
+from tasks.rules.review import OPEN, REVIEW, about, standing
 from tasks.store import graph, hints
 from tasks.store.sql import Columns, Row, among, many, select
 
-_WARNINGS = Columns(WarningRow, "task_id source_id level partial via_id depth")
+_WARNINGS = Columns(WarningRow, "task_id source_id level partial via_id depth declared discarded cleared standing open")
 _KEYS = Columns(WarningRow, "task_id source_id")
 _SLICE = 10_000  # rows to a transaction, so that ingest gets its turn
 
@@ -22,7 +23,7 @@ def update(changed: Collection[int]) -> None:
         return
     region = graph.descendants(seeds)
     wanted = _derive(region)
-    query = f"SELECT task_id, source_id, level, partial, via_id, depth FROM warning WHERE task_id {among()}"
+    query = f"SELECT {', '.join(_WARNINGS.names)} FROM warning WHERE task_id {among()}"
     stored = {(row[0], row[1]): row[2:] for row in select(query, many(region))}
     different = [key for key, warned in wanted.items() if stored.get(key) != warned]
     different += stored.keys() - wanted.keys()
@@ -53,17 +54,21 @@ def _derive(region: set[int]) -> Warnings:
     below = graph.edges_below(region)
     nodes = graph.nodes(region | below.keys())
     known = defaultdict(list)
-    query = f"SELECT source_id, depth, task_id, level FROM warning WHERE task_id {among()}"
-    for source, depth, task, level in select(query, many(below.keys() - region)):
+    query = f"SELECT source_id, level, task_id, depth, cleared FROM warning WHERE task_id {among()}"
+    for source, level, *carrier in select(query, many(below.keys() - region)):
         if level in SPREADING:
-            known[source].append((depth, task))
+            known[source].append(Carrier(*carrier))
     direct = select(f"SELECT id FROM task WHERE id {among()} AND {_is_source('task')}", many(below))
-    return {
-        (task, pk): warned
-        for pk, source in graph.folded({pk for (pk,) in direct} | known.keys()).items()
-        if is_source(source)
-        for task, warned in spread(pk, source, nodes, below, known.get(pk, ())).items()
-    }
+    decided = select(f"SELECT id FROM task WHERE id {among()} AND checked", many(region))
+    reviews = {pk: task.decided(REVIEW) for pk, task in graph.folded([pk for (pk,) in decided]).items()}
+    wanted: Warnings = {}
+    for pk, source in graph.folded({pk for (pk,) in direct} | known.keys()).items():
+        if is_source(source):
+            subject = about(source.agent, source.id)
+            for task, warned in spread(pk, source, nodes, below, known.get(pk, ())).items():
+                found = standing(warned, reviews[task].get(subject) if task in reviews else None)
+                wanted[task, pk] = (*warned, found, found in OPEN)
+    return wanted
 
 
 def _write(keys: list[tuple[int, int]], wanted: Warnings) -> None:

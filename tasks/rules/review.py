@@ -1,0 +1,55 @@
+"""Which warnings and checks still need a person."""
+
+from typing import Literal, TypeAlias
+
+from tasks.rules.checks import Failed
+from tasks.rules.lineage import Warned
+from tasks.rules.task import Decided, Task
+
+# Kinds of decision. Each keeps in `detail["weight"]` how strong the evidence was; an empty value takes it back.
+REVIEW = "review"  # on a dependent; the subject is `about(source)`
+ACKNOWLEDGE = "acknowledge"  # the subject is the check's name
+
+VERDICTS = ("safe", "redo", "discarded")  # "redone" follows "redo" once the new task has completed
+NEEDS_ITS_OWN_DECISION = frozenset({"no_policy", "effect_uncompensated"})
+
+Standing: TypeAlias = Literal["note", "open", "reopened", "redo", "safe", "discarded", "redone", "cleared"]
+OPEN = frozenset({"open", "reopened", "redo"})
+
+_LEVELS = {"inherited": 1, "likely": 2, "confirmed": 3}
+_PARTIAL = {False: 0, None: 1, True: 2}
+
+
+def about(agent: str, task_id: str) -> str:
+    return f"{len(agent)}:{agent}/{task_id}"
+
+
+def weight(warned: Warned) -> str:
+    """The strength of the evidence, as figures that `outweighs` compares."""
+    level = _LEVELS.get(warned.level, 0)
+    return f"{level}.{_PARTIAL[warned.partial] if level > 1 else 0}.{int(warned.discarded)}.{warned.declared}"
+
+
+def outweighs(now: str, then: str) -> bool:
+    """Whether the evidence has grown in any respect."""
+    return any(int(a) > int(b) for a, b in zip(now.split("."), then.split("."), strict=False))
+
+
+def standing(warned: Warned, review: Decided | None) -> Standing:
+    if warned.level not in _LEVELS:
+        return "note"
+    verdict = review.decision.value if review else ""
+    if verdict == "redone":
+        return "redone"
+    if review and verdict and not outweighs(weight(warned), review.decision.detail.get("weight", "0")):
+        return verdict  # type: ignore[return-value]
+    if warned.cleared:
+        return "cleared"
+    return "reopened" if verdict else "open"
+
+
+def is_open(check: Failed, task: Task) -> bool:
+    seen = task.decided(ACKNOWLEDGE).get(check.name)
+    if seen is None or not seen.decision.value:
+        return True
+    return outweighs(str(check.weight), seen.decision.detail.get("weight", "0"))

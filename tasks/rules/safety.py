@@ -1,0 +1,76 @@
+"""Is a task's output safe to build on?"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tasks.rules.artifacts import status
+from tasks.rules.policy import uses
+from tasks.rules.task import Task
+
+
+class Reason(NamedTuple):
+    code: str
+    text: str
+    certain: bool = True  # False: it leaves the answer unknown, and does not make it "no"
+
+
+UNKNOWN_TASK = Reason("unknown_task", "No such task is known here.", certain=False)
+
+_STANDINGS = {
+    "open": Reason("warned", "It may rest on the output of a canceled or failed task, and nobody has reviewed that."),
+    "reopened": Reason("warned", "It was reviewed, but there is now stronger evidence that it used interim output."),
+    "redo": Reason("to_redo", "An operator marked it to be done again."),
+    "redone": Reason("redone", "It was done again, by another task."),
+    "discarded": Reason("discarded", "An operator discarded its result."),
+}
+_AT_RISK = Reason("at_risk", "It may rest on a task that has been asked to cancel.")
+
+
+def verdict(reasons: Iterable[Reason]) -> bool | None:
+    certain = [reason.certain for reason in reasons]
+    return False if any(certain) else None if certain else True
+
+
+def reasons(task: Task, artifact_id: str | None, warnings: Iterable[tuple[str, str]]) -> list[Reason]:
+    """Why not, for one artifact or for all. `warnings` has the level and standing of each warning on the task."""
+    found = [*_own(task, artifact_id)]
+    for level, standing in warnings:
+        if reason := _AT_RISK if level == "at_risk" else _STANDINGS.get(standing):
+            found.append(reason)
+    return list(dict.fromkeys(found))
+
+
+def _own(task: Task, artifact_id: str | None) -> Iterator[Reason]:
+    if artifact_id is not None and artifact_id not in task.artifacts:
+        yield Reason("unknown_artifact", "No such artifact of this task is known here.", certain=False)
+    if task.dropped:
+        yield Reason("events_lost", "Some of its events were lost on the way here.", certain=False)
+    if task.outcome == "pending":
+        yield Reason("cancel_pending", "It has been asked to cancel.")
+    elif task.ended_at is None:
+        yield Reason("not_ended", "It has not ended, so its output may still change.", certain=False)
+    elif task.state == "completed":
+        if task.conflict:
+            yield Reason(
+                "conflicting_end", f"It completed, but the agent later said {task.conflict[0]}.", certain=False
+            )
+    elif task.state == "rejected" or not task.artifacts:
+        yield Reason("no_output", f"It ended {task.state} and left no output to use.")
+    else:
+        yield from _leftovers(task, artifact_id)
+
+
+def _leftovers(task: Task, artifact_id: str | None) -> Iterator[Reason]:
+    for id, use in uses(task).items():
+        if artifact_id not in (None, id) or use in ("safe", "usable"):
+            continue
+        if use == "discarded":
+            yield Reason("discarded", f"Artifact {id} is marked not to be used.")
+        elif status(task, task.artifacts[id]) == "cut":
+            yield Reason("cut", f"Artifact {id} was cut off.")
+        elif task.state == "failed":
+            yield Reason("failed", f"Artifact {id} is from a task that failed.")
+        elif use == "unfinished":
+            yield Reason("may_be_incomplete", f"It is not known whether artifact {id} is whole.", certain=False)
+        else:
+            yield Reason("no_policy", f"Artifact {id} is whole, but the canceled task has no policy.", certain=False)
