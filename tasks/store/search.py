@@ -135,7 +135,7 @@ def _page(rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str |
 
 
 def count_by_state(scope: Scope) -> dict[str, int]:
-    return dict(visible(scope).values_list("state").annotate(Count("*")))
+    return dict(visible(scope).values_list("state").annotate(count=Count("*")))
 
 
 def types(scope: Scope, most: int = 200) -> list[str]:
