@@ -1,0 +1,53 @@
+"""The SDKs that cannot share the project's environment. Each is installed once, in a cache folder."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+import pytest
+from filelock import FileLock
+
+PYTHON_03 = ("a2a-sdk[http-server]==0.3.26", "uvicorn", "websockets")
+NODE = ("@a2a-js/sdk@1.3.0", "express@5", "ws@8")
+
+
+def python_03():
+    """A Python that has a2a-sdk 0.3."""
+
+    def build(folder):
+        python = folder / "bin" / "python"
+        if uv := shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv"):
+            return [
+                [uv, "venv", "--python", sys.executable, folder],
+                [uv, "pip", "install", "--compile-bytecode", "-p", python, *PYTHON_03],
+            ]
+        return [[sys.executable, "-m", "venv", folder], [python, "-m", "pip", "install", *PYTHON_03]]
+
+    return _built("python", (sys.version, sys.base_prefix, *PYTHON_03), build) / "bin" / "python"
+
+
+def node_modules():
+    """A folder whose node_modules has @a2a-js/sdk."""
+    if not (shutil.which("node") and shutil.which("npm")):
+        pytest.skip("Node.js is not installed")
+    return _built(
+        "node", NODE, lambda folder: [["npm", "install", "--prefix", folder, "--no-audit", "--ignore-scripts", *NODE]]
+    )
+
+
+def _built(name, contents, build):
+    cache = platformdirs.user_cache_path("taskwake-tests", ensure_exists=True)
+    folder = cache / f"{name}-{hashlib.sha256(repr(contents).encode()).hexdigest()[:10]}"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "built").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            for command in build(folder):
+                done = subprocess.run(command, cwd=cache, capture_output=True, text=True, timeout=600)
+                if done.returncode:
+                    pytest.skip(f"The {name} test agent's packages could not be installed: {done.stderr[-500:]}")
+            (folder / "built").touch()
+    return folder
