@@ -1,5 +1,6 @@
 """The hooks of a2a-sdk 1.4 on the calling side: what an orchestrator sees of the tasks that it starts."""
 
+import asyncio
 import copy
 import uuid
 from collections.abc import Mapping
@@ -16,6 +17,9 @@ from .quiet import never_raises
 
 STREAMS = {"send_message_streaming", "subscribe"}
 FOLLOWED = {*STREAMS, "send_message", "get_task", "cancel_task"}
+STREAM_GRACE = 1.0  # Seconds that an end learned from a reply waits for the stream to bring it.
+
+PeerTask = tuple[str, str]
 
 
 @dataclass
@@ -26,6 +30,7 @@ class Call:
     task_id: str | None = None
     state: str = "working"
     leads: bool | None = None  # Whether this stream is the one that speaks for its task.
+    ending: Any = None  # The task as a reply showed it, ended, while this stream was open.
 
 
 class CallerPlugin(plugins.ClientPlugin):
@@ -34,7 +39,7 @@ class CallerPlugin(plugins.ClientPlugin):
     def __init__(self, outbox: Outbox, observer: Observer, peers: Mapping[str, str], caller: str | None) -> None:
         self._outbox, self._observer, self._peers, self._caller = outbox, observer, peers, caller
         self._calls: dict[int, Call] = {}
-        self._streams: dict[tuple[str, str], Call] = {}
+        self._streams: dict[PeerTask, Call] = {}
         self._snapshots = Recent()
 
     async def before_client_request(self, request: plugins.ClientRequest) -> None:
@@ -84,26 +89,44 @@ class CallerPlugin(plugins.ClientPlugin):
             self._outbox.put(call.on_behalf_of, "delegated", {"taskId": call.on_behalf_of, "to": to})
         if not call.peer:
             return
-        if self._is_news(call, (call.peer, task_id), event, response.method):
-            self._outbox.put(task_id, kind, event, peer=call.peer)
-        if message is not None and not is_in_history(message, kind, event):
+        if response.method in STREAMS:
+            reported = self._streamed(call, (call.peer, task_id), kind, event)
+        else:
+            reported = self._polled((call.peer, task_id), event)
+        if message is not None and not (reported and is_in_history(message, kind, event)):
             self._outbox.put(task_id, "message", message_for(task_id, message), peer=call.peer)
 
-    def _is_news(self, call: Call, task: tuple[str, str], event: Any, method: str) -> bool:
-        """Two streams of one task bring each chunk twice, and polls bring one snapshot again and again."""
-        if method in STREAMS:
-            if call.leads is None:  # Once: a second stream that took over would repeat what it had buffered.
-                call.leads = self._streams.setdefault(task, call) is call
-            return call.leads or (call.state in ENDED and task not in self._streams)
-        if task in self._streams and state_of(event) in RUNNING:
+    def _streamed(self, call: Call, task: PeerTask, kind: str, event: Any) -> bool:
+        """Two streams of one task bring each chunk twice, so one speaks for it."""
+        if call.leads is None:  # Once: a second stream that took over would repeat what it had buffered.
+            call.leads = self._streams.setdefault(task, call) is call
+        speaks = call.leads or (call.state in ENDED and task not in self._streams)
+        if speaks:
+            self._outbox.put(task[1], kind, event, peer=task[0])
+        return speaks
+
+    def _polled(self, task: PeerTask, snapshot: Any) -> bool:
+        if stream := self._streams.get(task):
+            # A reply overtakes the stream's last chunks, which would then count twice and seem to follow the end.
+            if state_of(snapshot) in ENDED and stream.ending is None:
+                stream.ending = copy.deepcopy(snapshot)
+                asyncio.get_running_loop().call_later(STREAM_GRACE, self._end, stream)
             return False
-        seen = self._snapshots.get(task)
-        self._snapshots[task] = hash(event.SerializeToString(deterministic=True))
-        return bool(self._snapshots[task] != seen)
+        fingerprint = hash(snapshot.SerializeToString(deterministic=True))
+        if self._snapshots.get(task) == fingerprint:
+            return False
+        self._snapshots[task] = fingerprint
+        self._outbox.put(task[1], "task", snapshot, peer=task[0])
+        return True
 
     @never_raises
     def _end(self, call: Call) -> None:
-        if call.peer and call.task_id and self._streams.get((call.peer, call.task_id)) is call:
-            del self._streams[call.peer, call.task_id]
-            if call.state in RUNNING:
-                self._outbox.put(call.task_id, "streamClosed", {"taskId": call.task_id}, peer=call.peer)
+        """A stream stops speaking for its task."""
+        if not (call.peer and call.task_id and call.leads):
+            return
+        call.leads = False
+        del self._streams[call.peer, call.task_id]
+        if call.ending is not None and call.state not in ENDED:
+            self._polled((call.peer, call.task_id), call.ending)
+        elif call.state in RUNNING:
+            self._outbox.put(call.task_id, "streamClosed", {"taskId": call.task_id}, peer=call.peer)

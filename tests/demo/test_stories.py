@@ -1,0 +1,58 @@
+"""What the demo shows, from really running its agents."""
+
+from decimal import Decimal
+
+import pytest
+
+from tests.demo.running import Demo
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory, new_database):
+    with Demo(tmp_path_factory.mktemp("demo"), TASKWAKE_DEMO_PACE=2, **new_database()) as demo:
+        yield demo
+
+
+def builds_on(task):
+    return lambda other: {"agent": task["agent"], "taskId": task["taskId"]} in other["references"]
+
+
+def test_canceling_a_translation_cuts_a_document_and_warns_what_was_built_on_it(demo):
+    demo.find("translator", lambda task: task["state"] == "canceled")  # The opening history is over.
+    demo.find("translator", lambda task: task["state"] == "completed")
+    running = demo.find("translator", lambda task: task["state"] == "working")
+    summary = demo.find("summarizer", builds_on(running))
+    demo.find("publisher", builds_on(summary))
+
+    demo.cancel(running)
+    task = demo.find("translator", lambda task: task["taskId"] == running["taskId"] and task["state"] == "canceled")
+    *earlier, last = [artifact["status"] for artifact in task["artifacts"]]
+    assert (set(earlier), last) == ({"whole"}, "cut")
+    assert Decimal(task["spend"][0]["window"]) > 0
+    [direct] = demo.find("summarizer", builds_on(running))["warnings"]
+    [inherited] = demo.find("publisher", builds_on(summary))["warnings"]
+    assert (direct["level"], direct["partial"], inherited["level"]) == ("confirmed", True, "inherited")
+    assert demo.find("translator", lambda task: task["state"] == "working")["taskId"] != running["taskId"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "check"),
+    [
+        ("indexer", "cancel_not_honored"),
+        ("researcher", "active_after_cancel"),
+        ("booking", "effect_uncompensated"),
+    ],
+)
+def test_it_opens_with_stories_to_explore(demo, agent, check):
+    assert demo.find(agent, lambda task: check in task["checks"])["cancel"]["requestedAt"]
+
+
+def test_the_orchestrators_delegates_outlive_it(demo):
+    running = demo.find("orchestrator", lambda task: task["state"] == "working" and len(task["references"]) == 2)
+    demo.cancel(running)
+    task = demo.find("orchestrator", lambda task: task["taskId"] == running["taskId"] and task["state"] == "canceled")
+    assert "delegate_still_running" in task["checks"]
+
+
+def test_the_printed_link_signs_in_and_the_page_says_that_costs_are_simulated(demo):
+    assert "simulated" in demo.http.get(demo.link, follow_redirects=True).text
