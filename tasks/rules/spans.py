@@ -39,7 +39,8 @@ class Ancestry(NamedTuple):
 
 def ancestry(span: Span, known: Mapping[str, Span]) -> Ancestry:
     task_id, call, key = span.task_id, span.call, span.parent
-    wrappers, in_step = [], False
+    wrappers: list[Span] = []
+    in_step = False
     for _ in range(MOST_DEPTH):
         if key is None:
             break

@@ -121,7 +121,7 @@ def _price(charges: QuerySet[ChargeRow]) -> int:
 def _new_terms(pks: Collection[int], prices: PriceList) -> Iterator[tuple[int, int, str]]:
     for task, agent, default in TaskRow.objects.filter(pk__among=pks).values_list("pk", "agent__name", "agent__model"):
         rows = EventRow.objects.filter(task=task).values_list("pk", "at", "source", "raw", "terms")
-        for pk, *stored in rows.iterator(200):
-            event = log.restore(agent, *stored)
+        for pk, at, source, raw, terms in rows.iterator(200):
+            event = log.restore(agent, at, source, raw, terms)
             if prices.complete(event, default):
                 yield task, pk, msgspec.json.encode(event.terms).decode()

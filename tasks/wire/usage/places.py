@@ -6,7 +6,7 @@ from tasks.wire.usage.figures import Json, listed, within
 
 Kind: TypeAlias = Literal["task", "update", "message", "artifact"]
 
-_ENDS = ("completed", "canceled", "cancelled", "failed", "rejected")
+_ENDS = ("completed", "canceled", "cancelled", "failed", "rejected", "required")  # A run also ends by asking.
 
 
 class Place(NamedTuple):

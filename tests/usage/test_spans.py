@@ -1,0 +1,102 @@
+"""Which spans are charged, and to which task."""
+
+from itertools import permutations
+
+import pytest
+
+from tasks import clock
+from tasks.models.prices import SpanRow
+from tasks.store import agents, health, spans
+from tests.support import events as ev
+from tests.usage.helpers import adk, delivered, document, figures, gemini, price, send, span, trace, update
+
+pytestmark = pytest.mark.django_db
+CHAT = {"gen_ai.operation.name": "chat"}
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4))), ids=str)
+def test_a_wrapped_call_counts_once_in_any_order_and_however_often(order):
+    chain = [
+        span(1, task="t"),
+        span(2, 1, tokens=(300, 30)),
+        span(3, 2, tokens=(100, 10)),
+        span(4, 2, tokens=(200, 20)),
+    ]
+    for index in order * 2:
+        trace(chain[index])
+    assert figures()[:2] == (300, 30)
+
+
+def test_an_agents_sum_is_not_a_call():
+    trace(span(1, task="t", tokens=(999, 99), extra={"gen_ai.operation.name": "invoke_agent"}))
+    trace(span(2, 1, tokens=(100, 10)))
+    assert figures()[:2] == (100, 10)
+
+
+def test_a_call_made_by_a_tool_does_not_hide_the_call_that_asked_for_the_tool():
+    tool = span(3, 2, extra={"gen_ai.operation.name": "execute_tool"})
+    trace(span(4, 3, tokens=(5, 1), extra=CHAT), tool, span(2, 1, tokens=(100, 10), extra=CHAT), span(1, task="t"))
+    assert figures()[:2] == (105, 11)
+
+
+def test_the_nearest_ancestor_decides_even_if_it_comes_last():
+    trace(span(1, task="outer"), span(3, 2, tokens=(100, 10)))
+    trace(span(2, 1, extra={"gen_ai.task.id": "t"}))
+    assert (figures()[:2], document("outer")) == ((100, 10), None)
+
+
+def test_spans_join_only_their_own_trace_and_agent():
+    trace(span(2, 1, tokens=(100, 10)))
+    trace(span(1, task="t", trace="cd" * 16))
+    trace(span(1, task="t"), agent="other")
+    assert document() is None and document(agent="other") is None
+
+
+def test_old_and_new_names_are_alternatives():
+    names = {"prompt_tokens": 100, "input_tokens": 100, "completion_tokens": 10, "cache_creation.input_tokens": 40}
+    models = {"gen_ai.request.model": "alias", "gen_ai.response.model": "claude-sonnet-4-5"}
+    trace(span(1, task="t", extra={f"gen_ai.usage.{name}": count for name, count in names.items()} | models))
+    assert figures() == (100, 10, 0, "0.00048")  # 60 at 3, 40 at 3.75, 10 at 15
+
+
+def test_a_span_is_charged_over_its_own_time():
+    agents.save("worker", model="house")
+    price()
+    send(update(0), ev.cancel_request("t", at=10), update(20, state="canceled"))
+    calls = {(1, 2): 1, (9, 11): 20, (12, 13): 300, (21, 22): 4000}
+    trace(*(span(size, task="t", tokens=(size, 0), during=during) for during, size in calls.items()))
+    parts = document()["spend"][0]
+    assert [parts[name] for name in ("before", "uncertain", "window", "after")] == ["0.001", "0.02", "0.3", "4"]
+
+
+def test_a_leaf_inside_adks_span_is_adks_call_and_prices_it_where_it_was_made():
+    price()
+    send(update(0), update(1, adk("a", 100, 10)), ev.cancel_request("t", at=1.5), update(5, state="canceled"))
+    leaf = span(3, 2, tokens=(100, 10), during=(0.5, 2), extra={"gen_ai.request.model": "house"})
+    trace(leaf, span(2, 1, tokens=(100, 10), extra={"gcp.vertex.agent.event_id": "a"}), span(1, task="t"))
+    assert figures() == (100, 10, 0, "0.12")
+    assert document()["spend"][0]["window"] == "0"
+
+
+def test_spans_overlap_calls_that_have_no_id():
+    send(delivered(1, "a", {"kagent.dev/a2a/usage": gemini(100, 10)}))
+    trace(span(1, task="t", tokens=(100, 10), extra={"gcp.vertex.agent.event_id": "a"}))
+    assert figures()[:3] == (100, 10, 110)
+
+
+def test_a_ring_of_parents_ends():
+    trace(span(1, 2, tokens=(1, 1)), span(2, 3), span(3, 2), span(4, 4, task="t", tokens=(100, 10)))
+    assert figures()[:2] == (100, 10)
+
+
+def test_waiting_spans_are_bounded_and_their_loss_is_told(monkeypatch):
+    told = []
+    monkeypatch.setattr(spans, "MOST_KEPT", 3)
+    monkeypatch.setattr(health, "refused", lambda *note: told.append(note))
+    for number in range(2, 7):
+        trace(span(number, 1, tokens=(number, 0)))
+    assert (SpanRow.objects.count(), told) == (3, [("worker", spans.NO_TASK)] * 2)
+    trace(span(1, task="t"))
+    assert figures()[0] == 4 + 5 + 6
+    trace(span(9), received=clock.now() + spans.KEPT_FOR + 1)
+    assert (SpanRow.objects.count(), len(told)) == (1, 2)
