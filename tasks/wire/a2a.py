@@ -41,6 +41,8 @@ def _task(task: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[B
 
 def _status_update(update: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[Body]]:
     status, message = _status(update, notes)
+    if message is None and "metadata" not in update:
+        return status, []
     carried = in_metadata(update, "statusUpdate", limits, notes)
     if message is not None:
         if not carried and type(message) is dict:
@@ -52,11 +54,12 @@ def _status_update(update: Object, limits: Limits, notes: list[Note]) -> tuple[B
 
 def _artifact_update(update: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[Body]]:
     artifact = read_artifact(update.get("artifact"), "artifact", limits)
-    # The Python SDK's TaskUpdater can only put metadata on the artifact.
-    carried = in_metadata(update, "artifactUpdate", limits, notes) or in_metadata(
-        update["artifact"], "artifactUpdate.artifact", limits, notes
-    )
-    carried += usage.spends(update, limits=limits)
+    carried: list[Body] = []
+    if "metadata" in update or "metadata" in update["artifact"]:
+        # The Python SDK's TaskUpdater can only put metadata on the artifact.
+        carried = in_metadata(update, "artifactUpdate", limits, notes)
+        carried = carried or in_metadata(update["artifact"], "artifactUpdate.artifact", limits, notes)
+        carried += usage.spends(update, limits=limits)
     return Chunk(artifact, read_flag(update, "append"), read_flag(update, "lastChunk")), carried
 
 

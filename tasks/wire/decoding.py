@@ -44,7 +44,7 @@ def decode(raw: bytes, limits: Limits) -> Any:
         raise too_deep(limits) from None
     except (ValueError, msgspec.DecodeError):
         return _decode_slowly(raw, limits)
-    if raw.count(b"{") + raw.count(b"[") > limits.nesting:
+    if len(raw) > 2 * limits.nesting and raw.count(b"{") + raw.count(b"[") > limits.nesting:
         _check_depth(value, limits)
     return value
 

@@ -82,11 +82,13 @@ def as_name(value: Any, field: str, limits: Limits) -> str | None:
 
 def optional_name(owner: Object, key: str, limits: Limits) -> str | None:
     value = owner.get(key)
-    return None if value is None else as_name(value, key, limits)
+    if value is None or (type(value) is str and len(value) <= limits.name and "\0" not in value):
+        return value or None
+    return as_name(value, key, limits)
 
 
 def read_name(owner: Object, key: str, limits: Limits) -> str:
-    name = as_name(owner.get(key), key, limits)
+    name = optional_name(owner, key, limits)
     if name is None:
         raise BadEvent("is missing" if owner.get(key) is None else "is empty", key)
     return name

@@ -11,18 +11,17 @@ from tasks.wire.errors import BadEvent, wrong_type
 from tasks.wire.fields import Object, optional_name, read_list, read_name, read_object
 from tasks.wire.limits import Limits
 
+_OF_EMPTY_PART = {"kind", "text", "data", "metadata", "mediaType", "filename"}
 _compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
 
 
 def read_artifact(value: Any, field: str, limits: Limits) -> Artifact:
     try:
         artifact = read_object(value)
-        return Artifact.of(
-            read_name(artifact, "artifactId", limits),
-            optional_name(artifact, "name", limits),
-            read_parts(artifact, "parts", limits),
-            usage.is_tool_call(artifact),
-        )
+        artifact_id, name = read_name(artifact, "artifactId", limits), optional_name(artifact, "name", limits)
+        parts = read_parts(artifact, "parts", limits)
+        marked = "metadata" in artifact or (bool(parts) and "metadata" in artifact["parts"][0])
+        return Artifact.of(artifact_id, name, parts, marked and usage.is_tool_call(artifact))
     except BadEvent as error:
         raise error.within(field) from None
 
@@ -59,7 +58,7 @@ def _part(part: Object, limits: Limits) -> Part:
         return Part("data", _compact(part["data"]).encode(), media_type, filename)
     if text is not None:
         return Part("text", _utf8(part, "text"), media_type, filename)
-    if part.get("raw") == "" or part.get("url") == "" or part.keys() <= {"metadata", "mediaType", "filename"}:
+    if part.get("raw") == "" or part.get("url") == "" or part.keys() <= _OF_EMPTY_PART:
         return Part("raw" if "raw" in part else "text", b"", media_type, filename)
     raise BadEvent("has none of text, raw, url, data and file")
 

@@ -14,9 +14,9 @@ _MOST_EXPANSION = 500
 _ALWAYS_EXPANDED = 2 * 1024**3
 
 _LONGEST_HELD_LINE = 64 * 1024
-# All of server-sent events but their data, and the head of a response as `curl -i` saves it.
+# All of server-sent events but their data; comments; code fences; a response's head as `curl -i` saves it.
 _FRAMING = re.compile(
-    rb"\n(?:\xef\xbb\xbf)?(?:data: ?(?:\[DONE\])?|(?:event|id|retry):[^\n]*|:(?! *[\"{\[])[^\n]*"
+    rb"\n(?:\xef\xbb\xbf)?(?:data: ?(?:\[DONE\])?|(?:event:|id:|retry:|//|#|```)[^\n]*|:(?! *[\"{\[])[^\n]*"
     rb"|(HTTP/[0-9.]+ [0-9]{3}[^\n]*(?:\n(?!data:)[A-Za-z0-9-]+:[^\n]*)*))"
 )
 

@@ -26,7 +26,7 @@ def _balanced(depth: int) -> bytes:
 
 _USUAL_VALUE = re.compile(_balanced(12))
 _BETWEEN_VALUES = re.compile(rb"(?:[\s,\x1a\x1e]++|\xef\xbb\xbf|\xc2\xa0)*+")
-_ELEMENT = re.compile(rb"%s(?=\s*+[,\]])" % _SCALAR)
+_ELEMENT = re.compile(rb"%s(?=\s*+(?:,|\][ \t]*+(?:[\n,}]|\Z)))" % _SCALAR)
 _REST_OF_STRING = re.compile(_IN_STRING)
 _TO_NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%s)*+' % _STRING)
 _BRACKETS = re.compile(rb"[\[{]++|[\]}]++")
@@ -37,7 +37,7 @@ _BESIDE_LIST = rb'"(?i:jsonrpc|id|next_?PageToken|page_?Size|total_?Size|batch|s
 _OPENING = rb"\{\s*(?:%s\s*,\s*)*+" % _BESIDE_LIST
 _LIST_HEAD = re.compile(rb'%s(?:"result"\s*:\s*%s)?"(?i:tasks|events)"\s*:\s*\[' % (_OPENING, _OPENING))
 _PAGING = {"nextPageToken", "pageSize", "totalSize"}
-_LIST_TAIL = re.compile(rb"\](?:(?:\s*,\s*%s\s*:\s*%s)*+\s*\}){0,2}" % (_STRING, _SCALAR))
+_LIST_TAIL = re.compile(rb"\](?:(?:\s*,\s*%s\s*:\s*%s)*+[\s,]*+\}){0,2}" % (_STRING, _SCALAR))
 
 
 class Entry(NamedTuple):
@@ -171,8 +171,8 @@ class Entries:
 
     def _stray_text(self) -> Entry:
         text, line = self._text, self._text.line
-        seen = shown(text.text(0, 80).partition(b"\n")[0].decode(errors="replace"))
         end = text.span(_ELEMENT) if self._list_line is not None else None
+        seen = shown(text.text(0, min(end or 80, 80)).partition(b"\n")[0].decode(errors="replace"))
         if end is None:
             if self._list_line == line:  # It was no list, but a line such as "[INFO] started".
                 self._list_line = None
