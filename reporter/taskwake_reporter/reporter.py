@@ -75,12 +75,14 @@ class Reporter:
             from .plugin import AgentPlugin, ReporterPlugins
         except ImportError as error:
             raise ImportError("Plugins need a2a-sdk 1.4 or later. Before that, use reporter.wrap(handler).") from error
+        self._outbox.start()  # A wrong URL or token is then logged at start-up, not at the first task.
         caller = CallerPlugin(self._outbox, self._observer, self._peers, self.agent)
         return ReporterPlugins(AgentPlugin(self._observer), caller)
 
     def wrap(self, handler: T) -> T:
         """Report a `DefaultRequestHandler` of an SDK before 1.4, and return it."""
         wrapper.wrap(handler, self._observer)
+        self._outbox.start()
         return handler
 
     @property
