@@ -103,13 +103,17 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "safe": {"()": "dashboard.logs.Formatter", "as_json": environment.choice("LOG_FORMAT", "text", "json") == "json"}
+        "safe": {
+            "()": "dashboard.logs.Formatter",
+            "as_json": environment.choice("LOG_FORMAT", "text", "json") == "json",
+        }
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
     # Libraries stay at WARNING: below it they log URLs, headers and queries.
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "channels_redis": {"level": "CRITICAL"},  # A traceback a second while Redis is away. The relay says it once.
         "dashboard": {"level": LOG_LEVEL},
         "tasks": {"level": LOG_LEVEL},
     },

@@ -17,8 +17,8 @@ AREAS = [
     "dashboard.views.agents",
     "dashboard.views.people",
     "dashboard.views.prices",
+    "dashboard.views.settle",
     "dashboard.views.imports",
-    "dashboard.views.artifact",
     "dashboard.views.task",  # last: its route matches whatever follows /tasks/
 ]
 

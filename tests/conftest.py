@@ -1,8 +1,10 @@
 """Fixtures for every test. docs/development.md describes them."""
 
 import os
+import shutil
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from django.db import connections
@@ -12,7 +14,7 @@ from tests.support.scratch import DATABASE, POSTGRES_PORT
 from tests.support.server import Server
 from tests.support.services import Postgres, Redis
 
-pytest_plugins = ["tests.support.skips"]
+pytest_plugins = ["tests.peers.fixtures", "tests.support.skips"]
 
 
 @pytest.fixture(scope="session")
@@ -51,26 +53,41 @@ def django_db_setup(django_db_modify_db_settings, django_db_blocker):
 
 
 @pytest.fixture(scope="session")
-def new_database(request):
-    """Gives the settings for an empty database, of the kind that this run is on."""
-    if DATABASE == "sqlite":
-        return dict
-    postgres = request.getfixturevalue("postgres")
-    return lambda: {"TASKWAKE_DATABASE_URL": postgres.new_url()}
+def new_database(request, tmp_path_factory):
+    """Gives a data folder a database of the kind that this run is on, and returns the settings for it."""
+    postgres = request.getfixturevalue("postgres") if DATABASE == "postgresql" else None
+
+    @cache
+    def migrated():
+        """Copying this is much quicker than migrating each."""
+        env = {"TASKWAKE_DATABASE_URL": postgres.url("migrated")} if postgres else {}
+        template = Server(tmp_path_factory.mktemp("template"), **env)
+        template.run("rebuild")
+        return template
+
+    def make(folder, empty):
+        template = None if empty else migrated()
+        if postgres:
+            return {"TASKWAKE_DATABASE_URL": postgres.new_url(template and "migrated")}
+        if template:
+            shutil.copy(template.folder / "taskwake.sqlite3", folder)
+        return {}
+
+    return make
 
 
-@contextmanager
 def _installations(tmp_path_factory, new_database):
     made = []
 
-    def install(*arguments, beside=None, **env):
-        """`arguments` are for `serve`. `beside` shares another's folder, database and settings."""
+    def install(*arguments, beside=None, empty=False, **env):
+        """`arguments` are for `serve`. `beside` shares another's folder and settings. `empty` has no database yet."""
         folder = beside.folder if beside else tmp_path_factory.mktemp("data")
-        made.append(Server(folder, *arguments, **(beside.env if beside else new_database()) | env))
+        server = Server(folder, *arguments, **(beside.env if beside else new_database(folder, empty)) | env)
         if beside:
-            made[-1]._tokens = beside._tokens
-        stack.callback(made[-1].stop)
-        return made[-1]
+            server.tokens = beside.tokens
+        made.append(server)
+        stack.callback(server.stop)
+        return server
 
     with ExitStack() as stack:
         yield install
@@ -81,14 +98,12 @@ def _installations(tmp_path_factory, new_database):
 @pytest.fixture
 def install(tmp_path_factory, new_database):
     """Makes installations that are not yet started, and stops them after the test."""
-    with _installations(tmp_path_factory, new_database) as install:
-        yield install
+    yield from _installations(tmp_path_factory, new_database)
 
 
 @pytest.fixture(scope="module")
 def module_install(tmp_path_factory, new_database):
-    with _installations(tmp_path_factory, new_database) as install:
-        yield install
+    yield from _installations(tmp_path_factory, new_database)
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,7 @@ class Server:
         self.port = 0
         self.process = None
         self._log = self.folder / f"serve-{next(_numbers)}.log"
-        self._tokens = {}
+        self.tokens = {}
 
     def popen(self, *arguments, env=None, **options):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("TASKWAKE_")}
@@ -103,11 +103,11 @@ class Server:
         return self.run("agent", "add", name, *options, env=env).stdout.split()[-1]
 
     def token(self, role="admin", *agents):
-        if (role, agents) not in self._tokens:
+        if (role, agents) not in self.tokens:
             limits = [word for agent in agents for word in ("--agent", agent)]
             added = self.run("token", "add", f"test-{role}-{next(_numbers)}", "--role", role, *limits)
-            self._tokens[role, agents] = added.stdout.split()[-1]
-        return self._tokens[role, agents]
+            self.tokens[role, agents] = added.stdout.split()[-1]
+        return self.tokens[role, agents]
 
     def login_link(self):
         return re.findall(r"https?://\S+", self.run("login-link", "--port", self.port).stdout)[-1]

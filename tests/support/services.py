@@ -99,9 +99,13 @@ class Postgres(Service):
     def url(self, database):
         return f"postgresql://taskwake@127.0.0.1:{self.port}/{database}"
 
-    def new_url(self):
-        """Of a database that the first command will create."""
-        return self.url(f"scratch_{next(self._numbers)}")
+    def new_url(self, template=None):
+        """Of a copy of the template, or else of a database that the first command will create."""
+        name = f"scratch_{next(self._numbers)}"
+        if template:
+            with psycopg.connect(self.url("postgres"), autocommit=True) as session:
+                session.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return self.url(name)
 
     def answers(self):
         try:

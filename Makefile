@@ -1,0 +1,49 @@
+# Each target sets up what it needs in .venv. ARGS goes to the command: make demo ARGS="--port 8001"
+
+PYTHON ?= $(firstword $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done))
+BIN := .venv/bin
+BENCH ?= $(filter-out harness soak,$(basename $(notdir $(wildcard bench/[a-z]*.py))))
+
+.PHONY: help demo test lint bench browser
+
+help:
+	@echo "make demo    the dashboard, with live example agents"
+	@echo "make test    the tests (TASKWAKE_TEST_DATABASE=postgresql for PostgreSQL)"
+	@echo "make lint    ruff, mypy, the import rules and the migrations"
+	@echo "make bench   the benchmarks (BENCH=ingest for one)"
+
+demo: .venv/requirements.installed
+	@$(BIN)/python manage.py demo $(ARGS)
+
+test: browser
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+
+# These load the settings, which would otherwise make the user's real data folder.
+lint: export TASKWAKE_DATA_DIR = .venv/lint-data
+lint: export TASKWAKE_DATABASE_URL =
+lint: .venv/requirements-dev.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	PYTHONPATH=reporter $(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: browser
+	@for name in $(BENCH); do PYTHONPATH=reporter $(BIN)/python -m bench.$$name $(ARGS) || exit; done
+
+browser: .venv/requirements-dev.installed
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null \
+		|| command -v google-chrome >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -q && apt-get install -qy --no-install-recommends chromium; } \
+		|| $(BIN)/playwright install chromium \
+		|| echo "!!! Chromium could not be installed, so nothing will be tried in a browser." >&2
+
+.venv/%.installed: %.txt requirements.txt | $(BIN)/pip
+	@echo "Installing $< into .venv. The first time takes a minute or two." >&2
+	@$(BIN)/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+$(BIN)/pip:
+	$(if $(PYTHON),,$(error Taskwake needs Python 3.11 or later. Name one with: make PYTHON=/path/to/python))
+	$(PYTHON) -m venv .venv

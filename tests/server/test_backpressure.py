@@ -1,0 +1,69 @@
+"""A sender that is faster than the database is slowed down, not buffered."""
+
+import asyncio
+import json
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+
+import psycopg
+import pytest
+
+from tasks.ingest.room import Room
+from tests.support import events as ev
+from tests.support.waiting import wait_for
+
+BATCHES = 300  # of 200 kB: far more than the room and the kernel's buffers hold
+
+
+@contextmanager
+def writes_blocked(server):
+    if url := server.env.get("TASKWAKE_DATABASE_URL"):
+        with psycopg.connect(url) as database:
+            database.execute("LOCK TABLE event IN EXCLUSIVE MODE")
+            yield
+    else:
+        with closing(sqlite3.connect(server.folder / "taskwake.sqlite3", timeout=30)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            yield
+
+
+def in_flight(server):
+    lines = server.get("/metrics").text.splitlines()
+    return next(float(line.split()[1]) for line in lines if line.startswith("taskwake_ingest_in_flight_bytes"))
+
+
+def test_nothing_is_answered_or_piled_up_while_the_database_is_blocked(server):
+    sent = []
+
+    def send():
+        for number in range(BATCHES):
+            batch = {"batch": number, "events": [ev.spend("t", "1", agent="worker")], "padding": "x" * 200_000}
+            socket.send(json.dumps(batch))
+            sent.append(number)
+
+    with server.socket(max_queue=None, compression=None) as socket:
+        sender = threading.Thread(target=send)
+        with writes_blocked(server):
+            sender.start()
+            wait_for(lambda: in_flight(server) > 2_000_000, "the room to fill")
+            with pytest.raises(TimeoutError):
+                socket.recv(2)
+            assert in_flight(server) < 2_500_000
+            assert len(sent) < BATCHES
+        assert [json.loads(socket.recv(60))["batch"] for _ in range(BATCHES)] == list(range(BATCHES))
+        sender.join()
+    assert server.task("worker", "t")["spend"][0]["total"] == str(BATCHES)
+    assert in_flight(server) == 0
+
+
+async def test_a_sender_that_leaves_the_line_takes_no_room_with_it():
+    room = Room()
+    first = await room.enter(10**8)
+    early, late, patient = (asyncio.create_task(room.enter(5000)) for _ in range(3))
+    await asyncio.sleep(0)
+    early.cancel()
+    first.leave()
+    late.cancel()  # just after it was admitted
+    await asyncio.wait([early, late, patient])
+    assert room.used == patient.result().size == 5000
