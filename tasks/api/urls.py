@@ -19,6 +19,7 @@ ROUTERS = [
     "tasks.api.tasks.router",
     "tasks.api.cancels.router",
     "tasks.api.impact.router",
+    "tasks.api.safety.router",
 ]
 
 

@@ -1,5 +1,6 @@
 """Which warnings and checks still need a person."""
 
+from hashlib import blake2b
 from typing import Literal, TypeAlias
 
 from tasks.rules.checks import Failed
@@ -21,7 +22,8 @@ _PARTIAL = {False: 0, None: 1, True: 2}
 
 
 def about(agent: str, task_id: str) -> str:
-    return f"{len(agent)}:{agent}/{task_id}"
+    """A digest, since the dependent's log may be read by someone who may not see the source."""
+    return blake2b(f"{len(agent)}:{agent}{task_id}".encode(), digest_size=12).hexdigest()
 
 
 def weight(warned: Warned) -> str:

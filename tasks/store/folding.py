@@ -104,13 +104,18 @@ def open_tasks(ids: Mapping[Agent, Collection[str]], resume: bool = True) -> dic
     return opened
 
 
-def refold(pks: Collection[int]) -> None:
-    """Fold tasks anew from the log, trusting nothing that was derived before. Runs inside a transaction."""
+def lock(pks: Collection[int], resume: bool = True) -> list[Open]:
+    """Hold known tasks still until the transaction ends."""
     agents = Agent.objects.in_bulk()
     ids = defaultdict(list)
     for agent_pk, task_id in TaskRow.objects.filter(pk__among=pks).values_list("agent_id", "a2a_id"):
         ids[agents[agent_pk]].append(task_id)
-    tasks = open_tasks(ids, resume=False).values()
+    return list(open_tasks(ids, resume).values())
+
+
+def refold(pks: Collection[int]) -> None:
+    """Fold tasks anew from the log, trusting nothing that was derived before. Runs inside a transaction."""
+    tasks = lock(pks, resume=False)
     for columns in _STEPPED:
         execute(f"DELETE FROM {columns.table} WHERE task_id {among()}", many(pks))
     linked = set(EdgeRow.objects.filter(task__among=pks).values_list("task_id", flat=True).distinct())

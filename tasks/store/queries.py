@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 
 from tasks.clock import now
 from tasks.models.log import TaskRow
+from tasks.rules import review
 from tasks.rules.checks import CHECKS, Failed
-from tasks.rules.lineage import LEVELS, Level
-from tasks.rules.review import Standing
+from tasks.rules.lineage import LEVELS, Level, Warned
 from tasks.rules.task import Task
 from tasks.store import graph
 from tasks.store.sql import among, many, select
@@ -34,7 +34,9 @@ class TaskWarning(NamedTuple):
     depth: int
     via_pk: int
     discarded: bool = False
-    standing: Standing = "open"
+    standing: review.Standing = "open"
+    subject: str = ""  # of a decision about it
+    weight: str = ""
 
 
 @dataclass(slots=True)
@@ -110,15 +112,26 @@ def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
 
 
 def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
-    query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, level, partial, depth, via_id, discarded, standing
+    query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, standing,
+                    level, partial, via_id, depth, declared, discarded
                 FROM warning w JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE w.task_id {among()}"""
-    rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[5]), row[2], row[3]))
-    for pk, source, agent, task_id, state, level, partial, depth, via, discarded, standing in rows:
-        cause = "failed" if state == "failed" else "canceled"
-        partial = None if partial is None else bool(partial)
-        ref = _ref(source, agent, task_id, scope)
-        found[pk].warnings.append(TaskWarning(ref, cause, level, partial, depth, via, bool(discarded), standing))
+    rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))
+    for pk, source, agent, task_id, state, standing, *columns in rows:
+        w = Warned(*columns)
+        warning = TaskWarning(
+            source=_ref(source, agent, task_id, scope),
+            cause="failed" if state == "failed" else "canceled",
+            level=w.level,
+            partial=None if w.partial is None else bool(w.partial),
+            depth=w.depth,
+            via_pk=w.via,
+            discarded=bool(w.discarded),
+            standing=standing,
+            subject=review.about(agent, task_id),
+            weight=review.weight(w),
+        )
+        found[pk].warnings.append(warning)
 
 
 def _add_checks(found: dict[int, TaskView]) -> None:

@@ -49,7 +49,7 @@ def record_all(batches: Sequence[Batch]) -> list[Receipt]:
         intake = _Intake([event for batch in batches for event in batch.events])
         receipts = [intake.take(batch) for batch in batches]
         intake.fold()
-        if applied := _type_policies(intake.touched):
+        if applied := type_policies(intake.touched):
             intake.take(Batch(applied))
             intake.fold()
         folding.save(intake.touched)
@@ -176,7 +176,7 @@ def _needs_price(event: Event) -> bool:
     return any(type(fact) is Spend and fact.amount is None for fact in (event.body, *event.carried))
 
 
-def _type_policies(tasks: Iterable[Open]) -> list[Event]:
+def type_policies(tasks: Iterable[Open]) -> list[Event]:
     """A canceled task takes its type's policy as its end is recorded."""
     undecided = [t.task for t in tasks if t.task.state == "canceled" and type_policy(t.task) is None]
     if not undecided:

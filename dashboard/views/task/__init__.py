@@ -11,7 +11,7 @@ from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
 from dashboard.views import asked_task, whole_number
-from dashboard.views.task import cancel, history, summary, warnings
+from dashboard.views.task import cancel, history, settling, summary, warnings
 from tasks.store import detail
 from tasks.store.access import Principal
 from tasks.store.queries import get_task
@@ -24,12 +24,14 @@ TABS: dict[str, dict[str, Any]] = {
         "task/spend.html": summary.spend,
         "task/requests.html": cancel.requests,
         "task/artifacts.html": summary.first_artifacts,
+        "settle/panel.html": settling.settlement,
         "task/lineage.html": warnings.given,
         "task/messages.html": history.latest_messages,
     },
     "artifacts": {"task/artifacts.html": summary.artifacts},
     "charges": {"task/charges.html": history.charges},
     "messages": {"task/messages.html": history.messages},
+    "decisions": {"settle/panel.html": settling.settlement, "settle/history.html": settling.decisions},
     "events": {"task/events.html": history.events},
 }
 FRAME: dict[str, Any] = {"task/header.html": cancel.status, "task/aside.html": summary.sources}

@@ -1,0 +1,38 @@
+"""Tags for decisions."""
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from dashboard.links import about
+from dashboard.templatetags.taskwake import badge
+from dashboard.views.settle.words import POLICIES, STANDINGS, USES
+from dashboard.wording import Label
+from tasks.rules.task import Task
+from tasks.store import policies
+
+register = template.Library()
+
+
+@register.simple_tag
+def standing_badge(standing: str) -> str:
+    return badge(*STANDINGS[standing][:3]) if standing in STANDINGS else ""
+
+
+@register.simple_tag
+def use_badge(use: str) -> SafeString:
+    return badge(*USES[use][:3])
+
+
+@register.simple_tag(takes_context=True)
+def decide_button(context: template.Context, text: str, task: Task, kind: str, subject: str = "") -> str:
+    if not context["principal"].is_operator:
+        return ""
+    url = about("decide", task.agent, task.id, kind=kind, subject=subject)
+    return format_html('<a class="button small" href="{0}" hx-get="{0}" hx-target="#dialog">{1}</a>', url, text)
+
+
+@register.simple_tag
+def policy_of_type(task_type: str) -> Label | None:
+    policy = policies.current([task_type]).get(task_type)
+    return POLICIES[policy.policy] if policy else None

@@ -1,0 +1,58 @@
+"""One decision about one task, in a dialog."""
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods
+from django_htmx.middleware import HtmxDetails
+
+from dashboard.access import Request, requires
+from dashboard.links import task_url
+from dashboard.views import asked_task, done, problem
+from dashboard.views.settle.words import QUESTIONS
+from tasks.store import decisions, derive
+
+TAKE_BACK = "none"  # A required radio button cannot have an empty value.
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(
+        max_length=1000,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="Kept with your name. Only a later decision can change this one.",
+        error_messages={"required": "Give a reason, so that others can tell why."},
+    )
+
+
+class DecisionForm(ReasonForm):
+    value = forms.ChoiceField(label="Decision", widget=forms.RadioSelect)
+    seen = forms.CharField(widget=forms.HiddenInput)
+    field_order = ["value", "reason"]
+
+
+@requires("operator")
+@require_http_methods(["GET", "HEAD", "POST"])
+def decide(request: Request) -> HttpResponse:
+    derive.catch_up(timeout=0.2)
+    view = asked_task(request.GET, request.principal)
+    kind, subject = request.GET.get("kind", ""), request.GET.get("subject", "")
+    url = task_url(view.task.agent, view.task.id)
+    try:
+        asked = decisions.question(view, kind, subject)
+        title, labels = QUESTIONS[kind]
+        posted = request.method == "POST"
+        offered = [value for value in asked.choices if posted or value != asked.current]
+        initial = {"seen": asked.seen, "value": (offered[0] or TAKE_BACK) if len(offered) == 1 else None}
+        form = DecisionForm(request.POST if posted else None, initial=initial)
+        form.fields["value"].choices = [(value or TAKE_BACK, labels[value]) for value in offered]  # type: ignore[attr-defined]
+        if form.is_valid():
+            given = form.cleaned_data
+            value = "" if given["value"] == TAKE_BACK else given["value"]
+            answer = decisions.Answer(view.pk, kind, subject, given["seen"], value)
+            decisions.answer(request.principal, [answer], given["reason"])
+            return done(request, HtmxDetails(request).current_url_abs_path or url)
+    except decisions.Refused as error:
+        return problem(request, 409, "Nothing was changed", str(error))
+    standing = view.task.decided(kind).get(subject) if asked.current else None
+    context = {"task": view.task, "url": url, "title": title, "asked": asked, "standing": standing, "form": form}
+    return render(request, "settle/decide.html", context, status=400 if form.is_bound else 200)

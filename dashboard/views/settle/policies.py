@@ -1,0 +1,67 @@
+"""The policy of each task type, and the types that have none."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_safe
+from django_htmx.middleware import HtmxDetails
+
+from dashboard.access import Request, requires
+from dashboard.live import LiveView
+from dashboard.views import done
+from dashboard.views.settle.decide import ReasonForm
+from dashboard.views.settle.words import POLICIES
+from tasks.store import policies
+from tasks.store.access import Principal
+
+MOST_LISTED = 200
+
+
+class PolicyForm(ReasonForm):
+    type = forms.CharField(label="Task type", strip=False)
+    policy = forms.ChoiceField(
+        widget=forms.RadioSelect,
+        choices=[(name, f"{label.text}. {label.meaning}") for name, label in POLICIES.items()],
+        help_text="For future cancels, and past ones that have no policy. A task that has one keeps it.",
+    )
+    field_order = ["type", "policy", "reason"]
+
+
+def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    set_ones = policies.in_scope(policies.current().values(), principal.agents)
+    return {
+        "without": policies.types_without(principal.agents, MOST_LISTED),
+        "policies": [(policy, POLICIES[policy.policy]) for policy in set_ones],
+        "watch": set(),
+    }
+
+
+LIVE = LiveView("policies", _load, ["settle/policy_tables.html"])
+
+
+@requires("viewer")
+@require_safe
+def page(request: Request) -> HttpResponse:
+    return render(request, "settle/policies.html", LIVE.open(request))
+
+
+@requires("admin", every_agent=True)
+@require_http_methods(["GET", "HEAD", "POST"])
+def set_policy(request: Request) -> HttpResponse:
+    form = PolicyForm(request.POST if request.method == "POST" else None, initial={"type": request.GET.get("type")})
+    if form.is_valid():
+        given = form.cleaned_data
+        try:
+            taken = policies.set_policy(request.principal, given["type"], given["policy"], given["reason"])
+        except ValueError as error:
+            form.add_error("type", str(error))
+        else:
+            if not (here := HtmxDetails(request).current_url_abs_path):
+                messages.success(request, f"Set the policy. {taken:,} canceled task{pluralize(taken)} took it.")
+            return done(request, here or reverse("policies"))
+    return render(request, "settle/set_policy.html", {"form": form}, status=400 if form.is_bound else 200)

@@ -1,0 +1,122 @@
+"""The review queue, and its bulk actions."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django_htmx.middleware import HtmxDetails
+
+from dashboard.access import Request, requires
+from dashboard.links import about
+from dashboard.live import LiveView
+from dashboard.views import asked_task, done, problem, whole_number
+from dashboard.views.settle.decide import ReasonForm
+from dashboard.views.settle.words import QUESTIONS
+from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, REVIEW, VERDICTS
+from tasks.store import decisions, reviews
+from tasks.store.access import Principal
+from tasks.store.queries import TaskView
+from tasks.wire.text import clean
+
+GROUPS, IN_EACH, IN_ONE = 15, 8, 100
+
+
+def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    before = whole_number(params, "before")
+    if "task" in params:
+        view, skip = asked_task(params, principal), before or 0
+        group, more = reviews.group(view.pk, principal.agents, skip, IN_ONE)
+        after = about("review", view.task.agent, view.task.id, before=skip + IN_ONE) if more else None
+        return {"groups": [_shown(group, everything=True)], "next": after, "one": view.task}
+    groups, cursor = reviews.queue(principal.agents, before, GROUPS, IN_EACH)
+    return {"groups": [_shown(group) for group in groups], "next": cursor and f"{reverse('review')}?before={cursor}"}
+
+
+def _shown(group: reviews.Group, everything: bool = False) -> dict[str, Any]:
+    view = group.view
+    checks = [
+        (
+            check,
+            None if check.name in NEEDS_ITS_OWN_DECISION or not check.open else _tick(view, ACKNOWLEDGE, check.name),
+        )
+        for view in ([view] if view else [])
+        for check in view.checks
+        if check.open or everything
+    ]
+    dependents = [(other.task, warning, _tick(other, REVIEW, warning.subject)) for other, warning in group.dependents]
+    more = 0 if everything else group.open_dependents - len(dependents)
+    return {**group._asdict(), "checks": checks, "dependents": dependents, "more": more}
+
+
+def _tick(view: TaskView, kind: str, subject: str) -> str | None:
+    try:
+        return f"{view.pk} {kind} {subject} {decisions.question(view, kind, subject).seen}"
+    except decisions.Refused:  # It changed between two queries.
+        return None
+
+
+LIVE = LiveView("review", _load, ["settle/queue.html"])
+
+
+@requires("viewer")
+@require_safe
+def page(request: Request) -> HttpResponse:
+    return render(request, "settle/review.html", LIVE.open(request))
+
+
+@requires("operator")
+@require_POST
+def decide_ticked(request: Request) -> HttpResponse:
+    value = request.POST.get("value", "")
+    try:
+        answers = [_answer(tick, value) for tick in request.POST.getlist("item")]
+        if not answers:
+            raise decisions.Refused("Tick at least one warning or check.")
+        decisions.answer(request.principal, answers, clean(request.POST.get("reason", ""))[:1000])
+    except decisions.Refused as error:
+        return problem(request, 409, "Nothing was changed", str(error))
+    response = done(request, HtmxDetails(request).current_url_abs_path or reverse("review"))
+    response["HX-Trigger"] = "decided"
+    return response
+
+
+def _answer(tick: str, value: str) -> decisions.Answer:
+    pk, kind, subject, seen = (*tick.split(" "), "", "", "")[:4]
+    if not (pk.isascii() and pk.isdigit() and len(pk) <= 18 and kind in (REVIEW, ACKNOWLEDGE) and value):
+        raise decisions.Refused("The form could not be read. Reload the page.")
+    if (kind == ACKNOWLEDGE) != (value == "acknowledged"):
+        raise decisions.Refused("Checks are acknowledged, and dependents get a verdict. Tick one kind at a time.")
+    return decisions.Answer(int(pk), kind, subject, seen, value)
+
+
+class AllForm(ReasonForm):
+    value = forms.ChoiceField(
+        label="Decision", widget=forms.RadioSelect, choices=[(v, QUESTIONS[REVIEW][1][v]) for v in VERDICTS]
+    )
+    seen = forms.IntegerField(widget=forms.HiddenInput)
+    field_order = ["value", "reason"]
+
+
+@requires("operator")
+@require_http_methods(["GET", "HEAD", "POST"])
+def decide_all(request: Request) -> HttpResponse:
+    view = asked_task(request.GET, request.principal)
+    url, count = (
+        about("review", view.task.agent, view.task.id),
+        reviews.open_dependents(view.pk, request.principal.agents),
+    )
+    form = AllForm(request.POST if request.method == "POST" else None, initial={"seen": count})
+    if not count:
+        return problem(request, 409, "Nothing was changed", "No dependent of this task is open.")
+    if form.is_valid():
+        given = form.cleaned_data
+        try:
+            reviews.review_all(request.principal, view.pk, given["seen"], given["value"], given["reason"])
+        except decisions.Refused as error:
+            return problem(request, 409, "Not all were decided", str(error))
+        return done(request, HtmxDetails(request).current_url_abs_path or url)
+    context = {"task": view.task, "url": url, "title": f"Review all {count:,} open dependents", "form": form}
+    return render(request, "settle/decide.html", context, status=400 if form.is_bound else 200)

@@ -1,0 +1,68 @@
+"""What has been decided about a task, and what is still open."""
+
+from itertools import islice
+from typing import Any
+
+from django.http import QueryDict
+
+from dashboard.views import whole_number
+from dashboard.views.settle.words import POLICIES
+from tasks.rules import policy, review
+from tasks.rules.checks import CHECKS
+from tasks.rules.events import Decision
+from tasks.store import report, reviews
+from tasks.store.access import Principal
+from tasks.store.queries import TaskView
+
+MOST_ARTIFACTS, MOST_DECISIONS = 20, 500
+
+_KINDS = {
+    policy.TYPE_POLICY: "Policy of its type",
+    policy.TASK_POLICY: "Policy of this task",
+    policy.ARTIFACT_POLICY: "Policy of an artifact",
+    policy.ARTIFACT_SAFE: "Safety of an artifact",
+    review.REVIEW: "Review of a warning",
+    review.ACKNOWLEDGE: "Check",
+}
+
+
+def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    task = view.task
+    if task.state not in ("canceled", "failed"):
+        return {}
+    skip = whole_number(params, "before") or 0
+    overrides, billed = task.decided(policy.ARTIFACT_POLICY), report.billable([view])[view.pk]
+    shown = islice(policy.uses(task).items(), skip, skip + MOST_ARTIFACTS)
+    own = task.decided(policy.TASK_POLICY).get("")
+    taken = next(
+        (d for d in task.decisions if (d.decision.kind, d.decision.subject) == (policy.TYPE_POLICY, task.type)), None
+    )
+    return {
+        "settling": {
+            "policy": POLICIES.get(policy.policy(task) or ""),
+            "decided": own if own and own.decision.value else taken,
+            "billable": [(billed[currency], currency) for currency in sorted(task.ledgers)]
+            if policy.is_decided(task)
+            else None,
+            "artifacts": [(id, task.artifacts[id].name or id, use, overrides.get(id)) for id, use in shown],
+            "more": skip + MOST_ARTIFACTS if len(task.artifacts) > skip + MOST_ARTIFACTS else None,
+            "dependents": reviews.open_dependents(view.pk, principal.agents),
+            "checks": [CHECKS[check.name].title for check in view.checks if check.open],
+        }
+    }
+
+
+def decisions(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    latest = reversed(view.task.decisions[-MOST_DECISIONS:])
+    return {"decisions": [(at, _KINDS.get(d.kind, d.kind.capitalize()), _subject(view, d), d) for at, d in latest]}
+
+
+def _subject(view: TaskView, decision: Decision) -> str:
+    if decision.kind == review.REVIEW:
+        source = next((w.source for w in view.warnings if w.subject == decision.subject), None)
+        return f"{source.agent}/{source.id}" if source and not source.hidden else ""
+    if decision.kind == review.ACKNOWLEDGE and decision.subject in CHECKS:
+        return CHECKS[decision.subject].title
+    if decision.kind in (policy.ARTIFACT_POLICY, policy.ARTIFACT_SAFE) and decision.subject in view.task.artifacts:
+        return view.task.artifacts[decision.subject].name or decision.subject
+    return decision.subject if decision.kind == policy.TYPE_POLICY else decision.detail.get("about", "")

@@ -1,0 +1,37 @@
+"""Partial-result policies."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+from django.template.defaultfilters import pluralize
+
+from tasks.management.base import TaskwakeCommand
+from tasks.rules.policy import POLICIES
+from tasks.store import policies
+from tasks.store.access import COMMAND_LINE
+
+
+class Command(TaskwakeCommand):
+    help = "Set or list what becomes of the partial results of canceled tasks."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        setting = actions.add_parser("set", help="For the type's future cancels, and past ones that have no policy.")
+        setting.add_argument("type")
+        setting.add_argument("policy", choices=POLICIES)
+        setting.add_argument("--reason", default="")
+        actions.add_parser("list", help="The policies, then the types that have none.")
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        if action == "list":
+            for task_type, policy in policies.current().items():
+                self.stdout.write(f"{policy.policy} {task_type!r}")  # Quoted, since an agent chose the name.
+            for task_type, _, _ in policies.types_without(None, limit=1000):
+                self.stdout.write(f"none {task_type!r}")
+            return
+        try:
+            taken = policies.set_policy(COMMAND_LINE, options["type"], options["policy"], options["reason"])
+        except ValueError as error:
+            raise CommandError(error) from None
+        self.stdout.write(f"Set the policy. {taken:,} canceled task{pluralize(taken)} had none and took it.")

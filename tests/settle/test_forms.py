@@ -1,0 +1,56 @@
+"""Stale forms, second clicks and ingest tokens change nothing."""
+
+import re
+
+import pytest
+
+from tasks.store import people
+from tasks.store.queries import get_task
+from tests.support import events as ev
+from tests.support.recording import send, task
+
+POLICY = "/decide?agent=worker&task=u&kind=task-policy"
+
+
+@pytest.fixture(autouse=True)
+def operator(client, story):
+    client.force_login(people.add("operator", "operator", agents=None).user)
+
+
+def ticks(client):
+    return re.findall(r'name="item" value="([^"]+)"', client.get("/review").text)
+
+
+def test_a_second_click(client):
+    form = {
+        "value": "bill",
+        "reason": "Agreed",
+        "seen": re.search(r'name="seen" value="([^"]+)"', client.get(POLICY).text)[1],
+    }
+    assert client.post(POLICY, form).status_code == 302
+    second = client.post(POLICY, form | {"value": "discard"})
+    assert (second.status_code, "operator has decided on" in second.text) == (409, True)
+    [(_, decision)] = get_task("worker", "u", None).task.decisions
+    assert (decision.value, decision.by, decision.reason) == ("bill", "operator", "Agreed")
+
+
+def test_a_bulk_verdict_on_evidence_that_has_grown_changes_none(client):
+    form = {"item": ticks(client), "value": "safe", "reason": "Read them"}
+    send(ev.consumed("c", "u", "three", at=10))
+    answer = client.post("/review/decide", form)
+    assert (answer.status_code, "has changed since you looked" in answer.text) == (409, True)
+    assert [task(id)["warnings"][0]["review"] for id in "abc"] == ["open"] * 3
+    assert client.post("/review/decide", form | {"item": ticks(client)}).status_code == 302
+    assert ticks(client) == []
+
+
+def test_a_verdict_on_all_is_for_the_number_that_was_shown(client):
+    url, form = "/review/all?agent=worker&task=u", {"value": "discarded", "reason": "Wrong source"}
+    assert client.post(url, form | {"seen": 2}).status_code == 409
+    assert client.post(url, form | {"seen": 3}).status_code == 302
+    assert [task(id)["warnings"][0]["review"] for id in "abc"] == ["discarded"] * 3
+
+
+def test_an_agent_cannot_send_a_decision():
+    with pytest.raises(ValueError, match="only an operator decides"):
+        send({"decision": {"taskId": "u", "kind": "task-policy", "value": "bill"}})
