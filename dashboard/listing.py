@@ -19,6 +19,7 @@ COLUMNS = (
     *("cancel", "requestedAt", "seconds", "currency", *Parts._fields),
     *("unpricedTokens", "artifacts", "warnings", "checks", "droppedEvents"),
 )
+SETTLED = wording.Label("Settled", "neutral", "completed", "Nothing of this canceled task is open.")
 
 
 class Row(NamedTuple):
@@ -30,21 +31,27 @@ class Row(NamedTuple):
     outcome: str | None
     started_at: Time | None
     requested_at: Time | None
-    level: str | None  # of its gravest warning
-    check: str | None
-    more: int  # warnings and checks beyond those
+    marks: tuple[wording.Label, ...]  # its gravest warning and check
+    more: int  # those beyond them
     spend: str
     burn: str
 
 
+def warning_marks(view: TaskView) -> list[wording.Label]:
+    return wording.gravest_first(wording.warning_label(w) for w in view.warnings if w.level in SPREADING)
+
+
+def check_marks(view: TaskView) -> list[wording.Label]:
+    return wording.gravest_first(wording.check_label(check.name, check.open) for check in view.checks)
+
+
 def row(view: TaskView, rates: dict[str, Money]) -> SafeString:
-    task = view.task
-    levels = [warning.level for warning in view.warnings if warning.level in SPREADING]
-    level, check = levels[0] if levels else None, view.checks[0].name if view.checks else None
-    more = len(levels[1:]) + len(view.checks[1:])
+    task, warnings, checks = view.task, warning_marks(view), check_marks(view)
+    marks = (*warnings[:1], *([SETTLED] if view.settled else checks[:1]))
+    more = len(warnings[1:]) + (0 if view.settled else len(checks[1:]))
     burn = " + ".join(wording.money(rate, currency) for currency, rate in rates.items())
     identity = (view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
-    return _html(Row(*identity, task.first_at, task.requested_at, level, check, more, wording.total_spend(task), burn))
+    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total_spend(task), burn))
 
 
 @lru_cache(maxsize=1024)

@@ -1,11 +1,14 @@
 """The words for figures and states. None of them claims more than is known."""
 
+from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
+from tasks.rules.checks import CHECKS
 from tasks.rules.spend import parts
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, UNIT, Money
+from tasks.store.queries import TaskWarning
 
 
 class Label(NamedTuple):
@@ -47,6 +50,13 @@ ARTIFACTS = {
     "cut": Label("Cut", "bad", "cut", "The task ended before its last chunk."),
     "unknown": Label("May be incomplete", "neutral", "unknown", "Nothing says whether it was finished."),
 }
+REVIEWED = {
+    "safe": "marked safe",
+    "cleared": "cleared",
+    "discarded": "result discarded",
+    "redone": "redone",
+}
+DISCARDED = Label("Discarded: do not use", "bad", "rejected", "Nothing was deleted.")
 PARTS = {
     "before": "Before the request",
     "window": "In the window",
@@ -54,11 +64,35 @@ PARTS = {
     "uncertain": "Across an edge",
 }
 
+_ON_DISCARDED = {
+    "confirmed": "Used discarded output",
+    "likely": "May have used discarded output",
+    "inherited": "Built on discarded output",
+}
 _WIDE = Context(prec=60)  # Sums have no bound.
 
 
 def state_of(state: str, outcome: str | None = None) -> Label:
     return STATES["pending" if outcome == "pending" else state]
+
+
+def warning_label(warning: TaskWarning) -> Label:
+    label = LEVELS[warning.level]
+    if warning.discarded and warning.level in _ON_DISCARDED:
+        label = label._replace(text=_ON_DISCARDED[warning.level], tone="bad")
+    if warning.standing in REVIEWED:
+        return label._replace(text=f"{label.text}: {REVIEWED[warning.standing]}", tone="neutral")
+    return label
+
+
+def check_label(name: str, open: bool = True) -> Label:
+    if not open:
+        return Label(f"{CHECKS[name].title}: acknowledged", "neutral", "check")
+    return Label(CHECKS[name].title, "warn" if name == "no_policy" else "bad", "check")
+
+
+def gravest_first(labels: Iterable[Label]) -> list[Label]:
+    return sorted(labels, key=lambda label: {"bad": 0, "warn": 1}.get(label.tone, 2))
 
 
 def money(amount: Money, currency: str = "USD", rounding: str = ROUND_HALF_UP) -> str:

@@ -48,7 +48,6 @@ class LiveView:
         """The context for a page that holds this view's regions."""
         params = request.GET if params is None else params
         query = params.urlencode() if isinstance(params, QueryDict) else urlencode(params, doseq=True)
-        derive.catch_up(timeout=0.2)
         context = self._context(query, request.principal)
         socket = f"/ws/live?{urlencode({'view': self.name, 'params': query})}"
         return {**context, "live": Opened(socket, clock.now() // 1000, self._regions(context))}
@@ -59,6 +58,7 @@ class LiveView:
         return Rendering(self._regions(context), None if watch is None else frozenset(watch))
 
     def _context(self, query: str, principal: Principal) -> dict[str, Any]:
+        derive.catch_up(timeout=0.2)  # Else a task just canceled would look settled for a moment.
         principal = anonymous(principal)
         return {"principal": principal, "scope": principal.agents, **self.load(QueryDict(query), principal)}
 

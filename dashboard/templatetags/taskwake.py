@@ -11,9 +11,9 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard import links, navigation, wording
-from tasks.rules.checks import CHECKS
 from tasks.rules.task import Task
 from tasks.rules.units import ALWAYS, Money, Time, money_text, to_datetime, to_time
+from tasks.store.queries import TaskWarning
 
 register = template.Library()
 
@@ -117,8 +117,24 @@ def artifact_badge(status: str) -> SafeString:
 
 
 @register.simple_tag
-def check_badge(name: str) -> SafeString:
-    return badge(CHECKS[name].title, "warn" if name == "no_policy" else "bad", "check")
+def check_badge(name: str, open: bool = True) -> SafeString:
+    return _badge(wording.check_label(name, open), "badge")
+
+
+@register.simple_tag
+def warning_badge(warning: TaskWarning) -> SafeString:
+    """Its level, and what operators have decided about it."""
+    return _badge(wording.warning_label(warning), "badge")
+
+
+@register.simple_tag
+def label_badge(label: wording.Label) -> SafeString:
+    return _badge(label, "badge")
+
+
+@register.simple_tag
+def discarded_badge() -> SafeString:
+    return _badge(wording.DISCARDED, "badge")
 
 
 @register.simple_tag

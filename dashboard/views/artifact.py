@@ -16,6 +16,7 @@ from dashboard.access import Request, requires
 from dashboard.views import asked_task, whole_number
 from tasks.api.spreadsheet import Download
 from tasks.rules.artifacts import status
+from tasks.rules.policy import uses
 from tasks.rules.task import Output
 from tasks.store import content
 from tasks.store.queries import TaskView
@@ -42,6 +43,7 @@ def show(request: Request) -> HttpResponse:
     with _parts(view, output) as parts:
         blocks, rest = preview.blocks(parts, offset)
     context = {"task": view.task, "id": artifact_id, "output": output, "status": status(view.task, output)}
+    context["discarded"] = uses(view.task).get(artifact_id) == "discarded"
     template = "task/piece.html" if "HX-Request" in request.headers and offset else "task/preview.html"
     return render(request, template, {**context, "blocks": blocks, "rest": rest})
 
@@ -63,6 +65,7 @@ def image(request: Request) -> HttpResponseBase:
 def download(request: Request) -> HttpResponseBase:
     view, artifact_id, output = _asked(request)
     name = re.sub(r"[\x00-\x1f\x7f/\\\u202a-\u202e\u2066-\u2069]", "_", output.name or artifact_id)[-150:]
+    name = f"DISCARDED-{name}" if uses(view.task).get(artifact_id) == "discarded" else name
     headers = INERT | {"Content-Disposition": content_disposition_header(True, name or "artifact") or "attachment"}
     chunks = (part.data for part in content.parts(view.pk, output))
     return Download(_gathered(chunks), "application/octet-stream", headers=headers)

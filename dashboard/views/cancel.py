@@ -14,6 +14,7 @@ from django.views.decorators.http import require_http_methods
 from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.views import asked_task, done, problem
+from tasks import clock
 from tasks.rules.artifacts import status_if_stopped
 from tasks.store import audit, derive, detail, outbox
 from tasks.store.impact import impact
@@ -54,7 +55,7 @@ def cancel(request: Request) -> HttpResponse:
         cause = f"No URL is registered for {task.agent}. An administrator can add one on the Agents page."
         return problem(request, 409, "A cancel cannot be sent", cause)
     context = {"view": view, "task": task, "url": url, "form": form, **consequences(view, principal.agents)}
-    return render(request, "cancel/confirm.html", context, status=400 if form.is_bound else 200)
+    return render(request, "cancel/confirm.html", context | {"now": clock.now()}, status=400 if form.is_bound else 200)
 
 
 def consequences(view: TaskView, scope: Scope) -> dict[str, Any]:

@@ -49,11 +49,13 @@ def _list(params: QueryDict, principal: Principal, limit: int = 50) -> dict[str,
 
 
 def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    counts = search.count_by_state(principal.agents)
+    counts, attention = search.count_by_state(principal.agents), needing_attention(principal.agents)
     shown = [state for state in STATES if state in ALWAYS_COUNTED or state in counts]
     return {
         **_list(params, principal, limit=25),
-        **needing_attention(principal.agents),
+        **attention,
+        "warned_rows": [(view, listing.warning_marks(view)) for view in attention["warned"].tasks],
+        "failing_rows": [(view, listing.check_marks(view)) for view in attention["failing"].tasks],
         "counts": [(state, wording.STATES[state], counts.get(state, 0)) for state in shown],
     }
 
@@ -65,13 +67,15 @@ TASKS = LiveView("tasks", _list, ["overview/list.html"])
 def _choices(filters: Filters, scope: Scope) -> Iterator[tuple[str, str, str, dict[str, str]]]:
     """Each select of the filter form: its name, label, value and options."""
     names = agents.visible(scope).order_by("name").values_list("name", flat=True)[:500]
+    levels = {key: label.text for key, label in wording.LEVELS.items()}
+    checks = {key: check.title for key, check in CHECKS.items()}
     selects = {
         "state": ("State", {state: wording.STATES[state].text for state in STATES}),
         "agent": ("Agent", {name: name for name in names}),
         "type": ("Type", {name: name for name in search.types(scope)}),
         "outcome": ("Cancel", {"any": "Any cancel", **wording.OUTCOMES}),
-        "warning": ("Warning", {"any": "Any warning", **{key: label.text for key, label in wording.LEVELS.items()}}),
-        "check": ("Check", {"any": "Any failed check", **{key: check.title for key, check in CHECKS.items()}}),
+        "warning": ("Warning", {"open": "Open warning", "any": "Any warning", **levels}),
+        "check": ("Check", {"open": "Open check", "any": "Any failed check", **checks}),
         "within": ("Started", {key: f"Last {text}" for key, text in PERIODS.items()}),
     }
     for name, (label, options) in selects.items():

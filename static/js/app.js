@@ -61,21 +61,29 @@ document.addEventListener("formdata", ({ target: form, formData }) => {
 }, true);
 
 document.addEventListener("htmx:config:request", ({ detail }) => (detail.ctx.request.headers["X-CSRFToken"] = csrfToken));
-document.addEventListener("htmx:error", ({ detail }) => {
-  const text = "The dashboard did not answer. Check the connection, and whether it took effect, before you try again.";
-  const form = detail.ctx?.sourceElement?.closest("dialog")?.querySelector(".body");
+const TROUBLE = {
+  403: "That was refused, and nothing was changed. Reload the page and try again.",
+  404: "That is no longer there.",
+  other: "The dashboard did not answer as it should. Look whether it took effect before you try again.",
+};
+
+function complain(request, text) {
+  const form = request?.sourceElement?.closest("dialog")?.querySelector(".body");
   if (!form) return toast(text);
   form.querySelector("[data-unanswered]")?.remove(); // A toast would lie behind the dialog.
   form.insertAdjacentHTML("beforeend", `<p class="notice bad" role="alert" data-unanswered>${text}</p>`);
   form.lastElementChild.scrollIntoView({ block: "center" });
-});
-// An expired session answers with the sign-in page, which belongs in the window and not in a part of it.
+}
+
+document.addEventListener("htmx:error", ({ detail }) => complain(detail.ctx, TROUBLE.other));
+// A whole page, whether a redirect's or an error's, does not belong inside this one.
 document.addEventListener("htmx:before:swap", (event) => {
   const response = event.detail.ctx.response?.raw;
-  if (response?.redirected && /^\s*<!doctype/i.test(event.detail.ctx.text)) {
-    event.preventDefault();
-    location.assign(response.url);
-  }
+  if (!response || !(/^\s*<!doctype/i.test(event.detail.ctx.text) || response.status >= 500)) return;
+  if (response.redirected) location.assign(response.url);
+  else if (response.status >= 400) complain(event.detail.ctx, TROUBLE[response.status] ?? TROUBLE.other);
+  else return;
+  event.preventDefault();
 });
 new MutationObserver(() => {
   dialogs.querySelector("dialog:not([open])")?.showModal();

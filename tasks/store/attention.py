@@ -17,10 +17,10 @@ class Some(NamedTuple):
 
 def needing_attention(scope: Scope, most: int = 4) -> dict[str, Some]:
     """Open windows, the longest open first; warned tasks and failed checks, the newest first."""
-    checks = CheckRow.objects.filter(due__lte=now())
+    checks = CheckRow.objects.filter(open=True, due__lte=now())
     checks = checks if scope is None else checks.filter(task__agent__name__in=scope)
     windows = matching(Filters(outcome="pending"), scope).order_by("requested_at", "pk")
-    warned = matching(Filters(warning="any"), scope).order_by("-started_at", "-pk")
+    warned = matching(Filters(warning="open"), scope).order_by("-started_at", "-pk")
     queries: dict[str, QuerySet] = {
         "windows": windows.values_list("pk"),
         "warned": warned.values_list("pk"),

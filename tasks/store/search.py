@@ -24,8 +24,8 @@ from tasks.wire.text import clean
 CHOICES: dict[str, Collection[str]] = {
     "state": STATES,
     "outcome": ("any", "pending", "honored", "not_honored", "too_late"),
-    "warning": ("any", *LEVELS),
-    "check": ("any", *CHECKS),
+    "warning": ("any", "open", *LEVELS),
+    "check": ("any", "open", *CHECKS),
     "sort": ("newest", "burn"),
 }
 LONGEST_SEARCH = 512  # characters
@@ -83,11 +83,12 @@ def matching(filters: Filters, scope: Scope) -> QuerySet[TaskRow]:
     if filters.outcome:
         rows = rows.filter(outcome__isnull=False) if filters.outcome == "any" else rows.filter(outcome=filters.outcome)
     if filters.warning:
-        levels = SPREADING if filters.warning == "any" else [filters.warning]
-        rows = rows.filter(pk__in=WarningRow.objects.filter(level__in=levels).values("task"))
+        warned = {"any": Q(level__in=SPREADING), "open": Q(open=True) | Q(level="at_risk")}
+        warnings = WarningRow.objects.filter(warned.get(filters.warning, Q(level=filters.warning)))
+        rows = rows.filter(pk__in=warnings.values("task"))
     if filters.check:
-        checks = CheckRow.objects.filter(due__lte=now())
-        checks = checks if filters.check == "any" else checks.filter(name=filters.check)
+        failed = {"any": Q(), "open": Q(open=True)}
+        checks = CheckRow.objects.filter(failed.get(filters.check, Q(name=filters.check)), due__lte=now())
         rows = rows.filter(pk__in=checks.values("task"))
     since, until = filters.period()
     if since is not None:

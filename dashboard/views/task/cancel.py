@@ -1,11 +1,13 @@
 """The cancel as the task's page tells it: the window, and each request with what came back."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 from django.http import QueryDict
 
 from dashboard import wording
 from tasks.models.outbox import Attempt, Result
+from tasks.rules import artifacts
 from tasks.rules.events import CancelRequest
 from tasks.rules.units import Time
 from tasks.store import detail, outbox
@@ -37,6 +39,8 @@ def status(view: TaskView, principal: Principal, params: QueryDict) -> dict[str,
         return context
     context["asked"] = asked = _asked(view)
     context["last_asked"] = asked[-1] if asked else None
+    context["left"] = Counter(artifacts.status(task, output) for output in task.artifacts.values())
+    context["warned_total"] = detail.warned_by(view.pk, 1)[0]
     if task.requested_at is not None and task.ended_at is not None:
         context["window_length"] = task.ended_at - task.requested_at
     return context

@@ -10,6 +10,7 @@ from dashboard.views import whole_number
 from tasks.rules import events
 from tasks.rules.artifacts import status
 from tasks.rules.checks import CHECKS
+from tasks.rules.policy import uses
 from tasks.rules.task import Output, Task
 from tasks.rules.units import Time
 from tasks.store.access import Principal
@@ -36,6 +37,7 @@ class Shown(NamedTuple):
     output: Output
     status: str
     moment: str  # of its last change, against the window
+    use: str | None
 
 
 def checks(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
@@ -56,8 +58,11 @@ def artifacts(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
 
 
 def _artifacts(task: Task, skip: int, most: int) -> dict[str, Any]:
-    some = islice(task.artifacts.items(), skip, skip + most)
-    shown = [Shown(id, output, status(task, output), against_window(task, output.changed_at)) for id, output in some]
+    some, use = islice(task.artifacts.items(), skip, skip + most), uses(task)
+    shown = [
+        Shown(id, output, status(task, output), against_window(task, output.changed_at), use.get(id))
+        for id, output in some
+    ]
     return {"artifacts": shown, "more_artifacts": skip + most if len(task.artifacts) > skip + most else None}
 
 

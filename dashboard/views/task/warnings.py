@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from dashboard import wording
 from tasks.rules.artifacts import status
-from tasks.rules.lineage import Edge, Node, in_play
+from tasks.rules.lineage import Edge, in_play
 from tasks.rules.task import Task
 from tasks.store import detail, graph
 from tasks.store.access import Principal
@@ -34,7 +34,7 @@ def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
     routes = paths(((view.pk, warning.source.pk or 0) for warning in warnings), principal.agents)
     sources = graph.folded({warning.source.pk or 0 for warning in warnings if not warning.source.hidden})
     edges = detail.edges_from(view.pk, {w.source.pk or 0 for w in warnings if w.depth == 1})
-    node = Node(view.task.state, view.task.ended_at, None, False)
+    node = graph.nodes([view.pk])[view.pk]
     explained = []
     for warning in warnings:
         pk = warning.source.pk or 0

@@ -1,0 +1,9 @@
+import pytest
+
+from tasks.store import people
+
+
+@pytest.fixture
+def operator(client, db):
+    client.force_login(people.add("operator", "operator").user)
+    return client

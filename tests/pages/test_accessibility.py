@@ -1,0 +1,81 @@
+"""Every page, found from the navigation and the task page's own links, so that new ones are covered."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.pages.reading import open_live
+from tests.support import events as ev
+
+LONG = "x" * 300
+
+
+@pytest.fixture(scope="module", autouse=True)
+def story(server):
+    server.add_agent("worker", "--url", server.url)
+    server.send(
+        ev.task("up", text="Translate the catalogue", at=0),
+        ev.chunk("up", "a", name="whole.txt", last=True, at=1),
+        ev.chunk("up", "b", name=LONG, at=2),
+        ev.spend("up", "1.25", at=3),
+        ev.task("mid", text=LONG, references=["up", LONG], context=LONG, type=LONG, at=4),
+        ev.chunk("mid", "s", at=5),
+        ev.task("down", references=["mid"], agent=LONG, at=6),
+        ev.cancel_request("up", by=LONG, reason=LONG, at=7),
+        ev.spend("up", "0.5", since=ev.stamp(5), at=8),
+        ev.spend("up", model="unpriced", tokens={"input": 5, "output": 1}, at=9),
+        ev.effect("up", at=9),
+        ev.status("up", "canceled", at=10),
+        ev.spend("up", "0.1", at=30),
+        ev.task("slow", at=11),
+        ev.cancel_request("slow", at=12),
+        ev.task(LONG + "y", state="failed", at=13),
+    )
+
+
+def addresses(page, selector):
+    return page.locator(selector).evaluate_all("links => links.map(link => link.href)")
+
+
+def faults(page, where):
+    """In both themes on a desktop, then on a phone."""
+    found = []
+    for theme, width in (("light", 1360), ("dark", 1360), ("light", 390)):
+        page.emulate_media(color_scheme=theme)
+        page.set_viewport_size({"width": width, "height": 844})
+        for violation in Axe().run(page).response["violations"]:
+            found.append(f"{where} ({theme}, {width}): {violation['id']} at {violation['nodes'][0]['target']}")
+    if page.evaluate(
+        "[document.documentElement, ...document.querySelectorAll('dialog')].some(e => e.scrollWidth > 390)"
+    ):
+        found.append(f"{where}: scrolls sideways at 390 px")
+    return found
+
+
+@pytest.mark.timeout(900)
+def test_every_page(page):
+    page.goto("/tasks/worker/up")
+    urls = addresses(page, "#navigation a, .tabs a")
+    assert len(urls) > 10
+    urls += ["/tasks/worker/mid", "/tasks/worker/slow", f"/tasks/worker/{LONG}y", "/tasks?q=nothing&state=failed"]
+    urls += ["/cancel?agent=worker&task=mid", "/lineage?agent=worker&task=up", "/tasks/worker/unknown", "/nowhere"]
+    found = []
+    for url in dict.fromkeys(urls):
+        assert page.goto(url).status < 500, url
+        found += faults(page, url[:80])
+    assert not found, "\n".join(found)
+
+
+@pytest.mark.parametrize("opener", ["#cancel", "#artifacts .wide a", "[data-open='#shortcuts']"])
+def test_every_dialog(page, opener):
+    open_live(page, "/tasks/worker/mid")
+    page.locator(opener).click()
+    page.wait_for_selector("dialog[open]")
+    assert not faults(page, opener)
+
+
+def test_the_navigation_opens_on_a_phone(page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto("/")
+    page.get_by_label("Menu").click()
+    page.get_by_role("navigation", name="Main").get_by_role("link", name="Agents").click()
+    page.wait_for_url("**/agents")

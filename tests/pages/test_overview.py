@@ -1,0 +1,78 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from tasks.rules.events import Decision
+from tasks.rules.policy import TASK_POLICY
+from tasks.store import people
+from tasks.store.derive import catch_up
+from tasks.store.record import decide
+from tests.pages.reading import link, text_of
+from tests.support import events as ev
+from tests.support.recording import send
+
+
+def incident(name):
+    send(
+        ev.task(name, text=f"Source {name}", agent="secret", at=0),
+        ev.chunk(name, "a", append=True, agent="secret", at=1),
+        ev.task(f"{name}-user", text=f"User of {name}", references=[name], at=2),
+        ev.cancel_request(name, agent="secret", at=3),
+        ev.status(name, "canceled", agent="secret", at=4),
+        ev.task(f"{name}-slow", text=f"Slow {name}", at=5),
+        ev.cancel_request(f"{name}-slow", at=6),
+        ev.spend(f"{name}-slow", "0.25"),
+    )
+    catch_up()
+
+
+def test_an_empty_dashboard_leads_to_agents(operator):
+    assert link(operator.get("/"), "See the agents") == "/agents"
+
+
+def test_what_needs_a_person_comes_before_the_list(operator):
+    incident("x")
+    attention, tasks = text_of(operator.get("/")).split("Burn / min")
+    assert "Open cancel windows 1 View all Slow x" in attention and "spend: $0.25" in attention
+    assert "Warned tasks 1 View all User of x worker May have used" in attention
+    assert "Failed checks 2" in attention and "Cancel overdue" in attention
+    assert "Cancel requested Slow x" in tasks and "Working User of x" in tasks
+
+
+def test_a_decision_clears_its_check_and_marks_those_that_used_the_output(operator):
+    incident("x")
+    decide("secret", "x", Decision(TASK_POLICY, value="discard", by="operator"))
+    text = text_of(operator.get("/"))
+    assert "Failed checks 1" in text and "May have used discarded output" in text
+
+
+@pytest.mark.parametrize("url", ["/", "/tasks", "/tasks/worker/x-user", "/tasks.csv", "/tasks.json"])
+def test_a_task_out_of_scope_is_never_named(client, db, url):
+    incident("x")
+    client.force_login(people.add("limited", "viewer", ["worker"]).user)
+    content = client.get(url).getvalue().decode()
+    assert "x-user" in content and "secret" not in content and "Source x" not in content
+    assert client.get("/tasks/secret/x").status_code == 404
+
+
+@pytest.mark.parametrize("url", ["/", "/tasks?sort=burn&q=source"])
+def test_queries_do_not_grow_with_the_data(operator, url):
+    counts = []
+    for names in (range(5), range(5, 40)):
+        for name in names:
+            incident(f"n{name}")
+        with CaptureQueriesContext(connection) as queries:
+            assert operator.get(url).status_code == 200
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
+def test_only_the_demo_says_that_costs_are_simulated(operator, settings):
+    assert "costs are simulated" not in text_of(operator.get("/"))
+    settings.DEMO = True
+    assert "costs are simulated" in text_of(operator.get("/"))
+
+
+def test_the_navigation_offers_only_what_the_role_allows(operator):
+    text = text_of(operator.get("/"))
+    assert "Agents" in text and "People" not in text and "Audit log" not in text
