@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "request"}
 _SECRETS = re.compile(
-    r"(/login/|\bBearer\s+|(?:token|password|secret|key)=|[?&](?:code|state)=)[^\s\"'&]+"  # sign-in links, headers, queries
+    r"(/login/|\bBearer\s+|(?:token|password|secret|key)=|[?&](?:code|state)=)[^\s\"'&]+"  # links, headers, queries
     r"|(://)[^\s/@]+(?=@)"  # credentials in a URL
     r"|\btw[a-z]?_[\w-]{16,}",  # our own tokens
     re.IGNORECASE,

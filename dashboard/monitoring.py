@@ -2,8 +2,8 @@
 
 import asyncio
 
+from django import db
 from django.conf import settings
-from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -29,7 +29,7 @@ async def readiness(request: HttpRequest) -> HttpResponse:
     try:
         await asyncio.wait_for(in_thread(schema.ping), _PATIENCE)
         ready = True
-    except (DatabaseError, TimeoutError):
+    except (db.Error, TimeoutError):
         ready = False
     redis = ("ok" if relay.connected else "away") if settings.REDIS_URL else "not used"
     answer = {"status": "ok" if ready else "not ready", "database": "ok" if ready else "away", "redis": redis}
@@ -44,7 +44,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
         if lack := shortfall(principal, "viewer", every_agent=True):
             return JsonResponse({"error": lack}, status=403)
         return HttpResponse(exposition(), content_type=CONTENT_TYPE_PLAIN_0_0_4)
-    except DatabaseError:
+    except db.Error:
         return JsonResponse({"error": "The database is not available."}, status=503)
 
 

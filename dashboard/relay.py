@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Any
 
 from channels.layers import get_channel_layer
+from django import db
 from django.conf import settings
-from django.db import DatabaseError
 
 from tasks.store import bell, hints
 from tasks.store.threads import in_thread
@@ -85,7 +85,7 @@ class Relay:
     def _announce(self, pks: list[int]) -> None:
         self._relaying.now = True
         try:
-            with suppress(DatabaseError):
+            with suppress(db.Error):
                 hints.announce(pks)
         finally:
             self._relaying.now = False

@@ -99,13 +99,14 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 LOG_LEVEL = environment.choice("LOG_LEVEL", "info", "debug", "warning", "error").upper()
+LOG_FORMAT = environment.choice("LOG_FORMAT", "text", "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
         "safe": {
             "()": "dashboard.logs.Formatter",
-            "as_json": environment.choice("LOG_FORMAT", "text", "json") == "json",
+            "as_json": LOG_FORMAT == "json",
         }
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},

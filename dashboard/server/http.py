@@ -56,7 +56,7 @@ class Request(WebRequest):
         if self.refused:
             self.channel.loseConnection()
             return
-        if not self.requestHeaders.hasHeader(b"Upgrade"):
+        if (self.getHeader(b"Upgrade") or b"").lower() != b"websocket":
             self.registerProducer(self, streaming=True)
         super().process()
 

@@ -8,6 +8,7 @@ from daphne.ws_protocol import WebSocketProtocol
 from tasks.ingest.refusals import too_large
 
 RESTARTING = 1012
+_LARGE = 64 * 1024
 _MOST_UNREAD = 8 * 1024 * 1024
 
 
@@ -20,7 +21,8 @@ class Inbox(asyncio.Queue[dict[str, Any]]):
 
     def put_nowait(self, item: dict[str, Any]) -> None:
         super().put_nowait(item)
-        if self.qsize() > 1 and item["type"] == "websocket.receive":
+        size = len(item.get("text") or item.get("bytes") or "")
+        if item["type"] == "websocket.receive" and (self.qsize() > 1 or size > _LARGE):
             self.socket.transport.pauseProducing()
 
     async def get(self) -> dict[str, Any]:

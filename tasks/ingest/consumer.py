@@ -7,7 +7,7 @@ from typing import Any
 
 from channels.consumer import get_handler_name
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.db import DatabaseError
+from django import db
 
 from tasks import clock
 from tasks.ingest import meters
@@ -59,7 +59,7 @@ class IngestConsumer(AsyncWebsocketConsumer):
             meters.refusals.labels(refusal.status).inc()
             await self.close()
             return
-        except DatabaseError as error:  # Refusing the handshake would tell the sender that its token is bad.
+        except db.Error as error:  # Refusing the handshake would tell the sender that its token is bad.
             await self.accept()
             await self._give_up(error)
             return
@@ -106,7 +106,7 @@ class IngestConsumer(AsyncWebsocketConsumer):
 
     async def _give_up(self, error: Exception) -> None:
         if not self.closed:
-            trace = None if isinstance(error, DatabaseError) else error
+            trace = None if isinstance(error, db.Error) else error
             log.error("Could not store events, so their sender must resend: %s", error, exc_info=trace)
             await self._close(TRY_AGAIN_LATER)
 

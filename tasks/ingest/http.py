@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import Any
 
+from django import db
 from django.conf import settings
-from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
@@ -34,7 +34,7 @@ def way_in(view: View) -> Callable[[HttpRequest], Awaitable[HttpResponse]]:
             response = await _admit(request, view)
         except Refusal as refusal:
             response = JsonResponse({"error": str(refusal)}, status=refusal.status, headers=refusal.headers)
-        except DatabaseError as error:
+        except db.Error as error:
             log.error("Could not store events, so their sender must resend: %s", error)
             text = "The database is not available. Send this again."
             response = JsonResponse({"error": text}, status=503, headers={"Retry-After": "1"})

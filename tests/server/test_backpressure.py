@@ -4,10 +4,11 @@ import asyncio
 import json
 import sqlite3
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import psycopg
 import pytest
+from websockets.exceptions import ConnectionClosed
 
 from tasks.ingest.room import Room
 from tests.support import events as ev
@@ -28,9 +29,12 @@ def writes_blocked(server):
             yield
 
 
+def gauge(server, name):
+    return next(float(line.split()[1]) for line in server.get("/metrics").text.splitlines() if line.startswith(name))
+
+
 def in_flight(server):
-    lines = server.get("/metrics").text.splitlines()
-    return next(float(line.split()[1]) for line in lines if line.startswith("taskwake_ingest_in_flight_bytes"))
+    return gauge(server, "taskwake_ingest_in_flight_bytes")
 
 
 def test_nothing_is_answered_or_piled_up_while_the_database_is_blocked(server):
@@ -55,6 +59,18 @@ def test_nothing_is_answered_or_piled_up_while_the_database_is_blocked(server):
         sender.join()
     assert server.task("worker", "t")["spend"][0]["total"] == str(BATCHES)
     assert in_flight(server) == 0
+
+
+def test_a_peer_that_never_reads_is_dropped(server):
+    """Each answer is some 400 kB, and the client's library stops reading after the first two."""
+    batch = json.dumps({"events": [{}] * 5000})
+    with server.socket(max_queue=1, close_timeout=0, ping_interval=None) as socket:
+        wait_for(lambda: gauge(server, "taskwake_ingest_sockets") == 1)
+        with suppress(ConnectionClosed):
+            for _ in range(100):
+                socket.send(batch)
+        wait_for(lambda: gauge(server, "taskwake_ingest_sockets") == 0, "the socket to be dropped")
+    assert gauge(server, 'taskwake_ingest_events_total{result="rejected"}') < 100 * 5000
 
 
 async def test_a_sender_that_leaves_the_line_takes_no_room_with_it():

@@ -34,7 +34,7 @@ class Server:
         self.tokens = {}
 
     def popen(self, *arguments, env=None, **options):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("TASKWAKE_")}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TASKWAKE_", "DJANGO_"))}
         command = [sys.executable, MANAGE, *map(str, arguments)]
         return subprocess.Popen(command, env=inherited | self.env | (env or {}), text=True, **options)
 
