@@ -42,6 +42,9 @@ class Artifact(Schema):
     sha256: str | None
     missingBeginning: bool
     unverified: bool
+    use: str | None = Field(
+        description="For a canceled or failed task: safe, usable, undecided, unfinished or discarded"
+    )
 
 
 class TaskWarning(Schema):
@@ -49,6 +52,8 @@ class TaskWarning(Schema):
     cause: str = Field(description="canceled or failed")
     level: str
     partial: bool | None = Field(description="Whether what was used was unfinished. Null is not known.")
+    usedDiscarded: bool
+    review: str = Field(description="Where the warning stands in the review queue.")
     path: list[TaskName] = Field(description="A shortest path from the source to this task.")
 
 
@@ -68,6 +73,8 @@ class Task(Schema):
     warnings: list[TaskWarning]
     policy: str | None
     checks: list[str] = Field(description="The checks that failed.")
+    openChecks: list[str] = Field(description="Those of them that still need a person.")
+    settled: bool | None
     droppedEvents: int = Field(description="Events that a sender had to drop. Above 0, figures may be incomplete.")
 
 

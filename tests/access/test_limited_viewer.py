@@ -1,0 +1,100 @@
+"""Someone limited to one agent sees no name or id of another agent's task, on any route."""
+
+import pytest
+
+from tasks.models.log import TaskRow
+from tasks.store import access, audit, health, people
+from tasks.store.derive import catch_up
+from tests.access.routes import routes, whole
+from tests.support import events as ev
+from tests.support.recording import send
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+OTHER = "hushagent"  # Everything about it holds the word "hush".
+
+
+@pytest.fixture(autouse=True)
+def story():
+    """own-up → hush-mid (canceled) → own-down, and own-canceled → hush-down."""
+    access.register_agent(OTHER, url="http://127.0.0.1:9/hush", model="hush-model")
+    people.add("colleague", "viewer", ["own", OTHER])
+    audit.log(access.COMMAND_LINE, "cancel.request", f"{OTHER}/hush-mid")
+    health.refused(OTHER, "hush cause")
+    health.flush()
+    send(
+        ev.task("own-up", at=0),
+        ev.chunk("own-up", "a1", at=1),
+        ev.delegated("own-up", "hush-child", to_agent=OTHER, at=2),
+        ev.task("own-canceled", at=0),
+        ev.chunk("own-canceled", "a1", at=1),
+        ev.cancel_request("own-canceled", at=10),
+        ev.status("own-canceled", "canceled", at=20),
+        ev.task("own-down", references=["hush-mid"], at=5),
+        ev.consumed("own-down", "hush-mid", "hush-artifact", source_agent=OTHER, at=6),
+        agent="own",
+    )
+    send(
+        ev.task("hush-mid", text="hush text", references=["own-up"], type="hush-type", at=3),
+        ev.chunk("hush-mid", "hush-artifact", "hush content", name="hush.txt", at=4),
+        ev.cancel_request("hush-mid", by="hush-person", reason="hush reason", at=10),
+        ev.spend("hush-mid", model="hush-model", tokens={"input": 5, "output": 5}, at=11),
+        ev.effect("hush-mid", "hush-mail", key="hush-key", at=12),
+        ev.status("hush-mid", "canceled", at=20),
+        ev.task("hush-down", text="hush text", references=["own-canceled"], context="hush-context", at=5),
+        ev.task("hush-child", text="hush text", at=2),
+        agent=OTHER,
+    )
+    catch_up()
+
+
+def addresses():
+    tasks = list(TaskRow.objects.values_list("pk", "agent__name", "a2a_id"))
+    found = set()
+    for route in routes():
+        if route.method in (None, "GET"):
+            for pk, agent, task in tasks:
+                address, query = route.url(agent, task, number=pk)
+                found |= {address, f"{address}?{query}", f"{address}?agent={agent}"}
+            found |= {f"{address}?{query}" for query in ("q=hus", "context=c1", "warning=any", "format=csv")}
+    return sorted(found)
+
+
+def sightings(client):
+    """A page may repeat the words of its own address, and nothing else."""
+    seen = {}
+    for address in addresses():
+        text = whole(client.get(address))
+        for word in (OTHER, "hush-mid", "hush-down", "hush-child"):
+            text = text.replace(word, "") if word in address else text
+        if (at := text.find("hush")) >= 0:
+            seen[address] = text[max(0, at - 80) : at + 60]
+    return seen
+
+
+@pytest.mark.parametrize("role", ["viewer", "admin"])
+def test_no_route_names_another_agents_task(signed_in, role):
+    assert sightings(signed_in(role, ["own"])) == {}
+
+
+def test_the_same_pages_do_name_it_to_someone_who_may_see_it(signed_in):
+    viewer = signed_in("viewer")
+    for address in ("/", "/agents", "/tasks/own/own-down", "/api/v1/impact.csv?agent=own&taskId=own-canceled"):
+        assert "hush" in whole(viewer.get(address)), address
+
+
+def test_a_task_outside_the_limit_is_counted_but_unnamed(signed_in):
+    viewer = signed_in("viewer", ["own"])
+    unnamed = {"agent": None, "taskId": None}
+    [warning] = viewer.get("/api/v1/tasks/own/own-down").json()["warnings"]
+    assert warning["path"] == [unnamed, {"agent": "own", "taskId": "own-down"}]
+    [affected] = viewer.get("/api/v1/impact?agent=own&taskId=own-canceled").json()["tasks"]
+    assert affected.items() >= unnamed.items()
+
+
+def test_a_hidden_task_is_answered_like_one_that_does_not_exist(signed_in):
+    operator = signed_in("operator", ["own"])
+    hidden, missing = (operator.get(f"/api/v1/tasks/{OTHER}/{task}") for task in ("hush-mid", "none"))
+    assert (hidden.status_code, hidden.content) == (404, missing.content)
+    cancel = operator.post("/api/v1/cancels", {"agent": OTHER, "taskId": "hush-down"}, content_type="application/json")
+    assert (cancel.status_code, cancel.content) == (404, missing.content)
