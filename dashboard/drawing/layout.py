@@ -1,5 +1,6 @@
 """Places for the boxes of a directed graph, from left to right, and lines that pass between them."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from statistics import fmean
@@ -13,7 +14,7 @@ MARGIN = 20
 ROW_GAP = 20
 MOST_LINES = 800
 MOST_BENDS = 3000  # A line bends once in each column that it passes. Dense graphs would need millions.
-_BACK_OFFSET = 16  # A line that closes a cycle runs below the one that it answers.
+_PORT_GAP = 14  # between the lines at one side of a box, so that no arrowhead hides another
 _ROUNDS = 3
 
 
@@ -91,9 +92,15 @@ def lay_out(sizes: Mapping[Key, Size], pairs: Sequence[Pair], column_gap: int = 
         width, height = sizes.get(node, (widths[place], 0))
         boxes[node] = Box(xs[place], round(middles[node] - height / 2 - top), width, height)
 
+    starts = _ports({pair: chain[:2] for pair, chain in chains.items()}, boxes)
+    ends = _ports({pair: chain[:-3:-1] for pair, chain in chains.items()}, boxes)
     lines = {}
     for pair, chain in chains.items():
-        lines[pair] = _line([boxes[node] for node in chain], xs[column[chain[0]] + 1] - column_gap, chain[0] != pair[0])
+        start, *passed, end = (boxes[node] for node in chain)
+        points = [(start.x + start.width, starts[pair]), (start.x + widths[column[chain[0]]], starts[pair])]
+        points += [(x, bend.y) for bend in passed for x in (bend.x, bend.x + bend.width)]
+        points = list(dict.fromkeys([*points, (end.x, ends[pair])]))
+        lines[pair] = Line(points if chain[0] == pair[0] else points[::-1])
     size = Size(xs[-1] - column_gap + MARGIN, max(box.y + box.height for box in boxes.values()) + MARGIN)
     return Layout({node: boxes[node] for node in nodes}, lines, size, len(columns))
 
@@ -158,12 +165,14 @@ def _spread(wishes: list[float], packed: list[float]) -> list[float]:
     return [shift + offset for shift, offset in zip(shifts, packed, strict=False)]
 
 
-def _line(chain: list[Box], column_edge: int, backwards: bool) -> Line:
-    first, *bends, last = chain
-    drop = _BACK_OFFSET if backwards else 0
-    points = [(first.x + first.width, first.middle + drop), (column_edge, first.middle + drop)]
-    for bend in bends:
-        points += [(bend.x, bend.y), (bend.x + bend.width, bend.y)]
-    points.append((last.x, last.middle + drop))
-    points = list(dict.fromkeys(points))
-    return Line(points[::-1] if backwards else points)
+def _ports(steps: Mapping[Pair, Sequence[Key]], boxes: Mapping[Key, Box]) -> dict[Pair, int]:
+    """How high each line meets its box. `steps` gives that box, and the next thing along the line."""
+    meeting: dict[Key, list[Pair]] = defaultdict(list)
+    for pair in sorted(steps, key=lambda pair: boxes[steps[pair][1]].middle):
+        meeting[steps[pair][0]].append(pair)
+    ports = {}
+    for node, pairs in meeting.items():
+        gap = min(_PORT_GAP, 0.7 * boxes[node].height / len(pairs))
+        for place, pair in enumerate(pairs):
+            ports[pair] = boxes[node].middle + round((place - (len(pairs) - 1) / 2) * gap)
+    return ports

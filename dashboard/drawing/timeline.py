@@ -11,6 +11,7 @@ from dashboard.drawing.text import clip
 from dashboard.wording import ARTIFACTS
 from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge
+from tasks.rules.policy import uses
 from tasks.rules.task import Output, Task
 from tasks.rules.units import ALWAYS, Money, Time
 
@@ -92,7 +93,8 @@ def timeline(
 ) -> Timeline:
     references = [_reference(edge, name) for edge, name in readers]
     timed = [mark for mark in references if mark.at != ALWAYS]
-    artifacts = [_artifact(task, id, output) for id, output in task.artifacts.items()]
+    use = uses(task)
+    artifacts = [_artifact(task, id, output, use.get(id) == "discarded") for id, output in task.artifacts.items()]
     shared = {"Artifacts": artifacts if len(artifacts) > MOST_BARS else [], "Effects": effects}
     shared |= {"References": timed, "Later requests": _requests(task)}
 
@@ -125,10 +127,12 @@ def _reference(edge: Edge, name: str | None) -> Mark:
     return Mark(at, "reference", f"{ways.get(at, 'Used')} by {clip(name, 90)}")
 
 
-def _artifact(task: Task, artifact_id: str, output: Output) -> Mark:
+def _artifact(task: Task, artifact_id: str, output: Output, discarded: bool) -> Mark:
     found = status(task, output)
     how = "seen in a snapshot" if output.from_snapshot else "last changed"
     text = f"{clip(output.name or artifact_id, 90)} {how}: {ARTIFACTS[found].text.lower()}"
+    if discarded:
+        return Mark(output.changed_at, "discarded", f"{text}, discarded", grave=True)
     return Mark(output.changed_at, found, text, grave=found == "cut")
 
 

@@ -4,12 +4,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2b
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from django.db.models import Count, Exists, OuterRef, Q
 
-from tasks.models import EdgeRow, WarningRow
-from tasks.rules.lineage import LEVELS, SPREADING
+from tasks.models.derived import EdgeRow, WarningRow
+from tasks.rules.lineage import LEVELS, SPREADING, Level
+from tasks.rules.review import OPEN, Standing
 from tasks.store.queries import Scope, visible
 from tasks.store.sql import among, many, select
 from tasks.wire.text import clean
@@ -18,6 +19,7 @@ Pair: TypeAlias = tuple[int, int]  # upstream, downstream
 Side: TypeAlias = Literal["up", "down"]
 
 KINDS = ("resumes", "declared", "delegated", "referenced")  # what says most comes first
+_SETTLED = frozenset(get_args(Standing)) - OPEN - {"note"}
 _SPREADING = ", ".join(f"'{level}'" for level in sorted(SPREADING))
 
 # UNION over ids alone visits each task once, however many paths lead to it.
@@ -44,7 +46,10 @@ class Member(NamedTuple):
     id: str | None = None
     state: str | None = None
     outcome: str | None = None
-    level: str | None = None  # of its gravest warning
+    # Of the warning that most needs a person:
+    level: str | None = None
+    standing: str | None = None
+    discarded: bool = False
 
     @property
     def pk(self) -> int | None:
@@ -69,7 +74,7 @@ class Member(NamedTuple):
 
     @property
     def warned(self) -> bool:
-        return self.level in SPREADING
+        return self.level in SPREADING and self.standing not in _SETTLED
 
 
 class Link(NamedTuple):
@@ -119,7 +124,7 @@ class Neighbourhood:
         return kept if len(links) == len(kept.links) else Neighbourhood(self.roots, links, self.members)
 
     def only_marked(self) -> "Neighbourhood":
-        involved = [key for key in self.roots if self.members[key].stopped or self.members[key].warned]
+        involved = [key for key in self.roots if self.members[key].stopped or self.members[key].level in SPREADING]
         roots = involved if len(self.roots) > 1 else self.roots
         return Neighbourhood(roots, self.links, self.members).narrowed(lambda link: link.marked)
 
@@ -179,13 +184,18 @@ def _unresolved_key(agent: str | None, task_id: str) -> int:
 
 
 def _members(pks: Collection[int], scope: Scope) -> Iterator[tuple[int, Member]]:
-    levels = select(f"SELECT DISTINCT task_id, level FROM warning WHERE task_id {among()}", many(pks))
-    gravest = dict(sorted(levels, key=lambda row: -LEVELS.index(row[1])))
+    query = f"SELECT DISTINCT task_id, level, standing, discarded FROM warning WHERE task_id {among()}"
+    mildest_first = sorted(select(query, many(pks)), key=lambda row: _gravity(*row[1:]))
+    gravest = {pk: (level, standing, bool(discarded)) for pk, level, standing, discarded in mildest_first}
     query = f"""SELECT task.id, agent.name, a2a_id, state, outcome FROM task
                 JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
     for pk, agent, task_id, state, outcome in select(query, many(pks)):
         allowed = scope is None or agent in scope
-        yield pk, Member(pk, agent, task_id, state, outcome, gravest.get(pk)) if allowed else Member(pk)
+        yield pk, Member(pk, agent, task_id, state, outcome, *gravest.get(pk, ())) if allowed else Member(pk)
+
+
+def _gravity(level: Level, standing: str, discarded: bool) -> tuple[bool, bool, int, str]:
+    return level in SPREADING and standing not in _SETTLED, discarded, -LEVELS.index(level), standing
 
 
 def _walk(roots: Sequence[int], neighbours: Mapping[int, Sequence[int]]) -> dict[int, Reach]:

@@ -2,13 +2,12 @@
 
 import json
 from collections import defaultdict
-from functools import reduce
 from typing import NamedTuple
 
 from django.db.models import BinaryField, Count, Max, Sum, Value
 from django.db.models.functions import Greatest, Length, Substr
 
-from tasks.models import ChargeRow, EdgeRow, EffectRow, PieceRow
+from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, PieceRow
 from tasks.rules.lineage import Edge
 from tasks.rules.task import Output
 from tasks.rules.units import Money, Time
@@ -63,13 +62,10 @@ def readers(pk: int, scope: frozenset[str] | None) -> list[Reader]:
     return [found[task] for task in sorted(found) if task != pk]
 
 
-def edge_to_task(pk: int, target: int) -> Edge | None:
-    return _merged([_edge(*row) for row in EdgeRow.objects.filter(task=pk, target=target).values_list(*_EDGE)])
-
-
 def edge_to_name(pk: int, agent: str | None, task_id: str) -> Edge | None:
-    rows = EdgeRow.objects.filter(task=pk, named_agent=agent, named_id=task_id)
-    return _merged([_edge(*row) for row in rows.values_list(*_EDGE)])
+    """What a task has said about an id that is unresolved."""
+    row = EdgeRow.objects.filter(task=pk, named_agent=agent, named_id=task_id).values_list(*_EDGE).first()
+    return _edge(*row) if row else None
 
 
 def delivered(pk: int, output: Output, until: Time) -> Delivered | None:
@@ -94,7 +90,3 @@ def _edge(
     task: int, target: int, referenced: Time | None, delegated: Time | None, resumed: Time | None, declared: str | None
 ) -> Edge:
     return Edge(task, target, referenced, delegated, resumed, json.loads(declared) if declared else {})
-
-
-def _merged(edges: list[Edge]) -> Edge | None:
-    return reduce(Edge.merged, edges) if edges else None

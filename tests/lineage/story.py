@@ -1,5 +1,7 @@
 """A translation that was canceled in its fifth document, and all that rests on it. Events by agent."""
 
+from urllib.parse import urlencode
+
 from tests.support import events as ev
 
 
@@ -36,7 +38,9 @@ def story():
             ev.task("index", text="Index the German text", context="c2", at=3005),
             ev.consumed("index", "translation", "doc5", source_agent="translator", at=3010),
         ],
-        "publisher": [ev.task("newsletter", text="Write the newsletter", references=["summary"], context="c3", at=2800)],
+        "publisher": [
+            ev.task("newsletter", text="Write the newsletter", references=["summary"], context="c3", at=2800)
+        ],
     }
 
 
@@ -73,3 +77,10 @@ def diamonds(name, count):
         events += reader(left, top) + reader(right, top) + reader(bottom, left, right)
         top = bottom
     return events
+
+
+def url(task, agent="worker", **more):
+    return "/lineage?" + urlencode({"agent": agent, "task": task, **more})
+
+
+TRANSLATION = url("translation", "translator")

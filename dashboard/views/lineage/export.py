@@ -16,7 +16,10 @@ from tasks.api.spreadsheet import csv_response
 from tasks.store import derive
 from tasks.store.neighbourhood import Neighbourhood
 
-TASKS = ("node", "agent", "taskId", "known", "state", "cancel", "warning", "position", "distance", "via")
+TASKS = (
+    *("node", "agent", "taskId", "known", "state", "cancel"),
+    *("warning", "standing", "discarded", "position", "distance", "via"),
+)
 LINKS = (
     *("upstream", "upstreamAgent", "upstreamTaskId"),
     *("downstream", "downstreamAgent", "downstreamTaskId"),
@@ -53,7 +56,13 @@ def download(request: Request) -> HttpResponseBase:
 def _tasks(around: Neighbourhood) -> Iterator[tuple[Any, ...]]:
     for member, position, distance, via, _ in table.rows(around, around.keys):
         known = "yes" if member.known else "hidden" if member.hidden else "unresolved"
-        facts = (member.state, member.outcome, member.level)
+        facts = (
+            member.state,
+            member.outcome,
+            member.level,
+            member.standing,
+            member.discarded if member.level else None,
+        )
         yield member.key, member.agent, member.id, known, *facts, position, distance, via and via.key
 
 

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from heapq import nsmallest
 from typing import NamedTuple
 
-from dashboard import wording
 from dashboard.drawing.folding import MOST_DRAWN, PAGE, Bounds, Fold, Folded, fold
 from dashboard.drawing.layers import Key
 from dashboard.drawing.layout import Box, Line, Size, lay_out
@@ -68,9 +67,9 @@ def compact(around: Neighbourhood, asked: Asked) -> Picture:
 
 
 def _fold(around: Neighbourhood, asked: Asked, bounds: Bounds) -> Folded:
-    def urgency(key: int) -> tuple[bool, bool, bool, int]:
+    def urgency(key: int) -> tuple[int, ...]:
         member = around.members[key]
-        return not member.stopped, not member.warned, not member.known, key
+        return not member.stopped, not member.warned, not member.discarded, not member.known, key
 
     room = min(_ROOTS + PAGE * asked.unfolded.count(REST_OF_CONTEXT), MOST_DRAWN)
     roots = sorted(nsmallest(room, around.roots, key=urgency))
@@ -94,20 +93,22 @@ def _picture(
     def node(key: int) -> Node:
         member = members[key]
         title = (tasks[key].title or tasks[key].type) if key in tasks else "A task" if member.hidden else member.id
-        warning = wording.LEVELS[member.level] if member.level else None
+        warning = words.flag(member)
         classes = _classes(
             root=key in roots,
             selected=key == selected,
             faint=not member.known,
             stopped=member.stopped,
             warned=member.warned,
+            discarded=member.warned and member.discarded,
         )
         return Node(member, layout.boxes[key], asked.selecting(key), title or "", words.state(member), warning, classes)
 
     def arrow(pair: Pair) -> Arrow:
         link = around.links[pair]
         label = f"{words.kinds(link)}: {words.name(members[pair[1]])} rests on {words.name(members[pair[0]])}"
-        classes = _classes(marked=link.marked, traced=pair in traced, selected=pair == selected)
+        settled = link.marked and members[pair[1]].known and not members[pair[1]].warned
+        classes = _classes(marked=link.marked, settled=settled, traced=pair in traced, selected=pair == selected)
         kind = link.kinds[0] if link.kinds else "untold"
         return Arrow("{}_{}".format(*pair), layout.lines[pair], asked.selecting(pair), kind, label, classes)
 

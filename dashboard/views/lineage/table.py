@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dashboard.views.lineage import words
+from dashboard.wording import Label
 from tasks.store.neighbourhood import Link, Member, Neighbourhood
 
 _POSITIONS = {("up",): "upstream", ("down",): "downstream", ("up", "down"): "both", (): "root"}
@@ -15,6 +16,10 @@ class Row(NamedTuple):
     distance: int
     via: Member | None  # its neighbour on a shortest way to the task or context in question
     link: Link | None  # between the two
+
+    @property
+    def flag(self) -> Label | None:
+        return words.flag(self.member)
 
     @property
     def kinds(self) -> str:

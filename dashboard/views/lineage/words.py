@@ -1,8 +1,11 @@
 """What the graph's tasks and links are called."""
 
+from typing import cast
+
 from dashboard import wording
 from dashboard.wording import Label
 from tasks.store.neighbourhood import Link, Member
+from tasks.store.queries import TaskWarning
 
 HIDDEN = Label("Outside your agents", "neutral", "lock")
 UNRESOLVED = Label("Unresolved id", "neutral", "unknown")
@@ -13,6 +16,15 @@ def state(member: Member) -> Label:
     if member.state is not None:
         return wording.state_of(member.state, member.outcome)
     return HIDDEN if member.hidden else UNRESOLVED
+
+
+def flag(member: Member) -> Label | None:
+    """Its warning. One that is settled says only how, to fit on a node."""
+    if member.level is None:
+        return None
+    if member.standing in wording.REVIEWED and not member.warned:
+        return Label(wording.REVIEWED[member.standing].capitalize(), "neutral", "completed")
+    return wording.warning_label(cast(TaskWarning, member._replace(standing=None)))
 
 
 def name(member: Member) -> str:
