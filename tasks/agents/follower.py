@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tasks.agents import intake, pace, subscription
 from tasks.agents.failures import CallFailed, NoAnswer, NotFound, TooLarge, Unreachable
+from tasks.agents.stopping import stop
 from tasks.clock import now
 from tasks.rules.events import POLL, REPORTER, STREAM, TERMINAL
 from tasks.rules.task import Task
@@ -58,8 +59,7 @@ class Follower:
         finally:
             self.looked.set()
             if self.stream:
-                self.stream.cancel()
-                await asyncio.wait([self.stream])
+                await stop([self.stream])
 
     async def _follow(self) -> None:
         task = await self._known()

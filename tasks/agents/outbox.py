@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from django.db import Error as DatabaseError
 
 from tasks.agents import sdk
-from tasks.agents.sending import send_cancel, send_message
+from tasks.agents.sending import is_reachable, send_cancel, send_message
+from tasks.agents.stopping import stop
 from tasks.models.outbox import CANCEL, Result
 from tasks.store import bell, dispatch, leases, messages, outbox
 from tasks.store.dispatch import Claim
@@ -30,12 +31,11 @@ async def run() -> None:
     sender = _Sender()
     try:
         with outbox.bell.listen() as rung:
-            async with asyncio.TaskGroup() as group:
-                while True:
-                    await sender.start_what_is_due(group, rung)
-                    await _conclude_messages()
-                    await asyncio.sleep(_BREATH_SECONDS)
-                    await bell.wait(rung, _LOOK_SECONDS)
+            while True:
+                await sender.start_what_is_due(rung)
+                await _conclude_messages()
+                await asyncio.sleep(_BREATH_SECONDS)
+                await bell.wait(rung, _LOOK_SECONDS)
     finally:
         await sender.rest()
 
@@ -44,25 +44,30 @@ class _Sender:
     def __init__(self) -> None:
         self._owner = leases.new_owner()
         self._renewed: float | None = None
-        self._in_flight: Counter[int] = Counter()
+        self._in_flight: dict[asyncio.Task[None], int] = {}  # and to which agent
         self._clients: dict[object, Client] = {}
 
-    async def start_what_is_due(self, group: asyncio.TaskGroup, rung: asyncio.Event) -> None:
+    async def start_what_is_due(self, rung: asyncio.Event) -> None:
+        for task in [task for task in self._in_flight if task.done()]:
+            del self._in_flight[task]
+            task.result()
         if not await in_thread(dispatch.has_work):
-            if not self._in_flight.total():
+            if not self._in_flight:
                 await self.rest()
             return
         new_client = await sdk.client_class()
         if self._renewed is None or time.monotonic() - self._renewed > leases.RENEW_SECONDS:
             self._renewed = time.monotonic()
             await in_thread(leases.hold, [f"outbox:{self._owner}"], self._owner)
-        for claim in await in_thread(dispatch.claim, self._owner, dict(self._in_flight), IN_FLIGHT):
+        for claim in await in_thread(dispatch.claim, self._owner, Counter(self._in_flight.values()), IN_FLIGHT):
             if (address := sdk.address(claim.agent)) not in self._clients:
                 self._clients[address] = new_client(claim.agent)
-            self._in_flight[claim.agent.pk] += 1
-            group.create_task(self._send(claim, self._clients[address], rung))
+            task = asyncio.create_task(_send(claim, self._clients[address]))
+            task.add_done_callback(lambda _: rung.set())
+            self._in_flight[task] = claim.agent.pk
 
     async def rest(self) -> None:
+        await stop(self._in_flight)
         while self._clients:
             await self._clients.popitem()[1].close()
         if self._renewed is not None:
@@ -70,18 +75,17 @@ class _Sender:
             with suppress(DatabaseError):  # Then it lapses.
                 await in_thread(leases.release, self._owner)
 
-    async def _send(self, claim: Claim, client: "Client", rung: asyncio.Event) -> None:
-        try:
+
+async def _send(claim: Claim, client: "Client") -> None:
+    try:
+        if await is_reachable(claim, client):
             await (send_cancel if claim.attempt.purpose == CANCEL else send_message)(claim, client)
-        except DatabaseError:
-            raise  # The job starts again as another owner, and finds its claims in doubt.
-        except Exception:
-            log.exception("Sending a request failed", extra={"agent": claim.agent.name})
-            detail = "The dashboard failed while sending it; its log says why."
-            await in_thread(dispatch.finish, claim.attempt, Result.NO_ANSWER, detail)
-        finally:
-            self._in_flight[claim.agent.pk] -= 1
-            rung.set()
+    except DatabaseError:
+        raise  # The job starts again as another owner, and finds its claims in doubt.
+    except Exception:
+        log.exception("Sending a request failed", extra={"agent": claim.agent.name})
+        detail = "The dashboard failed while sending it; its log says why."
+        await in_thread(dispatch.finish, claim.attempt, Result.NO_ANSWER, detail)
 
 
 async def _conclude_messages() -> None:

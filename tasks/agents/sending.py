@@ -22,6 +22,17 @@ _MOST_PAGES = 20
 _RESULTS = {Unreachable: Result.UNREACHABLE, NotFound: Result.NOT_FOUND, Refused: Result.REFUSED}
 
 
+async def is_reachable(claim: Claim, client: "Client") -> bool:
+    """Without the agent's card nothing is sent, and that is the result of the try."""
+    try:
+        await client.connect()
+    except CallFailed as failure:
+        again = isinstance(failure, Unreachable)
+        await in_thread(dispatch.finish, claim.attempt, _result_of(failure), str(failure), again, sent=False)
+        return False
+    return True
+
+
 async def send_cancel(claim: Claim, client: "Client") -> None:
     attempt, agent, task_id = claim.attempt, claim.agent, claim.task_id
     if attempt.in_doubt and await _settle(claim, client) in TERMINAL:
@@ -33,7 +44,7 @@ async def send_cancel(claim: Claim, client: "Client") -> None:
     try:
         reply = await intake.read_snapshot(agent, await client.cancel_task(task_id, metadata, patience), REPLY, task_id)
     except Unreachable as failure:
-        await in_thread(dispatch.finish, attempt, Result.UNREACHABLE, str(failure), again=True)
+        await in_thread(dispatch.finish, attempt, Result.UNREACHABLE, str(failure), again=True, sent=False)
     except CallFailed as failure:
         doubt = " The request may still take effect." * isinstance(failure, NoAnswer)
         await in_thread(dispatch.finish, attempt, _result_of(failure), f"{failure}{doubt}")

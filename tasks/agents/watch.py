@@ -11,6 +11,7 @@ from tasks.agents.answers import Listed
 from tasks.agents.discovery import Discovery
 from tasks.agents.failures import CallFailed
 from tasks.agents.follower import Follower
+from tasks.agents.stopping import stop
 from tasks.clock import now
 from tasks.models.outbox import Watch
 from tasks.store.watching import MOST_TASKS, Look, Want
@@ -70,9 +71,7 @@ class AgentWatch:
         return Watch(agent_id=self.client.agent.pk, checked_at=now(), problem=problem, tasks=tasks, streams=streams)
 
     async def close(self) -> None:
-        for task in self._running:
-            task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
+        await stop([*self._running, *filter(None, (follower.stream for follower in self.followers.values()))])
         await self.client.close()
 
     def _add(self, task_id: str, urgent: bool) -> Follower:

@@ -73,7 +73,7 @@ class Attempt(models.Model):
     @property
     def delivered(self) -> bool | None:
         """Whether it reached the agent. None when that is not known."""
-        if self.result in (Result.ACCEPTED, Result.REFUSED, Result.NOT_FOUND):
+        if self.sent_at and self.result in (Result.ACCEPTED, Result.REFUSED, Result.NOT_FOUND):
             return True
         return None if self.in_doubt or self.owner else False
 

@@ -49,13 +49,15 @@ def claim(owner: str, in_flight: Mapping[int, int], most: int) -> list[Claim]:
     return claims
 
 
-def finish(attempt: Attempt, result: str, detail: str, again: bool = False) -> bool:
+def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent: bool = True) -> bool:
     """Record the outcome of a try. False when the claim was lost meanwhile, and the outcome is another's to record."""
     with transaction.atomic():
         mine = Attempt.objects.select_for_update().filter(pk=attempt.pk, open=True, owner=attempt.owner).first()
         if mine is None:
             return False
         mine.in_doubt |= result == Result.NO_ANSWER
+        if not (sent or mine.in_doubt):
+            mine.sent_at = None
         if again:
             mine.result, mine.detail, mine.owner = result, detail, ""
             mine.due_at = now() + min(SECOND << min(mine.tries - 1, 10), _LONGEST_PAUSE)

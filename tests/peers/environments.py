@@ -10,23 +10,32 @@ import platformdirs
 import pytest
 from filelock import FileLock
 
-PYTHON_03 = ("a2a-sdk[http-server]==0.3.26", "uvicorn", "websockets")
+PYTHON_EXTRAS = ("uvicorn", "websockets", "platformdirs")
 NODE = ("@a2a-js/sdk@1.3.0", "express@5", "ws@8")
 
 
 def python_03():
-    """A Python that has a2a-sdk 0.3."""
+    return _python("0.3.26")
+
+
+def python_13():
+    return _python("1.3.0")
+
+
+def _python(version):
+    """A Python that has this version of a2a-sdk."""
+    packages = (f"a2a-sdk[http-server]=={version}", *PYTHON_EXTRAS)
 
     def build(folder):
         python = folder / "bin" / "python"
         if uv := shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv"):
             return [
                 [uv, "venv", "--python", sys.executable, folder],
-                [uv, "pip", "install", "--compile-bytecode", "-p", python, *PYTHON_03],
+                [uv, "pip", "install", "--compile-bytecode", "-p", python, *packages],
             ]
-        return [[sys.executable, "-m", "venv", folder], [python, "-m", "pip", "install", *PYTHON_03]]
+        return [[sys.executable, "-m", "venv", folder], [python, "-m", "pip", "install", *packages]]
 
-    return _built("python", (sys.version, sys.base_prefix, *PYTHON_03), build) / "bin" / "python"
+    return _built("python", (sys.version, sys.base_prefix, *packages), build) / "bin" / "python"
 
 
 def node_modules():

@@ -1,0 +1,56 @@
+"""What the tests of this folder do again and again. The agent is always called "worker" unless named."""
+
+from tasks.models.agents import Agent
+from tasks.models.log import EventRow, TaskRow
+from tasks.store import credentials, outbox, watching
+from tests.support import events as ev
+from tests.support import recording
+from tests.support.waiting import wait_for
+
+
+def register(url, secret=None, name="worker", **fields):
+    fields |= {"url": url, "credentials": credentials.encrypt(secret)}
+    return Agent.objects.update_or_create(name=name, defaults=fields)[0]
+
+
+def make_known(*task_ids, agent="worker", source="file"):
+    recording.send(*[ev.status(task_id, "working") for task_id in task_ids], agent=agent, source=source)
+
+
+def pk_of(task_id, agent="worker"):
+    return TaskRow.objects.get(agent__name=agent, a2a_id=task_id).pk
+
+
+def folded(task_id, agent="worker"):
+    return watching.known(Agent.objects.get(name=agent).pk, task_id)
+
+
+def until_state(task_id, state, agent="worker"):
+    wait_for(lambda: (task := folded(task_id, agent)) and task.state == state, f"{task_id} to be {state}")
+    return recording.task(task_id, agent)
+
+
+def until_streaming(task_id):
+    wait_for(lambda: (task := folded(task_id)) and "stream" in task.sources, "a stream")
+
+
+def cancel(task_id, agent="worker"):
+    """Requests a cancel, and returns the attempt once it has a result."""
+    return result_of(outbox.request_cancel(agent, task_id, "operator", "wrong language"))
+
+
+def result_of(attempt, result=None):
+    wait_for(lambda: attempt.refresh_from_db() or (attempt.result == result if result else attempt.result), "a result")
+    return attempt
+
+
+def kinds(task_id):
+    return list(EventRow.objects.filter(task=pk_of(task_id)).order_by("at", "pk").values_list("kind", flat=True))
+
+
+def artifacts(task):
+    return {artifact["artifactId"]: (artifact["status"], artifact["bytes"]) for artifact in task["artifacts"]}
+
+
+WHOLE = ("whole", 15)
+AFTER_A_WINDOW = {"a1": WHOLE, "a2": WHOLE, "a3": WHOLE, "a4": ("cut", 5)}

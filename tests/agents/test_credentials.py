@@ -1,0 +1,81 @@
+import base64
+import json
+
+import pytest
+
+from tasks.store import credentials
+from tasks.store.credentials import ApiKey, Bearer, OAuthClient
+from tests.agents.scripted import Raw, error
+from tests.agents.steps import cancel, make_known, register
+
+
+@pytest.mark.parametrize(
+    "secret", [Bearer("s3cret"), ApiKey("s3cret"), OAuthClient("https://id.example", "me", "s3cret")]
+)
+def test_they_are_stored_encrypted_and_never_shown(secret):
+    stored = credentials.encrypt(secret)
+    assert credentials.decrypt(stored) == secret
+    assert b"s3cret" not in base64.urlsafe_b64decode(stored)
+    assert "s3cret" not in f"{secret} {secret!r} {credentials.describe(stored)}"
+
+
+def test_another_secret_key_cannot_read_them_unless_the_old_is_a_fallback(settings):
+    stored, old = credentials.encrypt(Bearer("s3cret")), settings.SECRET_KEY
+    settings.SECRET_KEY = "another"
+    assert credentials.describe(stored) == "Unreadable: enter them again"
+    settings.SECRET_KEY_FALLBACKS = [old]
+    assert credentials.decrypt(stored) == Bearer("s3cret")
+
+
+def test_a_token_is_one_line():
+    assert Bearer(" Bearer abc\n") == Bearer("abc")
+    with pytest.raises(ValueError, match="one line"):
+        Bearer("abc\r\nX-Other: 1")
+
+
+def sent_with(scripted, secret, task_id="t"):
+    register(scripted.url, secret)
+    make_known(task_id)
+    return cancel(task_id)
+
+
+@pytest.mark.parametrize(
+    ("header", "place", "expected"),
+    [
+        ("", None, "X-API-Key: k3y"),
+        ("Mine", "header", "Mine: k3y"),
+        ("", "header", "Key: k3y"),
+        ("", "query", "/rpc?Key=k3y"),
+        ("", "cookie", "Cookie: Key=k3y"),
+    ],
+)
+def test_an_api_key_goes_where_it_is_wanted(scripted, jobs, header, place, expected):
+    if place:
+        scripted.card["securitySchemes"] = {"key": {"apiKeySecurityScheme": {"location": place, "name": "Key"}}}
+    sent_with(scripted, ApiKey("k3y", header))
+    [call] = scripted.asked("CancelTask")
+    assert [line for line in [call.path, *str(call.headers).splitlines()] if "k3y" in line] == [expected]
+
+
+def test_an_oauth_token_is_fetched_and_renewed_when_turned_down(scripted, new_scripted, jobs):
+    issuer, answer = new_scripted(), scripted.answers["CancelTask"]
+    issuer.answers["/token"] = lambda _: Raw([json.dumps({"access_token": f"token-{len(issuer.requests)}"}).encode()])
+    scripted.answers["CancelTask"] = lambda r: (
+        Raw([], 401) if r.headers["Authorization"] == "Bearer token-1" else answer(r)
+    )
+    assert sent_with(scripted, OAuthClient(f"{issuer.url}/token", "me", "s3cret", "tasks")).result == "accepted"
+    assert issuer.requests[0].params == b"grant_type=client_credentials&scope=tasks"
+    assert issuer.requests[0].headers["Authorization"] == "Basic " + base64.b64encode(b"me:s3cret").decode()
+    assert all(request.headers["Authorization"].startswith("Bearer token-") for request in scripted.requests)
+
+
+def test_a_refused_oauth_client_is_named(scripted, new_scripted, jobs):
+    (issuer := new_scripted()).answers["/token"] = lambda _: Raw([], 401)
+    attempt = sent_with(scripted, OAuthClient(f"{issuer.url}/token", "me", "s3cret"))
+    assert "The OAuth server turned down" in attempt.detail
+    assert (attempt.delivered, scripted.requests) == (False, [])
+
+
+def test_an_error_that_repeats_the_secret_does_not_show_it(scripted, jobs):
+    scripted.answers["CancelTask"] = lambda request: error(-32603, request.headers["Authorization"])
+    assert "“Bearer [secret]”" in sent_with(scripted, Bearer("s3cret-token")).detail

@@ -1,0 +1,92 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+
+from tasks.models.outbox import Attempt
+from tasks.store import outbox
+from tasks.store.rebuild import rebuild
+from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register
+from tests.support import events as ev
+from tests.support import recording
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture(autouse=True)
+def known(scripted):
+    register(scripted.url)
+    make_known("t")
+
+
+def test_a_request_opens_the_window_and_leaves_the_state_alone():
+    attempt = outbox.request_cancel("worker", "t", "operator", "wrong language")
+    task = folded("t")
+    assert (task.state, task.outcome, task.requested_at) == ("working", "pending", attempt.requested_at)
+    assert (task.requested_by, task.request_reason) == ("operator", "wrong language")
+    assert (attempt.label, attempt.delivered, attempt.repeat) == ("Waiting to be sent", False, False)
+
+
+def test_neither_the_event_nor_the_row_is_stored_without_the_other(monkeypatch):
+    monkeypatch.setattr(Attempt.objects, "bulk_create", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        outbox.request_cancel("worker", "t", "operator", "")
+    assert kinds("t") == ["Status"]
+
+
+def test_people_who_ask_at_once_make_one_request():
+    together = threading.Barrier(4)
+
+    def ask(person):
+        together.wait()
+        try:
+            return outbox.request_cancel("worker", "t", f"operator {person}", "", nonce=str(person))
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as people:
+        attempts = list(people.map(ask, range(4)))
+    assert len({attempt.pk for attempt in attempts}) == 1
+    assert sorted(attempt.repeat for attempt in attempts) == [False, True, True, True]
+    assert kinds("t") == ["Status", "CancelRequest"]
+
+
+def test_a_second_click_gets_the_first_attempt_even_after_the_end():
+    first = outbox.request_cancel("worker", "t", "operator", "", nonce="form")
+    recording.send(ev.status("t", "canceled"))
+    second = outbox.request_cancel("worker", "t", "operator", "", nonce="form")
+    assert (second.pk, second.repeat) == (first.pk, True)
+
+
+def test_what_cannot_be_canceled_is_refused_by_name():
+    recording.send(ev.status("done", "completed"))
+    make_known("t", agent="unlisted")
+    for agent, task_id, refusal, words in [
+        ("worker", "never\0seen", outbox.TaskUnknown, "No such task"),
+        ("worker", "done", outbox.TaskEnded, "it is completed"),
+        ("unlisted", "t", outbox.NoAgentUrl, "No URL is registered for the agent unlisted"),
+    ]:
+        with pytest.raises(refusal, match=words):
+            outbox.request_cancel(agent, task_id, "operator", "")
+    assert not Attempt.objects.exists()
+
+
+def test_many_are_stored_together_and_each_has_its_own_outcome():
+    ids = [f"t{number}" for number in range(600)]
+    make_known(*ids)
+    recording.send(ev.status("t7", "failed"))
+    pks = [pk_of(task_id) for task_id in ids]
+    outcomes = outbox.request_cancels([*pks, 0], "operator", "budget")
+    assert (type(outcomes[pks[7]]), type(outcomes[0])) == (outbox.TaskEnded, outbox.TaskUnknown)
+    assert Attempt.objects.count() == 599
+    assert folded("t599").outcome == "pending"
+
+
+def test_a_rebuild_sends_nothing_again(scripted, jobs):
+    scripted.answers["CancelTask"] = scripted.answers["GetTask"]
+    cancel("t")
+    rebuild()
+    make_known("later")
+    cancel("later")
+    assert [request.params["id"] for request in scripted.asked("CancelTask")] == ["t", "later"]

@@ -1,0 +1,123 @@
+import threading
+
+import pytest
+
+from tasks.agents.outbox import IN_FLIGHT
+from tasks.models.outbox import Attempt
+from tasks.store import outbox
+from tests.agents.scripted import Raw, error, task
+from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register, result_of, until_state
+from tests.support import events as ev
+from tests.support import recording
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture(autouse=True)
+def known(transactional_db, scripted):
+    register(scripted.url)
+    make_known("t")
+
+
+def request(task_id="t"):
+    return outbox.request_cancel("worker", task_id, "operator", "")
+
+
+def test_an_expired_request_is_never_sent(scripted, new_jobs):
+    Attempt.objects.filter(pk=(attempt := request()).pk).update(expires_at=0)
+    new_jobs()
+    assert (result_of(attempt).result, attempt.delivered, attempt.open) == ("expired", False, False)
+    assert not scripted.asked("CancelTask")
+
+
+def test_a_request_is_not_sent_once_its_task_has_ended(scripted, new_jobs):
+    attempt = request()
+    recording.send(ev.status("t", "completed"))
+    new_jobs()
+    assert result_of(attempt).label == "Not sent"
+    assert not scripted.asked("CancelTask")
+
+
+def test_an_accepted_request_does_not_set_the_state(scripted, jobs):
+    scripted.answers["CancelTask"] = lambda _: task("t")
+    attempt = cancel("t")
+    assert attempt.result == "accepted"
+    assert "had not stopped yet (working)" in attempt.detail
+    assert folded("t").outcome == "pending"
+
+
+@pytest.mark.parametrize(
+    ("answer", "result", "words"),
+    [
+        (Raw([b"<html>Welcome</html>"]), "no_answer", "could not be read"),
+        (Raw([b"[" * 100_000]), "no_answer", "could not be read"),
+        (task("another", "CANCELED"), "no_answer", "another task"),
+        (task("t", "CANCELED", agent="someone-else"), "no_answer", "names another agent"),
+        (Raw([b"{"], headers={"Content-Length": "99"}), "no_answer", "connection broke"),
+        (Raw([], 504), "no_answer", "gateway"),
+        (Raw([], 503), "unreachable", "HTTP 503"),
+        (Raw([b"oops"], 500), "refused", "HTTP 500"),
+        (error(-32603, "bad\0 " + "x" * 9_000), "refused", "error -32603"),
+    ],
+)
+def test_an_odd_answer_is_named_and_ends_nothing(scripted, jobs, answer, result, words):
+    scripted.answers["CancelTask"] = lambda _: answer
+    attempt = cancel("t")
+    assert attempt.result == result
+    assert words in attempt.detail
+    assert len(attempt.detail) < 500
+    assert {key: each["state"] for key, each in recording.report().items()} == {("worker", "t"): "working"}
+
+
+def test_a_reply_waits_for_the_last_events_of_a_live_source(scripted, jobs, monkeypatch):
+    monkeypatch.setattr("tasks.agents.intake.HOLD_SECONDS", 60)
+    recording.send(ev.chunk("t", "a", "one;", id="1"))
+    doubled = [{"artifactId": "a", "parts": [{"text": "one;two;two;"}]}]
+    scripted.answers["CancelTask"] = lambda _: task("t", "CANCELED", artifacts=doubled)
+    cancel("t")
+    recording.send(ev.chunk("t", "a", "two;", append=True, id="2"), ev.spend("t", "0.20", id="3"))
+    assert folded("t").state == "working"
+    recording.send(ev.status("t", "canceled", id="4"))
+    wait_for(lambda: kinds("t")[-1] == "Snapshot")
+    ended = recording.task("t")
+    assert (ended["artifacts"][0]["bytes"], ended["checks"]) == (8, ["no_policy"])
+    assert recording.usd("t")["window"] == "0.2"
+
+
+def test_a_reply_does_not_wait_for_ever(jobs):
+    make_known("t", source="reporter")
+    cancel("t")
+    until_state("t", "canceled")
+
+
+def test_a_hanging_agent_has_a_bounded_share_and_holds_up_no_other(scripted, new_scripted, jobs, monkeypatch):
+    monkeypatch.setattr("tasks.agents.sending._PATIENCE_IN_A_CROWD", 60)
+    answering = threading.Event()
+    scripted.answers["CancelTask"] = lambda call: answering.wait(120) and task(call.params["id"], "CANCELED")
+    make_known(*(ids := [f"t{number}" for number in range(IN_FLIGHT + 20)]))
+    outbox.request_cancels([pk_of(task_id) for task_id in ids], "operator", "")
+    wait_for(lambda: len(scripted.asked("CancelTask")) >= IN_FLIGHT)
+
+    register(new_scripted().url, name="well")
+    make_known("t", agent="well")
+    assert cancel("t", agent="well").result == "accepted"
+    assert len(scripted.asked("CancelTask")) == IN_FLIGHT
+    answering.set()
+    wait_for(lambda: Attempt.objects.filter(result="accepted").count() == len(ids) + 1)
+
+
+def test_several_senders_send_each_request_once(scripted, new_jobs):
+    make_known(*(ids := [f"t{number}" for number in range(150)]))
+    new_jobs(), new_jobs(), new_jobs()
+    outbox.request_cancels([pk_of(task_id) for task_id in ids], "operator", "")
+    wait_for(lambda: not Attempt.objects.filter(open=True).exists())
+    assert sorted(call.params["id"] for call in scripted.asked("CancelTask")) == sorted(ids)
+
+
+@pytest.mark.parametrize(("state", "result", "sent"), [("CANCELED", "no_answer", 0), ("WORKING", "accepted", 1)])
+def test_the_claim_of_a_dead_sender_is_settled_before_it_is_sent_again(scripted, new_jobs, state, result, sent):
+    scripted.answers["GetTask"] = lambda _: task("t", state)
+    Attempt.objects.filter(pk=(attempt := request()).pk).update(owner="dead", tries=1)
+    new_jobs()
+    assert result_of(attempt).result == result
+    until_state("t", "canceled")
+    assert len(scripted.asked("CancelTask")) == sent

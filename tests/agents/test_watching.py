@@ -1,0 +1,140 @@
+import pytest
+
+from tasks.models.agents import Agent
+from tasks.models.outbox import Lease
+from tasks.store import watching
+from tasks.store.credentials import Bearer
+from tests.agents.steps import (
+    AFTER_A_WINDOW,
+    WHOLE,
+    artifacts,
+    cancel,
+    folded,
+    kinds,
+    make_known,
+    register,
+    until_state,
+    until_streaming,
+)
+from tests.peers.peer import start
+from tests.support import recording
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.usefixtures("jobs")
+ALL_WHOLE = dict.fromkeys(["a1", "a2", "a3", "a4", "a5"], WHOLE)
+
+
+@pytest.fixture(scope="module", params=["py1 JSONRPC", "py1 HTTP+JSON", "py1 GRPC", "js1 JSONRPC", "js1 HTTP+JSON"])
+def modern(request):
+    with start(*request.param.split(), token="agents-own-token") as peer:
+        yield peer
+
+
+@pytest.fixture
+def watched(modern):
+
+    register(modern.url, Bearer("agents-own-token"), watch=True, grpc_address=modern.grpc)
+    return modern
+
+
+def until_artifacts(task_id, expected):
+    def check():
+        assert artifacts(recording.task(task_id)) == expected
+        return True
+
+    wait_for(check)
+
+
+def test_a_task_is_found_and_streamed_to_its_end(watched):
+    until_streaming(task_id := watched.send(hold=4, references=["earlier"]))
+    watched.release(task_id)
+    assert until_state(task_id, "completed")["references"] == [{"agent": None, "taskId": "earlier"}]
+    until_artifacts(task_id, ALL_WHOLE)
+    wait_for(lambda: not any(output.joined for output in folded(task_id).artifacts.values()), "the final snapshot")
+    assert kinds(task_id).count("Chunk") == 11
+
+
+def test_a_cancel_shows_what_is_whole_and_what_was_cut(watched):
+    until_streaming(task_id := watched.send(mode="window", hold=0, tick=0.05))
+    assert cancel(task_id).result == "accepted"
+    until_state(task_id, "canceled")
+    wait_for(lambda: kinds(task_id)[-1] == "Snapshot")
+    assert artifacts(recording.task(task_id)) == {"a1": WHOLE}
+
+
+def test_another_clients_silent_cancel_is_noticed(py1):
+    register(py1.url, watch=True)
+    until_streaming(task_id := py1.send(mode="ignore", hold=7))
+    py1.cancel(task_id)
+    ended = until_state(task_id, "canceled")
+    assert ended["cancel"] == {"outcome": "honored", "requestedAt": None, "seconds": None}
+    assert "stream_closed_unresolved" not in ended["checks"]
+    assert artifacts(ended)["a3"] == ("unknown", 5)
+
+
+def test_a_silent_cancel_is_noticed_without_a_stream():
+    with start("py1", streaming=False) as peer:
+        register(peer.url, watch=True)
+        until_state(task_id := peer.send(mode="ignore", hold=7), "working")
+        peer.cancel(task_id)
+        until_state(task_id, "canceled")
+        assert not peer.calls("subscribe")
+
+
+def test_a_history_of_several_pages_is_taken_in():
+    with start("js1") as peer:
+        ids = {peer.send(tick=0) for _ in range(130)}
+        register(peer.url, watch=True)
+        agent = Agent.objects.get().pk
+        wait_for(lambda: not watching.not_ended(agent, ids))
+        assert all(artifacts(task) == ALL_WHOLE for task in recording.report().values())
+
+
+@pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
+def test_an_agent_on_0_3_is_followed_by_id_and_polled(binding):
+    with start("py03", binding) as peer:
+        register(peer.url, watch=True)
+        task_id = peer.send(hold=7)
+        watching.follow("worker", task_id)
+        watching.follow("worker", "mistyped")
+        until_state(task_id, "working")
+        assert cancel(task_id).result == "accepted"
+        assert artifacts(until_state(task_id, "canceled"))["a3"] == ("unknown", 5)
+        assert not peer.calls("subscribe")
+        wait_for(lambda: "follow them by id" in watching.watch_status("worker").problem)
+        wait_for(
+            lambda: (
+                [(f.a2a_id, f.problem[:23]) for f in watching.followed("worker")]
+                == [("mistyped", "The agent does not know")]
+            )
+        )
+        assert folded("mistyped") is None
+
+
+@pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
+def test_an_agent_on_0_3_is_subscribed_to_when_that_is_allowed(binding):
+    with start("py03", binding) as peer:
+        register(peer.url, subscribe_legacy=True)
+        watching.follow("worker", task_id := peer.send(mode="window", hold=7, tick=0.05))
+        wait_for(lambda: peer.calls("subscribe", task_id))
+        cancel(task_id)
+        assert artifacts(until_state(task_id, "canceled"))["a4"] == AFTER_A_WINDOW["a4"]
+        assert "Chunk" in kinds(task_id)
+
+
+def test_a_task_that_has_a_reporter_is_not_subscribed_to(py1):
+    make_known(reported := py1.send(hold=1), source="reporter")
+    register(py1.url, watch=True)
+    wait_for(lambda: py1.calls("get", reported))
+    until_streaming(py1.send(hold=1))
+    assert not py1.calls("subscribe", reported)
+
+
+def test_watching_stops_when_it_is_turned_off(py1):
+    register(py1.url, watch=True)
+    until_streaming(task_id := py1.send(hold=1))
+    register(py1.url, watch=False)
+    wait_for(lambda: not Lease.objects.exists())
+    py1.release(task_id)
+    wait_for(lambda: py1.state(task_id) == "completed")
+    assert folded(task_id).state == "working"
