@@ -178,6 +178,7 @@ class Migration(migrations.Migration):
                 ("folded", models.BinaryField()),
                 ("folded_until", models.BigIntegerField(null=True)),
                 ("last_at", models.BigIntegerField(null=True)),
+                ("erased_at", models.BigIntegerField(null=True)),
                 ("context_id", models.TextField(null=True)),
                 ("type", models.TextField()),
                 ("state", models.TextField()),

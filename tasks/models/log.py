@@ -18,6 +18,7 @@ class TaskRow(models.Model):
     folded = models.BinaryField()  # rules.task.Task
     folded_until = models.BigIntegerField(null=True)  # an event timed before this is out of order
     last_at = models.BigIntegerField(null=True)
+    erased_at = models.BigIntegerField(null=True)
 
     # Copied from `folded`, to filter, sort and walk the graph by.
     context_id = models.TextField(null=True)
