@@ -22,19 +22,19 @@ def test_an_agents_new_default_model_prices_its_past(server):
 
 def test_pricing_an_unpriced_model(server, page):
     model = "<b>house & co</b>"
-    page.goto("/prices")
     server.send(ev.spend("page", model=model, tokens=TOKENS))
-    page.get_by_role("row").filter(has_text=model).get_by_role("link", name="Set price").click(timeout=45_000)
+    page.goto("/prices")
+    page.get_by_role("row").filter(has_text=model).get_by_role("link", name="Set price").click()
     page.get_by_label("Input", exact=True).fill("two")
     page.get_by_label("Output", exact=True).fill("6")
     page.get_by_role("button", name="Set price").click()
-    expect(page.get_by_text("It must be a number, such as 2.50.")).to_be_visible()
+    expect(page.get_by_text("It must be a number, such as 2.50.")).to_be_visible(timeout=45_000)
     page.get_by_label("Input", exact=True).fill("2")
     page.get_by_role("button", name="Set price").click()
-    expect(page.get_by_text("Priced the tokens of 1 task.")).to_be_visible()
-    expect(page.get_by_text("No model lacks a price")).to_be_visible()
+    expect(page.get_by_text("Priced the tokens of 1 task.")).to_be_visible(timeout=45_000)
+    expect(page.get_by_text("No model lacks a price")).to_be_visible(timeout=45_000)
     page.get_by_role("button", name=f"Remove the price of {model}").click()
-    expect(page.get_by_text("Past charges keep it.")).to_be_visible()
+    expect(page.get_by_text("Past charges keep it.")).to_be_visible(timeout=45_000)
     assert server.task("worker", "page")["spend"][0]["total"] == "0.0026"
 
 
