@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard import preview
 from dashboard.access import Request, requires
-from dashboard.views import asked_task, whole_number
+from dashboard.views import asked_task, problem, whole_number
 from tasks.api.spreadsheet import Download
 from tasks.rules.artifacts import status
 from tasks.rules.policy import uses
@@ -31,6 +31,10 @@ def _asked(request: Request) -> tuple[TaskView, str, Output]:
     return view, artifact_id, view.task.artifacts[artifact_id]
 
 
+def _erased(request: Request) -> HttpResponse:
+    return problem(request, 410, "Its content was erased", "Only its name, size and hash are kept.")
+
+
 def _parts(view: TaskView, output: Output) -> Any:
     return closing(content.parts(view.pk, output))  # type: ignore[type-var]
 
@@ -39,6 +43,8 @@ def _parts(view: TaskView, output: Output) -> Any:
 @require_safe
 def show(request: Request) -> HttpResponse:
     view, artifact_id, output = _asked(request)
+    if output.erased:
+        return _erased(request)
     offset = whole_number(request.GET, "offset") or 0
     with _parts(view, output) as parts:
         blocks, rest = preview.blocks(parts, offset)
@@ -64,6 +70,8 @@ def image(request: Request) -> HttpResponseBase:
 @require_safe
 def download(request: Request) -> HttpResponseBase:
     view, artifact_id, output = _asked(request)
+    if output.erased:
+        return _erased(request)
     name = re.sub(r"[\x00-\x1f\x7f/\\\u202a-\u202e\u2066-\u2069]", "_", output.name or artifact_id)[-150:]
     name = f"DISCARDED-{name}" if uses(view.task).get(artifact_id) == "discarded" else name
     headers = INERT | {"Content-Disposition": content_disposition_header(True, name or "artifact") or "attachment"}

@@ -78,4 +78,8 @@ export function goLive(signal) {
     if (["live", "connecting"].includes(state) && !document.hidden && Date.now() - heardAt > SILENT_FOR) state = "silent";
     apply();
   }, 500);
+
+  // Only now: htmx may start before this module does, and a first frame that nobody answers is also the last.
+  signal.setAttribute("hx-ws:connect", signal.dataset.socket);
+  htmx.process(signal);
 }

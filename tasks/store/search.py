@@ -129,8 +129,10 @@ def _page(rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str |
         found = [(pk, f"b{place}") for place, pk in enumerate(first[skip : skip + limit + 1], skip + 1)]
     else:
         found, started_at = [], int(position[2])
-        rows = rows.filter(Q(started_at__lt=started_at) | Q(pk__lt=int(position[3])), started_at__lte=started_at)
-    newest = rows.order_by("-started_at", "-pk").values_list("started_at", "pk")[: limit + 1 - len(found)]
+        last = TaskRow.objects.filter(pk=int(position[3])).values_list("a2a_id", "pk").first() or ("", 0)
+        rows = rows.extra(where=["(task.started_at, task.a2a_id, task.id) < (%s, %s, %s)"], params=[started_at, *last])
+    # Ties go by task id, so that the order does not depend on which was stored first.
+    newest = rows.order_by("-started_at", "-a2a_id", "-pk").values_list("started_at", "pk")[: limit + 1 - len(found)]
     found += [(pk, f"{started_at}_{pk}") for started_at, pk in newest]
     return Page(views([pk for pk, _ in found[:limit]], scope), found[limit - 1][1] if len(found) > limit else None)
 

@@ -6,6 +6,7 @@ from tests.pages.reading import open_live
 from tests.support import events as ev
 from tests.support.browser import signed_in
 from tests.support.services import Postgres
+from tests.support.waiting import wait_for
 
 
 def test_typing_survives(page, server):
@@ -56,6 +57,17 @@ def test_the_row_being_read_changes_in_place_and_does_not_move(page, server):
     expect(page.locator("tbody tr")).to_have_count(1)
     page.locator("h1").click()
     expect(page.locator("tbody tr")).to_have_count(2)
+
+
+def test_a_page_whose_script_comes_late_still_goes_live(page, server):
+    held = []
+    page.route("**/js/live.js", lambda route: held.append(route))
+    page.goto("/", wait_until="commit")
+    wait_for(lambda: page.evaluate("Boolean(window.htmx?.ext?.ws)"))
+    wait_for(lambda: page.evaluate("1") and held)[0].continue_()
+    server.send(ev.task("late", text="Came after the script"))
+    expect(page.locator("tbody")).to_contain_text("Came after the script")
+    expect(page.locator("#live")).to_have_attribute("data-state", "live")
 
 
 def test_pause(page, server):

@@ -87,6 +87,16 @@ def test_burn_puts_the_fastest_first_and_loses_no_task(limit):
     assert ids == ["fast", "mid", "slow", "idle", "long-ago"]
 
 
+def test_tasks_that_started_at_once_are_paged_by_id():
+    for task_id, agent in (("b", "worker"), ("c", "worker"), ("a", "worker"), ("b", "other")):
+        send(ev.task(task_id, at=0), agent=agent)
+    ids, cursor = [], None
+    while not ids or cursor:
+        [view], cursor = search.find(Filters(), None, cursor, limit=1)
+        ids.append(view.task.id)
+    assert ids == ["c", "b", "b", "a"]
+
+
 def test_the_next_page_keeps_the_filter(operator):
     send(*(ev.task(f"t{n}", text=f"Job {n}.", type="odd" if n % 2 else "even", at=n) for n in range(120)))
     second = text_of(operator.get("/tasks" + link(operator.get("/tasks?type=odd"), "Next page").split("#")[0]))

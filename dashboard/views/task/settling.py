@@ -21,6 +21,7 @@ _KINDS = {
     policy.TASK_POLICY: "Policy of this task",
     policy.ARTIFACT_POLICY: "Policy of an artifact",
     policy.ARTIFACT_SAFE: "Safety of an artifact",
+    policy.ERASED: "Content",
     review.REVIEW: "Review of a warning",
     review.ACKNOWLEDGE: "Check",
 }
