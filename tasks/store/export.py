@@ -24,11 +24,11 @@ _terms = msgspec.json.Decoder(Terms)
 def lines() -> Iterator[bytes]:
     """In order of arrival, which settles ties in time. One query reads the log, so it is of one moment."""
     yield write_line(Header(1))
-    for name, *chosen in Agent.objects.order_by("name").values_list("name", "cancel_limit", "automatic_references"):
-        yield write_line(AgentSettings(name, *chosen))
+    for agent in Agent.objects.order_by("name"):
+        yield write_line(AgentSettings(agent.name, agent.cancel_limit, agent.automatic_references))
     rows = EventRow.objects.order_by("id").values_list("agent__name", "at", "source", "raw", "key", "terms")
-    for agent, at, source, raw, key, terms in rows.iterator(_ROWS_AT_ONCE):
-        yield write_line(Logged(agent, rfc3339(at), source, raw, key, _terms.decode(terms) if terms else None))
+    for name, at, source, raw, key, terms in rows.iterator(_ROWS_AT_ONCE):
+        yield write_line(Logged(name, rfc3339(at), source, raw, key, _terms.decode(terms) if terms else None))
 
 
 def count() -> int:

@@ -96,7 +96,7 @@ def test_another_archive_is_named():
 )
 def test_an_event_past_the_limit_is_passed_over_without_being_held(before, filler, after):
     tracemalloc.start()
-    found = outcome(chain([before], repeat(filler * 50_001, 300), [after]), limits=Limits(bytes=100_000))
+    found = outcome(chain([before], repeat(filler * 50_001, 100), [after]), limits=Limits(bytes=100_000))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
 

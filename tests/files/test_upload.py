@@ -30,8 +30,11 @@ def test_files_are_imported_and_their_faults_shown_as_text(server, page):
     expect(first).to_contain_text("Nothing new")
 
 
-def test_a_file_past_the_limit_is_stopped_before_it_is_sent(page):
-    upload(page, ("large.jsonl", b" " * 16 * 1024 * 1024))
+def test_a_file_past_the_limit_is_stopped_before_it_is_sent(page, tmp_path):
+    large = tmp_path / "large.jsonl"
+    large.write_bytes(b" " * 16 * 1024 * 1024)
+    page.goto("/import")
+    page.get_by_label("Files").set_input_files(large)
     assert "upload limit" in page.get_by_label("Files").evaluate("input => input.validationMessage")
 
 

@@ -127,6 +127,8 @@ class Entries:
         offset = depth = 0
         in_string = oversize = searched = False
         while True:
+            if in_string and text.lacks(b'"\\\n', offset):  # Many times quicker than the pattern.
+                offset = len(text)
             offset = text.span(_REST_OF_STRING if in_string else _TO_NEXT_BRACKET, offset) or offset
             character = text.text(offset, offset + 1)
             if character == b'"':

@@ -45,6 +45,9 @@ class Window:
         found = pattern.search(self.data, self.start + offset, self.start + end)
         return None if found is None else found.start() - self.start
 
+    def lacks(self, characters: bytes, offset: int) -> bool:
+        return all(self.data.find(character, self.start + offset) < 0 for character in characters)
+
     def text(self, offset: int, end: int) -> bytes:
         return self.data[self.start + offset : self.start + end]
 
