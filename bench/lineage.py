@@ -5,7 +5,7 @@ import sys
 import time
 
 from bench.harness import databases, figure, heading, running_server
-from tests.lineage.story import chain, diamonds, fan, source, tell, url
+from tests.lineage.story import chain, diamonds, fan, tell, url
 from tests.support import events as ev
 
 ROUNDS = 5
@@ -16,7 +16,7 @@ GRAPHS = {
     "30 stacked diamonds": (diamonds("gem", 30), url("gem", depth="all"), "/tasks/worker/gem"),
     "A context of 10,001 tasks": ([], "/lineage?context=fan"),
     "50,000 charges": (
-        [*(ev.spend("costly", "0.001", at=n / 500) for n in range(1, 50_001)), *source("costly")],
+        [*(ev.spend("costly", "0.001", at=n / 500) for n in range(50_000)), ev.cancel_request("costly", at=100)],
         "/tasks/worker/costly",
     ),
 }

@@ -1,0 +1,49 @@
+"""What operators have decided shows in both pictures."""
+
+import json
+
+import pytest
+from django.conf import settings
+from django.template import Context, Template
+
+from tasks.rules.events import Decision
+from tasks.rules.policy import TASK_POLICY
+from tasks.rules.review import REVIEW, about
+from tasks.store import derive, queries
+from tasks.store.record import Batch, decide, record
+from tasks.wire.events import read_event
+from tests.lineage.story import reader, source
+from tests.support import events as ev
+
+PICTURES = Template("{% load pictures %}{% cancel_timeline view scope %}{% lineage_compact view scope %}")
+
+
+@pytest.fixture
+def pictures(db):
+    events = [*source("up"), *reader("down", "up"), ev.consumed("down", "up", "a", at=20)]
+    options = {"source": "reporter", "agent": "worker", "limits": settings.LIMITS}
+    record(Batch([read_event(json.dumps(event).encode(), **options) for event in events]))
+
+    def draw():
+        derive.catch_up()
+        return PICTURES.render(Context({"view": queries.get_task("worker", "up", None), "scope": None}))
+
+    return draw
+
+
+def test_discarded_output_stands_out(pictures):
+    assert "discarded" not in pictures()
+    decide("worker", "up", Decision(kind=TASK_POLICY, value="discard"))
+    html = pictures()
+    assert 'class="node warned discarded"' in html
+    assert "Used discarded output" in html
+    assert "mark-discarded" in html
+
+
+def test_a_reviewed_warning_is_quiet(pictures):
+    assert 'class="node warned"' in pictures()
+    review = Decision(kind=REVIEW, subject=about("worker", "up"), value="safe", detail={"weight": "9.9.9.9"})
+    decide("worker", "down", review)
+    html = pictures()
+    assert 'class="node warned"' not in html
+    assert "marked settled" in html
