@@ -1,12 +1,16 @@
 """Where each connection goes, by its path and the roles of this process."""
 
 from collections.abc import Awaitable, Callable, Collection
+from importlib import import_module
 from typing import Any
 
+from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.exception import convert_exception_to_response
 
+from dashboard.live import LiveConsumer
 from dashboard.roles import INGEST, WEB
+from tasks.ingest.consumer import IngestConsumer
 
 Application = Callable[[dict[str, Any], Any, Any], Awaitable[None]]
 
@@ -19,16 +23,8 @@ class BareHandler(ASGIHandler):
         self._middleware_chain = convert_exception_to_response(self._get_response_async)  # type: ignore
 
 
-def _late(path):  # TEMPORARY
-    async def app(scope, receive, send):
-        from django.utils.module_loading import import_string
-
-        await import_string(path).as_asgi()(scope, receive, send)
-
-    return app
-
-
 def application_for(roles: Collection[str]) -> Application:
+    import_module(settings.ROOT_URLCONF)  # Now, because a page that reconnects may ask for its view before any request.
     pages, bare = ASGIHandler(), BareHandler()
     routes: dict[tuple[str, str], tuple[str | None, Application]] = {
         ("http", "/healthz"): (None, bare),
@@ -36,8 +32,8 @@ def application_for(roles: Collection[str]) -> Application:
         ("http", "/metrics"): (None, bare),
         ("http", "/api/v1/events"): (INGEST, bare),
         ("http", "/v1/traces"): (INGEST, bare),
-        ("websocket", "/ws/v1/events"): (INGEST, _late("tasks.ingest.consumer.IngestConsumer")),
-        ("websocket", "/ws/live"): (WEB, _late("dashboard.live.LiveConsumer")),
+        ("websocket", "/ws/v1/events"): (INGEST, IngestConsumer.as_asgi()),
+        ("websocket", "/ws/live"): (WEB, LiveConsumer.as_asgi()),
     }
 
     async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:

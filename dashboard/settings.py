@@ -9,6 +9,7 @@ BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = environment.data_dir()
 DEMO = environment.text("DEMO") == "1"
 LIMITS = environment.limits()
+RETENTION_DAYS = environment.number("RETENTION_DAYS", 0, least=0)  # 0 keeps everything
 RATE_LIMIT = environment.number("LIMIT_RATE", 50_000)  # events a second, for each token in each process
 DATA_UPLOAD_MAX_MEMORY_SIZE = LIMITS.bytes
 

@@ -1,8 +1,5 @@
 """Each area keeps its own routes."""
 
-import logging
-from importlib import import_module
-
 from django.urls import include, path
 
 AREAS = [
@@ -18,16 +15,9 @@ AREAS = [
     "dashboard.views.people",
     "dashboard.views.prices",
     "dashboard.views.settle",
+    "dashboard.views.erase",
     "dashboard.views.imports",
     "dashboard.views.task",  # last: its route matches whatever follows /tasks/
 ]
 
-
-def _landed(area):  # TEMPORARY
-    try:
-        return hasattr(import_module(area), "urlpatterns")
-    except Exception as error:
-        logging.getLogger(__name__).warning("Not landed: %s: %r", area, error)
-
-
-urlpatterns = [path("", include(area)) for area in AREAS if _landed(area)]
+urlpatterns = [path("", include(area)) for area in AREAS]

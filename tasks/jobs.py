@@ -9,7 +9,12 @@ from django.utils.module_loading import import_string
 log = logging.getLogger(__name__)
 
 EVERYWHERE = ["tasks.ingest.offset.keep_pulse", "tasks.store.health.flush_forever"]
-BACKGROUND = ["tasks.store.derive.keep_up", "tasks.agents.outbox.run", "tasks.agents.watcher.run"]
+BACKGROUND = [
+    "tasks.store.derive.keep_up",
+    "tasks.agents.outbox.run",
+    "tasks.agents.watcher.run",
+    "tasks.store.erasure.keep_retention",
+]
 
 failures: dict[str, int] = {}  # for each job that this process runs
 
@@ -21,10 +26,6 @@ async def supervise(path: str) -> None:
     """Runs a job, and starts it again whenever it raises."""
     failures[path] = 0
     pause = _FIRST_PAUSE
-    try:  # TEMPORARY
-        import_string(path)
-    except ImportError as error:
-        return log.warning("Not landed: %s", error)
     while True:
         started = time.monotonic()
         try:

@@ -4,6 +4,7 @@ from daphne.server import Server as Daphne, twisted_loop  # isort: skip  # It mu
 
 import asyncio
 import errno
+import gc
 import logging
 import signal
 from collections.abc import Callable, Collection
@@ -74,6 +75,7 @@ class Server(Daphne):
         local = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
         on_ready(f"http://{local}:{self.port.getHost().port}")
         connection.close()  # This thread now belongs to the event loop.
+        gc.freeze()  # or each full collection would walk every imported module again
         self.jobs = [twisted_loop.create_task(jobs.supervise(path)) for path in role.jobs_of(roles)]
 
     def create_application(self, protocol: Request | Socket, scope: dict[str, Any]) -> asyncio.Queue[dict[str, Any]]:

@@ -5,7 +5,7 @@ import gzip
 import logging
 import math
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from typing import Any
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 View = Callable[[HttpRequest, Principal, bytes], Awaitable[HttpResponse]]
 
 
-def way_in(view: View) -> Callable[[HttpRequest], Awaitable[HttpResponse]]:
+def way_in(view: View) -> Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]:
     @csrf_exempt  # No cookie is ever believed here.
     @wraps(view)
     async def door(request: HttpRequest) -> HttpResponse:
