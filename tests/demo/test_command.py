@@ -11,8 +11,9 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
 
 
-def test_it_survives_being_killed_and_stops_cleanly_with_no_orphan(tmp_path, new_database):
-    with Demo(tmp_path, **new_database()) as demo:
+def test_it_survives_being_killed_and_stops_cleanly_with_no_orphan(install):
+    installation = install()
+    with Demo(installation.folder, **installation.env) as demo:
         demo.find("translator", lambda task: task["state"] == "canceled")
         demo.find("translator", lambda task: task["state"] == "completed")
         interrupted = demo.find("translator", lambda task: task["state"] == "working")

@@ -8,8 +8,9 @@ from tests.demo.running import Demo
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory, new_database):
-    with Demo(tmp_path_factory.mktemp("demo"), TASKWAKE_DEMO_PACE=2, **new_database()) as demo:
+def demo(module_install):
+    installation = module_install(TASKWAKE_DEMO_PACE=2)
+    with Demo(installation.folder, **installation.env) as demo:
         yield demo
 
 
