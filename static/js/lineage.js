@@ -5,7 +5,6 @@ import { viewport } from "./viewport.js";
 
 const [stage, panel, signal] = ["stage", "panel", "live"].map((id) => document.getElementById(id));
 const view = viewport(stage);
-const SOCKET = "hx-ws:connect";
 let latest = null;
 let shown = location.search;
 
@@ -20,7 +19,7 @@ async function show(url) {
   try {
     const response = await fetch(url, { signal: request.signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    signal.setAttribute(SOCKET, page.getElementById("live").getAttribute(SOCKET));
+    signal.setAttribute("hx-ws:connect", page.getElementById("live").dataset.socket);
     htmx.process(signal, true);
     getSelection().removeAllRanges();
     await Promise.all([...page.querySelectorAll("[data-region]")].map((fresh) =>

@@ -90,7 +90,8 @@ def test_tasks_outside_the_scope_are_drawn_but_never_named(told):
     views += [f"&edge={x['upstream']}_{x['downstream']}" for x in document["links"]]
     for text in [str(document), *(told.get(page + view, token=token).text for view in views)]:
         for secret in (
-            "translation", "translator",
+            "translation",
+            "translator",
             "Translat",
             "summarizer",
             "Summarize",
