@@ -138,6 +138,28 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Finding",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("a2a_id", models.TextField()),
+                ("check_name", models.TextField(default="")),
+                ("title", models.TextField()),
+                ("broke", models.TextField()),
+                ("steps", models.TextField()),
+                ("evidence", models.TextField()),
+                ("by", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("nonce", models.TextField(unique=True)),
+                (
+                    "agent",
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.agent"),
+                ),
+            ],
+            options={
+                "db_table": "finding",
+            },
+        ),
+        migrations.CreateModel(
             name="Person",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -168,6 +190,36 @@ class Migration(migrations.Migration):
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.person"),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Reply",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "verdict",
+                    models.TextField(
+                        choices=[
+                            ("worked", "Worked"),
+                            ("did_not_work", "Did Not Work"),
+                            ("partially_worked", "Partially Worked"),
+                        ]
+                    ),
+                ),
+                ("note", models.TextField()),
+                ("by", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("nonce", models.TextField(unique=True)),
+                (
+                    "finding",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="replies", to="tasks.finding"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "finding_reply",
+                "ordering": ["id"],
+            },
         ),
         migrations.CreateModel(
             name="TaskRow",
