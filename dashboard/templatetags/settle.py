@@ -8,7 +8,8 @@ from dashboard.links import about
 from dashboard.templatetags.taskwake import badge
 from dashboard.views.settle.words import POLICIES, STANDINGS, USES
 from dashboard.wording import Label
-from tasks.rules.task import Task
+from tasks.rules.policy import ERASED
+from tasks.rules.task import Decided, Task
 from tasks.store import policies
 
 register = template.Library()
@@ -30,6 +31,11 @@ def decide_button(context: template.Context, text: str, task: Task, kind: str, s
         return ""
     url = about("decide", task.agent, task.id, kind=kind, subject=subject)
     return format_html('<a class="button small" href="{0}" hx-get="{0}" hx-target="#dialog">{1}</a>', url, text)
+
+
+@register.simple_tag
+def erasure(task: Task) -> Decided | None:
+    return task.decided(ERASED).get("")
 
 
 @register.simple_tag

@@ -40,6 +40,7 @@ class Artifact(Schema):
     status: str
     bytes: int
     sha256: str | None
+    erased: bool
     missingBeginning: bool
     unverified: bool
     use: str | None = Field(

@@ -107,13 +107,15 @@ def _measure(entries: list[Artifact], size: int = 0, fingerprint: int = 0) -> tu
 
 def _write(task: Task, output: Output, entries: list[Artifact], at: Time, trail: Trail, replace: bool) -> None:
     if replace:
-        output.first_step, output.size, output.fingerprint = task.step, 0, 0
+        output.first_step, output.size, output.fingerprint, output.erased = task.step, 0, 0, False
     output.size, output.fingerprint = _measure(entries, output.size, output.fingerprint)
     output.last_step, output.changed_at = task.step, at
     trail.notable |= task.ended_at is not None  # An operator may have vouched for the old content.
     for entry in entries:
         output.name = entry.name or output.name
         output.tool_call |= entry.tool_call
+        if not entry.parts and entry.size:
+            output.erased = True
         for part in entry.parts:
             trail.pieces.append(Piece(task.step, at, output.number, replace, part))
             replace = False

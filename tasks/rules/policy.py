@@ -13,6 +13,7 @@ TYPE_POLICY = "type-policy"  # the task takes its type's policy; the subject is 
 TASK_POLICY = "task-policy"
 ARTIFACT_POLICY = "artifact-policy"  # the subject is the artifact's id
 ARTIFACT_SAFE = "artifact-safe"  # the same; `detail["content"]` is the content that was vouched for
+ERASED = "erased"  # `detail` has each artifact's content mark and SHA-256
 
 Use: TypeAlias = Literal["discarded", "safe", "usable", "undecided", "unfinished"]
 
@@ -43,6 +44,17 @@ def is_decided(task: Task) -> bool:
 
 def content_mark(output: Output) -> str:
     return f"{output.size}:{output.fingerprint}"
+
+
+def erased_digests(task: Task) -> dict[str, str | None]:
+    """The SHA-256 of each erased artifact, as it was taken before. None for one that has grown since."""
+    record = task.decided(ERASED).get("")
+    kept = {id: text.partition(" ") for id, text in record.decision.detail.items()} if record else {}
+    return {
+        id: (kept[id][2] or None) if id in kept and kept[id][0] == content_mark(output) else None
+        for id, output in task.artifacts.items()
+        if output.erased
+    }
 
 
 def uses(task: Task) -> dict[str, Use]:

@@ -69,6 +69,7 @@ class Output(Struct, omit_defaults=True, gc=False):
     missing_beginning: bool = False
     joined: bool = False  # chunks were added to a snapshot, so some may be repeated or missing
     synced: bool = False  # a snapshot has been taken for it since its last chunk
+    erased: bool = False  # some or all of its content is gone; its size and fingerprint are not
     interrupted: bool = False  # its stream closed before its lastChunk
 
     @property

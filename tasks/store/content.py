@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from tasks.models.derived import ChargeRow, EffectRow, MessageRow, PieceRow
 from tasks.rules.content import Part
+from tasks.rules.policy import erased_digests
 from tasks.rules.task import Charge, Output
 from tasks.store.queries import TaskView
 
@@ -35,7 +36,7 @@ def parts(pk: int, output: Output) -> Iterator[Part]:
         yield Part(kind, bytes(data), media_type, filename)  # type: ignore[arg-type]
 
 
-def digests(views: Sequence[TaskView]) -> dict[tuple[int, str], str]:
+def digests(views: Sequence[TaskView]) -> dict[tuple[int, str], str | None]:
     """The SHA-256 of every artifact, by (task pk, artifact id)."""
     outputs = {
         (view.pk, output.number): (artifact_id, output, hashlib.sha256())
@@ -46,4 +47,5 @@ def digests(views: Sequence[TaskView]) -> dict[tuple[int, str], str]:
     for pk, number, step, data in pieces.values_list("task_id", "artifact", "step", "data").iterator(_ROWS):
         if (found := outputs.get((pk, number))) and found[1].first_step <= step <= found[1].last_step:
             found[2].update(data)
-    return {(pk, artifact_id): digest.hexdigest() for (pk, _), (artifact_id, _, digest) in outputs.items()}
+    kept = {(view.pk, id): digest for view in views for id, digest in erased_digests(view.task).items()}
+    return {(pk, artifact_id): digest.hexdigest() for (pk, _), (artifact_id, _, digest) in outputs.items()} | kept

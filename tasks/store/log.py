@@ -9,6 +9,7 @@ from tasks.models.log import EventRow
 from tasks.rules.events import Event, Terms
 from tasks.rules.units import ALWAYS, Time
 from tasks.store.sql import Columns, Row, select
+from tasks.wire import erased
 from tasks.wire.events import read_event
 from tasks.wire.limits import Limits
 from tasks.wire.usage import add_spend_total
@@ -29,7 +30,10 @@ def row(event: Event, task_pk: int | None, agent_pk: int, key: str | None, recei
 
 
 def restore(agent: str, at: Time, source: str, raw: str, terms: str | None) -> Event:
-    event = read_event(raw.encode(), source=source, agent=agent, limits=_ANY_SIZE, trusted=True)
+    if raw.startswith(erased.PREFIX):
+        event = erased.read_erased(raw, agent, source)
+    else:
+        event = read_event(raw.encode(), source=source, agent=agent, limits=_ANY_SIZE, trusted=True)
     event.at = at
     if terms is not None:
         event.terms = _terms.decode(terms)

@@ -18,12 +18,12 @@ def refold(pks: Collection[int]) -> None:
             folding.refold(listed[start : start + _SLICE])
 
 
-def rebuild(progress: Callable[[int, int], None] = lambda done, total: None) -> int:
+def rebuild(progress: Callable[[int], None] = lambda tasks: None) -> int:
     """Returns the number of tasks."""
-    total, done, last = TaskRow.objects.count(), 0, 0
+    done, last = 0, 0
     while pks := list(TaskRow.objects.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
         refold(pks)
         done, last = done + len(pks), pks[-1]
-        progress(done, max(done, total))
+        progress(len(pks))
     catch_up()
     return done

@@ -39,6 +39,7 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
                     "sha256": digests[view.pk, artifact_id],
                     "missingBeginning": output.missing_beginning,
                     "unverified": output.joined,
+                    "erased": output.erased,
                     "use": use.get(artifact_id),
                 }
                 for artifact_id, output in task.artifacts.items()

@@ -1,6 +1,7 @@
 """Events as they are sent. Each builder takes `at` (seconds after START), `id` and `agent`."""
 
 from datetime import UTC, datetime, timedelta
+from uuid import NAMESPACE_OID, uuid5
 
 START = datetime(2026, 3, 2, 10, tzinfo=UTC)
 
@@ -24,7 +25,11 @@ def _state(name):
 
 
 def _message(task_id, text, references):
-    body = {"messageId": f"{task_id}:{text}:{','.join(references)}"[:200], "taskId": task_id, "role": "ROLE_USER"}
+    body = {
+        "messageId": str(uuid5(NAMESPACE_OID, ascii((task_id, text, references)))),
+        "taskId": task_id,
+        "role": "ROLE_USER",
+    }
     return body | {"parts": [{"text": text}], "referenceTaskIds": list(references)}
 
 

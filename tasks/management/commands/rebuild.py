@@ -1,6 +1,9 @@
+from contextlib import closing
 from typing import Any
 
 from tasks.management.base import TaskwakeCommand
+from tasks.management.meter import Meter
+from tasks.store.queries import visible
 from tasks.store.rebuild import rebuild
 
 
@@ -8,5 +11,6 @@ class Command(TaskwakeCommand):
     help = "Derives everything again from the event log. It sends nothing to any agent."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        count = rebuild()
+        with closing(Meter(self.stderr, "Rebuilding", visible(None).count(), "tasks")) as meter:
+            count = rebuild(meter.advance)
         self.stdout.write(f"Rebuilt {count:,} tasks.")

@@ -1,0 +1,29 @@
+"""A copy of the SQLite database, made while the server runs."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+from tasks.management.base import TaskwakeCommand
+from tasks.store import audit, backups
+from tasks.store.access import COMMAND_LINE
+
+
+class Command(TaskwakeCommand):
+    help = "Copies the SQLite database to a new file. The server may go on running."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        try:
+            backups.back_up(file)
+        except backups.CannotCopy as error:
+            raise CommandError(error) from None
+        audit.log(COMMAND_LINE, "backup", file.name)
+        self.stdout.write(str(file))
+        note = f"Keep {settings.DATA_DIR / 'secret'} (or TASKWAKE_SECRET_KEY) too: agents' credentials need it."
+        self.stderr.write(note, style_func=str)

@@ -1,0 +1,27 @@
+"""Erasing one task's content."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from tasks.management.base import TaskwakeCommand
+from tasks.store import erasure
+from tasks.store.access import COMMAND_LINE
+from tasks.store.queries import get_task
+from tasks.wire.text import clean
+
+
+class Command(TaskwakeCommand):
+    help = "Erases one task's messages, artifact content and raw events, for good. Its figures stay."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("agent")
+        parser.add_argument("task")
+        parser.add_argument("--reason", required=True, help="Kept as the record of the erasure.")
+
+    def handle(self, *args: Any, agent: str, task: str, reason: str, **options: Any) -> None:
+        if (view := get_task(agent, task, None)) is None:
+            raise CommandError(f"Agent {agent!r} has no task {task!r}.")
+        erasure.erase(COMMAND_LINE, view.pk, clean(reason))
+        self.stdout.write("Erased its content.")

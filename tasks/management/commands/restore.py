@@ -1,0 +1,29 @@
+"""From a backup, or from SQLite to PostgreSQL."""
+
+from argparse import ArgumentParser
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from tasks.management.base import TaskwakeCommand
+from tasks.management.meter import Meter
+from tasks.store import audit, backups
+from tasks.store.access import COMMAND_LINE
+
+
+class Command(TaskwakeCommand):
+    help = "Fills an empty database, SQLite or PostgreSQL, from a backup or from another installation's SQLite file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        try:
+            with closing(Meter(self.stderr, "Restoring", None, "rows")) as meter:
+                events = backups.restore(file, meter.advance)
+        except backups.CannotCopy as error:
+            raise CommandError(error) from None
+        audit.log(COMMAND_LINE, "restore", file.name)
+        self.stdout.write(f"Restored {events:,} events.")
