@@ -22,6 +22,7 @@ ROUND_SECONDS = 1.0
 _FIRST_PAGE, _PAGE = 20, 100
 _RECENT_PAGES, _ALL_PAGES = 50, 10_000
 _SWEEP_SECONDS = 60
+_LONGEST_PAUSE = 10
 _FETCHED_AT_ONCE = 16
 
 
@@ -41,10 +42,10 @@ class Discovery:
                 self.problem, failures, pause = "", 0, ROUND_SECONDS
             except Unsupported as failure:
                 self.problem = f"{failure} New tasks are not found by themselves: follow them by id, or use push."
-                pause = _SWEEP_SECONDS
+                pause = _LONGEST_PAUSE
             except CallFailed as failure:
                 self.problem, failures = f"{failure} {failure.remedy}", failures + 1
-                pause = pace.backoff(failures, 10) if failures > 5 else ROUND_SECONDS
+                pause = pace.backoff(failures - 5, _LONGEST_PAUSE) if failures > 5 else ROUND_SECONDS
             await asyncio.sleep(pause)
 
     async def sweep(self) -> None:

@@ -110,7 +110,7 @@ class Follower:
 
     async def _record(self, answer: bytes) -> str | None:
         snapshot = await intake.read_snapshot(self._agent, answer, POLL, self.id)
-        await intake.record_snapshot(self._agent, snapshot)
+        await intake.record_snapshot(self._agent, snapshot, streamed=self.stream is not None)
         self._size, self.listed = len(answer), None
         return intake.state_in(snapshot.events)
 

@@ -68,18 +68,23 @@ async def record(batch: Batch) -> None:
         health.refused(agent, error)
 
 
-async def record_snapshot(agent: Agent, snapshot: Batch) -> None:
-    """A reply or a poll can overtake a live source, so an end waits a moment for that source's own."""
+async def record_snapshot(agent: Agent, snapshot: Batch, streamed: bool) -> None:
+    """A reply or a poll can overtake a live source, so an end waits a moment for that source's own.
+
+    `streamed`: a stream may be open. The log cannot tell until the stream has said something new.
+    """
     if state_in(snapshot.events) in TERMINAL:
         deadline, task_id = time.monotonic() + HOLD_SECONDS, snapshot.events[0].task_id or ""
-        while is_fed(await in_thread(watching.known, agent.pk, task_id)) and (left := deadline - time.monotonic()) > 0:
+        while (left := deadline - time.monotonic()) > 0:
+            if not is_fed(await in_thread(watching.known, agent.pk, task_id), streamed):
+                break
             await asyncio.sleep(min(_HOLD_STEP, left))
     await record(snapshot)
 
 
-def is_fed(task: Task | None) -> bool:
+def is_fed(task: Task | None, streamed: bool = False) -> bool:
     """Whether a live source may have more to say of the task."""
     if task is None or task.ended_at is not None:
         return False
-    streams = () if task.stream_closed_at is not None else (STREAM, CLIENT)
-    return any(source in task.sources for source in (REPORTER, PUSH, *streams))
+    streamed = streamed or STREAM in task.sources or CLIENT in task.sources
+    return REPORTER in task.sources or PUSH in task.sources or (streamed and task.stream_closed_at is None)

@@ -52,7 +52,7 @@ async def send_cancel(claim: Claim, client: "Client") -> None:
             await _settle(claim, client)
     else:
         await in_thread(dispatch.finish, attempt, Result.ACCEPTED, _told(intake.state_in(reply.events)))
-        await intake.record_snapshot(agent, reply)
+        await intake.record_snapshot(agent, reply, streamed=agent.watch)
 
 
 async def send_message(claim: Claim, client: "Client") -> None:
@@ -104,7 +104,7 @@ async def _settle(claim: Claim, client: "Client") -> str | None:
     """Ask what state the task is in, and record the answer."""
     with suppress(CallFailed):
         snapshot = await intake.read_snapshot(claim.agent, await client.get_task(claim.task_id), POLL, claim.task_id)
-        await intake.record_snapshot(claim.agent, snapshot)
+        await intake.record_snapshot(claim.agent, snapshot, streamed=claim.agent.watch)
         return intake.state_in(snapshot.events)
     return None
 

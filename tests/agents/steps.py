@@ -30,10 +30,6 @@ def until_state(task_id, state, agent="worker"):
     return recording.task(task_id, agent)
 
 
-def until_streaming(task_id):
-    wait_for(lambda: (task := folded(task_id)) and "stream" in task.sources, "a stream")
-
-
 def cancel(task_id, agent="worker"):
     """Requests a cancel, and returns the attempt once it has a result."""
     return result_of(outbox.request_cancel(agent, task_id, "operator", "wrong language"))

@@ -50,15 +50,18 @@ def test_a_task_that_another_client_canceled_unseen_ends_canceled(peer):
 
 
 def test_a_silent_cancel_is_timed_after_its_request(py1):
-    cancel(task_id := running(py1, "ignore"))
+    task_id = running(py1, "ignore")
+    recording.send({"task": py1.task(task_id)}, source="poll")
+    cancel(task_id)
     window = until_state(task_id, "canceled")["cancel"]
     assert window["outcome"] == "honored"
     assert window["seconds"] > 0
 
 
-def test_a_cancel_that_is_never_answered_stays_pending(py03):
-    attempt = cancel(task_id := running(py03, "ignore", cancel_limit=1))
-    assert (attempt.result, attempt.delivered) == ("no_answer", None)
+@pytest.mark.parametrize(("mode", "outcome"), [("stall", ("no_answer", None)), ("ignore", ("refused", True))])
+def test_a_cancel_that_comes_to_nothing_stays_pending(py03, mode, outcome):
+    attempt = cancel(task_id := running(py03, mode, cancel_limit=1 if mode == "stall" else 60))
+    assert (attempt.result, attempt.delivered) == outcome
     wait_for(lambda: len(py03.calls("get", task_id)) >= 2)
     assert (folded(task_id).state, folded(task_id).outcome) == ("working", "pending")
     assert len(py03.calls("cancel", task_id)) == 1

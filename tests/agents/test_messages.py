@@ -15,7 +15,7 @@ def callback(attempt, stage):
 
 @pytest.fixture(autouse=True)
 def purpose(transactional_db, monkeypatch):
-    monkeypatch.setitem(messages.CALLBACKS, "resume", "tests.agents.test_messages.callback")
+    monkeypatch.setitem(messages.CALLBACKS, "resume", f"{__name__}.callback")
     heard.clear()
     make_known("old")
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tasks.agents import intake
 from tasks.models.agents import Agent
 from tasks.models.outbox import Lease
 from tasks.store import watching
@@ -14,7 +15,6 @@ from tests.agents.steps import (
     make_known,
     register,
     until_state,
-    until_streaming,
 )
 from tests.peers.peer import start
 from tests.support import recording
@@ -37,6 +37,19 @@ def watched(modern):
     return modern
 
 
+@pytest.fixture
+def until_streaming(monkeypatch):
+    """A stream's first snapshot repeats the poll before it, so the log does not show that the stream is open."""
+    streamed, record = set(), intake.record
+
+    async def noting(batch):
+        await record(batch)
+        streamed.update(event.task_id for event in batch.events if event.source == "stream")
+
+    monkeypatch.setattr(intake, "record", noting)
+    return lambda task_id: wait_for(lambda: task_id in streamed, "a stream")
+
+
 def until_artifacts(task_id, expected):
     def check():
         assert artifacts(recording.task(task_id)) == expected
@@ -45,7 +58,7 @@ def until_artifacts(task_id, expected):
     wait_for(check)
 
 
-def test_a_task_is_found_and_streamed_to_its_end(watched):
+def test_a_task_is_found_and_streamed_to_its_end(watched, until_streaming):
     until_streaming(task_id := watched.send(hold=4, references=["earlier"]))
     watched.release(task_id)
     assert until_state(task_id, "completed")["references"] == [{"agent": None, "taskId": "earlier"}]
@@ -54,15 +67,17 @@ def test_a_task_is_found_and_streamed_to_its_end(watched):
     assert kinds(task_id).count("Chunk") == 11
 
 
-def test_a_cancel_shows_what_is_whole_and_what_was_cut(watched):
-    until_streaming(task_id := watched.send(mode="window", hold=0, tick=0.05))
+def test_a_cancel_shows_what_is_whole_and_what_was_cut(watched, until_streaming):
+    until_streaming(task_id := watched.send(mode="window", hold=6, more=4, tick=0.05))
     assert cancel(task_id).result == "accepted"
     until_state(task_id, "canceled")
     wait_for(lambda: kinds(task_id)[-1] == "Snapshot")
-    assert artifacts(recording.task(task_id)) == {"a1": WHOLE}
+    found = artifacts(recording.task(task_id))
+    assert found["a1"] == ("unknown", 15)  # It came before the stream, in a snapshot, which has no lastChunk.
+    assert (found["a3"], found["a4"]) == (WHOLE, ("cut", 5))
 
 
-def test_another_clients_silent_cancel_is_noticed(py1):
+def test_another_clients_silent_cancel_is_noticed(py1, until_streaming):
     register(py1.url, watch=True)
     until_streaming(task_id := py1.send(mode="ignore", hold=7))
     py1.cancel(task_id)
@@ -122,7 +137,7 @@ def test_an_agent_on_0_3_is_subscribed_to_when_that_is_allowed(binding):
         assert "Chunk" in kinds(task_id)
 
 
-def test_a_task_that_has_a_reporter_is_not_subscribed_to(py1):
+def test_a_task_that_has_a_reporter_is_not_subscribed_to(py1, until_streaming):
     make_known(reported := py1.send(hold=1), source="reporter")
     register(py1.url, watch=True)
     wait_for(lambda: py1.calls("get", reported))
@@ -130,7 +145,7 @@ def test_a_task_that_has_a_reporter_is_not_subscribed_to(py1):
     assert not py1.calls("subscribe", reported)
 
 
-def test_watching_stops_when_it_is_turned_off(py1):
+def test_watching_stops_when_it_is_turned_off(py1, until_streaming):
     register(py1.url, watch=True)
     until_streaming(task_id := py1.send(hold=1))
     register(py1.url, watch=False)

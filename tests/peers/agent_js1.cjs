@@ -62,7 +62,7 @@ const executor = {
       emit(bus, run, "late", "late", false, false);
       tell(bus, run, "COMPLETED");
     }
-    if (is("window", "flag")) run.stopAfter ??= run.sent + 3;
+    if (is("window", "flag")) run.stopAfter ??= run.sent + Number(run.more ?? 3);
     if (!is("ignore")) run.released.set();
     if (is("window", "finish")) await run.done;
   },
@@ -72,17 +72,18 @@ const app = express();
 const server = app.listen(options.port, "127.0.0.1", () => {
   const { port } = server.address();
   const base = options.advertise || `http://127.0.0.1:${port}`;
-  const card = AgentCard.fromJSON({
+  const cardWith = (bindings) => AgentCard.fromJSON({
     name: "chunker",
     description: "Emits five chunked artifacts.",
     version: "1",
     capabilities: { streaming: options.streaming, pushNotifications: true },
-    supportedInterfaces: options.bindings.map((protocolBinding) => ({
+    supportedInterfaces: bindings.map((protocolBinding) => ({
       url: base + paths[protocolBinding],
       protocolBinding,
       protocolVersion: "1.0",
     })),
   });
+  const card = cardWith(Object.keys(paths)); // The SDK serves only what its own card lists.
   const configs = new sdk.InMemoryPushNotificationStore();
   const sender = new sdk.DefaultPushNotificationSender(configs, { timeout: 60000 });
   const handler = new sdk.DefaultRequestHandler(card, new sdk.InMemoryTaskStore(), executor, undefined, configs, sender);
@@ -96,7 +97,7 @@ const server = app.listen(options.port, "127.0.0.1", () => {
   }
 
   const serving = { requestHandler: handler, userBuilder: UserBuilder.noAuthentication };
-  app.use("/.well-known/agent-card.json", agentCardHandler({ agentCardProvider: handler }));
+  app.use("/.well-known/agent-card.json", agentCardHandler({ agentCardProvider: async () => cardWith(options.bindings) }));
   app.use((request, response, next) => {
     const allowed = Object.entries(options.headers).every(([name, value]) => request.get(name) === value);
     allowed ? next() : response.status(401).json({ error: "unauthorized" });

@@ -1,10 +1,10 @@
 """The work that both Python agents do: artifacts a1 to a5 in three chunks each, such as "a3c1;".
 
 A message's text sets `hold` (wait after that many chunks, until released or canceled), `tick` (seconds between
-chunks), `again` (how long a hold lasts before one more chunk is sent) and `mode`, the way a cancel is treated:
+chunks), `more` (the chunks of a cancel's window, 3 unless set) and `mode`, the way a cancel is treated:
 
 immediate  emits canceled at once
-window     waits while the worker emits three more chunks and then canceled
+window     waits while the worker emits `more` chunks and then canceled
 flag       like window, but returns at once
 ignore     returns and does nothing
 finish     waits while the worker runs to the end
@@ -18,7 +18,6 @@ import json
 import socket
 import sys
 from collections import defaultdict
-from contextlib import suppress
 
 import uvicorn
 from starlette.applications import Starlette
@@ -38,7 +37,8 @@ class Run:
     def __init__(self, text):
         words = dict(word.split("=") for word in text.split() if "=" in word)
         self.mode, self.hold = words.get("mode", "immediate"), int(words.get("hold", -1))
-        self.tick, self.again = float(words.get("tick", 0.01)), float(words.get("again", 0)) or None
+        self.tick = float(words.get("tick", 0.01))
+        self.more = int(words.get("more", 3))
         self.sent, self.stop_after, self.stopped = 0, None, False
         self.released, self.done = asyncio.Event(), asyncio.Event()
 
@@ -55,9 +55,8 @@ class Chunker:
             while run.sent < 15:
                 if run.sent == run.stop_after:
                     return await updater.cancel()
-                if 0 <= run.hold <= run.sent:
-                    with suppress(asyncio.TimeoutError):
-                        await asyncio.wait_for(run.released.wait(), run.again)
+                if run.sent == run.hold:
+                    await run.released.wait()
                 await asyncio.sleep(run.tick)
                 if run.stopped:
                     return
@@ -85,7 +84,7 @@ class Chunker:
             await updater.add_artifact([self.part("late")], "late")
             await updater.complete()
         if run.mode in ("window", "flag"):
-            run.stop_after = run.stop_after or run.sent + 3
+            run.stop_after = run.stop_after or run.sent + run.more
         if run.mode in ("window", "flag", "finish"):
             run.released.set()
         if run.mode in ("window", "finish"):
