@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
-from dashboard.views import asked_task, whole_number
+from dashboard.views import asked_task, findings, whole_number
 from dashboard.views.task import cancel, history, settling, summary, warnings
 from tasks.store import detail
 from tasks.store.access import Principal
@@ -27,6 +27,7 @@ TABS: dict[str, dict[str, Any]] = {
         "settle/panel.html": settling.settlement,
         "task/lineage.html": warnings.given,
         "task/messages.html": history.latest_messages,
+        "findings/panel.html": findings.panel,
     },
     "artifacts": {"task/artifacts.html": summary.artifacts},
     "charges": {"task/charges.html": history.charges},

@@ -1,0 +1,156 @@
+"""Findings: record, search, reply and export."""
+
+import secrets
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from django import forms
+from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
+from django.shortcuts import render
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_safe
+
+from dashboard.access import Request, requires
+from dashboard.links import task_url
+from dashboard.live import LiveView
+from dashboard.views import asked_task, done, problem, whole_number
+from dashboard.views.findings.markdown import as_markdown
+from tasks.api.spreadsheet import Download
+from tasks.models.findings import Finding, Verdict
+from tasks.rules.checks import CHECKS
+from tasks.store import findings
+from tasks.store.access import Principal
+from tasks.store.decisions import Refused
+from tasks.store.queries import TaskView
+
+PAGE, MOST_OFFERED = 30, 5
+
+
+class FindingForm(forms.Form):
+    title = forms.CharField(max_length=200, widget=forms.TextInput({"data-focus": True}))
+    check = forms.ChoiceField(
+        required=False, help_text="It is offered on later tasks of this agent that fail this check."
+    )
+    broke = forms.CharField(label="What the cancel broke", max_length=10_000, widget=forms.Textarea({"rows": 3}))
+    steps = forms.CharField(label="Steps to reproduce", max_length=10_000, widget=forms.Textarea({"rows": 4}))
+    nonce = forms.CharField(max_length=64, widget=forms.HiddenInput, initial=secrets.token_urlsafe)
+
+
+class ReplyForm(forms.Form):
+    verdict = forms.ChoiceField(label="When you tried it", choices=Verdict.choices, widget=forms.RadioSelect)
+    note = forms.CharField(required=False, max_length=2_000, widget=forms.Textarea({"rows": 2}))
+    nonce = forms.CharField(max_length=64, widget=forms.HiddenInput, initial=secrets.token_urlsafe)
+
+
+def _matching(params: QueryDict, principal: Principal) -> QuerySet[Finding]:
+    found, pk = findings.search(principal.agents, params.get("q", "")), whole_number(params, "id")
+    return found if pk is None else found.filter(pk=pk)
+
+
+def _asked(params: QueryDict, principal: Principal) -> Finding:
+    if not params.get("id") or (finding := _matching(params, principal).first()) is None:
+        raise Http404
+    return finding
+
+
+def _listed(some: list[Finding]) -> list[tuple[Finding, list[tuple[Verdict, int]]]]:
+    return [(finding, findings.tally(finding)) for finding in some]
+
+
+def _load_list(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    found, before = _matching(params, principal).defer("evidence"), whole_number(params, "before")
+    some = list((found if before is None else found.filter(pk__lt=before))[: PAGE + 1])
+    older = some[PAGE - 1].pk if len(some) > PAGE else None
+    return {"findings": _listed(some[:PAGE]), "older": older, "q": params.get("q", ""), "watch": set()}
+
+
+def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    finding = _asked(params, principal)
+    return {"finding": finding, "evidence": msgspec.json.format(finding.evidence), "watch": set()}
+
+
+LIST = LiveView("findings", _load_list, ["findings/list.html"])
+ONE = LiveView("finding", _load_one, ["findings/replies.html"])
+
+
+def panel(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    return {"findings": _listed(findings.offered(view, MOST_OFFERED))}
+
+
+@requires("viewer")
+@require_safe
+def index(request: Request) -> HttpResponse:
+    return render(request, "findings/index.html", LIST.open(request))
+
+
+@requires("viewer")
+@require_safe
+def show(request: Request) -> HttpResponse:
+    return render(request, "findings/show.html", ONE.open(request))
+
+
+@requires("operator")
+@require_http_methods(["GET", "HEAD", "POST"])
+def record(request: Request) -> HttpResponse:
+    view = asked_task(request.GET, request.principal)
+    form = FindingForm(request.POST if request.method == "POST" else None)
+    failing = [(check.name, CHECKS[check.name].title) for check in view.checks]
+    form.fields["check"].choices = [*failing, ("", "None")]  # type: ignore[attr-defined]
+    form.fields["check"].initial = failing[0][0] if failing else ""
+    if form.is_valid():
+        finding = findings.record(request.principal, view, **form.cleaned_data)
+        return done(request, f"{reverse('finding')}?id={finding.pk}")
+    context = {
+        "form": form,
+        "title": "Record a finding",
+        "task": view.task,
+        "url": task_url(view.task.agent, view.task.id),
+    }
+    return render(request, "findings/form.html", context, status=400 if form.is_bound else 200)
+
+
+@requires("operator")
+@require_http_methods(["GET", "HEAD", "POST"])
+def reply(request: Request) -> HttpResponse:
+    finding = _asked(request.GET, request.principal)
+    form, url = ReplyForm(request.POST if request.method == "POST" else None), f"{reverse('finding')}?id={finding.pk}"
+    if form.is_valid():
+        try:
+            findings.reply(request.principal, finding, **form.cleaned_data)
+        except Refused as error:
+            return problem(request, 409, "Nothing was recorded", str(error))
+        return done(request, url)
+    context = {"form": form, "title": "Reply", "url": url}
+    return render(request, "findings/form.html", context, status=400 if form.is_bound else 200)
+
+
+@requires("viewer")
+@require_safe
+def export(request: Request) -> HttpResponseBase:
+    form = request.GET.get("format", "json")
+    if form not in ("json", "md"):
+        raise BadRequest("format must be json or md")
+    documents = map(findings.document, _matching(request.GET, request.principal).iterator(50))
+    headers = {"Content-Disposition": f'attachment; filename="findings.{form}"'}
+    if form == "md":
+        return Download(map(as_markdown, documents), "text/markdown; charset=utf-8", headers=headers)
+    return Download(_as_json(documents), "application/json", headers=headers)
+
+
+def _as_json(documents: Iterator[dict[str, Any]]) -> Iterator[bytes]:
+    yield b'{"findings": ['
+    for number, document in enumerate(documents):
+        yield (b",\n" if number else b"\n") + msgspec.json.encode(document)
+    yield b"\n]}\n"
+
+
+urlpatterns = [
+    path("findings", index, name="findings"),
+    path("findings/show", show, name="finding"),
+    path("findings/new", record, name="finding-new"),
+    path("findings/reply", reply, name="finding-reply"),
+    path("findings/export", export, name="findings-export"),
+]
