@@ -14,6 +14,7 @@ from tasks.models.access import Token
 from tasks.models.agents import Agent
 from tasks.models.health import Heard, Refusal
 from tasks.rules.units import Time
+from tasks.store.agents import storable
 
 FLUSH_EVERY = 1.0  # seconds
 MOST_CAUSES = 20  # for one agent; a cause may quote the event, so there is no natural bound
@@ -83,7 +84,7 @@ def flush() -> None:
         return
     names = {name for name, _ in notes.heard} | set(notes.refused)
     with transaction.atomic():
-        known = Agent.objects.filter(name__in=[name for name in names if name.isprintable()])
+        known = Agent.objects.filter(name__in=[name for name in names if storable(name)])
         ids = dict(known.values_list("name", "pk"))
         # Sorted, so that two processes lock rows in the same order.
         rows = [

@@ -1,37 +1,55 @@
 """Single sign-on, against a real provider on loopback."""
 
-from operator import attrgetter
+import subprocess
+import sys
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import pytest
-from authlib.oauth2 import OAuth2Request
 from django.test import Client
-from oidc_provider_mock import run_server_in_thread
 
 from tasks.models.access import Person
 from tasks.store import people
+from tests.peers import environments
 from tests.support.scratch import free_port
 
 pytestmark = pytest.mark.django_db
 
 
+# The newest provider that runs on Python 3.11 needs an older Authlib than ours, so it has an environment of its own.
+PACKAGES = ("oidc-provider-mock==0.3.4", "authlib==1.6.*")
+SERVE = """
+import sys
+from oidc_provider_mock import run_server_in_thread
+
+with run_server_in_thread(require_nonce=True) as server:
+    print(server.server_port, flush=True)
+    sys.stdin.read()
+"""
+
+
 @pytest.fixture(scope="module")
 def provider():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # for the provider, which has no TLS
-        for name in ("redirect_uri", "scope", "data"):  # The provider looks where Authlib kept them before 1.10.
-            patch.setattr(OAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
-        patch.setenv("no_proxy", "localhost,127.0.0.1")
-        with (
-            run_server_in_thread(require_nonce=True) as server,
-            httpx.Client(base_url=f"http://localhost:{server.server_port}", trust_env=False) as http,
-        ):
-            yield http
+    def build(folder):
+        return [
+            [sys.executable, "-m", "venv", folder],
+            [folder / "bin" / "python", "-m", "pip", "install", "--no-compile", *PACKAGES],
+        ]
+
+    python = environments._built("oidc", (sys.version, sys.base_prefix, *PACKAGES), build) / "bin" / "python"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        subprocess.Popen([python, "-c", SERVE], env={"AUTHLIB_INSECURE_TRANSPORT": "1"}, **pipes) as process,
+        httpx.Client(
+            base_url=f"http://localhost:{int(process.stdout.readline())}", trust_env=False, timeout=60
+        ) as http,
+    ):
+        yield http
 
 
 @pytest.fixture(autouse=True)
-def configured(provider, settings):
+def configured(provider, settings, monkeypatch):
+    monkeypatch.setenv("no_proxy", "localhost,127.0.0.1")
     settings.OIDC = settings.OIDC | {
         "issuer": str(provider.base_url),
         "client_id": "taskwake",
