@@ -5,7 +5,7 @@ PYTHON ?= $(firstword $(shell for p in python3 python3.14 python3.13 python3.12 
 BIN := .venv/bin
 BENCH ?= $(filter-out harness soak,$(basename $(notdir $(wildcard bench/[a-z]*.py))))
 
-.PHONY: help demo test lint bench browser
+.PHONY: help demo test lint bench browser bytecode
 
 help:
 	@echo "make demo    the dashboard, with live example agents"
@@ -16,7 +16,7 @@ help:
 demo: .venv/requirements.installed
 	@$(BIN)/python manage.py demo $(ARGS)
 
-test: browser
+test: browser bytecode
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 # These load the settings, which would otherwise make the user's real data folder.
@@ -29,8 +29,12 @@ lint: .venv/requirements-dev.installed
 	PYTHONPATH=reporter $(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
-bench: browser
+bench: browser bytecode
 	@for name in $(BENCH); do PYTHONPATH=reporter $(BIN)/python -m bench.$$name $(ARGS) || exit; done
+
+# Under PYTHONDONTWRITEBYTECODE each of the many processes that these start would compile the project again.
+bytecode: .venv/requirements-dev.installed
+	@$(BIN)/python -m compileall -q dashboard tasks reporter
 
 browser: .venv/requirements-dev.installed
 	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null \

@@ -12,7 +12,7 @@ from dashboard.live import LiveConsumer
 from dashboard.roles import INGEST, WEB
 from tasks.ingest.consumer import IngestConsumer
 
-Application = Callable[[dict[str, Any], Any, Any], Awaitable[None]]
+Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 
 class BareHandler(ASGIHandler):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from django.apps import apps
 from django.core.management import call_command
@@ -66,8 +67,9 @@ def _postgresql_lock() -> Iterator[None]:
             if f'database "{parameters["dbname"]}" does not exist' not in str(error):
                 raise
             create = psycopg.sql.SQL("CREATE DATABASE {} ENCODING 'UTF8' TEMPLATE template0")
+            maintenance: dict[str, Any] = {**parameters, "dbname": "postgres"}
             with (
-                psycopg.connect(**parameters | {"dbname": "postgres"}, autocommit=True) as server,
+                psycopg.connect(**maintenance, autocommit=True) as server,
                 suppress(psycopg.errors.DuplicateDatabase, psycopg.errors.UniqueViolation),
             ):
                 server.execute(create.format(psycopg.sql.Identifier(parameters["dbname"])))
