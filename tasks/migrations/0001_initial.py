@@ -40,6 +40,40 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="TaskRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("a2a_id", models.TextField()),
+                ("arrivals", models.BinaryField()),
+                ("folded", models.BinaryField()),
+                ("folded_until", models.BigIntegerField(null=True)),
+                ("last_at", models.BigIntegerField(null=True)),
+                ("erased_at", models.BigIntegerField(null=True)),
+                ("context_id", models.TextField(null=True)),
+                ("type", models.TextField()),
+                ("state", models.TextField()),
+                ("outcome", models.TextField(null=True)),
+                ("started_at", models.BigIntegerField()),
+                ("requested_at", models.BigIntegerField(null=True)),
+                ("ended_at", models.BigIntegerField(null=True)),
+                ("reach_at", models.BigIntegerField(null=True)),
+                ("checked", models.BooleanField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "task",
+            },
+        ),
+        migrations.CreateModel(
             name="Change",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -138,384 +172,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Finding",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("a2a_id", models.TextField()),
-                ("check_name", models.TextField(default="")),
-                ("title", models.TextField()),
-                ("broke", models.TextField()),
-                ("steps", models.TextField()),
-                ("evidence", models.TextField()),
-                ("by", models.TextField()),
-                ("at", models.BigIntegerField()),
-                ("nonce", models.TextField(unique=True)),
-                (
-                    "agent",
-                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.agent"),
-                ),
-            ],
-            options={
-                "db_table": "finding",
-            },
-        ),
-        migrations.CreateModel(
-            name="Person",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("role", models.TextField()),
-                ("agents", models.JSONField(null=True)),
-                ("created_at", models.BigIntegerField()),
-                ("identity", models.TextField(null=True, unique=True)),
-                ("by_group", models.BooleanField(default=False)),
-                (
-                    "user",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="person", to=settings.AUTH_USER_MODEL
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
-            name="LoginLink",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.TextField(unique=True)),
-                ("ends_at", models.BigIntegerField()),
-                (
-                    "person",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.person"),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Reply",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "verdict",
-                    models.TextField(
-                        choices=[
-                            ("worked", "Worked"),
-                            ("did_not_work", "Did Not Work"),
-                            ("partially_worked", "Partially Worked"),
-                        ]
-                    ),
-                ),
-                ("note", models.TextField()),
-                ("by", models.TextField()),
-                ("at", models.BigIntegerField()),
-                ("nonce", models.TextField(unique=True)),
-                (
-                    "finding",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="replies", to="tasks.finding"
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "finding_reply",
-                "ordering": ["id"],
-            },
-        ),
-        migrations.CreateModel(
-            name="TaskRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("a2a_id", models.TextField()),
-                ("arrivals", models.BinaryField()),
-                ("folded", models.BinaryField()),
-                ("folded_until", models.BigIntegerField(null=True)),
-                ("last_at", models.BigIntegerField(null=True)),
-                ("erased_at", models.BigIntegerField(null=True)),
-                ("context_id", models.TextField(null=True)),
-                ("type", models.TextField()),
-                ("state", models.TextField()),
-                ("outcome", models.TextField(null=True)),
-                ("started_at", models.BigIntegerField()),
-                ("requested_at", models.BigIntegerField(null=True)),
-                ("ended_at", models.BigIntegerField(null=True)),
-                ("reach_at", models.BigIntegerField(null=True)),
-                ("checked", models.BooleanField()),
-                (
-                    "agent",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tasks.agent",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "task",
-            },
-        ),
-        migrations.CreateModel(
-            name="PieceRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("step", models.IntegerField()),
-                ("at", models.BigIntegerField()),
-                ("artifact", models.IntegerField()),
-                ("replaces", models.BooleanField()),
-                ("kind", models.TextField()),
-                ("media_type", models.TextField()),
-                ("filename", models.TextField()),
-                ("data", models.BinaryField()),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="pieces",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "piece",
-            },
-        ),
-        migrations.CreateModel(
-            name="NameRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("step", models.IntegerField()),
-                ("text", models.TextField()),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "artifact_name",
-            },
-        ),
-        migrations.CreateModel(
-            name="MessageRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("step", models.IntegerField()),
-                ("at", models.BigIntegerField()),
-                ("message_id", models.TextField()),
-                ("role", models.TextField()),
-                ("text", models.TextField()),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="messages",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "message",
-            },
-        ),
-        migrations.CreateModel(
-            name="EventRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.TextField(null=True)),
-                ("at", models.BigIntegerField()),
-                ("received_at", models.BigIntegerField()),
-                ("source", models.TextField()),
-                ("kind", models.TextField()),
-                ("raw", models.TextField()),
-                ("terms", models.TextField(null=True)),
-                (
-                    "agent",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tasks.agent",
-                    ),
-                ),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="events",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "event",
-            },
-        ),
-        migrations.CreateModel(
-            name="EffectRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("step", models.IntegerField()),
-                ("at", models.BigIntegerField()),
-                ("kind", models.TextField()),
-                ("key", models.TextField(null=True)),
-                ("description", models.TextField(null=True)),
-                ("noop", models.BooleanField()),
-                ("compensates", models.TextField(null=True)),
-                (
-                    "agent",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tasks.agent",
-                    ),
-                ),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="effects",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "effect",
-            },
-        ),
-        migrations.CreateModel(
-            name="EdgeRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("number", models.IntegerField()),
-                ("named_agent", models.TextField(null=True)),
-                ("named_id", models.TextField()),
-                ("referenced_at", models.BigIntegerField(null=True)),
-                ("delegated_at", models.BigIntegerField(null=True)),
-                ("resumed_at", models.BigIntegerField(null=True)),
-                ("declared", models.TextField(null=True)),
-                (
-                    "target",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="incoming",
-                        to="tasks.taskrow",
-                    ),
-                ),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="edges",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "edge",
-            },
-        ),
-        migrations.CreateModel(
-            name="CheckRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.TextField()),
-                ("since", models.BigIntegerField()),
-                ("due", models.BigIntegerField(default=0)),
-                ("evidence", models.TextField()),
-                ("weight", models.IntegerField(default=1)),
-                ("open", models.BooleanField(default=True)),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="checks",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "failed_check",
-            },
-        ),
-        migrations.CreateModel(
-            name="Checkpoint",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("step", models.IntegerField()),
-                ("at", models.BigIntegerField()),
-                ("folded", models.BinaryField()),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "checkpoint",
-            },
-        ),
-        migrations.CreateModel(
-            name="ChargeRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("step", models.IntegerField()),
-                ("start", models.BigIntegerField()),
-                ("at", models.BigIntegerField()),
-                ("currency", models.TextField()),
-                ("amount", models.BigIntegerField(null=True)),
-                ("input", models.BigIntegerField()),
-                ("output", models.BigIntegerField()),
-                ("unpriced", models.BigIntegerField()),
-                ("model", models.TextField()),
-                ("origin", models.TextField()),
-                ("priced_by", models.TextField()),
-                ("priced_as", models.TextField()),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="charges",
-                        to="tasks.taskrow",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "charge",
-            },
-        ),
-        migrations.CreateModel(
             name="Attempt",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -575,6 +231,447 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ChargeRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("start", models.BigIntegerField()),
+                ("at", models.BigIntegerField()),
+                ("currency", models.TextField()),
+                ("amount", models.BigIntegerField(null=True)),
+                ("input", models.BigIntegerField()),
+                ("output", models.BigIntegerField()),
+                ("unpriced", models.BigIntegerField()),
+                ("model", models.TextField()),
+                ("origin", models.TextField()),
+                ("priced_by", models.TextField()),
+                ("priced_as", models.TextField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="charges",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "charge",
+            },
+        ),
+        migrations.CreateModel(
+            name="Checkpoint",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("at", models.BigIntegerField()),
+                ("folded", models.BinaryField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "checkpoint",
+            },
+        ),
+        migrations.CreateModel(
+            name="CheckRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("since", models.BigIntegerField()),
+                ("due", models.BigIntegerField(default=0)),
+                ("evidence", models.TextField()),
+                ("weight", models.IntegerField(default=1)),
+                ("open", models.BooleanField(default=True)),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="checks",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "failed_check",
+            },
+        ),
+        migrations.CreateModel(
+            name="EdgeRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.IntegerField()),
+                ("named_agent", models.TextField(null=True)),
+                ("named_id", models.TextField()),
+                ("referenced_at", models.BigIntegerField(null=True)),
+                ("delegated_at", models.BigIntegerField(null=True)),
+                ("resumed_at", models.BigIntegerField(null=True)),
+                ("declared", models.TextField(null=True)),
+                (
+                    "target",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="incoming",
+                        to="tasks.taskrow",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="edges",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "edge",
+            },
+        ),
+        migrations.CreateModel(
+            name="EffectRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("at", models.BigIntegerField()),
+                ("kind", models.TextField()),
+                ("key", models.TextField(null=True)),
+                ("description", models.TextField(null=True)),
+                ("noop", models.BooleanField()),
+                ("compensates", models.TextField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="effects",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "effect",
+            },
+        ),
+        migrations.CreateModel(
+            name="EventRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField(null=True)),
+                ("at", models.BigIntegerField()),
+                ("received_at", models.BigIntegerField()),
+                ("source", models.TextField()),
+                ("kind", models.TextField()),
+                ("raw", models.TextField()),
+                ("terms", models.TextField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="events",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "event",
+            },
+        ),
+        migrations.CreateModel(
+            name="Finding",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("a2a_id", models.TextField()),
+                ("check_name", models.TextField(default="")),
+                ("title", models.TextField()),
+                ("broke", models.TextField()),
+                ("steps", models.TextField()),
+                ("evidence", models.TextField()),
+                ("by", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("nonce", models.TextField(unique=True)),
+                (
+                    "agent",
+                    models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.agent"),
+                ),
+            ],
+            options={
+                "db_table": "finding",
+            },
+        ),
+        migrations.CreateModel(
+            name="Follow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("a2a_id", models.TextField()),
+                ("followed", models.BooleanField(default=False)),
+                ("stopped", models.BooleanField(default=False)),
+                ("asked_at", models.BigIntegerField(null=True)),
+                ("checked_at", models.BigIntegerField(null=True)),
+                ("problem", models.TextField(default="")),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "follow",
+            },
+        ),
+        migrations.CreateModel(
+            name="Heard",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("offset", models.BigIntegerField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="MessageRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("at", models.BigIntegerField()),
+                ("message_id", models.TextField()),
+                ("role", models.TextField()),
+                ("text", models.TextField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="messages",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "message",
+            },
+        ),
+        migrations.CreateModel(
+            name="NameRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("text", models.TextField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "artifact_name",
+            },
+        ),
+        migrations.CreateModel(
+            name="Person",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("role", models.TextField()),
+                ("agents", models.JSONField(null=True)),
+                ("created_at", models.BigIntegerField()),
+                ("identity", models.TextField(null=True, unique=True)),
+                ("by_group", models.BooleanField(default=False)),
+                (
+                    "user",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="person", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="LoginLink",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.TextField(unique=True)),
+                ("ends_at", models.BigIntegerField()),
+                (
+                    "person",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.person"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="PieceRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("at", models.BigIntegerField()),
+                ("artifact", models.IntegerField()),
+                ("replaces", models.BooleanField()),
+                ("kind", models.TextField()),
+                ("media_type", models.TextField()),
+                ("filename", models.TextField()),
+                ("data", models.BinaryField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="pieces",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "piece",
+            },
+        ),
+        migrations.CreateModel(
+            name="Refusal",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("cause", models.TextField()),
+                ("count", models.BigIntegerField(default=0)),
+                ("at", models.BigIntegerField()),
+                (
+                    "agent",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Reply",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "verdict",
+                    models.TextField(
+                        choices=[
+                            ("worked", "Worked"),
+                            ("did_not_work", "Did Not Work"),
+                            ("partially_worked", "Partially Worked"),
+                        ]
+                    ),
+                ),
+                ("note", models.TextField()),
+                ("by", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("nonce", models.TextField(unique=True)),
+                (
+                    "finding",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="replies", to="tasks.finding"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "finding_reply",
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="SpanRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField()),
+                ("span", models.BinaryField()),
+                ("awaits", models.TextField(null=True)),
+                ("received_at", models.BigIntegerField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "span",
+            },
+        ),
+        migrations.CreateModel(
+            name="TallyRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("length", models.BigIntegerField()),
+                ("start", models.BigIntegerField()),
+                ("type", models.TextField()),
+                ("tally", models.TextField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "cancel_tally",
+            },
+        ),
+        migrations.CreateModel(
             name="WarningRow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -622,15 +719,25 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Follow",
+            name="CancelRow",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("a2a_id", models.TextField()),
-                ("followed", models.BooleanField(default=False)),
-                ("stopped", models.BooleanField(default=False)),
-                ("asked_at", models.BigIntegerField(null=True)),
-                ("checked_at", models.BigIntegerField(null=True)),
-                ("problem", models.TextField(default="")),
+                (
+                    "task",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="tasks.taskrow",
+                    ),
+                ),
+                ("type", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("marks", models.TextField()),
+                ("tally", models.TextField()),
+                ("stop", models.TextField(null=True)),
                 (
                     "agent",
                     models.ForeignKey(
@@ -643,70 +750,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "db_table": "follow",
-                "constraints": [models.UniqueConstraint(fields=("agent", "a2a_id"), name="follow_identity")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Heard",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("source", models.TextField()),
-                ("at", models.BigIntegerField()),
-                ("offset", models.BigIntegerField(null=True)),
-                (
-                    "agent",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
-                ),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("agent", "source"), name="heard_identity")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Refusal",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("cause", models.TextField()),
-                ("count", models.BigIntegerField(default=0)),
-                ("at", models.BigIntegerField()),
-                (
-                    "agent",
-                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
-                ),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("agent", "cause"), name="refusal_identity")],
-            },
-        ),
-        migrations.CreateModel(
-            name="SpanRow",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.TextField()),
-                ("span", models.BinaryField()),
-                ("awaits", models.TextField(null=True)),
-                ("received_at", models.BigIntegerField()),
-                (
-                    "agent",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to="tasks.agent",
-                    ),
-                ),
-            ],
-            options={
-                "db_table": "span",
-                "indexes": [
-                    models.Index(fields=["agent", "received_at"], name="span_by_age"),
-                    models.Index(
-                        condition=models.Q(("awaits__isnull", False)), fields=["agent", "awaits"], name="span_awaiting"
-                    ),
-                ],
-                "constraints": [models.UniqueConstraint(fields=("agent", "key"), name="span_identity")],
+                "db_table": "cancel",
             },
         ),
         migrations.AddIndex(
@@ -740,86 +784,6 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("a2a_id", "agent"), name="task_identity"),
         ),
         migrations.AddIndex(
-            model_name="piecerow",
-            index=models.Index(fields=["task", "step"], name="piece_by_step"),
-        ),
-        migrations.AddConstraint(
-            model_name="namerow",
-            constraint=models.UniqueConstraint(fields=("task", "text"), name="artifact_name_identity"),
-        ),
-        migrations.AddIndex(
-            model_name="messagerow",
-            index=models.Index(fields=["task", "step"], name="message_by_step"),
-        ),
-        migrations.AddConstraint(
-            model_name="messagerow",
-            constraint=models.UniqueConstraint(fields=("task", "message_id"), name="message_identity"),
-        ),
-        migrations.AddIndex(
-            model_name="eventrow",
-            index=models.Index(fields=["task", "at"], name="event_by_time"),
-        ),
-        migrations.AddConstraint(
-            model_name="eventrow",
-            constraint=models.UniqueConstraint(fields=("task", "key"), name="event_identity"),
-        ),
-        migrations.AddIndex(
-            model_name="effectrow",
-            index=models.Index(fields=["task", "step"], name="effect_by_step"),
-        ),
-        migrations.AddIndex(
-            model_name="effectrow",
-            index=models.Index(fields=["agent", "key"], name="effect_by_key"),
-        ),
-        migrations.AddIndex(
-            model_name="effectrow",
-            index=models.Index(fields=["agent", "compensates"], name="effect_by_undo"),
-        ),
-        migrations.AddIndex(
-            model_name="edgerow",
-            index=models.Index(fields=["named_id"], name="edge_by_name"),
-        ),
-        migrations.AddIndex(
-            model_name="edgerow",
-            index=models.Index(fields=["target", "task"], name="edge_by_target"),
-        ),
-        migrations.AddConstraint(
-            model_name="edgerow",
-            constraint=models.UniqueConstraint(fields=("task", "number"), name="edge_identity"),
-        ),
-        migrations.AddIndex(
-            model_name="checkrow",
-            index=models.Index(fields=["name", "since"], name="check_by_name"),
-        ),
-        migrations.AddIndex(
-            model_name="checkrow",
-            index=models.Index(fields=["since"], name="check_by_time"),
-        ),
-        migrations.AddIndex(
-            model_name="checkrow",
-            index=models.Index(condition=models.Q(("open", True)), fields=["task", "due"], name="check_open"),
-        ),
-        migrations.AddConstraint(
-            model_name="checkrow",
-            constraint=models.UniqueConstraint(fields=("task", "name"), name="check_identity"),
-        ),
-        migrations.AddIndex(
-            model_name="checkpoint",
-            index=models.Index(fields=["task", "step"], name="checkpoint_by_step"),
-        ),
-        migrations.AddIndex(
-            model_name="chargerow",
-            index=models.Index(fields=["task", "step"], name="charge_by_step"),
-        ),
-        migrations.AddIndex(
-            model_name="chargerow",
-            index=models.Index(fields=["at"], name="charge_by_time"),
-        ),
-        migrations.AddIndex(
-            model_name="chargerow",
-            index=models.Index(condition=models.Q(("amount__isnull", True)), fields=["model"], name="charge_unpriced"),
-        ),
-        migrations.AddIndex(
             model_name="attempt",
             index=models.Index(condition=models.Q(("open", True)), fields=["agent", "due_at"], name="outbox_open"),
         ),
@@ -838,6 +802,116 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="chargerow",
+            index=models.Index(fields=["task", "step"], name="charge_by_step"),
+        ),
+        migrations.AddIndex(
+            model_name="chargerow",
+            index=models.Index(fields=["at"], name="charge_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="chargerow",
+            index=models.Index(condition=models.Q(("amount__isnull", True)), fields=["model"], name="charge_unpriced"),
+        ),
+        migrations.AddIndex(
+            model_name="checkpoint",
+            index=models.Index(fields=["task", "step"], name="checkpoint_by_step"),
+        ),
+        migrations.AddIndex(
+            model_name="checkrow",
+            index=models.Index(fields=["name", "since"], name="check_by_name"),
+        ),
+        migrations.AddIndex(
+            model_name="checkrow",
+            index=models.Index(fields=["since"], name="check_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="checkrow",
+            index=models.Index(condition=models.Q(("open", True)), fields=["task", "due"], name="check_open"),
+        ),
+        migrations.AddConstraint(
+            model_name="checkrow",
+            constraint=models.UniqueConstraint(fields=("task", "name"), name="check_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="edgerow",
+            index=models.Index(fields=["named_id"], name="edge_by_name"),
+        ),
+        migrations.AddIndex(
+            model_name="edgerow",
+            index=models.Index(fields=["target", "task"], name="edge_by_target"),
+        ),
+        migrations.AddConstraint(
+            model_name="edgerow",
+            constraint=models.UniqueConstraint(fields=("task", "number"), name="edge_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="effectrow",
+            index=models.Index(fields=["task", "step"], name="effect_by_step"),
+        ),
+        migrations.AddIndex(
+            model_name="effectrow",
+            index=models.Index(fields=["agent", "key"], name="effect_by_key"),
+        ),
+        migrations.AddIndex(
+            model_name="effectrow",
+            index=models.Index(fields=["agent", "compensates"], name="effect_by_undo"),
+        ),
+        migrations.AddIndex(
+            model_name="eventrow",
+            index=models.Index(fields=["task", "at"], name="event_by_time"),
+        ),
+        migrations.AddConstraint(
+            model_name="eventrow",
+            constraint=models.UniqueConstraint(fields=("task", "key"), name="event_identity"),
+        ),
+        migrations.AddConstraint(
+            model_name="follow",
+            constraint=models.UniqueConstraint(fields=("agent", "a2a_id"), name="follow_identity"),
+        ),
+        migrations.AddConstraint(
+            model_name="heard",
+            constraint=models.UniqueConstraint(fields=("agent", "source"), name="heard_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="messagerow",
+            index=models.Index(fields=["task", "step"], name="message_by_step"),
+        ),
+        migrations.AddConstraint(
+            model_name="messagerow",
+            constraint=models.UniqueConstraint(fields=("task", "message_id"), name="message_identity"),
+        ),
+        migrations.AddConstraint(
+            model_name="namerow",
+            constraint=models.UniqueConstraint(fields=("task", "text"), name="artifact_name_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="piecerow",
+            index=models.Index(fields=["task", "step"], name="piece_by_step"),
+        ),
+        migrations.AddConstraint(
+            model_name="refusal",
+            constraint=models.UniqueConstraint(fields=("agent", "cause"), name="refusal_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="spanrow",
+            index=models.Index(fields=["agent", "received_at"], name="span_by_age"),
+        ),
+        migrations.AddIndex(
+            model_name="spanrow",
+            index=models.Index(
+                condition=models.Q(("awaits__isnull", False)), fields=["agent", "awaits"], name="span_awaiting"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="spanrow",
+            constraint=models.UniqueConstraint(fields=("agent", "key"), name="span_identity"),
+        ),
+        migrations.AddConstraint(
+            model_name="tallyrow",
+            constraint=models.UniqueConstraint(fields=("length", "start", "agent", "type"), name="tally_identity"),
+        ),
+        migrations.AddIndex(
             model_name="warningrow",
             index=models.Index(fields=["source", "depth", "task"], name="warning_by_source"),
         ),
@@ -850,5 +924,13 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="warningrow",
             constraint=models.UniqueConstraint(fields=("task", "source"), name="warning_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="cancelrow",
+            index=models.Index(fields=["at", "task"], name="cancel_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="cancelrow",
+            index=models.Index(fields=["agent", "at"], name="cancel_by_agent"),
         ),
     ]
