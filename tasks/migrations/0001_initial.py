@@ -85,6 +85,20 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Destination",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField(unique=True)),
+                ("webhook", models.BooleanField()),
+                ("secrets", models.TextField()),
+                ("kinds", models.JSONField()),
+                ("base_url", models.TextField()),
+            ],
+            options={
+                "db_table": "alert_destination",
+            },
+        ),
+        migrations.CreateModel(
             name="Lease",
             fields=[
                 ("name", models.TextField(primary_key=True, serialize=False)),
@@ -169,6 +183,27 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "watch",
+            },
+        ),
+        migrations.CreateModel(
+            name="Alert",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("incident", models.TextField(unique=True)),
+                ("kind", models.TextField()),
+                ("a2a_id", models.TextField(null=True)),
+                ("title", models.TextField()),
+                ("text", models.TextField()),
+                ("at", models.BigIntegerField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="tasks.agent"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "alert",
             },
         ),
         migrations.CreateModel(
@@ -293,6 +328,7 @@ class Migration(migrations.Migration):
                 ("evidence", models.TextField()),
                 ("weight", models.IntegerField(default=1)),
                 ("open", models.BooleanField(default=True)),
+                ("alerted", models.BooleanField(db_default=False)),
                 (
                     "task",
                     models.ForeignKey(
@@ -306,6 +342,31 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "failed_check",
+            },
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("due_at", models.BigIntegerField(null=True)),
+                ("tries", models.IntegerField(default=0)),
+                ("sent_at", models.BigIntegerField(null=True)),
+                ("problem", models.TextField(default="")),
+                (
+                    "alert",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="deliveries", to="tasks.alert"
+                    ),
+                ),
+                (
+                    "destination",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="deliveries", to="tasks.destination"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "alert_delivery",
             },
         ),
         migrations.CreateModel(
@@ -477,6 +538,25 @@ class Migration(migrations.Migration):
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Limit",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("currency", models.TextField(default="USD")),
+                ("spend", models.BigIntegerField(null=True)),
+                ("burn", models.BigIntegerField(null=True)),
+                ("silence", models.IntegerField(null=True)),
+                (
+                    "agent",
+                    models.OneToOneField(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "alert_limit",
+            },
         ),
         migrations.CreateModel(
             name="MessageRow",
@@ -683,6 +763,7 @@ class Migration(migrations.Migration):
                 ("cleared", models.BooleanField(default=False)),
                 ("standing", models.TextField(default="open")),
                 ("open", models.BooleanField(default=True)),
+                ("alerted", models.BooleanField(db_default=False)),
                 (
                     "source",
                     models.ForeignKey(
@@ -827,11 +908,19 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="checkrow",
+            index=models.Index(condition=models.Q(("alerted", False)), fields=["name", "due"], name="check_to_alert"),
+        ),
+        migrations.AddIndex(
+            model_name="checkrow",
             index=models.Index(condition=models.Q(("open", True)), fields=["task", "due"], name="check_open"),
         ),
         migrations.AddConstraint(
             model_name="checkrow",
             constraint=models.UniqueConstraint(fields=("task", "name"), name="check_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="delivery_due"),
         ),
         migrations.AddIndex(
             model_name="edgerow",
@@ -919,6 +1008,12 @@ class Migration(migrations.Migration):
             model_name="warningrow",
             index=models.Index(
                 condition=models.Q(("open", True)), fields=["source", "depth", "task"], name="warning_open"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="warningrow",
+            index=models.Index(
+                condition=models.Q(("alerted", False), ("open", True)), fields=["source"], name="warning_to_alert"
             ),
         ),
         migrations.AddConstraint(

@@ -151,6 +151,7 @@ class WarningRow(models.Model):
     cleared = models.BooleanField(default=False)
     standing = models.TextField(default="open")  # rules.review.Standing
     open = models.BooleanField(default=True)
+    alerted = models.BooleanField(db_default=False)
 
     class Meta:
         db_table = "warning"
@@ -158,6 +159,7 @@ class WarningRow(models.Model):
         indexes = [
             models.Index(fields=["source", "depth", "task"], name="warning_by_source"),
             models.Index(fields=["source", "depth", "task"], name="warning_open", condition=models.Q(open=True)),
+            models.Index(fields=["source"], name="warning_to_alert", condition=models.Q(open=True, alerted=False)),
         ]
 
 
@@ -171,6 +173,7 @@ class CheckRow(models.Model):
     evidence = models.TextField()
     weight = models.IntegerField(default=1)
     open = models.BooleanField(default=True)
+    alerted = models.BooleanField(db_default=False)
 
     class Meta:
         db_table = "failed_check"
@@ -178,5 +181,6 @@ class CheckRow(models.Model):
         indexes = [
             models.Index(fields=["name", "since"], name="check_by_name"),
             models.Index(fields=["since"], name="check_by_time"),
+            models.Index(fields=["name", "due"], name="check_to_alert", condition=models.Q(alerted=False)),
             models.Index(fields=["task", "due"], name="check_open", condition=models.Q(open=True)),
         ]
