@@ -15,6 +15,7 @@ AREAS = [
     "dashboard.views.people",
     "dashboard.views.prices",
     "dashboard.views.settle",
+    "dashboard.views.alerts",
     "dashboard.views.findings",
     "dashboard.views.erase",
     "dashboard.views.imports",

@@ -13,6 +13,8 @@ BACKGROUND = [
     "tasks.store.derive.keep_up",
     "tasks.agents.outbox.run",
     "tasks.agents.watcher.run",
+    "tasks.alerts.jobs.watch",
+    "tasks.alerts.jobs.deliver",
     "tasks.store.erasure.keep_retention",
 ]
 

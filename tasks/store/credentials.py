@@ -60,14 +60,20 @@ _NAMES = {Bearer: "Bearer token", ApiKey: "API key", OAuthClient: "OAuth client 
 
 
 def encrypt(credentials: Credentials | None) -> str:
-    return "" if credentials is None else _cipher().encrypt(msgspec.json.encode(credentials)).decode()
+    return "" if credentials is None else seal(msgspec.json.encode(credentials).decode())
 
 
 def decrypt(stored: str) -> Credentials | None:
-    if not stored:
-        return None
+    return msgspec.json.decode(unseal(stored), type=Credentials) if stored else None
+
+
+def seal(text: str) -> str:
+    return _cipher().encrypt(text.encode()).decode()
+
+
+def unseal(stored: str) -> str:
     try:
-        return msgspec.json.decode(_cipher().decrypt(stored), type=Credentials)
+        return _cipher().decrypt(stored).decode()
     except (InvalidToken, ValueError):
         raise Unreadable("The stored credentials were encrypted under another secret key.") from None
 

@@ -1,0 +1,87 @@
+"""One try at one delivery. A destination's URL is a secret, so no error repeats it."""
+
+import logging
+import re
+from datetime import UTC, datetime
+from hashlib import blake2b
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+from django.conf import settings
+from django.urls import reverse
+
+from tasks.models.alerts import Alert, Delivery
+from tasks.rules.units import rfc3339
+from tasks.store import alerts, credentials
+
+_TIMEOUT = 10.0
+
+
+def check_url(url: str, webhook: bool) -> None:
+    if not webhook:
+        if len(_apprise(url)) != 1:
+            raise ValueError("Apprise cannot read that as one URL. It looks like slack://… or mailto://….")
+    elif urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        raise ValueError("A webhook's URL starts with https:// or http:// and names a host.")
+
+
+def send(delivery: Delivery) -> str:
+    """Returns what went wrong, or nothing."""
+    alert, destination = delivery.alert, delivery.destination
+    try:
+        url, key = alerts.address(destination)
+    except credentials.Unreadable:
+        return "Its URL was stored under another secret key. Add it again."
+    link = (settings.PUBLIC_URL or destination.base_url) + path_of(alert)
+    return _post(url, key, alert, link) if destination.webhook else _notify(url, alert, link)
+
+
+def path_of(alert: Alert) -> str:
+    if alert.agent is None:
+        return reverse("alerts")
+    if alert.a2a_id is None:
+        return f"{reverse('agent')}?{urlencode({'agent': alert.agent.name})}"
+    return f"{reverse('task')}?{urlencode({'agent': alert.agent.name, 'task': alert.a2a_id})}"
+
+
+def _post(url: str, key: str, alert: Alert, link: str) -> str:
+    import httpx
+    from standardwebhooks import Webhook
+
+    about = {"agent": alert.agent.name if alert.agent else None, "taskId": alert.a2a_id}
+    data = {"title": alert.title, "text": alert.text, "url": link, **about}
+    body = msgspec.json.encode({"type": alert.kind, "timestamp": rfc3339(alert.at), "data": data}).decode()
+    id, sent = "msg_" + blake2b(f"{alert.incident} {alert.at}".encode(), digest_size=12).hexdigest(), datetime.now(UTC)
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": id,
+        "webhook-timestamp": str(int(sent.timestamp())),
+        "webhook-signature": Webhook(key).sign(id, sent, body),
+    }
+    try:
+        # Streamed and never read: only the status matters, and a redirect is not followed.
+        with httpx.stream("POST", url, content=body, headers=headers, timeout=_TIMEOUT) as answer:
+            return "" if answer.is_success else f"It answered {answer.status_code}."
+    except httpx.TimeoutException:
+        return f"No answer in {_TIMEOUT:g} s."
+    except (httpx.HTTPError, httpx.InvalidURL):
+        return "It could not be reached."
+
+
+def _notify(url: str, alert: Alert, link: str) -> str:
+    body = f"{alert.text}\n{link}"
+    sent = _apprise(url).notify(title=_inert(alert.title), body=body, notify_type="warning", body_format="text")
+    return "" if sent else "The service refused it, or could not be reached."
+
+
+def _apprise(url: str) -> Any:
+    import apprise
+
+    logging.getLogger("apprise").disabled = True  # It logs URLs.
+    return apprise.Apprise(url)
+
+
+def _inert(text: str) -> str:
+    """An agent's name must not be able to mention a whole channel."""
+    return re.sub("([@<])", "\\1\u200b", text)
