@@ -345,6 +345,24 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="CompensatingAction",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.TextField()),
+                ("of_agent", models.TextField(default="")),
+                ("text", models.TextField()),
+                ("by", models.TextField()),
+                ("at", models.BigIntegerField()),
+                (
+                    "to",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
+                ),
+            ],
+            options={
+                "db_table": "compensating_action",
+            },
+        ),
+        migrations.CreateModel(
             name="Delivery",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -538,6 +556,46 @@ class Migration(migrations.Migration):
                     models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="tasks.agent"),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="LedgerRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("reference", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("kind", models.TextField()),
+                ("key", models.TextField(null=True)),
+                ("description", models.TextField(null=True)),
+                ("compensates", models.TextField(null=True)),
+                ("role", models.TextField()),
+                ("moment", models.TextField()),
+                ("repeated", models.BooleanField()),
+                ("standing", models.TextField()),
+                ("undone_by", models.BigIntegerField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.agent",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "ledger",
+            },
         ),
         migrations.CreateModel(
             name="Limit",
@@ -918,6 +976,10 @@ class Migration(migrations.Migration):
             model_name="checkrow",
             constraint=models.UniqueConstraint(fields=("task", "name"), name="check_identity"),
         ),
+        migrations.AddConstraint(
+            model_name="compensatingaction",
+            constraint=models.UniqueConstraint(fields=("kind", "of_agent"), name="action_identity"),
+        ),
         migrations.AddIndex(
             model_name="delivery",
             index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="delivery_due"),
@@ -961,6 +1023,38 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="heard",
             constraint=models.UniqueConstraint(fields=("agent", "source"), name="heard_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(fields=["at", "id"], name="ledger_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(fields=["agent", "at"], name="ledger_by_agent"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(fields=["kind", "at"], name="ledger_by_kind"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(fields=["moment", "at"], name="ledger_by_moment"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(fields=["standing", "at"], name="ledger_by_standing"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(condition=models.Q(("repeated", True)), fields=["at"], name="ledger_repeated"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(condition=models.Q(("key__isnull", True)), fields=["at"], name="ledger_keyless"),
+        ),
+        migrations.AddConstraint(
+            model_name="ledgerrow",
+            constraint=models.UniqueConstraint(fields=("task", "reference"), name="ledger_identity"),
         ),
         migrations.AddIndex(
             model_name="messagerow",

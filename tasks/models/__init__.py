@@ -1,6 +1,19 @@
 """The tables. Times are microseconds since 1970 and money is billionths, as in `tasks.rules.units`."""
 
-from tasks.models import access, agents, alerts, cancels, derived, findings, health, log, outbox, policies, prices
+from tasks.models import (
+    access,
+    agents,
+    alerts,
+    cancels,
+    derived,
+    effects,
+    findings,
+    health,
+    log,
+    outbox,
+    policies,
+    prices,
+)
 
 __all__ = [
     "access",
