@@ -20,6 +20,7 @@ ROUTERS = [
     "tasks.api.cancels.router",
     "tasks.api.impact.router",
     "tasks.api.safety.router",
+    "tasks.api.effects.router",
 ]
 
 
@@ -72,8 +73,8 @@ def _always_json(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespons
     return answer
 
 
-_patterns, *_namespace = api.urls
-for _pattern in _patterns:
+_urls: Any = api.urls
+for _pattern in _urls[0]:
     _pattern.callback = _always_json(no_such_route if _pattern.name == "api-root" else _pattern.callback)
 
-urlpatterns = [path("api/v1/", (_patterns, *_namespace)), re_path(r"^api/", no_such_route)]
+urlpatterns = [path("api/v1/", _urls), re_path(r"^api/", no_such_route)]

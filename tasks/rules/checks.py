@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tasks.rules.effects import OPEN, Entry, label
 from tasks.rules.policy import is_decided
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
@@ -54,8 +55,6 @@ CHECKS = {
     "no_policy": Check("No policy", "Choose keep, bill or discard for this task's type, or for this task alone."),
 }
 
-ACCEPT_EFFECT = "effect"  # the decision on an effect; its subject is the effect's reference
-
 
 class Failed(NamedTuple):
     name: str
@@ -65,23 +64,12 @@ class Failed(NamedTuple):
     open: bool = True
 
 
-class Done(NamedTuple):
-    """An effect that was carried out: neither a suppressed retry nor an undo."""
-
-    reference: str
-    at: Time
-    kind: str
-    key: str | None
-    repeated: bool
-    undone: bool
-
-
 class Surroundings(NamedTuple):
     """What the checks need to know beyond the task itself."""
 
     cancel_limit: int  # seconds
     running_delegates: int = 0
-    effects: Sequence[Done] = ()
+    effects: Sequence[Entry] = ()
 
 
 def may_fail(task: Task) -> bool:
@@ -91,7 +79,7 @@ def may_fail(task: Task) -> bool:
 
 def failed(task: Task, around: Surroundings) -> Iterator[Failed]:
     yield from _lifecycle(task, around)
-    yield from _effects(task, around.effects)
+    yield from _effects([effect for effect in around.effects if effect.role == "effect"])
     if task.state == "canceled" and task.ended_at is not None:
         yield from _aftermath(task, task.ended_at, around)
 
@@ -132,18 +120,15 @@ def _aftermath(task: Task, end: Time, around: Surroundings) -> Iterator[Failed]:
     if count := around.running_delegates:
         evidence = f"No end has been reported for {count} of the tasks that it delegated to."
         yield Failed("delegate_still_running", end, evidence, count)
-    decided = {reference for reference, (_, decision) in task.decided(ACCEPT_EFFECT).items() if decision.value}
-    if left := [effect for effect in around.effects if not effect.undone and effect.reference not in decided]:
+    if left := [effect for effect in around.effects if effect.standing in OPEN]:
         yield Failed("effect_uncompensated", end, f"Neither undone nor accepted: {_listed(left)}.")
     if task.artifacts and not is_decided(task):
         yield Failed("no_policy", end, f"It left artifacts, and its type “{task.type}” has no policy.")
 
 
-def _effects(task: Task, effects: Sequence[Done]) -> Iterator[Failed]:
-    start, end = task.requested_at, task.ended_at
-    inside = [e for e in effects if start is not None and start <= e.at and (end is None or e.at <= end)]
+def _effects(effects: Sequence[Entry]) -> Iterator[Failed]:
     for name, found, lead in (
-        ("effect_in_window", inside, "Carried out inside the window"),
+        ("effect_in_window", [e for e in effects if e.moment == "window"], "Carried out inside the window"),
         ("effect_repeated", [e for e in effects if e.repeated], "Carried out before under the same key"),
         ("effect_without_key", [e for e in effects if e.key is None], "No key"),
     ):
@@ -151,6 +136,6 @@ def _effects(task: Task, effects: Sequence[Done]) -> Iterator[Failed]:
             yield Failed(name, found[0].at, f"{lead}: {_listed(found)}.", len(found))
 
 
-def _listed(effects: Sequence[Done], most: int = 3) -> str:
-    text = ", ".join(f"{e.kind} {e.key}" if e.key else e.kind for e in effects[:most])
+def _listed(effects: Sequence[Entry], most: int = 3) -> str:
+    text = ", ".join(label(e.kind, e.key) for e in effects[:most])
     return text if len(effects) <= most else f"{text} and {len(effects) - most} more"

@@ -1,36 +1,37 @@
-"""Keeps the stored checks equal to what the rules find."""
+"""Keeps the stored checks, and the ledger that they read, equal to what the rules find."""
 
-from collections import defaultdict
 from collections.abc import Collection
-from hashlib import blake2b
 
 from django.db import transaction
 
 from tasks.models.derived import CheckRow
-from tasks.rules.checks import Done, Surroundings, failed
+from tasks.rules.checks import Surroundings, failed
+from tasks.rules.effects import entries
 from tasks.rules.review import is_open
-from tasks.store import hints
+from tasks.store import hints, ledger
 from tasks.store.folding import decode_task
 from tasks.store.sql import Columns, among, many, select
 
 _CHECKS = Columns(CheckRow, "task_id name since due evidence weight open")
 _KEYS = Columns(CheckRow, "task_id name")
-_CARRIED_OUT = "NOT {0}.noop AND {0}.compensates IS NULL"
 
 
 def update(changed: Collection[int]) -> None:
-    query = f"""SELECT task.id, folded, cancel_limit FROM task JOIN tasks_agent agent ON agent.id = task.agent_id
+    query = f"""SELECT task.id, folded, cancel_limit, agent.id FROM task
+                JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE task.id {among()} AND (checked OR EXISTS (SELECT 1 FROM failed_check WHERE task_id = task.id))"""
-    if not (rows := select(query, many({*changed, *_affected(changed)}))):
+    if not (rows := select(query, many({*changed, *_delegators(changed), *ledger.sharing_a_key(changed)}))):
         return
     pks = [row[0] for row in rows]
-    delegates, effects = _running_delegates(pks), effects_done(pks)
-    wanted = {}
-    for pk, folded, limit in rows:
+    delegates, reported = _running_delegates(pks), ledger.reported(pks)
+    wanted, effects = {}, {}
+    for pk, folded, limit, _ in rows:
         task = decode_task(folded)
+        effects[pk] = list(entries(task, reported[pk]))
         for check in failed(task, Surroundings(limit, delegates.get(pk, 0), effects[pk])):
             due = check.since if check.name == "cancel_overdue" else 0
             wanted[pk, check.name] = (check.since, due, check.evidence, check.weight, is_open(check, task))
+    ledger.save(effects, {row[0]: row[3] for row in rows})
     query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"
     stored = {(row[0], row[1]): row[2:] for row in select(query, many(pks))}
     new = [(*key, *check) for key, check in wanted.items() if stored.get(key) != check]
@@ -42,16 +43,11 @@ def update(changed: Collection[int]) -> None:
             hints.announce(row[0] for row in (*new, *gone))
 
 
-def _affected(changed: Collection[int]) -> list[int]:
-    """Other tasks whose checks look at these: their canceled delegators, and those with an effect of the same key."""
-    query = f"""
-        SELECT edge.task_id FROM edge JOIN task ON task.id = edge.task_id
-        WHERE edge.target_id {among()} AND edge.delegated_at IS NOT NULL AND task.outcome = 'honored'
-        UNION SELECT other.task_id FROM effect JOIN effect other ON other.agent_id = effect.agent_id
-            AND other.key = effect.key AND other.at >= effect.at WHERE effect.task_id {among()}
-        UNION SELECT other.task_id FROM effect JOIN effect other ON other.agent_id = effect.agent_id
-            AND other.key = effect.compensates WHERE effect.task_id {among()}"""
-    return [pk for (pk,) in select(query, *[many(changed)] * 3)]
+def _delegators(changed: Collection[int]) -> list[int]:
+    """The canceled tasks that delegated to these."""
+    query = f"""SELECT edge.task_id FROM edge JOIN task ON task.id = edge.task_id
+                WHERE edge.target_id {among()} AND edge.delegated_at IS NOT NULL AND task.outcome = 'honored'"""
+    return [pk for (pk,) in select(query, many(changed))]
 
 
 def _running_delegates(pks: Collection[int]) -> dict[int, int]:
@@ -59,19 +55,3 @@ def _running_delegates(pks: Collection[int]) -> dict[int, int]:
                 WHERE edge.task_id {among()} AND edge.delegated_at IS NOT NULL AND task.ended_at IS NULL
                 GROUP BY edge.task_id"""
     return dict(select(query, many(pks)))
-
-
-def effects_done(pks: Collection[int]) -> dict[int, list[Done]]:
-    query = f"""
-        SELECT task_id, at, kind, key, description,
-            EXISTS (SELECT 1 FROM effect first WHERE first.agent_id = e.agent_id AND first.key = e.key
-                    AND {_CARRIED_OUT.format("first")}
-                    AND (first.at, first.task_id, first.id) < (e.at, e.task_id, e.id)),
-            EXISTS (SELECT 1 FROM effect undo WHERE undo.agent_id = e.agent_id AND undo.compensates = e.key
-                    AND undo.at >= e.at)
-        FROM effect e WHERE task_id {among()} AND {_CARRIED_OUT.format("e")} ORDER BY task_id, step, id"""
-    done = defaultdict(list)
-    for pk, at, kind, key, description, repeated, undone in select(query, many(pks)):
-        reference = blake2b(repr((at, kind, key, description)).encode(), digest_size=8).hexdigest()
-        done[pk].append(Done(reference, at, kind, key, bool(repeated), bool(undone)))
-    return done

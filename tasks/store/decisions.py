@@ -6,13 +6,16 @@ from typing import NamedTuple
 from django.db import transaction
 
 from tasks.clock import now
-from tasks.rules import policy, review
+from tasks.models.effects import LedgerRow
+from tasks.rules import effects, policy, review
 from tasks.rules.checks import CHECKS
-from tasks.rules.events import Decision
+from tasks.rules.events import Decision, Event
+from tasks.rules.task import Task
 from tasks.store import audit, derive, folding
 from tasks.store.access import Principal
 from tasks.store.queries import TaskView, views
 from tasks.store.record import Batch, decision_event, record
+from tasks.wire.text import clean
 
 MOST_AT_ONCE = 1_000
 
@@ -73,13 +76,28 @@ def answer(principal: Principal, answers: Sequence[Answer], reason: str) -> None
             task, asked = found[given.pk].task, question(found[given.pk], given.kind, given.subject)
             _still_applies(found[given.pk], asked, given)
             decision = Decision(given.kind, given.subject, given.value, principal.name, reason, asked.evidence)
-            events.append(event := decision_event(task.agent, task.id, decision))
-            # After the decisions that it answers, even if this process's clock is behind.
-            event.at = max([now(), *(at + 1 for at, _ in task.decisions)])
+            events.append(next_event(task, decision))
             detail = f"{asked.about}: {given.value or 'taken back'}. {reason}"
             audit.log(principal, f"decision.{given.kind}", f"{task.agent}/{task.id}", detail)
         record(Batch(events))
     derive.catch_up(timeout=1)
+
+
+def next_event(task: Task, decision: Decision) -> Event:
+    """Timed after the task's other decisions, even if this process's clock is behind."""
+    event = decision_event(task.agent, task.id, decision)
+    event.at = max([now(), *(at + 1 for at, _ in task.decisions[-1:])])
+    return event
+
+
+def effect_of(view: TaskView, reference: str) -> LedgerRow:
+    """An effect that was carried out and still stands."""
+    effect = LedgerRow.objects.filter(task=view.pk, reference=clean(reference), role="effect").first()
+    if effect is None:
+        raise Refused("The task has no such effect.")
+    if effect.standing == "undone":
+        raise Refused("That effect has been undone already.")
+    return effect
 
 
 def _still_applies(view: TaskView, asked: Question, given: Answer) -> None:
@@ -147,7 +165,16 @@ def _acknowledge(view: TaskView, subject: str) -> _Terms:
     return f"the check “{CHECKS[subject].title}”", ("acknowledged", ""), {"weight": str(check.weight)}, check.open
 
 
+def _accept_effect(view: TaskView, subject: str) -> _Terms:
+    effect = effect_of(view, subject)
+    if not effect.standing:
+        raise Refused(f"Only a canceled task's effects need accepting, and this one is {view.task.state}.")
+    name = effects.label(effect.kind, effect.key)
+    return f"the effect “{name}”", ("accepted", ""), {"about": name, "standing": effect.standing}, False
+
+
 _QUESTIONS = {
+    effects.ACCEPT_EFFECT: _accept_effect,
     policy.TASK_POLICY: _task_policy,
     policy.ARTIFACT_POLICY: _artifact_policy,
     policy.ARTIFACT_SAFE: _artifact_safe,

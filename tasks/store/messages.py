@@ -19,7 +19,7 @@ from tasks.wire.text import clean
 
 # By purpose: the dotted path of `callback(attempt, stage)`. It runs once for each of the stages "started", "ended",
 # "answered" and "failed" that comes about, in the transaction that records the stage.
-CALLBACKS: dict[str, str] = {}
+CALLBACKS: dict[str, str] = dict.fromkeys(("compensation", "resume", "redo"), "tasks.store.follow_ups.heard")
 
 
 def send_message(
