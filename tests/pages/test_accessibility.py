@@ -7,6 +7,12 @@ from tests.pages.reading import open_live
 from tests.support import events as ev
 
 LONG = "x" * 300
+# After the first pass, only the rules that a theme or a width can change.
+PASSES = (
+    ("light", 1360, {}),
+    ("dark", 1360, {"runOnly": ["color-contrast", "link-in-text-block"]}),
+    ("light", 390, {"runOnly": ["scrollable-region-focusable", "page-has-heading-one", "button-name", "link-name"]}),
+)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -39,10 +45,10 @@ def addresses(page, selector):
 def faults(page, where):
     """In both themes on a desktop, then on a phone."""
     found = []
-    for theme, width in (("light", 1360), ("dark", 1360), ("light", 390)):
+    for theme, width, options in PASSES:
         page.emulate_media(color_scheme=theme)
         page.set_viewport_size({"width": width, "height": 844})
-        for violation in Axe().run(page).response["violations"]:
+        for violation in Axe().run(page, options={"resultTypes": ["violations"], **options}).response["violations"]:
             found.append(f"{where} ({theme}, {width}): {violation['id']} at {violation['nodes'][0]['target']}")
     if page.evaluate(
         "[document.documentElement, ...document.querySelectorAll('dialog')].some(e => e.scrollWidth > 390)"
@@ -60,8 +66,7 @@ def test_every_page(page):
     urls += ["/cancel?agent=worker&task=mid", "/lineage?agent=worker&task=up", "/tasks/worker/unknown", "/nowhere"]
     found = []
     for url in dict.fromkeys(urls):
-        assert page.goto(url).status < 500, url
-        found += faults(page, url[:80])
+        found += faults(page, url[:80]) if page.goto(url).status < 500 else [f"{url}: a server error"]
     assert not found, "\n".join(found)
 
 
@@ -70,7 +75,8 @@ def test_every_dialog(page, opener):
     open_live(page, "/tasks/worker/mid")
     page.locator(opener).click()
     page.wait_for_selector("dialog[open]")
-    assert not faults(page, opener)
+    found = faults(page, opener)
+    assert not found, "\n".join(found)
 
 
 def test_the_navigation_opens_on_a_phone(page):

@@ -9,8 +9,9 @@ from tests.demo.running import Demo
 
 
 @pytest.mark.parametrize("width", [1360, 390])
-def test_cancel_a_translation_and_see_what_it_left(browser, tmp_path, width):
-    with Demo(tmp_path) as demo, browser.new_context(viewport={"width": width, "height": 844}) as tab:
+def test_cancel_a_translation_and_see_what_it_left(browser, install, width):
+    place = install()
+    with Demo(place.folder, **place.env) as demo, browser.new_context(viewport={"width": width, "height": 844}) as tab:
 
         def built_on(task):
             impact = demo.get("/api/v1/impact", params={"agent": "translator", "taskId": task["taskId"]})
