@@ -22,8 +22,8 @@ class Needs(HttpAuthBase):
         by_token = token_in(request) is not None
         principal = identify(request)
         if principal is None:
-            cause = "The token is unknown or was revoked." if by_token else "Send a token: Authorization: Bearer TOKEN."
-            raise HttpError(401, cause)
+            text = "The token is unknown or was revoked." if by_token else "Send a token: Authorization: Bearer TOKEN."
+            raise HttpError(401, text)
         if cause := shortfall(principal, self.required_role, self.every_agent):
             raise HttpError(403, cause)
         if not by_token and check_csrf(request):

@@ -1,9 +1,13 @@
 """Every error is `{"error": "a sentence that names the cause"}`."""
 
+import logging
+
 from django.db import OperationalError
 from django.http import Http404, HttpRequest, JsonResponse
 from ninja import NinjaAPI, Schema
 from ninja.errors import HttpError, ValidationError
+
+logger = logging.getLogger(__name__)
 
 
 class Error(Schema):
@@ -40,6 +44,7 @@ def install(api: NinjaAPI) -> None:
 
     @api.exception_handler(OperationalError)
     def unavailable(request: HttpRequest, exception: OperationalError) -> JsonResponse:
+        logger.error("The API could not use the database: %s", exception)
         return error(503, "The database is not available. Try again.")
 
 

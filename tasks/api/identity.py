@@ -31,7 +31,7 @@ def identify(request: HttpRequest) -> Principal | None:
         return principal_of_token(token)
     user = getattr(request, "user", None)  # some routes run with no middleware
     person = people.of_user(user.pk) if user and user.pk else None
-    return person and people.person_principal(person, request.session.session_key or "")
+    return people.person_principal(person, request.session.session_key or "") if person else None
 
 
 def shortfall(principal: Principal, role: str, every_agent: bool = False) -> str | None:
