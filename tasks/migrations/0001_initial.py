@@ -894,7 +894,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="taskrow",
-            index=models.Index(fields=["started_at", "id"], name="task_by_start"),
+            index=models.Index(fields=["started_at", "a2a_id", "id"], name="task_by_start"),
         ),
         migrations.AddIndex(
             model_name="taskrow",

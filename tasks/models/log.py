@@ -35,7 +35,7 @@ class TaskRow(models.Model):
         db_table = "task"
         constraints = [models.UniqueConstraint(fields=["a2a_id", "agent"], name="task_identity")]
         indexes = [
-            models.Index(fields=["started_at", "id"], name="task_by_start"),
+            models.Index(fields=["started_at", "a2a_id", "id"], name="task_by_start"),
             models.Index(fields=["state", "started_at"], name="task_by_state"),
             models.Index(fields=["agent", "started_at"], name="task_by_agent"),
             models.Index(fields=["type", "started_at"], name="task_by_type"),
