@@ -3,6 +3,7 @@
 import argparse
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.harness import databases, figure, heading, megabytes, running_server, spread
@@ -41,12 +42,13 @@ def until_seen(server, peer):
 
 def measure(server, peer, tasks, seconds):
     server.token()
-    for _ in range(tasks):
-        peer.send(hold=2, wait=False)
+    with ThreadPoolExecutor(8) as clients:
+        list(clients.map(lambda _: peer.send(hold=2, wait=False), range(tasks)))
     server.add_agent("worker", "--url", peer.url, "--watch")
     started = time.perf_counter()
     wait_for(lambda: len(peer.calls("subscribe")) >= tasks, "the subscriptions", timeout=600, interval=1)
     figure("All found, fetched and subscribed to in", f"{time.perf_counter() - started:.0f} s")
+    figure("Memory of the server then", f"{megabytes(server):.0f} MB")
     figure("A new task appears", spread([until_seen(server, peer) for _ in range(10)]))
     used = cpu_seconds(server)
     time.sleep(seconds)

@@ -64,7 +64,8 @@ class Discovery:
             await bell.wait(self._missed, max(_SWEEP_SECONDS, 100 * listing))
 
     async def _round(self) -> None:
-        before, seen, new, total = self._seen, {}, 0, 0
+        before, new, total = self._seen, 0, 0
+        seen: dict[str, object] = {}
         async for page, _ in self._pages(_FIRST_PAGE, _RECENT_PAGES):
             total = total or page.total
             seen |= {listed.id: listed.status for listed in page.tasks}

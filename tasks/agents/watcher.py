@@ -70,7 +70,8 @@ class _Watcher:
         return {agent.pk: agent for name, agent in names.items() if name in self._held}
 
     async def _store_notes(self) -> None:
-        looks, statuses = [], []
+        looks: list[watching.Look] = []
+        statuses = []
         for watch in self._watches.values():
             looks += watch.looks.values()
             watch.looks.clear()
