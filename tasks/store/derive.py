@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from tasks.models.agents import Agent
 from tasks.models.derived import Change
 from tasks.models.log import TaskRow
-from tasks.store import changes, checks, graph, hints, warnings
+from tasks.store import bell, cancels, changes, checks, graph, hints, warnings
 from tasks.store.changes import mark
 from tasks.store.sql import postgres, select
 from tasks.store.threads import in_thread
@@ -48,18 +48,12 @@ def catch_up(timeout: float | None = None) -> bool:
 
 async def keep_up() -> None:
     loop, woken = asyncio.get_running_loop(), asyncio.Event()
-
-    def wake(pks: set[int]) -> None:
-        loop.call_soon_threadsafe(woken.set)
-
-    stop_listening = hints.listen(wake)
+    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
     try:
         while True:
-            woken.clear()
             await in_thread(catch_up, _PATROL)
             await asyncio.sleep(_PAUSE)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(woken.wait(), _PATROL)
+            await bell.wait(woken, _PATROL)
     finally:
         stop_listening()
 
@@ -72,6 +66,7 @@ def mark_agent(agent: Agent) -> None:
 def _round() -> None:
     ids, changed = changes.oldest()
     changed |= graph.resolve_edges(changed)
+    cancels.update(changed)
     checks.update(changed)
     warnings.update(changed)
     Change.objects.filter(id__among=ids).delete()

@@ -1,0 +1,137 @@
+"""What a cancel came to, in figures that can be added up and taken away again."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from msgspec import Struct
+
+from tasks.rules import artifacts, policy, spend
+from tasks.rules.task import Task
+from tasks.rules.units import Money, Time
+
+PARTS = ("before", "window", "after", "uncertain")
+SHARES = ("billable", "written_off", "undecided", "not_canceled")
+AMOUNTS = ("total", *PARTS, *SHARES)  # The parts add up to the total, and so do the shares.
+
+# An amount is known only if some task is counted under this name.
+_KNOWN_BY = {"before": "requested", "window": "reported", "billable": "decided", "written_off": "decided"}
+
+Key = TypeVar("Key")
+
+
+class Tally(Struct, omit_defaults=True):
+    """Of one task or many. What is zero is left out."""
+
+    counts: dict[str, int] = {}
+    stops: dict[int, int] = {}  # how many honored cancels took each time
+    money: dict[str, dict[str, int]] = {}  # by currency: amounts, and the counts that say which are known
+
+    def add(self, other: "Tally", sign: int = 1) -> None:
+        _add(self.counts, other.counts, sign)
+        _add(self.stops, other.stops, sign)
+        for currency, figures in other.money.items():
+            if not _add(self.money.setdefault(currency, {}), figures, sign):
+                del self.money[currency]
+
+    def count(self, name: str) -> int:
+        return self.counts.get(name, 0)
+
+    def amount(self, currency: str | None, name: str) -> Money | None:
+        """None if no task has told."""
+        figures = self.money.get(currency or "", {})
+        return figures.get(name, 0) if _KNOWN_BY.get(name, "tasks") in figures else None
+
+
+def total(tallies: Iterable[Tally]) -> Tally:
+    summed = Tally()
+    for tally in tallies:
+        summed.add(tally)
+    return summed
+
+
+def moment(task: Task) -> Time | None:
+    """What puts a task in a period: its first cancel request, or its end if it was canceled with none known."""
+    if task.requested_at is not None:
+        return task.requested_at
+    return task.ended_at if task.state == "canceled" else task.late_request_at
+
+
+def delivered(task: Task) -> set[str]:
+    """The artifacts that are whole and were not discarded."""
+    uses = policy.uses(task)
+    whole = (id for id, output in task.artifacts.items() if artifacts.status(task, output) == "whole")
+    return {id for id in whole if uses.get(id) != "discarded"}
+
+
+def thrown_away(task: Task) -> bool:
+    """Canceled, and all that it left, if anything, is discarded or cut."""
+    return task.state == "canceled" and all(
+        use == "discarded" or (use != "safe" and artifacts.status(task, task.artifacts[id]) == "cut")
+        for id, use in policy.uses(task).items()
+    )
+
+
+def of(task: Task, billable: Mapping[str, Money]) -> Tally:
+    if task.window is None:  # The task had run its course, so its spend is no cost of canceled work.
+        return Tally({"too_late": 1})
+    requested, canceled, thrown = task.requested_at is not None, task.state == "canceled", thrown_away(task)
+    decided = canceled and policy.is_decided(task)
+    cut = sum(artifacts.status(task, output) == "cut" for output in task.artifacts.values())
+    ledgers = [*task.ledgers.values(), *filter(None, [task.unpriced])]
+    counts = {
+        "tasks": 1,
+        str(task.outcome): 1,
+        "unrequested": not requested,
+        "undecided": canceled and not decided,
+        "active": canceled and bool(task.after_end),
+        "thrown": thrown,
+        "cut": bool(cut),
+        "cut_artifacts": cut,
+        "delivered": len(delivered(task)),
+        "unreported": not ledgers,
+        "silent": requested and bool(ledgers) and not any(ledger.window_reported for ledger in ledgers),
+        "unpriced": task.unpriced is not None,
+        "unpriced_tokens": task.unpriced.total if task.unpriced else 0,
+        "gaps": bool(task.dropped),
+    }
+    tally = Tally(_nonzero(counts))
+    if canceled and (took := time_to_end(task)) is not None:
+        tally.stops[_three_digits(took)] = 1
+    for currency, ledger in task.ledgers.items():
+        figures = {name: amount or 0 for name, amount in spend.parts(ledger, task.window)._asdict().items()}
+        figures |= {"tasks": 1, "requested": requested, "decided": decided}
+        figures["reported"] = requested and (ledger.window_reported or bool(ledger.window))
+        if decided:
+            figures["billable"] = billable.get(currency, 0)
+            figures["written_off"] = ledger.total - figures["billable"]
+        else:
+            figures["not_canceled" if task.outcome == "not_honored" else "undecided"] = ledger.total
+        if canceled:
+            figures["thrown" if thrown else "left_output"] = ledger.total
+        tally.money[currency] = _nonzero(figures)
+    return tally
+
+
+def time_to_end(task: Task) -> int | None:
+    """From the last request: an agent is not to blame for one that never reached it."""
+    if task.last_requested_at is None or task.ended_at is None:
+        return None
+    return task.ended_at - task.last_requested_at
+
+
+def _three_digits(micros: int) -> int:
+    """So that a tally of any number of cancels stays small."""
+    return micros - micros % 10 ** max(0, len(str(micros)) - 3)
+
+
+def _nonzero(figures: Mapping[str, int]) -> dict[str, int]:
+    return {name: int(value) for name, value in figures.items() if value}
+
+
+def _add(to: dict[Key, int], other: Mapping[Key, int], sign: int) -> dict[Key, int]:
+    for key, value in other.items():
+        if summed := to.get(key, 0) + sign * value:
+            to[key] = summed
+        else:
+            to.pop(key, None)
+    return to
