@@ -14,6 +14,7 @@ AREAS = [
     "dashboard.views.agents",
     "dashboard.views.people",
     "dashboard.views.prices",
+    "dashboard.views.spend",
     "dashboard.views.settle",
     "dashboard.views.alerts",
     "dashboard.views.findings",

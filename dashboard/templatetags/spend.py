@@ -1,12 +1,10 @@
 """Words for what cancels cost."""
 
-from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import Any
 
 from django import template
 
-from dashboard import wording
-from tasks.rules.units import Money
+from dashboard.views.spend import words
 from tasks.store import spending
 from tasks.store.queries import TaskView
 
@@ -14,14 +12,7 @@ register = template.Library()
 
 FEW = 5  # cancels; from fewer, nothing is "usual"
 
-
-@register.simple_tag
-def between(least: Money, most: Money | None, currency: str) -> str:
-    """Bounds are rounded outwards."""
-    if most == least:
-        return wording.money(least, currency)
-    low = wording.money(least, currency, ROUND_FLOOR)
-    return f"at least {low}" if most is None else f"{low} to {wording.money(most, currency, ROUND_CEILING)}"
+register.simple_tag(words.between, name="between")
 
 
 @register.inclusion_tag("spend/forecast.html")

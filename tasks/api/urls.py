@@ -20,6 +20,7 @@ ROUTERS = [
     "tasks.api.cancels.router",
     "tasks.api.impact.router",
     "tasks.api.safety.router",
+    "tasks.api.statements.router",
     "tasks.api.effects.router",
 ]
 

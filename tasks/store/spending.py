@@ -50,21 +50,21 @@ def forecast(agent: str, but: int | None = None) -> stopping.Forecast:
 def sums(selection: Selection, length: int) -> list[Entry]:
     """The selection's edges must be those of stretches of this length."""
     names = dict(Agent.objects.values_list("pk", "name"))
-    rows = _chosen(TallyRow, selection).filter(length=length, start__gte=selection.since, start__lt=selection.until)
+    rows = chosen(TallyRow, selection).filter(length=length, start__gte=selection.since, start__lt=selection.until)
     stored = rows.values_list("start", "agent_id", "type", "tally")
     return [Entry(at, names[pk], type, decode_tally(text)) for at, pk, type, text in stored if pk in names]
 
 
 def extent(selection: Selection) -> tuple[Time, Time] | None:
     """The starts of the first and last week with a cancel, whatever the selection's times."""
-    starts = _chosen(TallyRow, selection).filter(length=WEEK).order_by("start").values_list("start", flat=True)
+    starts = chosen(TallyRow, selection).filter(length=WEEK).order_by("start").values_list("start", flat=True)
     first, last = starts.first(), starts.last()
     return None if first is None or last is None else (first, last)
 
 
 def page(selection: Selection, mark: str, cursor: str, limit: int) -> tuple[list[Entry], str]:
     """Tasks that are counted under `mark`, or any, latest first; and the cursor of the next page."""
-    rows = _chosen(CancelRow, selection).filter(at__gte=selection.since, at__lt=selection.until)
+    rows = chosen(CancelRow, selection).filter(at__gte=selection.since, at__lt=selection.until)
     if mark:
         rows = rows.filter(marks__contains=f" {mark} ")
     if cursor:
@@ -86,7 +86,8 @@ def every(selection: Selection, mark: str = "") -> Iterator[list[Entry]]:
             return
 
 
-def _chosen(model: type[Table], selection: Selection) -> QuerySet[Table]:
+def chosen(model: type[Table], selection: Selection, through: str = "") -> QuerySet[Table]:
+    """Rows of the selection's agents and type, at any time. `through` leads to the table that has those."""
     exact = {"agent__name": clean(selection.agent), "type": clean(selection.type)}
-    rows = model._default_manager.filter(**{name: value for name, value in exact.items() if value})
-    return rows if selection.scope is None else rows.filter(agent__name__in=selection.scope)
+    rows = model._default_manager.filter(**{through + name: value for name, value in exact.items() if value})
+    return rows if selection.scope is None else rows.filter(**{f"{through}agent__name__in": selection.scope})

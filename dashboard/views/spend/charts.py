@@ -1,0 +1,97 @@
+"""Sums over time and by group, as pictures in one currency."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from dashboard import wording
+from dashboard.drawing import bars
+from dashboard.views.spend import words
+from tasks.rules.periods import DAY, HOUR, WEEK
+from tasks.rules.tally import Tally
+from tasks.rules.units import Money, to_datetime
+from tasks.store.spending import Selection
+
+MOST_BARS = 8
+
+
+class Subject(NamedTuple):
+    key: str
+    title: str
+    about: str
+    series: dict[str, str]  # from the bottom up
+
+
+COST = Subject(
+    "cost",
+    "What cancels cost",
+    "Spend after the request. A charge across an edge of the window is never prorated: any part of it may belong.",
+    {"window": "In the window", "after": "After the end", "uncertain": "Uncertain"},
+)
+THROWN = Subject(
+    "thrown",
+    "What was thrown away",
+    "All the spend of canceled tasks. It is thrown away when each artifact is cut or discarded, or none was reported.",
+    {"thrown": "Thrown away", "left_output": "Left some output"},
+)
+
+
+class Step(NamedTuple):
+    selection: Selection
+    tally: Tally
+    url: str
+
+
+def values(subject: Subject, summed: Tally, currency: str) -> dict[str, Money]:
+    return {name: summed.amount(currency, name) or 0 for name in subject.series}
+
+
+def headline(subject: Subject, summed: Tally, currency: str) -> str:
+    amounts = values(subject, summed, currency)
+    if subject is THROWN:
+        return wording.money(amounts["thrown"], currency) if amounts["thrown"] else "none reported"
+    if not any(amounts.values()) and summed.amount(currency, "window") is None:
+        return "none reported"
+    return words.between(amounts["window"] + amounts["after"], sum(amounts.values()), currency)
+
+
+def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[str, Any]:
+    stacks = [values(subject, step.tally, currency) for step in steps]
+    largest = max(sum(amounts.values()) for amounts in stacks)
+    ticks, columns = bars.scale(largest), []
+    for step, amounts, slot in zip(steps, stacks, bars.slots(len(steps)), strict=True):
+        short, long = _named(step.selection)
+        texts = [wording.money(amount, currency) if amount else "—" for amount in amounts.values()]
+        told = [f"{name}: {text}" for name, text in zip(subject.series.values(), texts, strict=True) if text != "—"]
+        column = {"slot": slot, "short": short, "long": long, "url": step.url, "texts": texts}
+        column |= {"tasks": step.tally.count("tasks"), "told": "\n".join(told) or "None reported"}
+        columns.append(column | {"segments": bars.stack(amounts, ticks[-1])})
+    rails = [(round(100 - 100 * tick / ticks[-1], 2), wording.money(tick, currency)) for tick in ticks]
+    return {"columns": columns, "rails": rails if largest else []}
+
+
+def by_group(subject: Subject, groups: Mapping[str, Tally], by: str, selection: Selection, currency: str) -> dict:
+    stacks = {name: values(subject, summed, currency) for name, summed in groups.items() if summed.count("tasks")}
+    sizes = {name: sum(amounts.values()) for name, amounts in stacks.items()}
+    ranked = sorted(stacks, key=lambda name: (-stacks[name].get("thrown", 0), -sizes[name], name))
+    rows = [
+        {
+            "name": name,
+            "url": words.tasks_url(words.narrowed(selection, by, name), "thrown" if subject is THROWN else ""),
+            "segments": bars.stack(stacks[name], max(sizes.values())),
+            "text": headline(subject, groups[name], currency),
+        }
+        for name in ranked[:MOST_BARS]
+    ]
+    return {"by": by, "rows": rows, "more": len(ranked) - len(rows)}
+
+
+def _named(selection: Selection) -> tuple[str, str]:
+    start, length = to_datetime(selection.since), selection.until - selection.since
+    day = f"{start:%b} {start.day}"
+    if length == HOUR:
+        return f"{start:%H:%M}", f"{day}, {start:%H:%M} UTC"
+    if length == DAY:
+        return day, f"{day}, {start.year}"
+    if length == WEEK:
+        return day, f"Week from {day}, {start.year}"
+    return f"{start:%b %Y}", f"{length // WEEK} weeks from {day}, {start.year}"

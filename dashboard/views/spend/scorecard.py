@@ -1,0 +1,36 @@
+"""How each agent takes a cancel."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dashboard.drawing import bars
+from dashboard.views.spend import words
+from tasks.rules import stopping
+from tasks.rules.tally import Tally
+from tasks.store.spending import Selection
+
+MOST_AGENTS = 100
+_OUTCOMES = ("honored", "pending", "not_honored")
+
+
+def score(summed: Tally, selection: Selection) -> dict[str, Any]:
+    tasks, outcomes = summed.count("tasks"), {name: summed.count(name) for name in _OUTCOMES}
+    return {
+        "counts": summed.counts,
+        "share": 100 * outcomes["honored"] // tasks if tasks else None,  # Rounded down: 100% is every one.
+        "segments": bars.stack(outcomes, tasks),
+        "times": stopping.times(summed.stops, outcomes["pending"] + outcomes["not_honored"]),
+        "url": words.tasks_url(selection),
+    }
+
+
+def scores(agents: Mapping[str, Tally], selection: Selection) -> dict[str, Any]:
+    """The most trouble first."""
+    trouble = {
+        name: (-summed.count("not_honored") - summed.count("active"), -summed.count("tasks"), name)
+        for name, summed in agents.items()
+        if summed.count("tasks")
+    }
+    shown = sorted(trouble, key=trouble.__getitem__)[:MOST_AGENTS]
+    rows = [{"agent": name, **score(agents[name], selection._replace(agent=name))} for name in shown]
+    return {"scores": rows, "more_scores": len(trouble) - len(shown)}
