@@ -57,7 +57,7 @@ def test_the_live_socket_needs_a_viewer_on_the_dashboards_own_page(server, admin
         {"http": admin, "origin": origin} for origin in ("http://example.com", "http://127.0.0.1:1", "null", None)
     ]
     for options in [*refused, {}, {"Authorization": f"Bearer {server.token('ingest')}"}]:
-        with pytest.raises(InvalidStatus, match="HTTP 40[03]"):
+        with pytest.raises(InvalidStatus, match=r"HTTP 40[03]"):
             live(server, **options)
 
 
