@@ -92,7 +92,8 @@ def _yields_to_snapshot(task: Task, output: Output, terminal: bool) -> bool:
 
 
 def _begin(task: Task, artifact: Artifact, at: Time, trail: Trail) -> Output:
-    output = Output(len(task.artifacts), at, at, first_step=task.step)
+    output = Output(len(task.artifacts), at, at, artifact.name, first_step=task.step)
+    trail.names.append((task.step, artifact.name or artifact.id))
     task.artifacts[artifact.id] = output
     trail.notable = True
     return output
@@ -112,7 +113,9 @@ def _write(task: Task, output: Output, entries: list[Artifact], at: Time, trail:
     output.last_step, output.changed_at = task.step, at
     trail.notable |= task.ended_at is not None  # An operator may have vouched for the old content.
     for entry in entries:
-        output.name = entry.name or output.name
+        if entry.name and entry.name != output.name:
+            output.name = entry.name
+            trail.names.append((task.step, entry.name))
         output.tool_call |= entry.tool_call
         if not entry.parts and entry.size:
             output.erased = True

@@ -43,6 +43,8 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
 
 
 def _state(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None:
+    if task.requests or task.ended_at is not None:  # What a cancel cost is derived too.
+        trail.notable |= type(fact) is not Chunk
     match fact:
         case Chunk():
             artifacts.update(task, fact, event, at, trail)

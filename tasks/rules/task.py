@@ -188,12 +188,13 @@ class Piece(NamedTuple):
 class Trail:
     """The rows that folding adds. They are kept beside the task, whose own size must not grow with its chunks."""
 
-    __slots__ = ("charges", "effects", "links", "messages", "notable", "pieces")
+    __slots__ = ("charges", "effects", "links", "messages", "names", "notable", "pieces")
 
     def __init__(self) -> None:
         self.charges: list[Charge] = []
         self.pieces: list[Piece] = []
         self.messages: list[tuple[int, Time, Message]] = []
+        self.names: list[tuple[int, str]] = []  # of artifacts, as they appear
         self.effects: list[tuple[int, Time, Effect]] = []
         self.links: dict[int, Link] = {}
         self.notable = False  # warnings or checks may have changed

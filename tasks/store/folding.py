@@ -170,16 +170,7 @@ def _write_steps(tasks: Collection[Open]) -> None:
         [(t.pk, step, at, m.id, m.role, m.text) for t in tasks for step, at, m in t.trail.messages],
         "ON CONFLICT DO NOTHING",  # Every snapshot repeats the history.
     )
-    _NAMES.insert(
-        [
-            (t.pk, output.last_step, (output.name or artifact_id)[:512])
-            for t in tasks
-            if t.trail.pieces and t.trail.notable  # An artifact began or ended; most chunks do neither.
-            for artifact_id, output in t.task.artifacts.items()
-            if output.last_step >= t.trail.pieces[0].step
-        ],
-        "ON CONFLICT DO NOTHING",
-    )
+    _NAMES.insert([(t.pk, step, name[:512]) for t in tasks for step, name in t.trail.names])
     _EFFECTS.insert(
         [
             (t.pk, step, at, t.agent.pk, e.kind, e.key, e.description, e.noop, e.compensates)
@@ -189,4 +180,4 @@ def _write_steps(tasks: Collection[Open]) -> None:
     )
     for opened in tasks:
         trail = opened.trail
-        trail.charges, trail.pieces, trail.messages, trail.effects = [], [], [], []
+        trail.charges, trail.pieces, trail.messages, trail.names, trail.effects = [], [], [], [], []

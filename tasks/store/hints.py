@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from django.db import transaction
 
-Listener = Callable[[set[int]], None]
+Listener = Callable[[set[int]], object]
 
 _listeners: list[Listener] = []
 

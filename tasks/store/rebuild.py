@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from django.db import transaction
 
 from tasks.models.log import TaskRow
-from tasks.store import folding
+from tasks.store import cancels, folding
 from tasks.store.derive import catch_up
 
 _SLICE = 200  # tasks to a transaction, so that a running server gets its turn
@@ -26,4 +26,5 @@ def rebuild(progress: Callable[[int], None] = lambda tasks: None) -> int:
         done, last = done + len(pks), pks[-1]
         progress(len(pks))
     catch_up()
+    cancels.recount()
     return done
