@@ -170,7 +170,7 @@ def _write_steps(tasks: Collection[Open]) -> None:
         [(t.pk, step, at, m.id, m.role, m.text) for t in tasks for step, at, m in t.trail.messages],
         "ON CONFLICT DO NOTHING",  # Every snapshot repeats the history.
     )
-    _NAMES.insert([(t.pk, step, name[:512]) for t in tasks for step, name in t.trail.names])
+    _NAMES.insert([(t.pk, step, name[:512]) for t in tasks for step, name in t.trail.names], "ON CONFLICT DO NOTHING")
     _EFFECTS.insert(
         [
             (t.pk, step, at, t.agent.pk, e.kind, e.key, e.description, e.noop, e.compensates)
