@@ -40,6 +40,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="BulkCancel",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField(unique=True)),
+                ("by", models.TextField()),
+                ("reason", models.TextField()),
+                ("chosen", models.TextField()),
+                ("requested_at", models.BigIntegerField()),
+            ],
+            options={
+                "db_table": "bulk_cancel",
+            },
+        ),
+        migrations.CreateModel(
             name="TaskRow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -810,6 +824,37 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Target",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("role", models.TextField()),
+                ("handled", models.TextField(default="")),
+                (
+                    "bulk",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="targets",
+                        to="tasks.bulkcancel",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "bulk_target",
+            },
+        ),
+        migrations.CreateModel(
             name="WarningRow",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1093,6 +1138,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="tallyrow",
             constraint=models.UniqueConstraint(fields=("length", "start", "agent", "type"), name="tally_identity"),
+        ),
+        migrations.AddIndex(
+            model_name="target",
+            index=models.Index(fields=["task"], name="bulk_target_by_task"),
+        ),
+        migrations.AddConstraint(
+            model_name="target",
+            constraint=models.UniqueConstraint(fields=("bulk", "task"), name="bulk_target_identity"),
         ),
         migrations.AddIndex(
             model_name="warningrow",
