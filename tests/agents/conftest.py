@@ -10,7 +10,6 @@ from tasks.agents.stopping import stop
 from tasks.store import derive
 from tasks.store.writer import writer
 from tests.agents.scripted import Scripted
-from tests.peers.fixtures import js1, peer, py03, py1  # noqa: F401
 
 
 class Jobs:
