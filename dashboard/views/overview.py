@@ -50,13 +50,14 @@ def _list(params: QueryDict, principal: Principal, limit: int = 50) -> dict[str,
 
 def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
     counts, attention = search.count_by_state(principal.agents), needing_attention(principal.agents)
+    pending = search.pending_by_state(principal.agents)
     shown = [state for state in STATES if state in ALWAYS_COUNTED or state in counts]
     return {
         **_list(params, principal, limit=25),
         **attention,
         "warned_rows": [(view, listing.warning_marks(view)) for view in attention["warned"].tasks],
         "failing_rows": [(view, listing.check_marks(view)) for view in attention["failing"].tasks],
-        "counts": [(state, wording.STATES[state], counts.get(state, 0)) for state in shown],
+        "counts": [(state, wording.STATES[state], counts.get(state, 0), pending.get(state)) for state in shown],
     }
 
 

@@ -141,6 +141,10 @@ def count_by_state(scope: Scope) -> dict[str, int]:
     return dict(visible(scope).values_list("state").annotate(count=Count("*")))
 
 
+def pending_by_state(scope: Scope) -> dict[str, int]:
+    return dict(visible(scope).filter(outcome="pending").values_list("state").annotate(count=Count("*")))
+
+
 def types(scope: Scope, most: int = 200) -> list[str]:
     return list(visible(scope).order_by("type").values_list("type", flat=True).distinct()[:most])
 

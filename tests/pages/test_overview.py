@@ -36,6 +36,7 @@ def test_what_needs_a_person_comes_before_the_list(operator):
     assert "Open cancel windows 1 View all Slow x" in attention and "spend: $0.25" in attention
     assert "Warned tasks 1 View all User of x worker May have used" in attention
     assert "Failed checks 2" in attention and "Cancel overdue" in attention
+    assert "Working 2 1 asked to cancel" in attention
     assert "Cancel requested Slow x" in tasks and "Working User of x" in tasks
 
 
