@@ -16,6 +16,8 @@ AREAS = [
     "dashboard.views.prices",
     "dashboard.views.spend",
     "dashboard.views.settle",
+    "dashboard.views.effects",
+    "dashboard.views.resume",
     "dashboard.views.alerts",
     "dashboard.views.findings",
     "dashboard.views.erase",

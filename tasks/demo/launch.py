@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from tasks.demo import AGENTS
-from tasks.store import access, agents, credentials
+from tasks.demo.texts import BOOKINGS
+from tasks.store import access, agents, compensations, credentials
 
 ROOT = Path(__file__).resolve().parents[2]
 TOKEN_NAME = "demo fleet"
@@ -62,9 +63,18 @@ def _begin(process: "subprocess.Popen[str]", folder: Path, pace: float, dashboar
         raise CannotStart("The demo's agents did not start. The cause is above.")
     bearer = secrets.token_urlsafe(32)
     tokens = {name: _register(name, url, bearer) for name, url in json.loads(line).items()}
+    _name_compensations()
     # Through the pipe, since other users can read a command line.
     plan = {"dashboard": dashboard, "folder": str(folder), "pace": pace, "bearer": bearer, "tokens": tokens}
     print(json.dumps(plan), file=process.stdin, flush=True)
+
+
+def _name_compensations() -> None:
+    named = compensations.actions_for([("booking", kind) for kind, _ in BOOKINGS])
+    for kind, _ in BOOKINGS:
+        if ("booking", kind) not in named:
+            text = "Retract the itinerary mail" if kind == "email" else f"Cancel the {kind} booking"
+            compensations.set_action(access.COMMAND_LINE, kind, "booking", "booking", text)
 
 
 def _register(name: str, url: str, bearer: str) -> str:

@@ -38,7 +38,8 @@ class Reader(Worker):
     async def read(self, job: Job, agent: str) -> dict[str, str]:
         """What the referenced tasks have made so far, by name. A redo has learned to wait for their end."""
         texts: dict[str, str] = {}
-        for task_id in job.message.reference_task_ids:
+        resumed = (job.follows("resumes") or {}).get("taskId")
+        for task_id in (id for id in job.message.reference_task_ids if id != resumed):
             request = GetTaskRequest(id=task_id)
             while not has_ended(task := await self.peers[agent].get_task(request)) and job.follows("redoes"):
                 await job.wait(1)

@@ -23,6 +23,7 @@ __all__ = [
     "bulk",
     "cancels",
     "derived",
+    "effects",
     "findings",
     "health",
     "log",

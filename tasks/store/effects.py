@@ -119,10 +119,6 @@ def of_task(pk: int, scope: Scope, most: int) -> list[Line]:
     return _lines(sorted(found, key=lambda row: (row.at, row.pk)), scope)
 
 
-def open_references(pk: int) -> list[str]:
-    return list(LedgerRow.objects.filter(task=pk, standing__in=OPEN).order_by("pk").values_list("reference", flat=True))
-
-
 def _visible(scope: Scope) -> QuerySet[LedgerRow]:
     return LedgerRow.objects.all() if scope is None else LedgerRow.objects.filter(agent__name__in=scope)
 

@@ -1,7 +1,7 @@
 """The words for decisions."""
 
 from dashboard.wording import Label
-from tasks.rules import policy, review
+from tasks.rules import effects, policy, review
 
 POLICIES = {
     "keep": Label("Keep", "neutral", "", "Whole artifacts may be used. Nothing is billed."),
@@ -28,6 +28,10 @@ STANDINGS = {
 _POLICY_CHOICES = {name: f"{label.text}. {label.meaning}" for name, label in POLICIES.items()}
 # For each kind of decision: its dialog's title, and its choices.
 QUESTIONS = {
+    effects.ACCEPT_EFFECT: (
+        "Accept this effect?",
+        {"accepted": "Accepted. It stays as it is, and an undo that was already sent is not called back.", "": "Open."},
+    ),
     policy.TASK_POLICY: ("Set this task's policy", _POLICY_CHOICES | {"": "Follow the policy of its type."}),
     policy.ARTIFACT_POLICY: ("Set this artifact's policy", _POLICY_CHOICES | {"": "Follow the task's policy."}),
     policy.ARTIFACT_SAFE: (

@@ -11,6 +11,8 @@ from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
 from dashboard.views import asked_task, findings, whole_number
+from dashboard.views.effects import ledger
+from dashboard.views.resume import panels as resume
 from dashboard.views.task import cancel, history, settling, summary, warnings
 from tasks.store import detail
 from tasks.store.access import Principal
@@ -24,18 +26,24 @@ TABS: dict[str, dict[str, Any]] = {
         "task/spend.html": summary.spend,
         "task/requests.html": cancel.requests,
         "task/artifacts.html": summary.first_artifacts,
+        "resume/versions.html": resume.artifact_versions,
+        "effects/panel.html": ledger.panel,
         "settle/panel.html": settling.settlement,
         "task/lineage.html": warnings.given,
         "task/messages.html": history.latest_messages,
         "findings/panel.html": findings.panel,
     },
-    "artifacts": {"task/artifacts.html": summary.artifacts},
+    "artifacts": {"task/artifacts.html": summary.artifacts, "resume/versions.html": resume.artifact_versions},
     "charges": {"task/charges.html": history.charges},
     "messages": {"task/messages.html": history.messages},
     "decisions": {"settle/panel.html": settling.settlement, "settle/history.html": settling.decisions},
     "events": {"task/events.html": history.events},
 }
-FRAME: dict[str, Any] = {"task/header.html": cancel.status, "task/aside.html": summary.sources}
+FRAME: dict[str, Any] = {
+    "task/header.html": cancel.status,
+    "resume/notices.html": resume.notices,
+    "task/aside.html": summary.sources,
+}
 MOST_WATCHED = 500  # dependents whose changes redraw the page at once
 
 

@@ -1,0 +1,71 @@
+"""The compensating actions that administrators name."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from dashboard.access import Request, requires
+from dashboard.live import LiveView
+from dashboard.views import problem, whole_number
+from dashboard.views.confirming import finished
+from tasks.store import agents, compensations
+from tasks.store.access import Principal
+
+
+class ActionForm(forms.Form):
+    kind = forms.CharField(label="Kind of effect", strip=False, help_text="Exactly as the agent reports it.")
+    of_agent = forms.ChoiceField(label="Reported by", required=False)
+    to = forms.ChoiceField(label="Send to", help_text="Only agents that have a URL are listed.")
+    text = forms.CharField(
+        label="Message",
+        max_length=4000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="A data part follows it, with the effect's agent, task, kind, key and description.",
+    )
+
+
+def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    return {"actions": compensations.actions(principal.agents), "watch": set()}
+
+
+LIVE = LiveView("actions", _load, ["effects/action_table.html"])
+
+
+@requires("viewer")
+@require_safe
+def page(request: Request) -> HttpResponse:
+    return render(request, "effects/actions.html", LIVE.open(request))
+
+
+@requires("admin", every_agent=True)
+@require_http_methods(["GET", "HEAD", "POST"])
+def set_action(request: Request) -> HttpResponse:
+    kind, agent = request.GET.get("kind", ""), request.GET.get("agent", "")
+    initial = {"kind": kind, "of_agent": agent, "to": agent, "text": "Undo this side effect."}
+    for action in compensations.actions(None):
+        if (action.kind, action.of_agent) == (kind, agent):
+            initial |= {"to": action.to.name, "text": action.text}
+    form = ActionForm(request.POST if request.method == "POST" else None, initial=initial)
+    known = list(agents.visible(None))
+    form.fields["of_agent"].choices = [("", "Any agent"), *((a.name, a.name) for a in known)]  # type: ignore[attr-defined]
+    form.fields["to"].choices = [("", "Choose an agent"), *((a.name, a.name) for a in known if a.url)]  # type: ignore[attr-defined]
+    if form.is_valid():
+        try:
+            compensations.set_action(request.principal, **form.cleaned_data)
+        except ValueError as error:
+            form.add_error(None, str(error))
+        else:
+            return finished(request, reverse("actions"))
+    return render(request, "effects/set_action.html", {"form": form}, status=400 if form.is_bound else 200)
+
+
+@requires("admin", every_agent=True)
+@require_POST
+def remove_action(request: Request) -> HttpResponse:
+    if not compensations.remove_action(request.principal, whole_number(request.POST, "id") or 0):
+        return problem(request, 409, "Nothing was changed", "That action has been removed already.")
+    return finished(request, reverse("actions"))
