@@ -58,9 +58,10 @@ class LiveView:
         return Rendering(self._regions(context), None if watch is None else frozenset(watch))
 
     def _context(self, query: str, principal: Principal) -> dict[str, Any]:
-        derive.catch_up(timeout=0.2)  # Else a task just canceled would look settled for a moment.
+        behind = not derive.catch_up(timeout=0.2)  # A task just canceled must not look settled.
         principal = anonymous(principal)
-        return {"principal": principal, "scope": principal.agents, **self.load(QueryDict(query), principal)}
+        shared = {"principal": principal, "scope": principal.agents, "behind": behind}
+        return shared | self.load(QueryDict(query), principal)
 
     def _regions(self, context: dict[str, Any]) -> dict[str, SafeString]:
         return {name: render_to_string(name, context) for name in self.regions}

@@ -46,8 +46,7 @@ def claim(limit: int, busy: Collection[int]) -> list[Delivery]:
         delivery = (
             due.filter(destination=destination).select_related("alert__agent", "destination").order_by("pk").first()
         )
-        mine = delivery and due.filter(pk=delivery.pk, tries=delivery.tries)
-        if delivery and mine is not None and mine.update(due_at=now() + _CLAIM, tries=F("tries") + 1):
+        if delivery and due.filter(pk=delivery.pk).update(due_at=now() + _CLAIM, tries=F("tries") + 1):
             claimed.append(delivery)
     return claimed
 

@@ -51,7 +51,10 @@ def restore(source: Path, progress: Callable[[int], None]) -> int:
     """Fill this installation's empty database from a SQLite file. Returns the number of events."""
     if Agent.objects.exists() or User.objects.filter(last_login__isnull=False).exists():
         raise CannotCopy("This database is in use. Restore into a new data folder or an empty database.")
-    models = [User, *(model for model in apps.get_app_config("tasks").get_models() if model is not Lease)]
+    models: list[type[Model]] = [
+        User,
+        *(model for model in apps.get_app_config("tasks").get_models() if model is not Lease),
+    ]
     with _migrated(source), transaction.atomic():
         for model in reversed(models):
             execute(f'DELETE FROM "{model._meta.db_table}"')

@@ -111,4 +111,4 @@ def _erase_events(events: QuerySet[EventRow]) -> None:
     for start in range(0, len(pks), _SLICE):
         rows = EventRow.objects.filter(pk__among=pks[start : start + _SLICE])
         stored = rows.values_list("pk", "agent__name", "at", "source", "raw", "terms")
-        _RAW.update([(pk, erased.erase(log.restore(*row))) for pk, *row in stored])
+        _RAW.update([(row[0], erased.erase(log.restore(*row[1:]))) for row in stored])

@@ -1,10 +1,13 @@
 """Stale forms, second clicks and ingest tokens change nothing."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
+from django.db import connections
 
-from tasks.store import people
+from tasks.store import derive, people
 from tasks.store.queries import get_task
 from tests.support import events as ev
 from tests.support.recording import send, task
@@ -49,6 +52,25 @@ def test_a_verdict_on_all_is_for_the_number_that_was_shown(client):
     assert client.post(url, form | {"seen": 2}).status_code == 409
     assert client.post(url, form | {"seen": 3}).status_code == 302
     assert [task(id)["warnings"][0]["review"] for id in "abc"] == ["discarded"] * 3
+
+
+def test_a_task_is_not_called_settled_while_its_warnings_are_being_derived(client):
+    send(ev.status("quiet", "canceled"))
+    with ThreadPoolExecutor(1) as other, held(other):
+        page = client.get("/tasks/worker/quiet").text
+    assert ('id="behind"' in page, 'id="settled"' in page) == (True, False)
+    page = client.get("/tasks/worker/quiet").text
+    assert ('id="behind"' in page, 'id="settled"' in page) == (False, True)
+
+
+@contextmanager
+def held(thread):
+    """Another thread is deriving."""
+    turn = derive._turn()
+    assert thread.submit(turn.__enter__).result()
+    yield
+    thread.submit(turn.__exit__, None, None, None).result()
+    thread.submit(connections.close_all).result()
 
 
 def test_an_agent_cannot_send_a_decision():
