@@ -63,18 +63,22 @@ def delivered(task: Task) -> set[str]:
     return {id for id in whole if uses.get(id) != "discarded"}
 
 
-def thrown_away(task: Task) -> bool:
-    """Canceled, and all that it left, if anything, is discarded or cut."""
-    return task.state == "canceled" and all(
-        use == "discarded" or (use != "safe" and artifacts.status(task, task.artifacts[id]) == "cut")
+def useful_until(task: Task) -> Time | None:
+    """When a canceled task last wrote to an artifact that is neither discarded nor cut. None if it has none."""
+    left = (
+        task.artifacts[id].changed_at
         for id, use in policy.uses(task).items()
+        if use == "safe" or (use != "discarded" and artifacts.status(task, task.artifacts[id]) != "cut")
     )
+    return max(left, default=None) if task.state == "canceled" else None
 
 
-def of(task: Task, billable: Mapping[str, Money]) -> Tally:
+def of(task: Task, billable: Mapping[str, Money], useful: Mapping[str, Money]) -> Tally:
+    """`useful` sums the charges that began no later than `useful_until`. The rest was thrown away."""
     if task.window is None:  # The task had run its course, so its spend is no cost of canceled work.
         return Tally({"too_late": 1})
-    requested, canceled, thrown = task.requested_at is not None, task.state == "canceled", thrown_away(task)
+    requested, canceled = task.requested_at is not None, task.state == "canceled"
+    thrown = {name: ledger.total - useful.get(name, 0) for name, ledger in task.ledgers.items() if canceled}
     decided = canceled and policy.is_decided(task)
     cut = sum(artifacts.status(task, output) == "cut" for output in task.artifacts.values())
     ledgers = [*task.ledgers.values(), *filter(None, [task.unpriced])]
@@ -84,7 +88,7 @@ def of(task: Task, billable: Mapping[str, Money]) -> Tally:
         "unrequested": not requested,
         "undecided": canceled and not decided,
         "active": canceled and bool(task.after_end),
-        "thrown": thrown,
+        "thrown": any(thrown.values()),
         "cut": bool(cut),
         "cut_artifacts": cut,
         "delivered": len(delivered(task)),
@@ -107,7 +111,7 @@ def of(task: Task, billable: Mapping[str, Money]) -> Tally:
         else:
             figures["not_canceled" if task.outcome == "not_honored" else "undecided"] = ledger.total
         if canceled:
-            figures["thrown" if thrown else "left_output"] = ledger.total
+            figures |= {"thrown": thrown[currency], "left_output": useful.get(currency, 0)}
         tally.money[currency] = _nonzero(figures)
     return tally
 

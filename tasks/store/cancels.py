@@ -1,17 +1,17 @@
 """Keeps a row for each task with a cancel, and their sums by hour, day and week."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
 from django.db import transaction
 
 from tasks.models.cancels import CancelRow, TallyRow
+from tasks.models.derived import ChargeRow
 from tasks.rules import stopping, tally
 from tasks.rules.periods import LENGTHS, floor
 from tasks.rules.tally import Tally
-from tasks.rules.units import Money
 from tasks.store import detail, hints, report
 from tasks.store.folding import decode_task
 from tasks.store.queries import TaskView
@@ -33,8 +33,10 @@ def update(changed: Collection[int]) -> None:
         return
     agents = {pk: agent for pk, agent, _ in found}
     views = [TaskView(pk, task) for pk, _, folded in found if (task := decode_task(folded)).outcome]
-    billable = report.billable(views)
-    wanted = {view.pk: _row(view, agents[view.pk], billable[view.pk]) for view in views}
+    billable, useful = report.billable(views), _useful(views)
+    wanted = {
+        view.pk: _row(view, agents[view.pk], tally.of(view.task, billable[view.pk], useful[view.pk])) for view in views
+    }
     stored = {row[0]: row for row in CancelRow.objects.filter(task__among=agents).values_list(*_CANCELS.names)}
     if not (moved := [pk for pk in agents if wanted.get(pk) != stored.get(pk)]):
         return
@@ -64,12 +66,21 @@ def _writing() -> Iterator[None]:
         yield
 
 
-def _row(view: TaskView, agent: int, billable: Mapping[str, Money]) -> Row:
+def _useful(views: Sequence[TaskView]) -> dict[int, Counter[str]]:
+    until = {view.pk: at for view in views if (at := tally.useful_until(view.task)) is not None}
+    charges = ChargeRow.objects.filter(task__among=until, start__lte=max(until.values(), default=0))
+    sums: dict[int, Counter[str]] = defaultdict(Counter)
+    for pk, start, currency, amount in charges.values_list("task_id", "start", "currency", "amount").iterator():
+        if amount and start <= until[pk]:
+            sums[pk][currency] += amount
+    return sums
+
+
+def _row(view: TaskView, agent: int, figures: Tally) -> Row:
     task, stop = view.task, None
     if (last := task.last_requested_at) is not None:
         since_last = task if last == task.requested_at else detail.as_if_requested_at(view, last)
         stop = _encode(stopping.stop(task, since_last))
-    figures = tally.of(task, billable)
     return (view.pk, agent, task.type, tally.moment(task), f" {' '.join(figures.counts)} ", _encode(figures), stop)
 
 

@@ -24,14 +24,14 @@ class Subject(NamedTuple):
 COST = Subject(
     "cost",
     "What cancels cost",
-    "Spend after the request. A charge across an edge of the window is never prorated: any part of it may belong.",
+    "Spend reported after the request. A charge across an edge of the window is uncertain, and never prorated.",
     {"window": "In the window", "after": "After the end", "uncertain": "Uncertain"},
 )
 THROWN = Subject(
     "thrown",
     "What was thrown away",
-    "All the spend of canceled tasks. It is thrown away when each artifact is cut or discarded, or none was reported.",
-    {"thrown": "Thrown away", "left_output": "Left some output"},
+    "What canceled tasks spent after their last artifact that is neither cut nor discarded. With none, all of it.",
+    {"thrown": "Thrown away", "left_output": "Up to surviving output"},
 )
 
 
@@ -48,7 +48,7 @@ def values(subject: Subject, summed: Tally, currency: str) -> dict[str, Money]:
 def headline(subject: Subject, summed: Tally, currency: str) -> str:
     amounts = values(subject, summed, currency)
     if subject is THROWN:
-        return wording.money(amounts["thrown"], currency) if amounts["thrown"] else "none reported"
+        return wording.money(amounts["thrown"], currency) if any(amounts.values()) else "none reported"
     if not any(amounts.values()) and summed.amount(currency, "window") is None:
         return "none reported"
     return words.between(amounts["window"] + amounts["after"], sum(amounts.values()), currency)
@@ -63,7 +63,10 @@ def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[st
         texts = [wording.money(amount, currency) if amount else "—" for amount in amounts.values()]
         told = [f"{name}: {text}" for name, text in zip(subject.series.values(), texts, strict=True) if text != "—"]
         column = {"slot": slot, "short": short, "long": long, "url": step.url, "texts": texts}
-        column |= {"tasks": step.tally.count("tasks"), "told": "\n".join(told) or "None reported"}
+        column |= {
+            "tasks": step.tally.count("tasks"),
+            "told": ("\n".join(told) or "None reported") + _unpriced(step.tally),
+        }
         columns.append(column | {"segments": bars.stack(amounts, ticks[-1])})
     rails = [(round(100 - 100 * tick / ticks[-1], 2), wording.money(tick, currency)) for tick in ticks]
     return {"columns": columns, "rails": rails if largest else []}
@@ -78,11 +81,15 @@ def by_group(subject: Subject, groups: Mapping[str, Tally], by: str, selection: 
             "name": name,
             "url": words.tasks_url(words.narrowed(selection, by, name), "thrown" if subject is THROWN else ""),
             "segments": bars.stack(stacks[name], max(sizes.values())),
-            "text": headline(subject, groups[name], currency),
+            "text": headline(subject, groups[name], currency) + _unpriced(groups[name]),
         }
         for name in ranked[:MOST_BARS]
     ]
     return {"by": by, "rows": rows, "more": len(ranked) - len(rows)}
+
+
+def _unpriced(summed: Tally) -> str:
+    return " + unpriced" if summed.count("unpriced") else ""
 
 
 def _named(selection: Selection) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from tasks.clock import now
 from tasks.rules import tally
 from tasks.rules.periods import DAY, HOUR, WEEK, floor
 from tasks.rules.tally import Tally
+from tasks.rules.units import rfc3339
 from tasks.store import agents, fleet_burn, spending
 from tasks.store.access import Principal
 from tasks.store.spending import Selection
@@ -71,14 +72,16 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         }
         for subject in (charts.COST, charts.THROWN)
     ]
-    narrowing = words.query({"agent": selection.agent, "type": selection.type})
+    narrowing = {"agent": selection.agent, "type": selection.type}
+    days = {"from": rfc3339(max(0, selection.since))[:10], "to": rfc3339(selection.until - 1)[:10]}
     return {
         "watch": set(),  # Sums need no more than the periodic look.
         "selection": selection,
         "range": shown,
         "ranges": [(name, text, words.query(given | {"range": name})) for name, text in RANGES.items()],
         "all_time": words.query(given | {"range": "all"}),
-        "narrowing": narrowing,
+        "narrowing": words.query(narrowing),
+        "days": words.query(days | narrowing),
         "currency": currency,
         "currencies": [(name, words.query(given | {"currency": name})) for name in currencies],
         "types": sorted({*groups["type"], selection.type} - {""})[:200],

@@ -17,7 +17,7 @@ MARKS = {
     "unrequested": "Canceled with no known request",
     "undecided": "Canceled with no policy",
     "active": "Active after cancel",
-    "thrown": "Thrown away",
+    "thrown": "With spend that was thrown away",
     "cut": "With a cut artifact",
     "delivered": "With a delivered artifact",
     "unreported": "No spend reported",
