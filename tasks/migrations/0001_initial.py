@@ -1075,6 +1075,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="ledgerrow",
+            index=models.Index(fields=["task", "standing", "at"], name="ledger_by_task"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
             index=models.Index(fields=["agent", "at"], name="ledger_by_agent"),
         ),
         migrations.AddIndex(
@@ -1096,6 +1100,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="ledgerrow",
             index=models.Index(condition=models.Q(("key__isnull", True)), fields=["at"], name="ledger_keyless"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(condition=models.Q(("role", "retry")), fields=["at"], name="ledger_retries"),
+        ),
+        migrations.AddIndex(
+            model_name="ledgerrow",
+            index=models.Index(condition=models.Q(("role", "undo")), fields=["at"], name="ledger_undos"),
         ),
         migrations.AddConstraint(
             model_name="ledgerrow",

@@ -29,12 +29,15 @@ class LedgerRow(models.Model):
         constraints = [models.UniqueConstraint(fields=["task", "reference"], name="ledger_identity")]
         indexes = [
             models.Index(fields=["at", "id"], name="ledger_by_time"),
+            models.Index(fields=["task", "standing", "at"], name="ledger_by_task"),
             models.Index(fields=["agent", "at"], name="ledger_by_agent"),
             models.Index(fields=["kind", "at"], name="ledger_by_kind"),
             models.Index(fields=["moment", "at"], name="ledger_by_moment"),
             models.Index(fields=["standing", "at"], name="ledger_by_standing"),
             models.Index(fields=["at"], name="ledger_repeated", condition=Q(repeated=True)),
             models.Index(fields=["at"], name="ledger_keyless", condition=Q(key__isnull=True)),
+            models.Index(fields=["at"], name="ledger_retries", condition=Q(role="retry")),
+            models.Index(fields=["at"], name="ledger_undos", condition=Q(role="undo")),
         ]
 
 
