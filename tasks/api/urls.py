@@ -18,6 +18,7 @@ from tasks.api.identity import public
 ROUTERS = [
     "tasks.api.tasks.router",
     "tasks.api.cancels.router",
+    "tasks.api.bulk_cancels.router",
     "tasks.api.impact.router",
     "tasks.api.safety.router",
     "tasks.api.statements.router",

@@ -13,6 +13,7 @@ from dashboard.live import LiveView
 from dashboard.views import asked_task, findings, whole_number
 from dashboard.views.effects import ledger
 from dashboard.views.resume import panels as resume
+from dashboard.views.cancel import panels as cancel_panels
 from dashboard.views.task import cancel, history, settling, summary, warnings
 from tasks.store import detail
 from tasks.store.access import Principal
@@ -21,8 +22,10 @@ from tasks.store.queries import get_task
 # Each tab's panels in order: the template, and the function that gives its context from (view, principal, params).
 TABS: dict[str, dict[str, Any]] = {
     "summary": {
+        "cancel/follow_up.html": cancel_panels.follow_up,
         "task/checks.html": summary.checks,
         "task/warnings.html": warnings.received,
+        "cancel/delegated.html": cancel_panels.delegated,
         "task/spend.html": summary.spend,
         "task/requests.html": cancel.requests,
         "task/artifacts.html": summary.first_artifacts,

@@ -1,0 +1,27 @@
+"""Tags that bring cancels to the task list and to a task's header."""
+
+from typing import Any
+
+from django import template
+
+from tasks.rules.events import TERMINAL
+from tasks.store import bulk, delegates
+from tasks.store.queries import Scope, TaskView
+
+register = template.Library()
+
+register.simple_tag(bulk.count_running_matches, name="count_running")
+
+
+@register.filter
+def is_running(state: str) -> bool:
+    return state not in TERMINAL
+
+
+@register.simple_tag
+def delegates_since_request(view: TaskView, scope: Scope) -> dict[str, Any] | None:
+    start = view.task.requested_at
+    if start is None or not delegates.has_any(view.task):
+        return None
+    found = delegates.of([view.pk], scope)
+    return {"spent": delegates.spent_since(found.depths, start), "unknown": found.unknown, "hidden": found.hidden}

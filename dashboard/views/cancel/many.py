@@ -1,0 +1,96 @@
+"""The confirmation for a set of tasks: a selection, all that a filter matches, or a task's delegates."""
+
+from collections.abc import Callable
+from dataclasses import fields
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from dashboard.access import Request, requires
+from dashboard.links import task_url
+from dashboard.views import asked_task, problem
+from dashboard.views.cancel.lists import UNFOLDED, listed
+from dashboard.views.cancel.offer import CancelForm, request_all
+from tasks import clock
+from tasks.rules.targets import Role
+from tasks.store import bulk, delegates, derive
+from tasks.store.consequences import count_downstream, effects_so_far
+from tasks.store.search import Filters
+
+confirmation = require_http_methods(["GET", "HEAD", "POST"])
+
+
+@requires("operator")
+@confirmation
+def selected(request: Request) -> HttpResponse:
+    picked = request.GET.getlist("pick")
+    if not picked or not all(text.isascii() and text.isdigit() and len(text) <= 18 for text in picked):
+        return problem(request, 400, "No task is selected", "Tick the tasks in the list first.")
+    pks, scope = set(map(int, picked)), request.principal.agents
+    return _confirm(request, lambda: bulk.running(pks, scope), "Selected from the list", reverse("tasks"))
+
+
+@requires("operator")
+@confirmation
+def matching(request: Request) -> HttpResponse:
+    try:
+        # A filter that was misspelt must not pass for no filter, which is every task.
+        if unknown := sorted(request.GET.keys() - {field.name for field in fields(Filters)}):
+            raise ValueError(f"{unknown[0][:80]}: there is no such filter")
+        filters = Filters.read(request.GET)
+    except ValueError as error:
+        return problem(request, 400, "That filter cannot be read", str(error))
+    terms = ", ".join(f"{name} “{value}”" for name, value in filters.given().items() if name != "sort")
+    chosen = f"All that matched {terms}" if terms else "Every task that had not ended, with no filter"
+    back = f"{reverse('tasks')}?{request.GET.urlencode()}"
+    return _confirm(request, lambda: bulk.running_matches(filters, request.principal.agents), chosen, back)
+
+
+@requires("operator")
+@confirmation
+def delegated(request: Request) -> HttpResponse:
+    view, scope = asked_task(request.GET, request.principal), request.principal.agents
+    task = view.task
+    chosen, back = f"The running delegates of {task.agent} {task.id}", task_url(task.agent, task.id)
+    return _confirm(request, lambda: bulk.running(delegates.of([view.pk], scope).running, scope), chosen, back)
+
+
+def _confirm(request: Request, find: Callable[[], bulk.Running], chosen: str, back: str) -> HttpResponse:
+    form, scope = CancelForm(request, chosen), request.principal.agents
+    if form.is_valid():
+        targets: dict[int, Role] = dict.fromkeys(form.offer.groups.get("selected", ()), "selected")
+        if targets:
+            return request_all(request, form, targets | form.included("delegate"), chosen)
+        form.add_error(None, "Nothing was requested. Look at these tasks first, then confirm.")
+    derive.catch_up(timeout=0.2)
+    found = find()
+    pks = found.reachable + found.no_url
+    try:
+        bulk.check_size(len(pks))
+    except bulk.Refused as error:
+        return problem(request, 409, "Too many tasks", str(error))
+    if not pks:
+        return problem(request, 409, "Nothing to cancel", "None of these tasks is still running.")
+    if not found.reachable:
+        cause = "No URL is registered for the agents of these tasks. An administrator can add one on the Agents page."
+        return problem(request, 409, "No cancel can be sent", cause)
+    theirs = delegates.of(pks, scope)
+    working = bulk.running(theirs.running, scope)
+    effects_total, effects = effects_so_far(pks, UNFOLDED)
+    context = {
+        **form.showing({"selected": pks, "delegate": working.reachable}),
+        "chosen": chosen,
+        "url": back,
+        "now": clock.now(),
+        "targets": listed(pks, scope, no_url=found.no_url),
+        "by_agent": bulk.count_by_agent(pks),
+        "no_url": len(found.no_url),
+        "delegated": theirs,
+        "delegates": listed(theirs.running, scope, theirs.depths, *working),
+        "downstream": count_downstream(pks),
+        "effects": effects,
+        "effects_total": effects_total,
+    }
+    return render(request, "cancel/confirm_many.html", context, status=400 if form.is_bound else 200)

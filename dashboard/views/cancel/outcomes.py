@@ -1,0 +1,77 @@
+"""The live page of a bulk cancel."""
+
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from dashboard.access import Request, requires
+from dashboard.live import LiveView
+from dashboard.views import whole_number
+from dashboard.wording import STATES, Label
+from tasks.store import delegates, targets, watching
+from tasks.store.access import Principal
+
+ROWS = 50
+LABELS = {
+    "not_honored": Label("Not honored", "bad", "check", "It was asked in time, and ended in another state."),
+    "refused": Label("Refused", "bad", "rejected", "The agent turned the request down. The task may be running."),
+    "not_found": Label("Not found", "bad", "unknown", "The agent does not know this task."),
+    "expired": Label("Expired", "bad", "failed", "The request could not be delivered, and is no longer tried."),
+    "no_url": Label("No URL", "bad", "unknown", "Its agent had no URL, so nothing was sent."),
+    "no_answer": Label("No answer", "warn", "unknown", "The request may have arrived. The task may be running."),
+    "unreachable": Label("Unreachable", "warn", "waiting", "The request was not delivered."),
+    "not_requested": Label("Not requested", "warn", "unknown", "No request has been stored for it."),
+    "waiting": Label("Waiting", "warn", "waiting", "The request is stored, and the agent has not answered."),
+    "requested": STATES["pending"],
+    "canceled": Label("Canceled", "good", "canceled", "The agent says that it stopped."),
+    "ended_first": Label("Ended first", "neutral", "info", "It ended before a request reached it."),
+}
+
+
+def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    report = targets.report(whole_number(params, "id") or 0, principal.agents)
+    if report is None:
+        raise Http404
+    only, skip = params.get("outcome", ""), whole_number(params, "skip") or 0
+    if only and only not in LABELS:
+        raise BadRequest(f"outcome must be one of {', '.join(LABELS)}")
+    wanted = [target for target in report.targets if only in ("", target.outcome)]
+    shown = wanted[skip : skip + ROWS]
+    own = [target.pk for target in report.targets if target.role == "task"]
+    others = [target.pk for target in report.targets if target.role != "task"]
+    start = report.bulk.requested_at
+    return {
+        "report": report,
+        "bulk": report.bulk,
+        "not_ended": sum(not target.ended for target in report.targets),
+        "overdue": sum(target.overdue for target in report.targets),
+        "totals": [(name, LABELS[name], count) for name, count in report.totals().items()],
+        "own_spend": delegates.spent_since(own, start) if own else None,
+        "others_spend": delegates.spent_since(others, start) if others else None,
+        "rows": [_row(detail) for detail in targets.details(shown)],
+        "only": only,
+        "first": skip + 1,
+        "last": skip + len(shown),
+        "wanted": len(wanted),
+        "previous": max(0, skip - ROWS) if skip else None,
+        "next": skip + ROWS if len(wanted) > skip + ROWS else None,
+        "watch": {target.pk for target in shown},
+    }
+
+
+def _row(detail: targets.Detail) -> tuple[targets.Detail, Label, watching.Tracking | None]:
+    target = detail.standing
+    return detail, LABELS[target.outcome], watching.tracking(target.pk) if target.overdue else None
+
+
+OUTCOMES = LiveView("bulk-cancel", _load, ["cancel/totals.html", "cancel/targets.html"])
+
+
+@requires("viewer")
+@require_safe
+def page(request: Request, pk: int) -> HttpResponse:
+    params = {name: request.GET[name] for name in ("outcome", "skip") if name in request.GET}
+    return render(request, "cancel/outcomes.html", OUTCOMES.open(request, {"id": pk, **params}))

@@ -1,0 +1,34 @@
+"""The panels of a task's page about an overdue cancel and about its delegates."""
+
+from typing import Any
+
+from django.http import QueryDict
+
+from dashboard.views.cancel.lists import listed
+from tasks.store import bulk, delegates, targets, watching
+from tasks.store.access import Principal
+from tasks.store.queries import TaskView
+
+MOST_BULK_CANCELS = 3
+
+
+def follow_up(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    task = view.task
+    context: dict[str, Any] = {"bulk_cancels": targets.including(view.pk, MOST_BULK_CANCELS)}
+    stopped = task.ended_at is None and watching.is_stopped(task)
+    if stopped or any(check.name == "cancel_overdue" for check in view.checks):
+        context["tracking"] = watching.tracking(view.pk)
+        context["tracking_stopped"] = task.decided(watching.TRACKING)[""] if stopped else None
+    return context
+
+
+def delegated(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    if not delegates.has_any(view.task):
+        return {}
+    found = delegates.of([view.pk], principal.agents)
+    running_first = list(dict.fromkeys([*found.running, *found.depths]))
+    return {
+        "delegated": found,
+        "delegates": listed(running_first, principal.agents, found.depths),
+        "delegates_reachable": len(bulk.running(found.running, principal.agents).reachable),
+    }

@@ -1,0 +1,33 @@
+"""What became of one target of a bulk cancel. Only the agent's own word makes it "canceled"."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from tasks.rules.units import Time
+
+Role: TypeAlias = Literal["task", "delegate", "dependent", "selected"]
+Handled: TypeAlias = Literal["", "requested", "ended_first", "no_url"]  # "": its turn has not come
+
+# What needs a person comes first.
+OUTCOMES = (
+    *("not_honored", "refused", "not_found", "expired", "no_url", "no_answer", "unreachable", "not_requested"),
+    *("waiting", "requested", "canceled", "ended_first"),
+)
+
+
+class Progress(NamedTuple):
+    handled: Handled
+    state: str
+    ended_at: Time | None
+    result: str | None  # of its latest attempt; None if the task ended before any could be delivered
+
+
+def outcome(progress: Progress, requested_at: Time) -> str:
+    handled, state, ended_at, result = progress
+    if handled != "requested":
+        return handled or "not_requested"
+    if ended_at is None:
+        return "requested" if result == "accepted" else result or "waiting"
+    # The news of an end can come after the request, though the end came before it.
+    if ended_at < requested_at or result is None:
+        return "ended_first"
+    return "canceled" if state == "canceled" else "not_honored"
