@@ -17,7 +17,7 @@ from tasks.store.statement import GROUPINGS, PARAMETERS, Statement
 
 router = Router(auth=Needs("viewer"), tags=["Statements"])
 
-_SCHEMAS = {
+_SCHEMAS: dict[str, dict] = {
     "period": {"enum": list(NAMED)},
     "by": {"enum": GROUPINGS},
     "from": {"format": "date"},

@@ -62,7 +62,7 @@ def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[st
         short, long = _named(step.selection)
         texts = [wording.money(amount, currency) if amount else "—" for amount in amounts.values()]
         told = [f"{name}: {text}" for name, text in zip(subject.series.values(), texts, strict=True) if text != "—"]
-        column = {"slot": slot, "short": short, "long": long, "url": step.url, "texts": texts}
+        column: dict[str, Any] = {"slot": slot, "short": short, "long": long, "url": step.url, "texts": texts}
         column |= {
             "tasks": step.tally.count("tasks"),
             "told": ("\n".join(told) or "None reported") + _unpriced(step.tally),
