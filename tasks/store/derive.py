@@ -25,7 +25,7 @@ __all__ = ["catch_up", "keep_up", "mark", "mark_agent"]
 
 _ADVISORY_LOCK = 0x7A5C_0001
 _RETRY = 0.01  # seconds between tries for the lock
-_PAUSE = 0.05  # seconds between rounds, so that a round takes in many commits
+_PAUSE, _LONGEST_PAUSE = 0.05, 0.4  # seconds between rounds
 _PATROL = 1.0  # seconds between looks for what another process has left
 
 
@@ -51,8 +51,10 @@ async def keep_up() -> None:
     stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
     try:
         while True:
+            began = loop.time()
             await in_thread(catch_up, _PATROL)
-            await asyncio.sleep(_PAUSE)
+            # Under load, fewer and larger rounds leave more to ingest. A reader that cannot wait catches up itself.
+            await asyncio.sleep(min(max(_PAUSE, 10 * (loop.time() - began)), _LONGEST_PAUSE))
             await bell.wait(woken, _PATROL)
     finally:
         stop_listening()

@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from itertools import compress
+from operator import ne
 
 import msgspec
 
@@ -18,10 +21,8 @@ from tasks.rules.units import ALWAYS, Time
 from tasks.store import changes, hints, log
 from tasks.store.sql import Columns, Row, among, execute, many, postgres, select
 
-_COPIED = "context_id type state outcome started_at requested_at ended_at reach_at checked"
+_COPIED = ("context_id", "type", "state", "outcome", "started_at", "requested_at", "ended_at", "reach_at", "checked")
 _NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state started_at checked")
-_FOLDED = Columns(TaskRow, "id arrivals folded folded_until last_at")
-_FOLDED_AND_COPIED = Columns(TaskRow, f"id arrivals folded folded_until last_at {_COPIED}")
 _CHARGES = Columns(
     ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
 )
@@ -86,7 +87,7 @@ class Open:
 
 
 def _select(where: str) -> str:
-    columns = f"id, a2a_id, arrivals, folded, folded_until, {', '.join(_COPIED.split())}"
+    columns = f"id, a2a_id, arrivals, folded, folded_until, {', '.join(_COPIED)}"
     # One order of locking for all writers, so that none can deadlock.
     return f"SELECT {columns} FROM task WHERE {where}" + (" ORDER BY a2a_id FOR UPDATE" if postgres() else "")
 
@@ -96,8 +97,8 @@ def open_tasks(ids: Mapping[Agent, Collection[str]], resume: bool = True) -> dic
     agents = sorted(ids, key=lambda agent: agent.pk)
     opened = {}
     query = _select(f"agent_id = %s AND a2a_id {among()}")
-    blank = (b"{}", b"", "", "unknown", 0, False)
-    _NEW.insert([(a.pk, id, *blank) for a in agents for id in sorted(ids[a])], "ON CONFLICT DO NOTHING")
+    blanks = [(a.pk, id, b"{}", b"", a.name, "working", 0, False) for a in agents for id in sorted(ids[a])]
+    _NEW.insert(blanks, "ON CONFLICT DO NOTHING")  # The likeliest type and state, which then need no second write.
     for agent in agents:
         for row in select(query, agent.pk, many(ids[agent])):
             opened[agent.name, row[1]] = Open(agent, row, resume)
@@ -130,18 +131,22 @@ def refold(pks: Collection[int]) -> None:
 def save(tasks: Collection[Open]) -> None:
     _write_steps(tasks)
     _EDGES.upsert([_edge(t.pk, link) for t in tasks for link in t.trail.links.values()], keys=2, also=_KEEP_TARGET)
-    plain, moved = [], []
+    updates = defaultdict(list)
     for opened in tasks:
         row = (opened.pk, _encode(opened.arrivals), _encode(opened.task), opened.until, opened.task.last_at)
         copied = _copy(opened)
-        if copied == opened.copied:  # Most events: then no index is touched.
-            plain.append(row)
-        else:
-            moved.append((*row, *copied))
-    _FOLDED.update(plain)
-    _FOLDED_AND_COPIED.update(moved)
+        changed = tuple(map(ne, copied, opened.copied))
+        updates[changed].append((*row, *compress(copied, changed)))
+    for changed, rows in updates.items():
+        _update_of(changed).update(rows)
     changes.mark([opened.pk for opened in tasks if opened.trail.notable])
     hints.announce(opened.pk for opened in tasks)
+
+
+@cache
+def _update_of(changed: tuple[bool, ...]) -> Columns:
+    """Only the copied columns that changed: SQLite rewrites the index of every column that an update names."""
+    return Columns(TaskRow, " ".join(["id arrivals folded folded_until last_at", *compress(_COPIED, changed)]))
 
 
 def _copy(opened: Open) -> Row:

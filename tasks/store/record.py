@@ -21,7 +21,7 @@ from tasks.rules.units import Time
 from tasks.store import folding, log
 from tasks.store.folding import Open
 from tasks.store.pricing import set_terms
-from tasks.store.sql import Row
+from tasks.store.sql import Row, among, many
 from tasks.wire.events import read_event
 
 
@@ -166,7 +166,8 @@ class _Intake:
 
 
 def _agents(names: Collection[str]) -> dict[str, Agent]:
-    agents = {agent.name: agent for agent in Agent.objects.filter(name__among=names)}
+    known = Agent.objects.raw(f"SELECT * FROM tasks_agent WHERE name {among()}", [many(names)])
+    agents = {agent.name: agent for agent in known}
     for name in sorted(set(names) - agents.keys()):
         agents[name], _ = Agent.objects.get_or_create(name=name)
     return agents
