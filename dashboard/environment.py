@@ -14,6 +14,13 @@ import platformdirs
 
 from tasks.wire.limits import Limits
 
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "journal_size_limit=67108864",
+    "secure_delete=ON",  # Erased content must not linger in freed space, whenever that was freed.
+)
+
 
 class BadSetting(Exception):
     """Not ImproperlyConfigured, which Django's command line swallows before it reports an unknown command."""
@@ -115,7 +122,7 @@ def database(folder: Path) -> dict[str, Any]:
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": config.get("NAME") or folder / "taskwake.sqlite3",
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
+            "init_command": "; ".join(f"PRAGMA {pragma}" for pragma in _PRAGMAS),
             "transaction_mode": "IMMEDIATE",  # A reader that starts to write cannot wait for the lock.
             "timeout": 30,
         },

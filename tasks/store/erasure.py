@@ -34,8 +34,6 @@ _HOUR = 3600
 
 def erase(principal: Principal, pk: int, reason: str) -> None:
     """Erase one task's content, whatever its age or state, and overwrite it in SQLite's files."""
-    if not postgres():
-        execute("PRAGMA secure_delete = ON")
     with transaction.atomic():
         [opened] = folding.lock([pk])
         _erase([opened], principal.name, reason)
