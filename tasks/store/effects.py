@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from tasks.models.effects import LedgerRow
+from tasks.models.log import TaskRow
 from tasks.rules.effects import ACCEPT_EFFECT, MOMENTS, OPEN, STANDINGS
 from tasks.rules.follow_ups import COMPENSATION
 from tasks.rules.task import Decided, Task
@@ -67,8 +68,13 @@ class Page(NamedTuple):
 
 
 def matching(filters: Filters, scope: Scope) -> QuerySet[LedgerRow]:
-    exact = {"agent__name": filters.agent, "task__a2a_id": filters.task, "kind": filters.kind, "moment": filters.moment}
+    exact = {"kind": filters.kind, "moment": filters.moment}
     rows = _visible(scope).filter(FLAGS.get(filters.flag, Q()), **{k: value for k, value in exact.items() if value})
+    of_agent = {"agent__name": filters.agent} if filters.agent else {}
+    if filters.task:  # Apart from the agent, whose index would be walked instead.
+        rows = rows.filter(task__in=TaskRow.objects.filter(a2a_id=filters.task, **of_agent).values("pk"))
+    else:
+        rows = rows.filter(**of_agent)
     if filters.standing:
         rows = rows.filter(standing__in=OPEN if filters.standing == "open" else [filters.standing])
     if q := filters.q.strip():
@@ -117,6 +123,10 @@ def of_task(pk: int, scope: Scope, most: int) -> list[Line]:
     found = list(rows.filter(standing__in=OPEN)[:most])
     found += rows.exclude(standing__in=OPEN)[: most - len(found)]
     return _lines(sorted(found, key=lambda row: (row.at, row.pk)), scope)
+
+
+def count_open(pk: int) -> int:
+    return LedgerRow.objects.filter(task=pk, standing__in=OPEN).count()
 
 
 def _visible(scope: Scope) -> QuerySet[LedgerRow]:

@@ -22,7 +22,7 @@ def reported(pks: Collection[int]) -> dict[int, list[Reported]]:
                     AND (first.at, first.task_id, first.id) < (e.at, e.task_id, e.id)),
             (SELECT undo.task_id FROM effect undo WHERE undo.agent_id = e.agent_id AND undo.compensates = e.key
                     AND undo.at >= e.at ORDER BY undo.at, undo.task_id LIMIT 1)
-        FROM effect e WHERE task_id {among()} ORDER BY task_id, step, id"""
+        FROM effect e WHERE task_id {among()} ORDER BY e.task_id, e.step, e.id"""
     found = defaultdict(list)
     for pk, *columns in select(query, many(pks)):
         found[pk].append(Reported._make(columns))

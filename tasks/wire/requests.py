@@ -12,7 +12,7 @@ from tasks.wire.envelopes import unwrap
 from tasks.wire.errors import BadEvent
 from tasks.wire.fields import Object, read_list, read_object
 from tasks.wire.limits import Limits
-from tasks.wire.messages import read_message
+from tasks.wire.messages import is_legacy_rest, read_message
 from tasks.wire.parts import read_parts
 
 
@@ -33,7 +33,7 @@ def read_request(raw: bytes, message_id: str, limits: Limits) -> Request | None:
     """The message of this id in an event. Raises BadEvent if one of its parts cannot be read."""
     _, kind, content = unwrap(decode(raw, limits))
     body = read_object(content)
-    status = body.get("status") if type(body.get("status")) is dict else {}
+    status = body["status"] if type(body.get("status")) is dict else {}
     held = [body] if kind == "message" else [*read_list(body, "history"), status.get("message"), status.get("update")]
     for message in (read_object(value) for value in held if type(value) is dict):
         try:
@@ -41,9 +41,10 @@ def read_request(raw: bytes, message_id: str, limits: Limits) -> Request | None:
         except BadEvent:
             continue
         if read.id == message_id:
-            given = read_list(message, "content" if message.get("parts") is None else "parts")
+            wrapped = is_legacy_rest(message)
+            given = read_list(message, "content" if wrapped else "parts")
             metadata = {key: value for key, value in _metadata(message).items() if key != "taskwake"}
-            return Request([_asked(part, limits) for part in given], read.references, metadata)
+            return Request([_asked(part, limits, wrapped) for part in given], read.references, metadata)
     return None
 
 
@@ -57,9 +58,9 @@ def write_parts(parts: Iterable[Part], metadata: Object) -> list[Object]:
     return written or [_write(Part("text", b""), metadata)]
 
 
-def _asked(value: Any, limits: Limits) -> Asked:
+def _asked(value: Any, limits: Limits, wrapped: bool) -> Asked:
     alone = {"messageId": "part", "parts": [value]}
-    [part], uses = read_parts(alone, "parts", limits), read_message(alone, limits, []).consumed
+    [part], uses = read_parts(alone, "parts", limits, wrapped), read_message(alone, limits, []).consumed
     source = (uses[0].agent, uses[0].task_id, uses[0].artifact_id or "") if uses else None
     return Asked(_write(part, _metadata(value)), source)
 

@@ -59,10 +59,9 @@ def _shown(lines: Sequence[Line]) -> list[Shown]:
 def panel(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     if not view.task.effects:
         return {}
-    own = Filters(agent=view.task.agent, task=view.task.id, standing="open")
     return {
         "effects_shown": _shown(effects.of_task(view.pk, principal.agents, ON_A_TASK)),
-        "open_effects": effects.count(own, principal.agents, view.task.effects),
+        "open_effects": effects.count_open(view.pk),
     }
 
 

@@ -20,5 +20,5 @@ FLAGS = {
     "repeated": Label("Done twice", "bad", "warning", "Its key had been carried out before."),
     "no_key": Label("No key", "warn", "", "A retry could repeat it unnoticed."),
     "retry": Label("Suppressed retry", "neutral", "", "Its key stopped it, so nothing was done."),
-    "undo": Label("Undo", "neutral", "resume", "The agent reported that it undid an earlier effect."),
+    "undo": Label("Reported undo", "neutral", "", "The agent reported that it undid an earlier effect."),
 }
