@@ -12,6 +12,7 @@ LIMITS = environment.limits()
 RETENTION_DAYS = environment.number("RETENTION_DAYS", 0, least=0)  # 0 keeps everything
 RATE_LIMIT = environment.number("LIMIT_RATE", 50_000)  # events a second, for each token in each process
 DATA_UPLOAD_MAX_MEMORY_SIZE = LIMITS.bytes
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # Each ticked artifact or warning is a field.
 
 DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
