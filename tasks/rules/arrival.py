@@ -83,6 +83,9 @@ def _inferred(arrivals: Arrivals, event: Event, received: Time) -> Time:
         # A forced cancel is stored under the timestamp of the state before it.
         if previous is None or previous[0] == body.state or previous[1] != body.timestamp:
             at = body.timestamp
+        # We may never have seen that state, and the request's own time would claim that the task stopped at once.
+        if event.source == REPLY and body.state == "canceled" and at and latest and at < latest:
+            at = None
     if event.source != FILE:
         at = received if at is None else min(at, received)
     if at is None:

@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 from tasks.rules.content import extend
-from tasks.rules.events import TERMINAL, Artifact, Chunk, Event, Snapshot
+from tasks.rules.events import PUSH, TERMINAL, Artifact, Chunk, Event, Snapshot
 from tasks.rules.lifecycle import note_activity
 from tasks.rules.sources import outranks, same_witness
 from tasks.rules.task import Output, Piece, Task, Trail
@@ -43,7 +43,9 @@ def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> No
         output.appended = True
         output.joined |= output.synced
     else:
-        output.missing_beginning = output.joined = output.interrupted = False
+        output.missing_beginning = output.joined = output.interrupted = output.repeated = False
+    if event.source == PUSH:
+        _note_push(output, chunk)
     _write(task, output, [chunk.artifact], at, trail, replace=not chunk.append)
     output.source = output.source or event.source
     output.updates += 1
@@ -81,6 +83,13 @@ def interrupt(task: Task, source: str) -> None:
     for output in task.artifacts.values():
         if output.source is None or not outranks(output.source, source):
             output.interrupted = True
+
+
+def _note_push(output: Output, chunk: Chunk) -> None:
+    """Some SDKs push a chunk twice, or late, and nothing tells that from a new chunk. Their snapshots repeat it too."""
+    if chunk.append and chunk.artifact.size:
+        output.repeated |= output.last_pushed == chunk.artifact.fingerprint or output.last_chunk_at is not None
+    output.last_pushed = chunk.artifact.fingerprint
 
 
 def _yields_to_snapshot(task: Task, output: Output, terminal: bool) -> bool:

@@ -58,8 +58,9 @@ def _state(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None
             artifacts.reconcile(task, fact, at, trail)
             lifecycle.set_state(task, fact, event, at, trail)
         case Message():
-            if task.title is None:
+            if _is_first(task, fact, event):
                 task.title, task.message_type = fact.text[:_TITLE_LENGTH], fact.task_type
+                task.opened_by_user = fact.role == "user"
             trail.messages.append((task.step, at, fact))
             links.read_message(task, fact, event, at, trail)
         case CancelRequest():
@@ -77,6 +78,14 @@ def _state(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None
             trail.notable = True
         case Gap():
             task.dropped += fact.events
+
+
+def _is_first(task: Task, message: Message, event: Event) -> bool:
+    """A status may speak before a snapshot shows the request that began the task."""
+    if task.title is None:
+        return True
+    heads_a_history = type(event.body) is Snapshot and message is event.carried[0]
+    return heads_a_history and message.role == "user" and not task.opened_by_user
 
 
 def _add_effect(task: Task, effect: Effect, at: Time, trail: Trail) -> None:

@@ -169,7 +169,8 @@ def _partial(source: Task, artifacts: Mapping[str, Time | None]) -> bool | None:
             partial = None
             continue
         output = source.artifacts[artifact_id]
-        if output.updates > 1 and since is not None and (output.last_chunk_at or since) > since:
+        in_pieces = output.updates > 1 or (output.first_in_snapshot and output.appended)
+        if in_pieces and since is not None and (output.last_chunk_at or since) > since:
             return True
     return partial
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tasks.rules.events import POLL, TERMINAL, Consumed, Delegated, Event, Message, Snapshot
+from tasks.rules.events import POLL, Consumed, Delegated, Event, Message, Snapshot
 from tasks.rules.task import Link, Task, Trail
 from tasks.rules.units import ALWAYS, Time
 
@@ -18,8 +18,7 @@ def named(event: Event) -> Iterator[str]:
 
 
 def read_message(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> None:
-    body = event.body
-    if type(body) is Snapshot and (body.state in TERMINAL or body.artifacts or event.source == POLL):
+    if type(event.body) is Snapshot and (task.ended_at is not None or task.artifacts or event.source == POLL):
         # The task was under way, so the message may be much older than the snapshot.
         at = ALWAYS if task.submitted_at is None else task.submitted_at
     for task_id in message.references:

@@ -71,6 +71,12 @@ class Output(Struct, omit_defaults=True, gc=False):
     synced: bool = False  # a snapshot has been taken for it since its last chunk
     erased: bool = False  # some or all of its content is gone; its size and fingerprint are not
     interrupted: bool = False  # its stream closed before its lastChunk
+    last_pushed: int | None = None  # the fingerprint of its last pushed chunk
+    repeated: bool = False  # a pushed chunk looked like a second delivery
+
+    @property
+    def unverified(self) -> bool:
+        return self.joined or self.repeated
 
     @property
     def reach_at(self) -> Time:
@@ -102,6 +108,7 @@ class Task(Struct, omit_defaults=True):
     own_type: str | None = None
     message_type: str | None = None
     title: str | None = None  # how its first message begins
+    opened_by_user: bool = False  # that message is the caller's
     step: int = 0  # how many events have been folded
     first_at: Time | None = None
     last_at: Time | None = None

@@ -80,3 +80,9 @@ def test_the_window_includes_both_of_its_moments():
         ev.spend("t", "2", at=9),
     )
     assert usd("t") == {"total": "3", "before": "0", "window": "3", "after": "0", "uncertain": "0"}
+
+
+def test_a_forced_cancel_under_a_timestamp_never_seen_ends_at_the_reply():
+    send(stamped(ev.task("t", "submitted", at=0), 0), ev.cancel_request("t", at=20))
+    send(stamped(ev.task("t", "canceled"), 1), source="reply", received=23)
+    assert task("t")["cancel"]["seconds"] == 3
