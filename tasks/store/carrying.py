@@ -70,7 +70,7 @@ def _obstacle(task: Task, output: Output, use: str | None) -> str:
         return "Its content was erased."
     if use == "discarded":
         return "It is discarded."
-    if output.missing_beginning or output.joined:
+    if output.missing_beginning or output.unverified:
         return "Some of its chunks may not have reached the dashboard."
     return _NOT_WHOLE.get(status(task, output), "")
 

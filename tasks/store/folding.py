@@ -65,15 +65,17 @@ class Open:
 
     def rewind(self, before: Time) -> None:
         """Fold again from the log, starting at the last checkpoint before a time."""
-        old_links = {link.number: link for link in self.task.links.values()}
+        _write_steps([self])  # so that the deletes below find all that was folded
+        stored_links = {k.number: k for k in self.task.links.values() if k.number not in self.trail.links}
         query = "SELECT at, folded FROM checkpoint WHERE task_id = %s AND at < %s ORDER BY step DESC LIMIT 1"
         found = select(query, self.pk, before) if self.task.step > _CHECKPOINT_EVERY else None
         self.task = decode_task(found[0][1]) if found else Task(self.task.agent, self.task.id)
-        if self.until is not None:
-            for columns in _STEPPED:
-                execute(f"DELETE FROM {columns.table} WHERE task_id = %s AND step > %s", self.pk, self.task.step)
-        self.advance(log.history(self.pk, self.agent.name, found[0][0] if found else ALWAYS))
-        self.trail.links = {k.number: k for k in self.task.links.values() if k != old_links.get(k.number)}
+        self.until = found[0][0] if found else ALWAYS
+        for columns in _STEPPED:
+            kept = self.task.step - (columns is _CHECKPOINTS)  # `advance` writes this checkpoint again.
+            execute(f"DELETE FROM {columns.table} WHERE task_id = %s AND step > %s", self.pk, kept)
+        self.advance(log.history(self.pk, self.agent.name, self.until))
+        self.trail.links = {k.number: k for k in self.task.links.values() if k != stored_links.get(k.number)}
         self.trail.notable = True
 
     def _pause(self, next_at: Time | None) -> None:

@@ -13,7 +13,8 @@ from tasks.rules.policy import POLICIES, type_policy
 from tasks.store import audit, folding, graph
 from tasks.store.access import Principal
 from tasks.store.queries import Scope, visible
-from tasks.store.record import Batch, record, type_policies
+from tasks.store.record import POLICY_LOCK, Batch, record, type_policies
+from tasks.store.sql import hold_lock
 from tasks.wire.text import clean
 
 _SLICE = 500
@@ -28,6 +29,7 @@ def set_policy(principal: Principal, task_type: str, policy: str, reason: str = 
         raise ValueError(f"The policy is one of {', '.join(POLICIES)}.")
     _apply(task_type)  # An end recorded while the last policy was being set belongs to that one.
     with transaction.atomic():
+        hold_lock(POLICY_LOCK)
         Policy.objects.create(task_type=task_type, policy=policy, by=principal.name, reason=clean(reason), at=now())
         audit.log(principal, "policy.set", task_type, f"{policy}. {reason}".strip())
     return _apply(task_type)

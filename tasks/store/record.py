@@ -21,8 +21,10 @@ from tasks.rules.units import Time
 from tasks.store import folding, log
 from tasks.store.folding import Open
 from tasks.store.pricing import set_terms
-from tasks.store.sql import Row, among, many
+from tasks.store.sql import Row, among, hold_lock, many
 from tasks.wire.events import read_event
+
+POLICY_LOCK = 0x7A5C_0010
 
 
 @dataclass(slots=True)
@@ -182,6 +184,7 @@ def type_policies(tasks: Iterable[Open]) -> list[Event]:
     undecided = [t.task for t in tasks if t.task.state == "canceled" and type_policy(t.task) is None]
     if not undecided:
         return []
+    hold_lock(POLICY_LOCK, shared=True)  # A policy being set sees this end, or this end sees the policy.
     settings_of_types = Policy.objects.filter(task_type__among={task.type for task in undecided}).order_by("id")
     current = {policy.task_type: policy for policy in settings_of_types}
     return [

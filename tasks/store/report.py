@@ -38,7 +38,7 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
                     "bytes": output.size,
                     "sha256": digests[view.pk, artifact_id],
                     "missingBeginning": output.missing_beginning,
-                    "unverified": output.joined,
+                    "unverified": output.unverified,
                     "erased": output.erased,
                     "use": use.get(artifact_id),
                 }

@@ -29,6 +29,12 @@ def execute(query: str, *params: Any) -> None:
         cursor.execute(query, params)
 
 
+def hold_lock(key: int, shared: bool = False) -> None:
+    """Until the transaction ends. SQLite needs none: it has one writer at a time."""
+    if postgres():
+        select(f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}(%s)", key)
+
+
 def among() -> str:
     """`IN`, for any number of values. Its one parameter is `many(values)`."""
     return "= ANY(%s)" if postgres() else "IN (SELECT value FROM json_each(%s))"

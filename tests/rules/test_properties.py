@@ -76,7 +76,7 @@ def send_in_batches(events, size):
 
 @pytest.fixture(autouse=True)
 def frequent_checkpoints(monkeypatch):
-    monkeypatch.setattr(folding, "_CHECKPOINT_EVERY", 2)
+    monkeypatch.setattr(folding, "_CHECKPOINT_EVERY", 1)
 
 
 @seeded

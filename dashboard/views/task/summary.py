@@ -22,8 +22,14 @@ ARTIFACTS_A_PAGE = 100
 SOURCES = {
     events.REPORTER: ("Reporter in the agent", ""),
     events.CLIENT: ("Reporter in a caller", "Cannot see other clients' cancels, or anything after its stream closed."),
-    events.STREAM: ("Our subscription", "Cannot see other clients' cancels, or chunks from before it joined."),
-    events.PUSH: ("Push notifications", "Cannot see other clients' cancels. A lost push leaves no trace."),
+    events.STREAM: (
+        "Our subscription",
+        "Cannot see other clients' cancels, or the chunks and spend sent before it joined or while it was closed.",
+    ),
+    events.PUSH: (
+        "Push notifications",
+        "Cannot see other clients' cancels. A lost push leaves no trace, and a chunk pushed twice counts twice, with any spend in it.",
+    ),
     events.POLL: ("Polling", "Cannot see other clients' cancels, lastChunk, or what happens between two polls."),
     events.FILE: ("Imported file", "Holds only what was recorded."),
     events.REPLY: ("Reply to our call", "One snapshot, with no lastChunk."),
