@@ -28,7 +28,8 @@ SOURCES = {
     ),
     events.PUSH: (
         "Push notifications",
-        "Cannot see other clients' cancels. A lost push leaves no trace, and a chunk pushed twice counts twice, with any spend in it.",
+        "Cannot see other clients' cancels. A lost push leaves no trace, "
+        "and a chunk pushed twice counts twice, with any spend in it.",
     ),
     events.POLL: ("Polling", "Cannot see other clients' cancels, lastChunk, or what happens between two polls."),
     events.FILE: ("Imported file", "Holds only what was recorded."),
