@@ -15,6 +15,7 @@ from tasks.store.access import Principal
 from tasks.store.record import Batch, Receipt
 from tasks.store.writer import writer
 from tasks.wire.batches import BadBatch, read_batch
+from tasks.wire.errors import Note
 
 _READ_INLINE = 128 * 1024  # bytes; reading more would hold up the event loop
 
@@ -28,7 +29,7 @@ class Taken:
     positions: list[int]  # of the batch's events among those sent
     unread: list[tuple[int, str]]
     forbidden: list[tuple[int, str]]
-    warnings: list[tuple[int, str]]  # about events that were read
+    warnings: list[tuple[int, Note]]  # about events that were read
     receipt: asyncio.Future[Receipt] | None
 
     async def answer(self) -> dict[str, Any]:
@@ -50,7 +51,7 @@ class Taken:
             "rejected": [{"index": index, "error": error} for index, error in sorted(rejected)],
         }
         if self.warnings:
-            answer["warnings"] = [{"index": index, "warning": text} for index, text in self.warnings]
+            answer["warnings"] = [{"index": index, "warning": note.text} for index, note in self.warnings]
         return answer
 
 
@@ -80,8 +81,12 @@ async def take(data: bytes | str, principal: Principal, received: Time, sender_c
             positions.append(position)
         else:
             forbidden.append((position, f"agent: this token may not report for {event.agent!r}"))
-    for _, cause in incoming.warnings + incoming.rejected + forbidden:
+    for _, cause in incoming.rejected + forbidden:
         health.refused(agent, cause)
+    if incomplete := {position: note.text for position, note in incoming.warnings if note.lost}:
+        for position, event in zip(positions, events, strict=True):
+            if position in incomplete:
+                health.refused(event.agent, incomplete[position])
 
     offset = None if incoming.sent_at is None else sender_clock.measure(incoming.sent_at, received, len(data))
     for name, source in {(event.agent, event.source) for event in events}:

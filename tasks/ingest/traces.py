@@ -8,6 +8,7 @@ from django.urls import path
 
 from tasks import clock
 from tasks.ingest.http import way_in
+from tasks.ingest.intake import only_agent
 from tasks.ingest.rate import rates
 from tasks.rules.events import OTLP
 from tasks.rules.spans import Span
@@ -43,9 +44,9 @@ def _take(principal: Principal, body: bytes, json: bool) -> tuple[int, list[str]
     by_agent: dict[str, list[Span]] = defaultdict(list)
     refused: list[tuple[str | None, str]] = []
     for span, named, service in export:
-        agent = named or _only_agent(principal) or service
+        agent = named or only_agent(principal) or service
         if agent is None or agent not in covered:
-            refused.append((_only_agent(principal), _NO_AGENT))
+            refused.append((only_agent(principal), _NO_AGENT))
         elif span is None:
             refused.append((agent, _NO_IDS))
         else:
@@ -58,12 +59,8 @@ def _take(principal: Principal, body: bytes, json: bool) -> tuple[int, list[str]
     return len(export), [cause for _, cause in refused]
 
 
-def _only_agent(principal: Principal) -> str | None:
-    return min(principal.agents) if principal.agents and len(principal.agents) == 1 else None
-
-
 def _refuse(principal: Principal, status: int, cause: str) -> HttpResponse:
-    health.refused(_only_agent(principal), f"OTLP: {cause}")
+    health.refused(only_agent(principal), f"OTLP: {cause}")
     return JsonResponse({"error": cause, "message": cause}, status=status)  # OTLP's word is "message".
 
 

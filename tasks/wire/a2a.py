@@ -8,7 +8,7 @@ from tasks.wire import usage
 from tasks.wire.errors import BadEvent, Note, PastLimit, left_out
 from tasks.wire.fields import Object, read_flag, read_list, read_object, read_state
 from tasks.wire.limits import Limits
-from tasks.wire.messages import read_message, read_task_type
+from tasks.wire.messages import is_legacy_rest, read_message, read_task_type
 from tasks.wire.own import in_metadata
 from tasks.wire.parts import read_artifact
 from tasks.wire.times import read_time
@@ -18,10 +18,11 @@ Reader: TypeAlias = Callable[[Object, Limits, list[Note]], tuple[Body, list[Body
 
 def _task(task: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[Body]]:
     status, message = _status(task, notes)
-    entries = read_list(task, "artifacts")
-    artifacts = [read_artifact(entry, f"artifacts[{index}]", limits) for index, entry in enumerate(entries)]
+    entries, history = read_list(task, "artifacts"), read_list(task, "history")
+    wrapped = bool(entries) and any(map(is_legacy_rest, (message, *history[:1])))
+    artifacts = [read_artifact(entry, f"artifacts[{index}]", limits, wrapped) for index, entry in enumerate(entries)]
     carried: list[Body] = []
-    for index, entry in enumerate(read_list(task, "history")):
+    for index, entry in enumerate(history):
         carried += _carried_message(entry, "task", f"history[{index}]", limits, notes)
     if message is not None:
         carried += _carried_message(message, "task", "status.message", limits, notes)

@@ -1,6 +1,7 @@
 """What a sender posts or sends over its socket: a batch, or one bare event."""
 
-from codecs import BOM_UTF8
+import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -18,6 +19,8 @@ from tasks.wire.limits import Limits
 from tasks.wire.times import read_time
 
 _MANY_VALUES = 200_000  # With more, the events are counted before all are sliced.
+_GZIP = b"\x1f\x8b"
+_NEXT_OBJECT = re.compile(rb"\}[ \r]*\n\{")
 
 
 class Incoming(Struct):
@@ -26,7 +29,7 @@ class Incoming(Struct):
     events: list[Event] = []
     positions: list[int] = []  # of each event, in what was sent
     rejected: list[tuple[int, str]] = []
-    warnings: list[tuple[int, str]] = []  # about events that were accepted
+    warnings: list[tuple[int, Note]] = []  # about events that were accepted
 
 
 class _Frame(Struct, rename="camel"):
@@ -48,6 +51,10 @@ def read_batch(data: bytes | str, *, agent: str | None, limits: Limits) -> Incom
         data = _encoded(data)
     if len(data) > limits.bytes:
         raise BadBatch(f"the message is {too_large(limits)}", too_large=True)
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or b"\0" in data[:2]:
+        raise BadBatch("not UTF-8 text, and it looks like UTF-16: encode it as UTF-8")
+    if data.startswith(_GZIP):
+        raise BadBatch("gzip, not JSON: over HTTP, say so with 'Content-Encoding: gzip'")
     data = data.removeprefix(BOM_UTF8).strip()
     frame = _frame(data, limits)
     if not frame.events:
@@ -79,7 +86,7 @@ def _read(incoming: Incoming, slices: list[bytes], source: str, agent: str | Non
         else:
             incoming.positions.append(index)
             if notes:
-                incoming.warnings.append((index, max(notes, key=lambda note: note.lost).text))
+                incoming.warnings.append((index, max(notes, key=lambda note: note.lost)))
         notes.clear()
     return incoming
 
@@ -102,7 +109,8 @@ def _frame(data: bytes, limits: Limits) -> _Frame:
             if key in _FIELDS:
                 setattr(frame, _FIELDS[key], Raw(value))
     except ValueError as error:
-        raise BadBatch(f"not valid JSON: {error}", _number(frame, limits)) from None
+        advice = '; send several events as {"events": [...]}, not as lines' if _NEXT_OBJECT.search(data) else ""
+        raise BadBatch(f"not valid JSON: {error}{advice}", _number(frame, limits)) from None
     return frame
 
 

@@ -7,10 +7,11 @@ from tasks.wire import a2a, own
 from tasks.wire.decoding import decode, digest
 from tasks.wire.envelopes import unwrap
 from tasks.wire.errors import BadEvent, Note
-from tasks.wire.fields import as_name, optional_name, read_name, read_object
+from tasks.wire.fields import Object, as_name, optional_name, read_name, read_object
 from tasks.wire.limits import Limits
 from tasks.wire.text import clean
 from tasks.wire.times import read_time
+from tasks.wire.usage.figures import within
 
 
 def read_event(
@@ -43,7 +44,7 @@ def event_of(
         context_id = optional_name(fields, "contextId", limits)
         if reader := a2a.READERS.get(kind):
             body, carried = reader(fields, limits, notes)
-            metadata = fields.get("metadata")
+            metadata = _metadata(kind, fields)
         else:
             body, carried, metadata = own.READERS.get(kind, own.read_decision)(fields, limits, notes), [], None
     except BadEvent as error:
@@ -56,7 +57,7 @@ def event_of(
         raw=raw,
         source=source,
         carried=tuple(carried),
-        metadata=metadata if metadata and type(metadata) is dict else None,
+        metadata=metadata,
         context_id=context_id,
         id=optional_name(outer, "id", limits),
         time=read_time(outer.get("time"), "time", notes),
@@ -64,6 +65,16 @@ def event_of(
     if type(body) is Snapshot or (type(body) is Status and body.timestamp is not None):
         event.digest = digest((body, carried, event.metadata))
     return event
+
+
+def _metadata(kind: str, body: Object) -> Object | None:
+    """An update's own, over that of what it carries: an SDK's helpers may reach only the artifact or the message."""
+    outer = within(body, "metadata")
+    if kind == "artifactUpdate":
+        return within(body["artifact"], "metadata") | outer or None
+    if kind == "statusUpdate":
+        return within(within(within(body, "status"), "message"), "metadata") | outer or None
+    return outer or None
 
 
 def _default_agent(agent: str | None, limits: Limits) -> str:

@@ -72,6 +72,8 @@ def as_name(value: Any, field: str, limits: Limits) -> str | None:
     if type(value) is not str:
         if value is None:
             return None
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+            value = int(value)  # In metadata, protobuf writes 17 as 17.0.
         if type(value) is not int:
             raise wrong_type(value, "a string", field)
         value = str(value)

@@ -12,9 +12,17 @@ from tasks.wire.text import clean
 _ROLES: dict[str, Literal["user", "agent"]] = {"user": "user", "1": "user", "agent": "agent", "2": "agent"}
 
 
+def is_legacy_rest(message: Any) -> bool:
+    """Only in 0.3 REST does a message have `content` for its parts."""
+    if type(message) is not dict:
+        return False
+    fields = read_object(message)
+    return fields.get("parts") is None and fields.get("content") is not None
+
+
 def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Message:
     """`skipped` gets the optional pieces that could not be read."""
-    key = "content" if message.get("parts") is None else "parts"
+    key = "content" if is_legacy_rest(message) else "parts"
     parts = read_list(message, key)
     texts, consumed = [], []
     for index, value in enumerate(parts):

@@ -15,28 +15,29 @@ _OF_EMPTY_PART = {"kind", "text", "data", "metadata", "mediaType", "filename"}
 _compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
 
 
-def read_artifact(value: Any, field: str, limits: Limits) -> Artifact:
+def read_artifact(value: Any, field: str, limits: Limits, wrapped: bool = False) -> Artifact:
     try:
         artifact = read_object(value)
         artifact_id, name = read_name(artifact, "artifactId", limits), optional_name(artifact, "name", limits)
-        parts = read_parts(artifact, "parts", limits)
+        parts = read_parts(artifact, "parts", limits, wrapped)
         marked = "metadata" in artifact or (bool(parts) and "metadata" in artifact["parts"][0])
         return Artifact.of(artifact_id, name, parts, marked and usage.is_tool_call(artifact))
     except BadEvent as error:
         raise error.within(field) from None
 
 
-def read_parts(owner: Object, key: str, limits: Limits) -> list[Part]:
+def read_parts(owner: Object, key: str, limits: Limits, wrapped: bool = False) -> list[Part]:
+    """`wrapped`: they are known to be of 0.3 REST, which puts a data part's value under a second `data`."""
     parts: list[Part] = []
     for value in read_list(owner, key):
         try:
-            parts.append(_part(read_object(value), limits))
+            parts.append(_part(read_object(value), limits, wrapped))
         except BadEvent as error:
             raise error.within(f"{key}[{len(parts)}]") from None
     return parts
 
 
-def _part(part: Object, limits: Limits) -> Part:
+def _part(part: Object, limits: Limits, wrapped: bool) -> Part:
     text = part.get("text")
     if type(text) is str and len(part) == 1:
         return Part("text", text.encode())
@@ -55,7 +56,10 @@ def _part(part: Object, limits: Limits) -> Part:
     if part.get("url"):
         return Part("url", _utf8(part, "url"), media_type, filename)
     if part.get("data") is not None or ("data" in part and "text" not in part):
-        return Part("data", _compact(part["data"]).encode(), media_type, filename)
+        data = part["data"]
+        if wrapped and type(data) is dict and data.keys() == {"data"}:
+            data = data["data"]
+        return Part("data", _compact(data).encode(), media_type, filename)
     if text is not None:
         return Part("text", _utf8(part, "text"), media_type, filename)
     if part.get("raw") == "" or part.get("url") == "" or part.keys() <= _OF_EMPTY_PART:

@@ -130,6 +130,14 @@ def test_spend_total_charges_each_rise(path):
     assert [charge.amount for charge in charges()] == [100_000_000, 200_000_000, 50_000_000]
 
 
+def test_spend_total_is_found_on_an_updates_artifact_or_message():
+    agents.save("worker", spend_total="usd")
+    on_artifact, on_message = ev.chunk("t", "a", at=1), update(2, message="m", inside={"usd": 0.3})
+    on_artifact["artifactUpdate"]["artifact"]["metadata"] = {"usd": 0.1}
+    send(on_artifact, on_message)
+    assert [charge.amount for charge in charges()] == [100_000_000, 200_000_000]
+
+
 def test_spend_total_pays_for_the_frameworks_tokens(priced):
     agents.save("worker", spend_total="usd")
     send(update(1, adk("a", 100, 10)))

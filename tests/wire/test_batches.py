@@ -62,6 +62,8 @@ def test_what_was_left_out_is_a_warning():
     [
         (b"", "the message is empty", None, False),
         (b"hello", "not a JSON object", None, False),
+        ("{}".encode("utf-16"), "not UTF-8 text, and it looks like UTF-16: encode it as UTF-8", None, False),
+        (b"\x1f\x8b\x08", "gzip, not JSON: over HTTP, say so with 'Content-Encoding: gzip'", None, False),
         (b'{"batch": 3}', "events: is missing", 3, False),
         (b'{"batch": 3, "events": {}}', "events: must be a list", 3, False),
         (b'{"batch": 3, "events": [{', "not valid JSON: it is cut off", 3, False),
@@ -75,3 +77,8 @@ def test_a_batch_that_cannot_be_read(data, error, number, too_large):
     with pytest.raises(BadBatch) as caught:
         read(data, batch=2, bytes=100)
     assert (str(caught.value), caught.value.number, caught.value.too_large) == (error, number, too_large)
+
+
+def test_json_lines_are_told_how_to_come():
+    with pytest.raises(BadBatch, match="send several events as"):
+        read(GOOD + b"\r\n" + GOOD)

@@ -1,9 +1,13 @@
 """Every dialect and spelling gives one typed event."""
 
+import json
+
 import pytest
 
 from tasks.rules.content import Part
 from tasks.rules.events import Consumed, Message, Snapshot, Status
+from tasks.wire.limits import Limits
+from tasks.wire.requests import read_request
 from tests.support import events as ev
 from tests.wire.reading import read
 
@@ -82,3 +86,18 @@ def test_text_is_made_fit_for_a_database():
     assert read(ev.chunk("t", "a", "a\ud83d\0")).body.artifact.parts[0].data == "a\ufffd\0".encode()
     event = read(ev.cancel_request("t\0", reason="\0\udc00"))
     assert (event.task_id, event.body.reason) == ("t\ufffd", "\ufffd\ufffd")
+
+
+@pytest.mark.parametrize(("key", "content"), [("content", b'{"n":1}'), ("parts", b'{"data":{"n":1}}')])
+def test_a_data_part_is_unwrapped_only_in_a_task_known_to_be_of_legacy_rest(key, content):
+    parts = [{"data": {"data": {"n": 1}}}]
+    history, artifacts = [{"messageId": "m", key: parts}], [{"artifactId": "a", "parts": parts}]
+    event = read({"id": "t", "status": {}, "history": history, "artifacts": artifacts})
+
+    assert event.body.artifacts[0].parts == [Part("data", content)]
+    assert read_request(event.raw, "m", Limits()).parts[0].part == {"data": json.loads(content)}
+
+
+def test_a_numeric_name_survives_protobuf_metadata():
+    ours = {"effect": {"kind": "mail", "key": 17.0}}
+    assert read(ev.status("t", "working", metadata={"taskwake": ours})).carried[0].key == "17"
