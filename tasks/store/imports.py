@@ -8,7 +8,7 @@ from typing import TypeAlias
 from django.conf import settings
 
 from tasks.rules.events import FILE, Event
-from tasks.store import export
+from tasks.store import export, watching
 from tasks.store.record import Batch, record
 from tasks.store.scratch import Scratch
 from tasks.wire.errors import BadEvent, Note
@@ -116,7 +116,9 @@ class _Import:
             waiting = [item for position, item in enumerate(waiting) if position not in here]
         if not waiting:
             return
-        receipt = record(Batch([event for _, event in waiting]))
+        events = [event for _, event in waiting]
+        receipt = record(Batch(events))
+        watching.restore_tracking(events)
         self.result.added += receipt.accepted
         self.result.duplicates += receipt.duplicates
         for position, error in receipt.refused:

@@ -14,7 +14,7 @@ from tasks.models.agents import Agent
 from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Follow, Watch
-from tasks.rules.events import STATES, TERMINAL, Decision
+from tasks.rules.events import STATES, TERMINAL, Decision, Event
 from tasks.rules.task import Task
 from tasks.rules.units import Time
 from tasks.store import graph, hints
@@ -100,6 +100,14 @@ def stop_tracking(pk: int, by: str, reason: str) -> None:
 
 def resume_tracking(pk: int, by: str, reason: str) -> None:
     _decide_tracking(pk, False, by, reason)
+
+
+def restore_tracking(events: Iterable[Event]) -> None:
+    """Act on the tracking decisions among imported events, once they are recorded."""
+    decided = {(e.agent, e.task_id) for e in events if type(e.body) is Decision and e.body.kind == TRACKING}
+    for agent, task_id in decided:
+        for row in TaskRow.objects.filter(agent__name=agent, a2a_id=task_id, ended_at=None).only("agent", "a2a_id"):
+            _set(row.agent_id, row.a2a_id, stopped=is_stopped(graph.folded([row.pk])[row.pk]))
 
 
 def is_stopped(task: Task) -> bool:

@@ -10,7 +10,7 @@ from tasks.models.agents import Agent
 from tasks.models.log import EventRow
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
-from tasks.store import export
+from tasks.store import export, queries, watching
 from tasks.store.record import Batch, decide, record
 from tasks.wire.batches import read_batch
 from tests.files.importing import LIMITS, document, ingest, lines
@@ -63,6 +63,20 @@ def test_decisions_and_settings_come_along(exported):
     assert document("t", "copy") == document("t") | {"agent": "copy", "type": "copy"}
     assert document("t", "copy")["policy"] == "bill"
     assert Agent.objects.filter(name="copy", cancel_limit=5, automatic_references=True).exists()
+
+
+@pytest.mark.django_db
+def test_a_task_that_is_no_longer_tracked_stays_so():
+    ingest(lines(ev.cancel_request("stopped"), ev.cancel_request("resumed")))
+    stopped, resumed = (queries.get_task("worker", name, None).pk for name in ("stopped", "resumed"))
+    watching.stop_tracking(stopped, "operator", "Gone")
+    watching.stop_tracking(resumed, "operator", "Gone")
+    watching.resume_tracking(resumed, "operator", "Back")
+
+    ingest(b"".join(export.lines()).replace(b'"worker"', b'"copy"'))
+
+    copy = Agent.objects.get(name="copy")
+    assert list(watching.wanted([copy])[copy.pk]) == ["resumed"]
 
 
 def test_it_does_not_undo_a_setting(exported):
