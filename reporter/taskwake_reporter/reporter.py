@@ -106,7 +106,7 @@ class Reporter:
         cache_read_tokens: int | None = None,
         cache_write_tokens: int | None = None,
         counter: str | None = None,
-        since: datetime | None = None,
+        since: datetime | float | None = None,
         task_id: str | None = None,
     ) -> None:
         """An increment; or, with `counter`, that counter's running total. `since` is when the paid call began."""
@@ -119,7 +119,7 @@ class Reporter:
             model=model,
             tokens=tokens or None,
             counter=counter,
-            since=since.astimezone().isoformat() if since else None,
+            since=since.astimezone().isoformat() if isinstance(since, datetime) else since,
         )
         self._put("spend", body, task_id)
 

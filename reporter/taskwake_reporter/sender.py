@@ -138,16 +138,20 @@ class Sender:
             return
         if "error" in answer:
             self._batch_size = BATCH_EVENTS
-            if (line := batch[0]).task_id:
-                self._backlog.drop(line.source, line.agent, line.task_id, answer["error"])
+            self._lose(batch[0], answer["error"])
         elif len(batch) == self._batch_size:
             self._batch_size = min(BATCH_EVENTS, self._batch_size + 1)
-        if rejected := answer.get("rejected"):
-            log.warning("Taskwake refused %d event(s). The first: %s", len(rejected), rejected[0]["error"])
+        for refusal in answer.get("rejected", ()):
+            self._lose(batch[refusal["index"]], f"the dashboard refused it: {refusal['error']}")
         with self._state:
             del self._held[: len(batch)]
             if self._spool:
                 self._spool.remove(batch)
+
+    def _lose(self, line: Line, cause: str) -> None:
+        """Its task's page then says that the figures may be incomplete."""
+        if line.task_id:
+            self._backlog.drop(line.source, line.agent, line.task_id, cause)
 
     def _spill(self) -> bool:
         """Put all that waits into the spool, oldest first. False if some of it is only in memory."""

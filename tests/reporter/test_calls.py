@@ -34,7 +34,9 @@ def test_each_call_is_one_event(reporter, receiver):
 def test_since_keeps_its_moment(reporter, receiver):
     since = datetime(2026, 3, 2, 10, tzinfo=UTC)
     reporter.spend("1", since=since, task_id="t")
+    reporter.spend("1", since=since.timestamp(), task_id="t")
     assert reporter.flush(30)
+    assert receiver.bodies("spend")[1]["since"] == since.timestamp()
     assert datetime.fromisoformat(receiver.bodies("spend")[0]["since"]) == since
 
 

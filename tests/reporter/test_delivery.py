@@ -77,6 +77,19 @@ def test_batches_shrink_to_lower_limits_and_only_the_unreadable_event_is_lost(re
     assert receiver.bodies("gap") == [{"taskId": "t", "events": 1}]
 
 
+def test_a_refused_event_leaves_a_gap_and_a_refused_gap_leaves_none(reporter, receiver, caplog):
+    def refuse(batch, socket):
+        rejected = [{"index": index, "error": "not a number"} for index in range(len(batch["events"]))]
+        socket.send(json.dumps({"batch": batch["batch"], "accepted": 0, "rejected": rejected}))
+
+    receiver.answer = refuse
+    reporter.spend("much", task_id="t")
+    assert reporter.flush(30)
+    assert [batch["events"][0].get("gap") for batch in receiver.received] == [None, {"taskId": "t", "events": 1}]
+    assert reporter.dropped == 1
+    assert "not a number" in caplog.text
+
+
 def test_a_refused_token_is_named_once_and_never_logged(new_reporter, receiver, caplog):
     caplog.set_level(logging.DEBUG)
     new_reporter(token="wrong-token").spend(1, task_id="t")
