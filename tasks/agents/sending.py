@@ -51,8 +51,9 @@ async def send_cancel(claim: Claim, client: "Client") -> None:
         if not claim.crowded:  # In a crowd the next request goes first. The watcher asks about every pending cancel.
             await _settle(claim, client)
     else:
-        await in_thread(dispatch.finish, attempt, Result.ACCEPTED, _told(intake.state_in(reply.events)))
+        # In this order, so that a second click finds either the attempt open or the task ended.
         await intake.record_snapshot(agent, reply, streamed=agent.watch)
+        await in_thread(dispatch.finish, attempt, Result.ACCEPTED, _told(intake.state_in(reply.events)))
 
 
 async def send_message(claim: Claim, client: "Client") -> None:

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from tasks.agents.intake import state_in
 from tasks.agents.outbox import IN_FLIGHT
 from tasks.models.outbox import Attempt
 from tasks.store import outbox
@@ -73,7 +74,10 @@ def test_a_reply_waits_for_the_last_events_of_a_live_source(scripted, jobs, monk
     recording.send(ev.chunk("t", "a", "one;", id="1"))
     doubled = [{"artifactId": "a", "parts": [{"text": "one;two;two;"}]}]
     scripted.answers["CancelTask"] = lambda _: task("t", "CANCELED", artifacts=doubled)
-    cancel("t")
+    held = threading.Event()
+    monkeypatch.setattr("tasks.agents.intake.state_in", lambda events: held.set() or state_in(events))
+    request()
+    assert held.wait(45)
     recording.send(ev.chunk("t", "a", "two;", append=True, id="2"), ev.spend("t", "0.20", id="3"))
     assert folded("t").state == "working"
     recording.send(ev.status("t", "canceled", id="4"))
@@ -121,3 +125,19 @@ def test_the_claim_of_a_dead_sender_is_settled_before_it_is_sent_again(scripted,
     assert result_of(attempt).result == result
     until_state("t", "canceled")
     assert len(scripted.asked("CancelTask")) == sent
+
+
+def test_a_second_click_is_not_sent_while_the_reply_waits_for_a_live_source(scripted, jobs):
+    make_known("live", source="push")
+    assert cancel("live").result == "accepted"
+    with pytest.raises(outbox.TaskEnded):
+        request("live")
+    assert len(scripted.asked("CancelTask")) == 1
+
+
+def test_a_silent_cancel_under_a_timestamp_never_seen_has_a_window_of_some_length(scripted, jobs):
+    status = {"state": "TASK_STATE_CANCELED", "timestamp": "2020-03-02T10:00:00Z"}
+    scripted.answers["CancelTask"] = lambda _: task("t") | {"status": status}
+    scripted.answers["GetTask"] = scripted.hang
+    cancel("t")
+    assert until_state("t", "canceled")["cancel"]["seconds"] > 0
