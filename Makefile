@@ -3,7 +3,6 @@
 PYTHON ?= $(firstword $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done))
 BIN := .venv/bin
-BENCH ?= $(filter-out harness soak,$(basename $(notdir $(wildcard bench/[a-z]*.py))))
 
 .PHONY: help demo test lint bench browser bytecode
 
@@ -11,7 +10,7 @@ help:
 	@echo "make demo    the dashboard, with live example agents"
 	@echo "make test    the tests (TASKWAKE_TEST_DATABASE=postgresql for PostgreSQL)"
 	@echo "make lint    ruff, mypy, the import rules and the migrations"
-	@echo "make bench   the benchmarks (BENCH=ingest for one)"
+	@echo "make bench   the benchmarks (ARGS=ingest for one, ARGS=--quick for a trial)"
 
 demo: .venv/requirements.installed
 	@$(BIN)/python manage.py demo $(ARGS)
@@ -30,7 +29,7 @@ lint: .venv/requirements-dev.installed
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
 bench: browser bytecode
-	@for name in $(BENCH); do PYTHONPATH=reporter $(BIN)/python -m bench.$$name $(ARGS) || exit; done
+	@$(BIN)/python -m bench $(ARGS)
 
 # Under PYTHONDONTWRITEBYTECODE each of the many processes that these start would compile the project again.
 bytecode: .venv/requirements-dev.installed

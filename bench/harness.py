@@ -1,49 +1,144 @@
-"""What the benchmarks share: a real server, its memory, and a way to print figures."""
+"""What the benchmarks share: real servers, and ways to feed, time and weigh them."""
 
+import json
 import os
 import platform
 import re
+import sqlite3
 import statistics
 import subprocess
 import tempfile
-from contextlib import ExitStack, contextmanager
+import time
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlencode
 
+from bench.load import IN_FLIGHT, batched
+from tests.faults.books import query
 from tests.support.server import Server
 from tests.support.services import Postgres
+from tests.support.waiting import wait_for
+
+SQLITE, POSTGRESQL = "SQLite", "PostgreSQL"
+DATABASES = (SQLITE, POSTGRESQL) if Postgres.binary() else (SQLITE,)
 
 
-@contextmanager
-def running_server(database="sqlite", *arguments, **env):
-    """On an empty database that syncs each commit, as a real one does."""
-    with ExitStack() as stack:
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="taskwake-bench-"))
-        if database == "postgresql":
-            env["TASKWAKE_DATABASE_URL"] = stack.enter_context(Postgres(durable=True)).new_url()
-        yield stack.enter_context(Server(folder, *arguments, **env))
+class Row(NamedTuple):
+    measure: str
+    target: str
+    result: str
+    met: bool | None  # None: a tool that it needs is missing
 
 
-def databases():
-    return ["sqlite", "postgresql"] if Postgres.binary() else ["sqlite"]
+class Run(ExitStack):
+    """One run's sizes and scratch space."""
+
+    def __init__(self, quick=False):
+        super().__init__()
+        self.quick = quick
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="taskwake-bench-")))
+
+    def size(self, full):
+        return max(full // 20, 1) if self.quick else full
+
+    @cached_property
+    def postgres(self):
+        return self.enter_context(Postgres(durable=True))
+
+    def install(self, database=SQLITE, **env):
+        """Empty, and not started. Each commit is synced, as in real use."""
+        if database == POSTGRESQL:
+            env["TASKWAKE_DATABASE_URL"] = self.postgres.new_url()
+        return Server(tempfile.mkdtemp(dir=self.folder), **env)
+
+
+def hardware():
+    info = Path("/proc/cpuinfo")
+    model = info.exists() and re.search(r"model name\s*: (.+)", info.read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    software = [platform.system(), f"Python {platform.python_version()}", f"SQLite {sqlite3.sqlite_version}"]
+    if POSTGRESQL in DATABASES:
+        software.append("PostgreSQL " + subprocess.check_output([Postgres.binary(), "-V"], text=True).split()[2])
+    return (
+        f"{os.cpu_count()} cores ({model[1] if model else platform.machine()}) and {memory:.0f} GB, shared by the "
+        f"server, the database and the load. {', '.join(software)}. Load at the start: {os.getloadavg()[0]:.1f}."
+    )
+
+
+def agent_token(server):
+    if "worker" not in server.tokens:
+        server.tokens["worker"] = server.add_agent("worker")
+    return server.tokens["worker"]
+
+
+def pour(server, events):
+    """Returns the number of events stored, and the seconds until their warnings and checks were derived."""
+    batches, before, accepted = list(batched(events)), count(server, "event"), 0
+    with server.socket(agent_token(server), compression=None) as socket:
+        began = time.perf_counter()
+        for number in range(len(batches) + IN_FLIGHT):
+            if number >= IN_FLIGHT:
+                answer = json.loads(socket.recv(120))
+                assert not answer["rejected"] and not answer["duplicates"], answer
+                accepted += answer["accepted"]
+            if number < len(batches):
+                socket.send(batches[number])
+        derived(server)
+        seconds = time.perf_counter() - began
+    assert count(server, "event") - before == accepted
+    return accepted, seconds
+
+
+def derived(server):
+    def done():
+        if "Traceback" in server.log:
+            raise RuntimeError(f"The server has failed:\n{server.log[:5000]}")
+        return not query(server, "SELECT 1 FROM change LIMIT 1")
+
+    wait_for(done, "warnings and checks", timeout=300)
+
+
+def count(server, rows):
+    return query(server, f"SELECT COUNT(*) FROM {rows}")[0][0]
+
+
+def page_seconds(server, address, shows=""):
+    began = time.perf_counter()
+    page = server.get(address).raise_for_status()
+    seconds = time.perf_counter() - began
+    assert shows in page.text, f"{address} does not show {shows!r}"
+    return seconds
+
+
+def median_seconds(server, address, shows="", rounds=5):
+    return statistics.median(page_seconds(server, address, shows) for _ in range(rounds))
 
 
 def megabytes(server, peak=False):
-    """Resident memory. Where there is no /proc, `peak` is the present figure too."""
-    status = Path(f"/proc/{server.process.pid}/status")
+    return process_megabytes(server.process, peak)
+
+
+def process_megabytes(process, peak=False):
+    """Resident memory, and 0 once it has ended. Where there is no /proc, `peak` is the present figure too."""
+    status = Path(f"/proc/{process.pid}/status")
     if status.exists():
-        return int(re.search(rf"{'VmHWM' if peak else 'VmRSS'}:\s+(\d+)", status.read_text())[1]) / 1024
-    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.process.pid)])) / 1024
+        found = re.search(rf"{'VmHWM' if peak else 'VmRSS'}:\s+(\d+)", status.read_text())
+        return int(found[1]) / 1024 if found else 0
+    return int(subprocess.run(["ps", "-o", "rss=", "-p", str(process.pid)], capture_output=True).stdout or 0) / 1024
 
 
-def heading(title):
-    machine = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
-    print(f"\n{title} ({machine}, load {os.getloadavg()[0]:.1f})", flush=True)
+def live_socket(server, view, **params):
+    """The arguments with which to connect as an open page does."""
+    address = f"ws://127.0.0.1:{server.port}/ws/live?{urlencode({'view': view, 'params': urlencode(params)})}"
+    headers = {"Authorization": f"Bearer {server.token()}"}
+    return {"uri": address, "additional_headers": headers, "proxy": None, "open_timeout": 120}
 
 
-def figure(name, value):
-    print(f"  {name:<52}{value}", flush=True)
+def p95(seconds):
+    return statistics.quantiles(seconds, n=20, method="inclusive")[-1]
 
 
-def spread(seconds):
-    p95 = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
-    return f"median {statistics.median(seconds) * 1000:.0f} ms, 95% within {p95 * 1000:.0f} ms"
+def ms(seconds):
+    return f"{seconds * 1000:,.0f} ms"

@@ -1,82 +1,45 @@
-"""Events stored and answered each second, and the server's memory meanwhile."""
+"""Ingest on SQLite, beside plain sqlite3 and Flower."""
 
-import argparse
-import json
-import time
-from datetime import UTC, datetime, timedelta
+from bench import floors, flower, load
+from bench.harness import SQLITE, Row, count, megabytes, pour
+from tests.support.services import Redis
 
-from bench.harness import databases, figure, heading, megabytes, running_server, spread
-from tests.support import events as ev
-
-TASKS_AT_ONCE = 50
-EVENTS_A_TASK = 50
-IN_FLIGHT = 8
+EVENTS = 100_000
+LOADS = {"": False, ", with cancels, references and pricing": True}
 
 
-def life(task_id):
-    """A task streams documents and reports its spend, until it is canceled or completes."""
-    yield ev.task(task_id)
-    for step in range(EVENTS_A_TASK - 2):
-        if step % 4 == 3:
-            yield ev.spend(task_id, "0.01")
-        else:
-            yield ev.chunk(task_id, f"doc{step // 16}", "word " * 40, append=step % 16 > 0, last=step % 16 == 14)
-    yield ev.status(task_id, "canceled" if task_id.endswith("0") else "completed")
-
-
-def workload(name, tasks):
-    start = datetime.now(UTC) - timedelta(minutes=10)
-    number = 0
-    for first in range(0, tasks, TASKS_AT_ONCE):
-        lives = [life(f"{name}-{n}") for n in range(first, min(first + TASKS_AT_ONCE, tasks))]
-        for step in zip(*lives, strict=True):
-            for event in step:
-                number += 1
-                yield event | {"id": str(number), "time": ev.stamp(start + timedelta(microseconds=100 * number))}
-
-
-def over_socket(server, token, events, size):
-    batches = [json.dumps({"batch": at, "events": events[at : at + size]}) for at in range(0, len(events), size)]
-    accepted = 0
-    with server.socket(token) as socket:
-        started = time.perf_counter()
-        for number in range(len(batches) + IN_FLIGHT):
-            if number >= IN_FLIGHT:
-                accepted += json.loads(socket.recv())["accepted"]
-            if number < len(batches):
-                socket.send(batches[number])
-        seconds = time.perf_counter() - started
+def rate(server, events, mixed):
+    """Events a second over the WebSocket of a running server, until warnings and checks are derived."""
+    pour(server, load.events(1000, mixed, seed="warming"))
+    ended, warned = count(server, "task WHERE ended_at IS NOT NULL"), count(server, "warning")
+    accepted, seconds = pour(server, events)
     assert accepted == len(events)
-    return f"{accepted / seconds:,.0f} events/s"
+    assert count(server, "task WHERE ended_at IS NOT NULL") - ended == sum(map(_ends, events))
+    assert not count(server, "charge WHERE amount IS NULL")
+    assert (count(server, "warning") > warned) == mixed
+    return accepted / seconds
 
 
-def pushed(server, token, events):
-    seconds = []
-    for event in events:
-        started = time.perf_counter()
-        assert server.post("/api/v1/events", token=token, json=event).json()["accepted"] == 1
-        seconds.append(time.perf_counter() - started)
-    return spread(seconds)
+def _ends(event):
+    return "statusUpdate" in event and event["statusUpdate"]["status"]["state"] != "TASK_STATE_WORKING"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", type=int, default=2000, help=f"of {EVENTS_A_TASK} events each")
-    tasks = parser.parse_args().tasks
-    few = max(tasks // 50, 1)
-    for database in databases():
-        heading(f"Ingest on {database}, {tasks * EVENTS_A_TASK:,} events")
-        with running_server(database) as server:
-            token = server.add_agent("worker")
-            server.stop()
-            started = time.perf_counter()
-            server.start().http.get("/readyz").raise_for_status()
-            figure("Warm start, until ready", f"{time.perf_counter() - started:.2f} s, {megabytes(server):.0f} MB")
-            figure("WebSocket, batches of 500", over_socket(server, token, list(workload("a", tasks)), 500))
-            figure("WebSocket, batches of 1", over_socket(server, token, list(workload("b", few)), 1))
-            figure("HTTP, one event at a time", pushed(server, token, workload("c", max(few // 4, 1))))
-            figure("Peak memory of the server", f"{megabytes(server, peak=True):.0f} MB")
+def against(measure, least, ours, name, theirs):
+    result = f"{ours / theirs:.2f}: {ours:,.0f} against {theirs:,.0f} events/s"
+    return Row(measure, f"at least {least} of {name}", result, ours >= least * theirs)
 
 
-if __name__ == "__main__":
-    main()
+def measure(run):
+    rates, peaks = [], []
+    for label, mixed in LOADS.items():
+        events = list(load.events(run.size(EVENTS), mixed))
+        with run.install(SQLITE) as server:
+            rates.append(rate(server, events, mixed))
+            peaks.append(megabytes(server, peak=True))
+        yield against(f"Ingest on SQLite{label}", 0.25, rates[-1], "the floor", floors.sqlite_rate(run.folder, events))
+    yield Row("The server's peak memory meanwhile", "under 200 MB", f"{max(peaks):.0f} MB", max(peaks) < 200)
+    if Redis.binary():
+        name = f"Flower {flower.version()}"
+        yield against("Ingest on SQLite", 1, rates[0], f"the rate of {name}", flower.rate(run.size(EVENTS) // 2))
+    else:
+        yield Row("Ingest on SQLite", "at least Flower's rate", "Redis is not installed.", None)

@@ -1,45 +1,38 @@
-"""How long the lineage page and the task page take to answer for very large graphs. Each should be under 1 s."""
+"""The pages of a task that very much rests on."""
 
-import statistics
-import sys
-import time
-
-from bench.harness import databases, figure, heading, running_server
-from tests.lineage.story import chain, diamonds, fan, tell, url
+from bench.harness import DATABASES, Row, median_seconds, ms, pour
+from tests.lineage.story import chain, diamonds, url
 from tests.support import events as ev
-
-ROUNDS = 5
-GRAPHS = {
-    "10,000 dependents": (fan("fan", 10_000), url("fan"), "/tasks/worker/fan"),
-    "A chain 5,000 deep": (chain("chain", 5000), url("chain", depth="all"), "/tasks/worker/chain"),
-    "The end of that chain": ([], url("chain-4999", depth="all"), "/tasks/worker/chain-4999"),
-    "30 stacked diamonds": (diamonds("gem", 30), url("gem", depth="all"), "/tasks/worker/gem"),
-    "A context of 10,001 tasks": ([], "/lineage?context=fan"),
-    "50,000 charges": (
-        [*(ev.spend("costly", "0.001", at=n / 500) for n in range(50_000)), ev.cancel_request("costly", at=100)],
-        "/tasks/worker/costly",
-    ),
-}
+from tests.support.scratch import free_port
 
 
-def seconds(server, address):
-    began = time.perf_counter()
-    server.get(address).raise_for_status()
-    return time.perf_counter() - began
+def register(server):
+    """A cancel is offered only for an agent that has a URL. Nothing is sent to it."""
+    server.tokens["worker"] = server.add_agent("worker", "--url", f"http://127.0.0.1:{free_port()}")
 
 
-def main():
-    for database in sys.argv[1:] or databases():
-        heading(f"Lineage and timeline on {database}, {ROUNDS} requests each")
-        with running_server(database) as server:
-            for name, (events, *addresses) in GRAPHS.items():
-                tell(server, {"worker": events})
-                server.task("worker", "fan")  # The API waits until the warnings are derived.
-                for address in addresses:
-                    taken = [1000 * seconds(server, address) for _ in range(ROUNDS)]
-                    page = "task page" if address.startswith("/tasks") else "lineage page"
-                    figure(f"{name}: {page}", f"median {statistics.median(taken):.0f} ms, slowest {max(taken):.0f} ms")
+def pages(server, measure, addresses, shows=""):
+    times = {name: median_seconds(server, address, shows, rounds=3) for name, address in addresses.items()}
+    result = ", ".join(f"{name} {ms(seconds)}" for name, seconds in times.items())
+    return Row(measure, "under 1 s", result, max(times.values()) < 1)
 
 
-if __name__ == "__main__":
-    main()
+def pages_of(task):
+    return {
+        "task": f"/tasks/worker/{task}",
+        "lineage": url(task),
+        "confirmation": f"/cancel?agent=worker&task={task}",
+    }
+
+
+def measure(run):
+    width, depth = run.size(10_000), run.size(5_000)
+    readers = [ev.task(f"reader-{n}", references=["fan"], at=2) for n in range(width)]
+    for database in DATABASES:
+        with run.install(database) as server:
+            register(server)
+            pour(server, [ev.task("fan", at=0), ev.chunk("fan", "a", at=1), *readers])
+            yield pages(server, f"Pages of a task with {width:,} dependents, {database}", pages_of("fan"), f"{width:,}")
+            pour(server, chain("chain", depth) + diamonds("gem", 30))
+            shapes = {"chain": url("chain", depth="all"), "diamonds": url("gem", depth="all")}
+            yield pages(server, f"Lineage of a chain {depth:,} deep and of 30 stacked diamonds, {database}", shapes)

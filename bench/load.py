@@ -1,37 +1,41 @@
 """The load of the speed targets: events of about 350 bytes with random ids, ten to a task, 200 tasks live at once."""
 
-import json
 import random
-import uuid
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+
+import msgspec
 
 from tests.support import events as ev
 
 LIVE = 200
 BATCH = 100
 IN_FLIGHT = 8
+EVENTS_A_TASK = 10
+_APART = timedelta(microseconds=20)
 _WORDS = "the agent reports each part of a long document as soon as it has been translated and checked "
+_REQUESTS = ("Translate the contract", "Summarize the minutes", "Index the catalogue", "Proofread the manual")
 
 
-def events(count, mixed=False, seed=0):
-    """`mixed` cancels one task in ten, makes one in three reference another, and reports tokens to be priced."""
-    rng = random.Random(seed)
-    start, recent = datetime.now(UTC) - timedelta(microseconds=20 * count), []
+def events(count, mixed=False, seed=0, until=None):
+    """`mixed` reports tokens to be priced, adds a cancel to one task in ten, and makes one in three rest on another."""
+    rng, recent = random.Random(seed), []
+    moment = (until or datetime.now(UTC)) - _APART * count * 1.1
 
     def new_id():
-        return str(uuid.UUID(int=rng.getrandbits(128), version=4))
+        digits = rng.randbytes(16).hex()
+        return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
     def life():
         task_id, context, artifact = new_id(), new_id(), new_id()
         references = [rng.choice(recent)] if mixed and recent and rng.random() < 1 / 3 else []
         canceled = mixed and rng.random() < 0.1
         recent[:] = [*recent[-LIVE:], task_id]
-        yield (
-            ev.task(task_id, references=references, context=context)
-            if references
-            else _status(task_id, context, "working")
-        )
+        if references:
+            text = f"{rng.choice(_REQUESTS)} of order {rng.randrange(10**9):09}"
+            yield ev.task(task_id, text=text, references=references, context=context)
+        else:
+            yield _status(task_id, context, "working")
         for part in range(6):
             chunk = ev.chunk(task_id, artifact, _WORDS, append=part > 0, last=part == 5 and not canceled)
             chunk["artifactUpdate"]["contextId"] = context
@@ -43,24 +47,30 @@ def events(count, mixed=False, seed=0):
                 yield ev.spend(task_id, None if mixed else "0.0125", model="gpt-4o-mini", tokens=tokens)
         yield _status(task_id, context, "canceled" if canceled else "completed")
 
-    lives = [life() for _ in range(LIVE)]
-    for number in range(count):
-        slot = rng.randrange(LIVE)
-        if (event := next(lives[slot], None)) is None:
-            lives[slot] = life()
-            event = next(lives[slot])
-        time = ev.stamp(start + timedelta(microseconds=20 * number))
+    waiting = (life() for _ in range(count // EVENTS_A_TASK))
+    live = list(islice(waiting, LIVE))
+    while live:
+        slot = rng.randrange(len(live))
+        if (event := next(live[slot], None)) is None:
+            live[slot : slot + 1] = islice(waiting, 1)
+            continue
+        moment += _APART
+        time = ev.stamp(moment)
         if "statusUpdate" in event:
             event["statusUpdate"]["status"]["timestamp"] = time
         yield {"id": new_id(), "time": time, **event}
 
 
 def batches(count, mixed=False, seed=0):
-    """Each as the text of one WebSocket message."""
-    source, number = events(count, mixed, seed), 0
-    while some := list(islice(source, BATCH)):
+    return batched(events(count, mixed, seed))
+
+
+def batched(events, size=BATCH):
+    """Each batch as the text of one WebSocket message."""
+    source, number = iter(events), 0
+    while some := list(islice(source, size)):
         number += 1
-        yield json.dumps({"batch": number, "events": some}, separators=(",", ":"))
+        yield msgspec.json.encode({"batch": number, "events": some}).decode()
 
 
 def _status(task_id, context, state):

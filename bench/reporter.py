@@ -1,7 +1,6 @@
-"""What one event costs the agent that reports it: `python bench/reporter.py`."""
+"""What one event costs the agent that reports it."""
 
 import asyncio
-import json
 import logging
 import socket
 import statistics
@@ -17,15 +16,12 @@ from a2a.server.context import ServerCallContext
 from a2a.types import Task, TaskState
 from taskwake_reporter import Reporter
 
+from bench.harness import Row
+
 EVENTS = 20_000
 
 
-def summary(nanoseconds: list[int]) -> dict[str, float]:
-    cuts = statistics.quantiles(nanoseconds, n=100)
-    return {"median_us": round(cuts[49] / 1000, 1), "p99_us": round(cuts[98] / 1000, 1)}
-
-
-async def measure(reporter: Reporter) -> dict[str, dict[str, float]]:
+async def nanoseconds(reporter):
     hooks, working = reporter.plugins(), TaskState.TASK_STATE_WORKING
     chunk = new_text_artifact_update_event("task", "context", "answer", "x" * 200)
     info = TaskEventInfo("task", working, working, chunk, Task(), ServerCallContext())
@@ -38,13 +34,15 @@ async def measure(reporter: Reporter) -> dict[str, dict[str, float]]:
         chunks.append(middle - start)
         spends.append(time.perf_counter_ns() - middle)
     assert not reporter.dropped
-    return {"chunk": summary(chunks), "spend": summary(spends)}
+    return chunks, spends
 
 
-if __name__ == "__main__":
+def measure(run):
     logging.disable()
     # A port that never answers: the caller's cost alone, with no sender competing for the interpreter.
     with socket.create_server(("127.0.0.1", 0)) as silent:
         reporter = Reporter(f"http://127.0.0.1:{silent.getsockname()[1]}", "token")
-        print(json.dumps(asyncio.run(measure(reporter))))
+        chunk, spend = (statistics.mean(each) / 1000 for each in asyncio.run(nanoseconds(reporter)))
         reporter.close(timeout=0)
+    result = f"{chunk:.1f} µs a chunk, {spend:.1f} µs a spend"
+    yield Row("The reporter's cost to the caller, mean", "under 50 µs an event", result, max(chunk, spend) < 50)

@@ -4,11 +4,11 @@ import json
 import random
 import time
 
-from bench.harness import databases, figure, heading, running_server, spread
+from bench.harness import Row, agent_token, ms, p95, pour
 from tests.support import events as ev
 from tests.support.browser import chromium, signed_in
 
-ROUNDS = 30
+ROUNDS = 20
 WATCH = """text => {
     window.seen = new Promise(resolve => new MutationObserver((_, observer) => {
         if (!document.body.textContent.includes(text)) return;
@@ -20,7 +20,7 @@ WATCH = """text => {
 
 def delays(server, page):
     pauses = random.Random(1)
-    with server.socket(server.add_agent("worker")) as socket:
+    with server.socket(agent_token(server)) as socket:
         for number in range(ROUNDS):
             name = f"doc-{number}.txt"
             page.evaluate(WATCH, name)
@@ -31,18 +31,11 @@ def delays(server, page):
             socket.recv()
 
 
-def main():
-    heading("Event to screen")
-    with chromium() as browser:
-        for database in databases():
-            with running_server(database) as server:
-                server.send(ev.task("t"))
-                page = signed_in(browser, server)
-                page.goto(server.task_url("worker", "t"))
-                page.wait_for_selector('#live[data-state="live"]', state="attached")
-                figure(f"On {database}, {ROUNDS} events", spread(list(delays(server, page))))
-                page.context.close()
-
-
-if __name__ == "__main__":
-    main()
+def measure(run):
+    with chromium() as browser, run.install() as server:
+        pour(server, [ev.task("t")])
+        page = signed_in(browser, server)
+        page.goto(server.task_url("worker", "t"))
+        page.wait_for_selector('#live[data-state="live"]', state="attached")
+        delay = p95(list(delays(server, page)))
+    yield Row("Event to paint in Chromium, p95, with no load", "under 500 ms", ms(delay), delay < 0.5)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from websockets.sync.client import connect
 
-from bench.harness import figure, heading, megabytes, running_server
+from bench.harness import POSTGRESQL, Run, hardware, megabytes
 from tests.faults.books import Count, Sender, query, stored, tasks_of
 from tests.support.server import Server
 from tests.support.services import Redis
@@ -20,6 +20,10 @@ from tests.support.waiting import wait_for
 SENDERS = 3
 STAY = 2  # seconds that a sender stays with the survivor before it tries the other again
 SAMPLES = 20
+
+
+def figure(name, value):
+    print(f"  {name:<52}{value}", flush=True)
 
 
 def send(sender, victim, survivor):
@@ -88,8 +92,8 @@ def main():
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--rate", type=int, default=300, help="events a second, repeats included")
     options = parser.parse_args()
-    heading(f"Soak, {options.seconds} s at {options.rate} events/s")
-    with Redis() as redis, running_server("postgresql", TASKWAKE_REDIS_URL=redis.url) as survivor:
+    print(f"Soak, {options.seconds} s at {options.rate} events/s. {hardware()}", flush=True)
+    with Run() as run, Redis() as redis, run.install(POSTGRESQL, TASKWAKE_REDIS_URL=redis.url) as survivor:
         survivor.token()
         with Server(survivor.folder, **survivor.env) as victim:
             victim.tokens = survivor.tokens

@@ -1,26 +1,23 @@
-"""From sending an event to its arrival in each of many open pages' sockets, while agents stream."""
+"""From sending an event to its arrival at each of 100 open pages, under load; and other pages' times meanwhile."""
 
-import argparse
 import asyncio
+import itertools
 import json
-import random
 import re
 import time
-from urllib.parse import urlencode
 
 from websockets.asyncio.client import connect
 
-from bench.harness import databases, figure, heading, megabytes, running_server, spread
+from bench import load
+from bench.harness import DATABASES, Row, agent_token, derived, live_socket, ms, p95, page_seconds, pour
 from tests.support import events as ev
 
-STREAMING = 200  # tasks
-BATCHES_A_SECOND = 20
-PROBED = 4  # tasks whose pages are open; half the viewers are on those, and half on the overview
-
-
-def socket(server, path):
-    headers = {"Authorization": f"Bearer {server.token()}"}
-    return connect(f"ws://127.0.0.1:{server.port}{path}", additional_headers=headers, proxy=None, open_timeout=120)
+VIEWERS = 100
+RATE = 3000
+SECONDS = 10
+PROBES = [f"probe{n}" for n in range(4)]  # Half the viewers have these tasks' pages open, and half the overview.
+PAGES = ("/", "/tasks/worker/probe0", "/tasks?q=translate", "/review", "/spend")
+_BATCHES_A_ROUND = 7
 
 
 async def view(page, sent, delays):
@@ -33,53 +30,60 @@ async def view(page, sent, delays):
         await page.send("shown")
 
 
-async def stream(server, rate, seconds, sent):
-    chance, began = random.Random(1), time.monotonic()
-    async with socket(server, "/ws/v1/events") as ingest:
+async def stream(server, batches, sent):
+    """Returns the rate at which the batches were answered."""
+    address, headers = f"ws://127.0.0.1:{server.port}/ws/v1/events", {"Authorization": f"Bearer {agent_token(server)}"}
+    rounds = range(0, len(batches), _BATCHES_A_ROUND)
+    async with connect(address, additional_headers=headers, proxy=None, compression=None) as ingest:
 
         async def answers():
-            return sum([json.loads(await ingest.recv())["accepted"] for _ in range(seconds * BATCHES_A_SECOND)])
+            return sum([json.loads(await ingest.recv())["accepted"] for _ in range(len(batches) + len(rounds))])
 
-        answered = asyncio.create_task(answers())
-        for number in range(seconds * BATCHES_A_SECOND):
-            await asyncio.sleep(began + number / BATCHES_A_SECOND - time.monotonic())
-            ids = [f"t{chance.randrange(STREAMING)}" for _ in range(rate // BATCHES_A_SECOND)]
-            events = [ev.chunk(id, "a", append=True) if n % 5 else ev.spend(id, "0.01") for n, id in enumerate(ids)]
-            if number % 5 == 0:
-                events += [ev.spend(f"probe{n}", "1", currency="EUR") for n in range(PROBED)]
-                sent.append(time.monotonic())
-            await ingest.send(json.dumps({"batch": number, "events": [{"agent": "worker"} | e for e in events]}))
+        answered, began = asyncio.create_task(answers()), time.monotonic()
+        for number, batch in enumerate(batches):
+            await asyncio.sleep((due := began + number * load.BATCH / RATE) - time.monotonic())
+            await ingest.send(batch)
+            if number in rounds:
+                sent.append(due)  # Not now: time spent waiting to send counts too.
+                await ingest.send(*load.batched(ev.spend(probe, "1", currency="EUR") for probe in PROBES))
         return await answered / (time.monotonic() - began)
 
 
-async def measure(server, options):
-    tasks = [{"view": "task-summary", "params": f"agent=worker&task=probe{n}"} for n in range(PROBED)]
-    wanted = [{"view": "overview"} if n % 2 else tasks[n // 2 % PROBED] for n in range(options.viewers)]
-    pages = [await socket(server, f"/ws/live?{urlencode(query)}") for query in wanted]
+def browse(server, going_on):
+    seconds = []
+    for address in itertools.takewhile(lambda _: going_on(seconds), itertools.cycle(PAGES)):
+        seconds.append(page_seconds(server, address))
+        time.sleep(0.05)
+    return p95(seconds)
+
+
+async def under_load(server, batches):
+    wanted = [live_socket(server, "task-summary", agent="worker", task=probe) for probe in PROBES]
+    wanted += [live_socket(server, "overview")] * len(PROBES)
+    pages = [await connect(**wanted[n % len(wanted)]) for n in range(VIEWERS)]
     sent, delays = [], []
     viewers = [asyncio.create_task(view(page, sent, delays)) for page in pages]
-    rate = await stream(server, options.rate, options.seconds, sent)
+    streaming = asyncio.create_task(stream(server, batches, sent))
     async with asyncio.timeout(120):
+        busy = await asyncio.to_thread(browse, server, lambda taken: len(taken) < 2 or not streaming.done())
+        rate = await streaming
         while len(delays) < len(sent) * len(pages):
             await asyncio.sleep(0.05)
     await asyncio.gather(*(page.close() for page in pages), *viewers)
-    return rate, delays
+    return rate, p95(delays), busy
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("viewers", 100), ("rate", 3000), ("seconds", 15)):
-        parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument("--database", choices=databases())
-    options, _ = parser.parse_known_args()
-    heading(f"Event to {options.viewers} viewers' sockets")
-    for database in [options.database] if options.database else databases():
-        with running_server(database) as server:
-            server.send(*(ev.task(f"t{n}") for n in range(STREAMING)))
-            server.send(*(ev.task(f"probe{n}") for n in range(PROBED)))
-            rate, delays = asyncio.run(measure(server, options))
-            figure(f"On {database}, at {rate:,.0f} events/s", f"{spread(delays)}, {megabytes(server, True):.0f} MB")
-
-
-if __name__ == "__main__":
-    main()
+def measure(run):
+    for database in DATABASES:
+        with run.install(database) as server:
+            pour(server, load.events(2000, mixed=True, seed="before"))
+            batches = list(load.batches(RATE * (3 if run.quick else SECONDS)))
+            pour(server, map(ev.task, PROBES))  # They are the newest, so they stay on the overview.
+            browse(server, lambda taken: len(taken) < len(PAGES))
+            rate, delay, busy = asyncio.run(under_load(server, batches))
+            derived(server)
+            idle = browse(server, lambda taken: len(taken) < 8 * len(PAGES))
+        name = f"Event to screen, p95, at {RATE:,} events/s with {VIEWERS} viewers, {database}"
+        yield Row(name, "under 250 ms", f"{ms(delay)} at {rate:,.0f} events/s", delay < 0.25 and rate > 0.95 * RATE)
+        result = f"{busy / idle:.1f}: {ms(busy)} against {ms(idle)}"
+        yield Row(f"Page p95 under that load, {database}", "at most 3 times idle", result, busy <= 3 * idle)
