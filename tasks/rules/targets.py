@@ -18,16 +18,18 @@ class Progress(NamedTuple):
     handled: Handled
     state: str
     ended_at: Time | None
-    result: str | None  # of its latest attempt; None if the task ended before any could be delivered
+    result: str | None  # of its latest attempt
+    reached: bool  # one of its attempts arrived, or may have
 
 
 def outcome(progress: Progress, requested_at: Time) -> str:
-    handled, state, ended_at, result = progress
+    handled, state, ended_at, result, reached = progress
     if handled != "requested":
         return handled or "not_requested"
     if ended_at is None:
-        return "requested" if result == "accepted" else result or "waiting"
-    # The news of an end can come after the request, though the end came before it.
-    if ended_at < requested_at or result is None:
+        return "requested" if result in ("accepted", "unneeded") else result or "waiting"
+    if ended_at < requested_at:  # The news of an end can come after the request, though the end came before it.
         return "ended_first"
-    return "canceled" if state == "canceled" else "not_honored"
+    if state == "canceled":
+        return "canceled"
+    return "not_honored" if reached else "ended_first"

@@ -30,10 +30,14 @@ class Refused(Exception):
 
 
 class Running(NamedTuple):
-    """Tasks that have not ended, newest first, by whether a cancel can be sent."""
+    """Tasks that have not ended, newest first."""
 
-    reachable: list[int]
-    no_url: list[int]
+    pks: list[int]
+    no_url: list[int]  # those of them to which nothing can be sent
+
+    @property
+    def any_reachable(self) -> bool:
+        return len(self.pks) > len(self.no_url)
 
 
 def running(pks: Collection[int], scope: Scope) -> Running:
@@ -118,7 +122,5 @@ def _not_ended(filters: Filters, scope: Scope) -> QuerySet[TaskRow]:
 
 
 def _running(rows: QuerySet[TaskRow], most: int | None = None) -> Running:
-    found = Running([], [])
-    for pk, url in rows.order_by("-started_at", "-pk").values_list("pk", "agent__url")[:most]:
-        (found.reachable if url else found.no_url).append(pk)
-    return found
+    found = list(rows.order_by("-started_at", "-pk").values_list("pk", "agent__url")[:most])
+    return Running([pk for pk, _ in found], [pk for pk, url in found if not url])

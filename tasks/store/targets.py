@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tasks.clock import now
 from tasks.models.bulk import BulkCancel
-from tasks.models.outbox import CANCEL, Attempt, Result
+from tasks.models.outbox import CANCEL, Attempt
 from tasks.rules.targets import OUTCOMES, Progress, Role, outcome
 from tasks.rules.task import Task
 from tasks.store import graph, watching
@@ -53,11 +53,12 @@ def report(pk: int, scope: Scope) -> Report | None:
         SELECT agent.name, task.id, role,
             EXISTS (SELECT 1 FROM failed_check WHERE task_id = task.id AND name = 'cancel_overdue' AND due <= %s),
             handled, state, ended_at,
-            (SELECT result FROM outbox WHERE task_id = task.id AND purpose = %s AND result != %s
-             ORDER BY id DESC LIMIT 1)
+            (SELECT result FROM outbox WHERE task_id = task.id AND purpose = %s ORDER BY id DESC LIMIT 1),
+            EXISTS (SELECT 1 FROM outbox WHERE task_id = task.id AND purpose = %s
+                    AND (in_doubt OR owner != '' OR result IN ('accepted', 'refused', 'not_found', 'no_answer')))
         FROM bulk_target JOIN task ON task.id = bulk_target.task_id JOIN tasks_agent agent ON agent.id = task.agent_id
         WHERE bulk_id = %s ORDER BY bulk_target.id"""
-    rows = select(query, now(), CANCEL, Result.UNNEEDED.value, pk)
+    rows = select(query, now(), CANCEL, CANCEL, pk)
     targets = []
     for agent, task, role, overdue, *columns in rows:
         if scope is None or agent in scope:

@@ -123,3 +123,11 @@ def test_the_delegates_of_a_canceled_task_can_still_be_canceled(operator):
     assert "Cancel the 2 still running" in text_of(operator.get("/tasks/worker/boss"))
     opened(operator, "/cancel/delegates?agent=worker&task=boss")()
     assert requested() == ["child", "deep"]
+
+
+def test_the_outcomes_say_what_could_not_be_asked_and_what_was_left_out(operator):
+    send(ev.delegated("boss", "mute"), ev.task("mute", agent="no-url"))
+    assert "1 cannot be asked" in text_of(operator.get(CANCEL))
+    text = text_of(operator.get(opened(operator, CANCEL)("mute", "deep").url))
+    assert "No URL 1 Waiting 2" in text
+    assert "Not in this set: 1 delegated task still running, and 1 delegated task never heard of." in text

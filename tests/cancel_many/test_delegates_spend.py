@@ -36,7 +36,8 @@ def test_a_charge_that_spans_the_request_makes_a_range(operator):
 
 def test_unreported_is_not_zero(operator):
     send(ev.delegated("boss", "ghost", at=3))
-    assert "request none reported 2 reported no spend at all. Lacks 1 never heard of." in text_of(operator.get(PAGE))
+    text = text_of(operator.get(PAGE))
+    assert "request none reported 2 reported no spend at all. Leaves out 1 never heard of." in text
 
 
 def test_currencies_and_unpriced_tokens_are_kept_apart(operator):
@@ -47,4 +48,4 @@ def test_currencies_and_unpriced_tokens_are_kept_apart(operator):
 
 def test_spend_outside_the_scope_is_left_out_and_said_to_be(sign_in):
     send(ev.spend("right", "1", at=11), ev.spend("deep", "2", agent="helper", at=60))
-    assert "request $1.00 Lacks 1 outside your access." in text_of(sign_in("viewer", ["worker"]).get(PAGE))
+    assert "request $1.00 Leaves out 1 outside your access." in text_of(sign_in("viewer", ["worker"]).get(PAGE))

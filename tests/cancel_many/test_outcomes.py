@@ -2,9 +2,7 @@ import csv
 
 import pytest
 
-from tasks import clock
 from tasks.models.outbox import Attempt
-from tasks.rules.units import SECOND, to_datetime
 from tests.cancel_many.forms import opened, requested
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
@@ -32,6 +30,7 @@ def test_each_target_has_its_outcome_on_the_page_and_in_both_downloads(operator)
         answer(name, name)
     answer("unreachable", "unreachable", open=True)
     answer("requested", "accepted")
+    answer("not_honored", "accepted")
     send(ev.status("canceled", "canceled"), ev.status("not_honored", "completed"))
 
     page, expected = operator.get(stored.json()["page"]), {name: name for name in (*names, "no_url")}
@@ -43,16 +42,15 @@ def test_each_target_has_its_outcome_on_the_page_and_in_both_downloads(operator)
     assert {row["taskId"]: row["outcome"] for row in rows} == expected
 
 
-def test_an_end_that_no_request_could_have_caused_came_first(operator):
+def test_only_a_request_that_may_have_arrived_can_be_not_honored(operator):
     send(ev.task("old", at=0), ev.task("unsent", at=0), ev.task("twice", at=0))
     url = f"{API}/{cancel(operator, 'worker/old', 'worker/unsent', 'worker/twice').json()['id']}"
     answer("twice", "accepted")
     cancel(operator, "worker/twice")
     answer("twice", "unneeded")
     answer("unsent", "unneeded")
-    soon = to_datetime(clock.now() + SECOND)
-    send(ev.status("old", "canceled", at=5), ev.status("unsent", "completed"), ev.status("twice", "canceled", at=soon))
-    assert [t["outcome"] for t in operator.get(url).json()["targets"]] == ["ended_first", "ended_first", "canceled"]
+    send(ev.status("old", "canceled", at=5), ev.status("unsent", "completed"), ev.status("twice", "completed"))
+    assert [t["outcome"] for t in operator.get(url).json()["targets"]] == ["ended_first", "ended_first", "not_honored"]
 
 
 def test_pages_cover_every_target_once_and_totals_cover_all(operator):

@@ -24,6 +24,7 @@ class Listed(NamedTuple):
     unnamed: int
     total: int
     offered: int
+    no_url: int
 
 
 def listed(
@@ -39,4 +40,4 @@ def listed(
     items = [Item(str(pk), tasks.get(pk), depths.get(pk, 0), pk in offered, pk in no_url) for pk in named]
     items.sort(key=lambda item: item.depth)
     cut = UNFOLDED if len(items) > UNFOLDED + 1 else len(items)  # A fold over one row saves nothing.
-    return Listed(items[:cut], items[cut:], len(pks) - len(items), len(pks), len(offered))
+    return Listed(items[:cut], items[cut:], len(pks) - len(items), len(pks), len(offered), len(no_url))

@@ -66,27 +66,26 @@ def _confirm(request: Request, find: Callable[[], bulk.Running], chosen: str, ba
         form.add_error(None, "Nothing was requested. Look at these tasks first, then confirm.")
     derive.catch_up(timeout=0.2)
     found = find()
-    pks = found.reachable + found.no_url
+    pks = found.pks
     try:
         bulk.check_size(len(pks))
     except bulk.Refused as error:
         return problem(request, 409, "Too many tasks", str(error))
     if not pks:
         return problem(request, 409, "Nothing to cancel", "None of these tasks is still running.")
-    if not found.reachable:
+    if not found.any_reachable:
         cause = "No URL is registered for the agents of these tasks. An administrator can add one on the Agents page."
         return problem(request, 409, "No cancel can be sent", cause)
     theirs = delegates.of(pks, scope)
     working = bulk.running(theirs.running, scope)
     effects_total, effects = effects_so_far(pks, UNFOLDED)
     context = {
-        **form.showing({"selected": pks, "delegate": working.reachable}),
+        **form.showing({"selected": pks, "delegate": working.pks}),
         "chosen": chosen,
         "url": back,
         "now": clock.now(),
         "targets": listed(pks, scope, no_url=found.no_url),
         "by_agent": bulk.count_by_agent(pks),
-        "no_url": len(found.no_url),
         "delegated": theirs,
         "delegates": listed(theirs.running, scope, theirs.depths, *working),
         "downstream": count_downstream(pks),

@@ -61,12 +61,12 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
     task, delegated = view.task, delegates.of([view.pk], scope)
     depths = {pk: warned.depth for pk, warned in impact(view.pk).items()}
     working, resting = bulk.running(delegated.running, scope), bulk.running(depths.keys() - delegated.depths, scope)
-    tickable = set(resting.reachable)
+    tickable = set(resting.pks)
     dependents = sorted(depths, key=lambda pk: (pk not in tickable, depths[pk], pk))
     surviving = islice(task.artifacts.items(), MOST_ARTIFACTS)
     effects_total, effects = effects_so_far([view.pk], UNFOLDED)
     return {
-        **form.showing({"delegate": working.reachable, "dependent": resting.reachable}),
+        **form.showing({"delegate": working.pks, "dependent": resting.pks}),
         "delegated": delegated,
         "delegates": listed(delegated.running, scope, delegated.depths, *working),
         "dependents": listed(dependents, scope, depths, *resting),

@@ -48,6 +48,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "bulk": report.bulk,
         "not_ended": sum(not target.ended for target in report.targets),
         "overdue": sum(target.overdue for target in report.targets),
+        "left_out": delegates.of(own + others, principal.agents),
         "totals": [(name, LABELS[name], count) for name, count in report.totals().items()],
         "own_spend": delegates.spent_since(own, start) if own else None,
         "others_spend": delegates.spent_since(others, start) if others else None,

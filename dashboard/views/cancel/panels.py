@@ -30,5 +30,5 @@ def delegated(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
     return {
         "delegated": found,
         "delegates": listed(running_first, principal.agents, found.depths),
-        "delegates_reachable": len(bulk.running(found.running, principal.agents).reachable),
+        "delegates_reachable": bulk.running(found.running, principal.agents).any_reachable,
     }

@@ -1,0 +1,61 @@
+"""Ticks, the live page and the remedies, with an agent that nobody answers for."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.pages.reading import open_live
+from tests.pages.test_accessibility import faults
+from tests.support import events as ev
+from tests.support.scratch import free_port
+
+
+@pytest.fixture(scope="module", autouse=True)
+def gone_agent(server):
+    server.add_agent("worker", "--url", f"http://127.0.0.1:{free_port()}")
+
+
+@pytest.mark.timeout(300)
+def test_a_selection_is_followed_to_each_outcome(server, page):
+    server.send(*(ev.task(name, text=f"Crawl {name}", at=0) for name in ("north", "south", "west")))
+    server.send(ev.cancel_request("south", at=1))
+    open_live(page, "/tasks?q=crawl")
+    page.get_by_label("Select Crawl north").check()
+    page.get_by_label("Select Crawl south").check()
+    server.send(ev.task("east", text="Crawl east"))
+    page.mouse.move(1, 1)
+    expect(page.locator("#cancel-selection")).to_contain_text("4 matching tasks")
+    page.get_by_role("button", name="Cancel selected").click()
+    page.get_by_label("Reason").fill("Wrong site")
+    assert faults(page, "the confirmation") == []
+    page.get_by_role("button", name="Request cancel of 2 tasks").dblclick()
+
+    north, south = (page.locator("#targets li", has_text=name) for name in ("Crawl north", "Crawl south"))
+    expect(north).to_contain_text("Unreachable")
+    server.send(ev.status("north", "canceled"))
+    expect(north.locator(".outcome")).to_have_text("Canceled")
+    south.get_by_role("button", name="Ask the agent now").click()
+    expect(south).to_contain_text("Last asked")
+    south.get_by_role("button", name="Stop tracking").click()
+    page.get_by_label("Reason").fill("The agent is gone")
+    page.get_by_role("dialog").get_by_role("button", name="Stop tracking").click()
+    expect(south).to_contain_text("Tracking stopped")
+    expect(page.locator("#progress")).to_contain_text("1 of 2 has not ended")
+    assert faults(page, "the outcomes") == []
+    assert [server.task("worker", name)["cancel"] for name in ("east", "west")] == [None, None]
+
+
+def test_the_button_counts_what_is_ticked(server, page):
+    parts = [f"part-{number}" for number in range(60)]
+    server.send(ev.task("boss"), *(ev.task(id, text=id) for id in parts), *(ev.delegated("boss", id) for id in parts))
+    open_live(page, "/tasks/worker/boss")
+    page.get_by_role("button", name="Cancel task").click()
+    button, first = page.locator("dialog .danger"), page.get_by_label("part-0 ·")
+    expect(button).to_have_text("Request cancel")
+    page.get_by_label("Also cancel all 60").check()
+    expect(button).to_have_text("Request cancel of 61 tasks")
+    first.uncheck()  # Those that are not listed go with "all".
+    expect(button).to_have_text("Request cancel of 50 tasks")
+    page.get_by_label("Reason").fill("Too many")
+    button.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Cancel of 50 tasks")
+    assert server.task("worker", "part-0")["cancel"] is None
