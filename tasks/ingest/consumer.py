@@ -13,10 +13,10 @@ from tasks import clock
 from tasks.ingest import meters
 from tasks.ingest.intake import Taken, take
 from tasks.ingest.offset import SenderClock, pulse
-from tasks.ingest.rate import rates
 from tasks.ingest.refusals import Refusal
 from tasks.ingest.room import Place, room
 from tasks.ingest.tokens import authenticate
+from tasks.rate import rates
 from tasks.store.revocation import until_revoked
 from tasks.wire.batches import BadBatch
 

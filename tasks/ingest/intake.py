@@ -8,7 +8,7 @@ from django.conf import settings
 
 from tasks.ingest import meters
 from tasks.ingest.offset import SenderClock
-from tasks.ingest.rate import rates
+from tasks.rate import rates
 from tasks.rules.units import Time
 from tasks.store import health
 from tasks.store.access import Principal

@@ -9,7 +9,7 @@ from django.urls import path
 from tasks import clock
 from tasks.ingest.http import way_in
 from tasks.ingest.intake import only_agent
-from tasks.ingest.rate import rates
+from tasks.rate import rates
 from tasks.rules.events import OTLP
 from tasks.rules.spans import Span
 from tasks.store import agents, health, spans

@@ -1,4 +1,4 @@
-"""The rate limit of each token."""
+"""The rate limit of each token, and of each watched agent."""
 
 import time
 
