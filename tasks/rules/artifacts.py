@@ -11,6 +11,8 @@ from tasks.rules.units import Time
 
 ArtifactStatus: TypeAlias = Literal["whole", "open", "cut", "unknown"]
 
+_RECENT_PUSHES = 32
+
 
 def status(task: Task, output: Output) -> ArtifactStatus:
     found = status_if_stopped(task, output)
@@ -24,6 +26,16 @@ def status_if_stopped(task: Task, output: Output) -> ArtifactStatus:
     if not output.from_snapshot and (output.appended or task.marks_chunks):
         return "cut"
     return "unknown"
+
+
+def is_pushed_again(task: Task, chunk: Chunk, event: Event) -> bool:
+    """The copy of a pushed chunk, where no new one can come: after lastChunk, or after the end."""
+    output = task.artifacts.get(chunk.artifact.id) if event.source == PUSH else None
+    if output is None or chunk.artifact.fingerprint not in output.pushed:
+        return False
+    if output.last_chunk_at is None:  # The closing chunk may equal an earlier one, and be overtaken by the end.
+        return task.ended_at is not None and not chunk.last
+    return chunk.append or task.ended_at is not None
 
 
 def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> None:
@@ -45,7 +57,7 @@ def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> No
     else:
         output.missing_beginning = output.joined = output.interrupted = output.repeated = False
     if event.source == PUSH:
-        _note_push(output, chunk)
+        _note_push(task, output, chunk)
     _write(task, output, [chunk.artifact], at, trail, replace=not chunk.append)
     output.source = output.source or event.source
     output.updates += 1
@@ -85,11 +97,12 @@ def interrupt(task: Task, source: str) -> None:
             output.interrupted = True
 
 
-def _note_push(output: Output, chunk: Chunk) -> None:
+def _note_push(task: Task, output: Output, chunk: Chunk) -> None:
     """Some SDKs push a chunk twice, or late, and nothing tells that from a new chunk. Their snapshots repeat it too."""
     if chunk.append and chunk.artifact.size:
-        output.repeated |= output.last_pushed == chunk.artifact.fingerprint or output.last_chunk_at is not None
-    output.last_pushed = chunk.artifact.fingerprint
+        suspects = output.pushed[-1:] if task.requested_at is None else output.pushed
+        output.repeated |= chunk.artifact.fingerprint in suspects or output.last_chunk_at is not None
+    output.pushed = [*output.pushed[1 - _RECENT_PUSHES :], chunk.artifact.fingerprint]
 
 
 def _yields_to_snapshot(task: Task, output: Output, terminal: bool) -> bool:

@@ -71,7 +71,7 @@ class Output(Struct, omit_defaults=True, gc=False):
     synced: bool = False  # a snapshot has been taken for it since its last chunk
     erased: bool = False  # some or all of its content is gone; its size and fingerprint are not
     interrupted: bool = False  # its stream closed before its lastChunk
-    last_pushed: int | None = None  # the fingerprint of its last pushed chunk
+    pushed: list[int] = []  # the fingerprints of its latest pushed chunks
     repeated: bool = False  # a pushed chunk looked like a second delivery
 
     @property
