@@ -48,7 +48,8 @@ def of(pks: Collection[int], scope: Scope) -> Delegates:
     for owner, *edge in select(query, many(pks)):
         edges[owner].append(edge)
 
-    depths, running, hidden, unknown = {}, [], [], {}
+    depths, running, hidden = {}, [], []
+    unknown: dict[tuple[str | None, str], Ref] = {}
     seen, waiting = set(pks), deque((pk, 0, True) for pk in pks)
     while waiting:
         owner, depth, owner_visible = waiting.popleft()

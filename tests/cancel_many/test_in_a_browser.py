@@ -59,3 +59,8 @@ def test_the_button_counts_what_is_ticked(server, page):
     button.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Cancel of 50 tasks")
     assert server.task("worker", "part-0")["cancel"] is None
+    open_live(page, "/tasks/worker/boss")
+    found = faults(page, "a task with delegates")
+    page.locator("#cancel").click()
+    page.wait_for_selector("dialog[open]")
+    assert found + faults(page, "its confirmation") == []
