@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
+from tasks.rules import events
 from tasks.rules.checks import CHECKS
 from tasks.rules.spend import parts
 from tasks.rules.task import Task
@@ -61,7 +62,18 @@ PARTS = {
     "before": "Before the request",
     "window": "In the window",
     "after": "After the end",
-    "uncertain": "Across an edge",
+    "uncertain": "Uncertain",
+}
+SOURCES = {
+    events.REPORTER: "Reporter in the agent",
+    events.CLIENT: "Reporter in a caller",
+    events.STREAM: "Our subscription",
+    events.PUSH: "Push notifications",
+    events.POLL: "Polling",
+    events.FILE: "Imported file",
+    events.REPLY: "Reply to our call",
+    events.OTLP: "OpenTelemetry",
+    events.OPERATOR: "This dashboard",
 }
 
 _ON_DISCARDED = {

@@ -7,6 +7,7 @@ from typing import Any
 from django import template
 from django.conf import settings
 from django.template.defaultfilters import filesizeformat
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
@@ -167,3 +168,9 @@ def navigation_links(context: template.Context) -> dict[str, list[navigation.Lin
 @register.simple_tag
 def is_demo() -> bool:
     return bool(settings.DEMO)
+
+
+@register.inclusion_tag("components/downloads.html")
+def downloads(name: str, query: str = "") -> dict[str, Any]:
+    query = query.removeprefix("?")
+    return {"links": [(form.upper(), reverse(f"{name}-{form}") + (query and f"?{query}")) for form in ("csv", "json")]}

@@ -14,6 +14,8 @@ from dashboard.access import Request, base_url, requires
 from dashboard.forms.agents import AgentForm
 from dashboard.live import LiveView
 from dashboard.snippets import lines_to_paste
+from dashboard.views import downloads
+from dashboard.wording import SOURCES
 from tasks import clock
 from tasks.models.agents import Agent
 from tasks.rules.units import SECOND
@@ -22,14 +24,6 @@ from tasks.store.access import Principal
 
 WATCH_STALE_AFTER = 30 * SECOND
 CLOCK_TOLERANCE = 5 * SECOND
-SOURCES = {
-    "reporter": "Reporter",
-    "client": "A caller's reporter",
-    "push": "Push notifications",
-    "stream": "Stream",
-    "poll": "Polling",
-    "otlp": "OpenTelemetry",
-}
 
 
 def _url(name: str, agent: Agent) -> str:
@@ -194,6 +188,13 @@ def clear_refusals(request: Request) -> HttpResponse:
     return redirect(_url("agent", agent))
 
 
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    for row in _load_all(params, principal)["rows"]:
+        agent, notes = row["agent"], row["health"]
+        sources = [heard.source for heard in notes.sources]
+        yield agent.name, row["address"] or None, agent.watch, downloads.time(notes.last_at), sources, notes.refused
+
+
 urlpatterns = [
     path("agents", index, name="agents"),
     path("agents/new", add, name="agent-add"),
@@ -205,4 +206,5 @@ urlpatterns = [
     path("agents/follow", follow, name="agent-follow"),
     path("agents/unfollow", unfollow, name="agent-unfollow"),
     path("agents/clear-refusals", clear_refusals, name="agent-clear-refusals"),
+    *downloads.routes("agents", ("agent", "url", "watch", "lastEventAt", "sources", "refusedEvents"), _rows),
 ]

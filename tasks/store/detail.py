@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 import msgspec
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Left
 
 from tasks.models.agents import Agent
@@ -99,11 +99,9 @@ def dependents(pk: int, most: int) -> set[int]:
     return set(EdgeRow.objects.filter(target=pk).values_list("task_id", flat=True)[:most])
 
 
-def warned_by(pk: int, most: int) -> tuple[int, list[tuple[int, str]]]:
-    """How many tasks carry a warning about this one, and the nearest with their levels."""
-    rows = WarningRow.objects.filter(source=pk, level__in=SPREADING)
-    nearest = list(rows.order_by("depth", "task_id").values_list("task_id", "level")[:most])
-    return rows.aggregate(n=Count("*"))["n"] if len(nearest) == most else len(nearest), nearest
+def warned_by(pk: int) -> int:
+    """How many tasks carry a warning about this one."""
+    return WarningRow.objects.filter(source=pk, level__in=SPREADING).count()
 
 
 def has_url(agent: str) -> bool:

@@ -37,6 +37,17 @@ def queue(scope: Scope, before: int | None, limit: int, each: int) -> tuple[list
     return _groups(shown, pairs, scope), shown[-1] if len(pks) > limit else None
 
 
+def every(scope: Scope, page: int = 200) -> Iterator[Group]:
+    """The whole queue. A group with many dependents comes in several parts, and only the first has its view."""
+    waiting = _warnings(scope).filter(open=True)
+    sources = waiting.values_list("source_id", flat=True).distinct()
+    for pk in sorted({*sources, *_open_checks(scope).values_list("task_id", flat=True).distinct()}, reverse=True):
+        pairs, ref = list(_nearest(waiting.filter(source=pk))), refs([pk], scope)[pk]
+        for start in range(0, len(pairs) or 1, page):
+            own = None if start else next(iter(views([pk], scope)), None)
+            yield Group(ref, own, _dependents(pairs[start : start + page], scope)[pk], len(pairs))
+
+
 def group(pk: int, scope: Scope, skip: int, limit: int) -> tuple[Group, bool]:
     """One task with a page of all its warned dependents, the decided ones too, and whether there are more."""
     pairs = list(_nearest(_warnings(scope).filter(source=pk).exclude(standing="note"))[skip : skip + limit + 1])

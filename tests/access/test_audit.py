@@ -48,7 +48,7 @@ def test_pages_and_export_leave_nothing_out(signed_in):
     AuditEntry.objects.bulk_create(AuditEntry(at=n, action="test", subject=f"={n}") for n in range(2_050))
     first = admin.get("/audit").context
     assert subjects(admin, f"before={first['older']}")[0] == "=1949"
-    text = b"".join(admin.get("/audit/export?action=test")).decode()
+    text = b"".join(admin.get("/audit.csv?action=test")).decode()
     assert [row["subject"] for row in csv.DictReader(io.StringIO(text))] == [f"'={n}" for n in range(2_049, -1, -1)]
     assert AuditEntry.objects.latest("pk").action == "audit.export"
 

@@ -2,9 +2,11 @@
 
 import pytest
 
+from tasks.models.findings import Finding
 from tasks.models.log import TaskRow
-from tasks.store import access, audit, health, people
+from tasks.store import access, audit, bulk, findings, health, incidents, people, policies
 from tasks.store.derive import catch_up
+from tasks.store.queries import get_task
 from tests.access.routes import routes, whole
 from tests.support import events as ev
 from tests.support.recording import send
@@ -12,6 +14,7 @@ from tests.support.recording import send
 pytestmark = pytest.mark.django_db(transaction=True)
 
 OTHER = "hushagent"  # Everything about it holds the word "hush".
+PERIOD = "from={0}&to={0}".format(ev.stamp(10)[:10])
 
 
 @pytest.fixture(autouse=True)
@@ -46,11 +49,32 @@ def story():
         agent=OTHER,
     )
     catch_up()
+    later_work()
+
+
+def later_work():
+    """What people and jobs add, on both agents: findings, alerts, a policy and a set of cancels."""
+    send(ev.chunk("own-late", "a1"), ev.status("own-late", "canceled"), agent="own")
+    send(ev.task("own-reader", references=["hush-late"]), agent="own")
+    send(ev.chunk("hush-late", "a1"), ev.task("hush-reader", references=["own-late"]), agent=OTHER)
+    send(ev.status("hush-late", "canceled"), agent=OTHER)
+    catch_up()
+    incidents.scan()
+    by = access.COMMAND_LINE
+    own, hidden = get_task("own", "own-down", None), get_task(OTHER, "hush-down", None)
+    findings.record(by, own, "1", "", "Own finding", "It broke", "Cancel it")
+    findings.record(by, hidden, "2", "", "hush finding", "hush broke", "hush steps")
+    policies.set_policy(by, "hush-type", "bill", "hush reason")
+    bulk.request(by, "key", {own.pk: "chosen", hidden.pk: "chosen"}, "Too dear", f"Every task of {OTHER}")
+    catch_up()
 
 
 def addresses():
-    tasks = list(TaskRow.objects.values_list("pk", "agent__name", "a2a_id"))
-    found = set()
+    tasks = list(TaskRow.objects.exclude(a2a_id__regex="late|reader").values_list("pk", "agent__name", "a2a_id"))
+    found = {f"/cancels/{bulk.with_key('key').pk}", f"/api/v1/bulk-cancels/{bulk.with_key('key').pk}.csv"}
+    found |= {f"/findings/show?id={pk}" for pk in Finding.objects.values_list("pk", flat=True)}
+    found |= {"/spend?range=all", "/scorecard.csv?range=all", "/findings/export?format=md", f"/statements?{PERIOD}"}
+    found |= {f"/api/v1/statement.csv?{PERIOD}&of={of}" for of in ("tasks", "artifacts")}
     for route in routes():
         if route.method in (None, "GET"):
             for pk, agent, task in tasks:
@@ -79,7 +103,11 @@ def test_no_route_names_another_agents_task(signed_in, role):
 
 def test_the_same_pages_do_name_it_to_someone_who_may_see_it(signed_in):
     viewer = signed_in("viewer")
-    for address in ("/", "/agents", "/tasks/own/own-down", "/api/v1/impact.csv?agent=own&taskId=own-canceled"):
+    for address in (
+        *("/", "/agents", "/tasks/own/own-down", "/api/v1/impact.csv?agent=own&taskId=own-canceled", "/effects"),
+        *("/review", "/review.csv", "/findings", "/findings.csv", "/alerts", "/alerts.json", "/policies.csv"),
+        *(f"/statements?{PERIOD}", "/scorecard.csv?range=all", f"/cancels/{bulk.with_key('key').pk}"),
+    ):
         assert "hush" in whole(viewer.get(address)), address
 
 

@@ -24,7 +24,7 @@ def test_a_cancel_reaches_a_real_agent_and_is_on_record(server):
         )
     assert (attempt["result"], attempt["reason"]) == ("accepted", "Wrong language")
     assert attempt["by"].startswith("test-operator")
-    assert "Wrong language" in server.get("/audit/export?action=cancel.request").text
+    assert "Wrong language" in server.get("/audit.csv?action=cancel.request").text
     assert cancel(server, "real", task).status_code == 409
 
 

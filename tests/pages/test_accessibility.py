@@ -1,5 +1,7 @@
 """Every page, found from the navigation and the task page's own links, so that new ones are covered."""
 
+from urllib.parse import urlencode
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
@@ -7,6 +9,7 @@ from tests.pages.reading import open_live
 from tests.support import events as ev
 
 LONG = "x" * 300
+HOSTILE = "<img src=x id=injected>\u202e" + "W" * 200
 # After the first pass, only the rules that a theme or a width can change.
 PASSES = (
     ("light", 1360, {}),
@@ -35,6 +38,13 @@ def story(server):
         ev.task("slow", at=11),
         ev.cancel_request("slow", at=12),
         ev.task(LONG + "y", state="failed", at=13),
+        ev.task(HOSTILE, text=HOSTILE, type=HOSTILE, context=HOSTILE),
+        ev.chunk(HOSTILE, HOSTILE, HOSTILE, name=HOSTILE),
+        ev.effect(HOSTILE, HOSTILE, key=HOSTILE, description=HOSTILE),
+        ev.spend(HOSTILE, model=HOSTILE, tokens={"input": 5, "output": 1}),
+        ev.task("reader", text=HOSTILE, references=[HOSTILE]),
+        ev.cancel_request(HOSTILE, by=HOSTILE, reason=HOSTILE),
+        ev.status(HOSTILE, "canceled"),
     )
 
 
@@ -54,6 +64,8 @@ def faults(page, where):
         "[document.documentElement, ...document.querySelectorAll('dialog')].some(e => e.scrollWidth > 390)"
     ):
         found.append(f"{where}: scrolls sideways at 390 px")
+    if page.locator("#injected").count():
+        found.append(f"{where}: an agent's text became markup")
     return found
 
 
@@ -64,6 +76,8 @@ def test_every_page(page):
     assert len(urls) > 10
     urls += ["/tasks/worker/mid", "/tasks/worker/slow", f"/tasks/worker/{LONG}y", "/tasks?q=nothing&state=failed"]
     urls += ["/cancel?agent=worker&task=mid", "/lineage?agent=worker&task=up", "/tasks/worker/unknown", "/nowhere"]
+    about = urlencode({"agent": "worker", "task": HOSTILE})
+    urls += [f"/{name}?{about}" for name in ("task", "review", "lineage", "findings/new")] + ["/tasks/worker/reader"]
     found = []
     for url in dict.fromkeys(urls):
         found += faults(page, url[:80]) if page.goto(url).status < 500 else [f"{url}: a server error"]

@@ -51,8 +51,7 @@ def test_cancel_a_translation_and_see_what_it_left(browser, install, width):
         expect(picture).to_contain_text("Used interim output")
         picture.get_by_role("link").filter(has_text="Built on").first.click()
         expect(page).to_have_url(re.compile("/lineage"))
-        page.go_back()
-        page.locator("#lineage .warned").get_by_role("link", name="publisher").first.click()
+        page.get_by_role("link", name="Open the task").click()
         expect(page.locator("#warnings")).to_contain_text(
             re.compile("Built on.*Path.*translator.*summarizer", re.DOTALL)
         )

@@ -24,10 +24,10 @@ def test_spend_is_shown_in_its_parts(operator):
     )
     text = text_of(operator.get(URL))
     assert "Window 1 min 30 s Spend in the window at least $0.25, at most $0.75" in text
-    assert "Before the request $4.00" in text and "Across an edge $0.50" in text and "After the end $0.001" in text
+    assert "Before the request $4.00" in text and "Uncertain $0.50" in text and "After the end $0.001" in text
     assert "The agent said it stopped, and went on" in text and "Make its cancel handler stop the work" in text
     assert "billing Reported; answer not known" in text and "Over budget" in text
-    assert "$0.50 Across an edge" in text_of(operator.get(URL + "?tab=charges"))
+    assert "$0.50 Uncertain" in text_of(operator.get(URL + "?tab=charges"))
 
 
 def test_a_repeated_request_also_shows_what_came_since_the_last(operator):

@@ -3,6 +3,7 @@
 from decimal import Decimal
 from typing import Any
 
+from django.forms import Form
 from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from dashboard.access import Request, base_url, requires
 from dashboard.live import LiveView
-from dashboard.views import done, whole_number
+from dashboard.views import done, downloads, whole_number
 from dashboard.views.alerts.forms import DestinationForm, LimitForm
 from tasks.alerts.sending import path_of
 from tasks.models.alerts import Destination, Kind
@@ -58,8 +59,12 @@ def add_destination(request: Request) -> HttpResponseBase:
             form.add_error("name", str(error))
         else:
             return render(request, "alerts/key.html", {"key": key}) if key else done(request, reverse("alerts"))
-    context = {"form": form, "title": "Add a destination", "action": "Add destination"}
-    return render(request, "alerts/form.html", context, status=400 if form.is_bound else 200)
+    return _ask(request, "Add a destination", "Add destination", form)
+
+
+def _ask(request: Request, title: str, action: str, form: Form | None = None, text: str = "") -> HttpResponse:
+    context = {"title": title, "action": action, "form": form, "text": text, "url": reverse("alerts")}
+    return render(request, "components/dialog_form.html", context, status=400 if form and form.is_bound else 200)
 
 
 def _destination(request: Request) -> Destination:
@@ -76,9 +81,7 @@ def remove_destination(request: Request) -> HttpResponse:
         alerts.remove_destination(request.principal, destination)
         return done(request, reverse("alerts"))
     text = "It gets no more alerts, and those still waiting for it are not sent."
-    return render(
-        request, "alerts/form.html", {"title": f"Remove {destination.name}?", "text": text, "action": "Remove"}
-    )
+    return _ask(request, f"Remove {destination.name}?", "Remove", text=text)
 
 
 @administer
@@ -111,8 +114,18 @@ def set_limit(request: Request) -> HttpResponse:
             silence=given["silence"],
         )
         return done(request, reverse("alerts"))
-    context = {"form": form, "title": "Set limits", "action": "Save limits"}
-    return render(request, "alerts/form.html", context, status=400 if form.is_bound else 200)
+    return _ask(request, "Set limits", "Save limits", form)
+
+
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    before = None
+    while raised := alerts.latest(principal.agents, before, 500):
+        for alert in raised:
+            sent = [each.destination.name for each in alert.deliveries.all() if each.sent_at]
+            unsent = [each.destination.name for each in alert.deliveries.all() if not each.sent_at]
+            agent = alert.agent.name if alert.agent else None
+            yield downloads.time(alert.at), alert.kind, agent, alert.a2a_id, alert.title, alert.text, sent, unsent
+        before = raised[-1].pk
 
 
 urlpatterns = [
@@ -121,4 +134,5 @@ urlpatterns = [
     path("alerts/destinations/remove", remove_destination, name="alerts-remove"),
     path("alerts/destinations/test", send_test, name="alerts-test"),
     path("alerts/limits", set_limit, name="alerts-limit"),
+    *downloads.routes("alerts", ("time", "kind", "agent", "taskId", "title", "text", "sentTo", "notSentTo"), _rows),
 ]

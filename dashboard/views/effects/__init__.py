@@ -11,4 +11,5 @@ urlpatterns = [
     path("effects/actions", actions.page, name="actions"),
     path("effects/actions/set", actions.set_action, name="set-action"),
     path("effects/actions/remove", actions.remove_action, name="remove-action"),
+    *actions.DOWNLOADS,
 ]

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import problem, whole_number
+from dashboard.views import downloads, problem, whole_number
 from dashboard.views.confirming import finished
 from tasks.store import agents, compensations
 from tasks.store.access import Principal
@@ -60,7 +60,8 @@ def set_action(request: Request) -> HttpResponse:
             form.add_error(None, str(error))
         else:
             return finished(request, reverse("actions"))
-    return render(request, "effects/set_action.html", {"form": form}, status=400 if form.is_bound else 200)
+    context = {"form": form, "title": "Name a compensating action", "action": "Save action", "url": reverse("actions")}
+    return render(request, "components/dialog_form.html", context, status=400 if form.is_bound else 200)
 
 
 @requires("admin", every_agent=True)
@@ -69,3 +70,11 @@ def remove_action(request: Request) -> HttpResponse:
     if not compensations.remove_action(request.principal, whole_number(request.POST, "id") or 0):
         return problem(request, 409, "Nothing was changed", "That action has been removed already.")
     return finished(request, reverse("actions"))
+
+
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    for action in compensations.actions(principal.agents):
+        yield action.kind, action.of_agent or None, action.to.name, action.text, action.by, downloads.time(action.at)
+
+
+DOWNLOADS = downloads.routes("actions", ("kind", "reportedBy", "sendTo", "message", "by", "time"), _rows)

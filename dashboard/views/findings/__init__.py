@@ -1,7 +1,6 @@
 """Findings: record, search, reply and export."""
 
 import secrets
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -16,9 +15,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
-from dashboard.views import asked_task, done, problem, whole_number
+from dashboard.views import asked_task, done, downloads, problem, whole_number
 from dashboard.views.findings.markdown import as_markdown
-from tasks.api.spreadsheet import Download
+from tasks.api.spreadsheet import Download, csv_response
 from tasks.models.findings import Finding, Verdict
 from tasks.rules.checks import CHECKS
 from tasks.store import findings
@@ -134,17 +133,24 @@ def export(request: Request) -> HttpResponseBase:
     if form not in ("json", "md"):
         raise BadRequest("format must be json or md")
     documents = map(findings.document, _matching(request.GET, request.principal).iterator(50))
-    headers = {"Content-Disposition": f'attachment; filename="findings.{form}"'}
     if form == "md":
+        headers = {"Content-Disposition": 'attachment; filename="findings.md"'}
         return Download(map(as_markdown, documents), "text/markdown; charset=utf-8", headers=headers)
-    return Download(_as_json(documents), "application/json", headers=headers)
+    return downloads.json_response("findings", documents)
 
 
-def _as_json(documents: Iterator[dict[str, Any]]) -> Iterator[bytes]:
-    yield b'{"findings": ['
-    for number, document in enumerate(documents):
-        yield (b",\n" if number else b"\n") + msgspec.json.encode(document)
-    yield b"\n]}\n"
+@requires("viewer")
+@require_safe
+def as_csv(request: Request) -> HttpResponseBase:
+    """Replies are counted, and the evidence is left to the JSON."""
+    columns = ("id", "title", "agent", "taskId", "check", "broke", "steps", "by", "at")
+
+    def row(document: dict[str, Any]) -> list[object]:
+        verdicts = [reply["verdict"] for reply in document["replies"]]
+        return [*(document[name] for name in columns), *map(verdicts.count, Verdict.values)]
+
+    documents = map(findings.document, _matching(request.GET, request.principal).iterator(50))
+    return csv_response("findings.csv", (*columns, *Verdict.values), map(row, documents))
 
 
 urlpatterns = [
@@ -153,4 +159,6 @@ urlpatterns = [
     path("findings/new", record, name="finding-new"),
     path("findings/reply", reply, name="finding-reply"),
     path("findings/export", export, name="findings-export"),
+    path("findings.csv", as_csv, name="findings-csv"),
+    path("findings.json", export, name="findings-json"),
 ]

@@ -16,5 +16,7 @@ urlpatterns = [
     path("tokens/<int:pk>/rotate", tokens.rotate, name="token-rotate"),
     path("tokens/<int:pk>/revoke", tokens.revoke, name="token-revoke"),
     path("audit", audit_log.index, name="audit"),
-    path("audit/export", audit_log.export, name="audit-export"),
+    *accounts.DOWNLOADS,
+    *tokens.DOWNLOADS,
+    *audit_log.DOWNLOADS,
 ]

@@ -2,14 +2,17 @@
 
 from django.contrib import messages
 from django.db import transaction
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, base_url, requires
 from dashboard.forms.access import GrantForm, PersonForm
+from dashboard.views import downloads
 from tasks.models.access import Person
+from tasks.rules.units import to_time
 from tasks.store import audit, people
+from tasks.store.access import Principal
 
 
 def _others(request: Request) -> list[Person]:
@@ -104,3 +107,15 @@ def _show_link(request: Request, person: Person) -> HttpResponse:
 
 def _log(request: Request, action: str, person: Person, **detail: object) -> None:
     audit.log(request.principal, action, person.user.username, detail)
+
+
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    for person in people.within(principal):
+        user = person.user
+        signed_in = downloads.time(to_time(user.last_login)) if user.last_login else None
+        yield user.username, person.role, person.agents is None, person.agents, not user.is_active, signed_in
+
+
+DOWNLOADS = downloads.routes(
+    "people", ("name", "role", "everyAgent", "agents", "revoked", "lastSignInAt"), _rows, "admin"
+)

@@ -4,16 +4,17 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from django import forms
+from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 
 from dashboard.access import Request, requires
-from dashboard.views import problem
-from tasks.api.spreadsheet import csv_response
+from dashboard.views import downloads, problem
 from tasks.models.access import AuditEntry
 from tasks.rules.units import SECOND, Time, rfc3339, to_time
 from tasks.store import audit
+from tasks.store.access import Principal
 
 PAGE = 100
 
@@ -51,16 +52,16 @@ def index(request: Request) -> HttpResponse:
     return render(request, "people/audit.html", context)
 
 
-@requires("admin", every_agent=True)
-def export(request: Request) -> HttpResponseBase:
-    form = Search(request.GET)
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    form = Search(params)
     if not form.is_valid():
-        return problem(request, 400, "That search cannot be read", form.causes())
-    audit.log(
-        request.principal, "audit.export", detail={name: value for name, value in form.cleaned_data.items() if value}
-    )
-    rows = (
+        raise BadRequest(form.causes())
+    audit.log(principal, "audit.export", detail={name: value for name, value in form.cleaned_data.items() if value})
+    return (
         (rfc3339(entry.at), entry.actor, entry.actor_key, entry.action, entry.subject, entry.detail)
         for entry in audit.every(form.entries())
     )
-    return csv_response("audit.csv", ("time", "actor", "actorKey", "action", "subject", "detail"), rows)
+
+
+COLUMNS = ("time", "actor", "actorKey", "action", "subject", "detail")
+DOWNLOADS = downloads.routes("audit", COLUMNS, _rows, "admin", every_agent=True)

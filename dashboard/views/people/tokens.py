@@ -2,13 +2,15 @@
 
 from django.contrib import messages
 from django.db import transaction
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from dashboard.access import Request, requires
 from dashboard.forms.access import RotationForm, TokenForm
+from dashboard.views import downloads
 from tasks.models.access import Token
 from tasks.store import access, audit
+from tasks.store.access import Principal
 
 
 def _managed(request: Request, pk: int) -> Token:
@@ -68,3 +70,13 @@ def _show(request: Request, name: str, text: str) -> HttpResponse:
     advice = "Copy it now: only its hash is kept, so it cannot be shown again."
     context = {"title": f"Token for {name}", "secret": text, "advice": advice, "back": "tokens"}
     return render(request, "people/secret.html", context)
+
+
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    for token in access.tokens_within(principal):
+        times = map(downloads.time, (token.created_at, token.used_at, token.ends_at))
+        yield token.name, token.role, token.agents is None, token.agents, *times
+
+
+COLUMNS = ("name", "role", "everyAgent", "agents", "createdAt", "lastUsedAt", "endsAt")
+DOWNLOADS = downloads.routes("tokens", COLUMNS, _rows, "admin")

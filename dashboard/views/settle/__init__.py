@@ -11,4 +11,6 @@ urlpatterns = [
     path("review/decide", review.decide_ticked, name="review-ticked"),
     path("review/all", review.decide_all, name="review-all"),
     path("decide", decide.decide, name="decide"),
+    *review.DOWNLOADS,
+    *policies.DOWNLOADS,
 ]

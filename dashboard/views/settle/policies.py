@@ -1,5 +1,6 @@
 """The policy of each task type, and the types that have none."""
 
+import sys
 from typing import Any
 
 from django import forms
@@ -13,7 +14,7 @@ from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import done
+from dashboard.views import done, downloads
 from dashboard.views.settle.decide import ReasonForm
 from dashboard.views.settle.words import POLICIES
 from tasks.store import policies
@@ -64,4 +65,15 @@ def set_policy(request: Request) -> HttpResponse:
             if not (here := HtmxDetails(request).current_url_abs_path):
                 messages.success(request, f"Set the policy. {taken:,} canceled task{pluralize(taken)} took it.")
             return done(request, here or reverse("policies"))
-    return render(request, "settle/set_policy.html", {"form": form}, status=400 if form.is_bound else 200)
+    context = {"form": form, "title": "Set a type's policy", "action": "Set policy", "url": reverse("policies")}
+    return render(request, "components/dialog_form.html", context, status=400 if form.is_bound else 200)
+
+
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    for policy in policies.in_scope(policies.current().values(), principal.agents):
+        yield policy.task_type, policy.policy, policy.by, downloads.time(policy.at), policy.reason
+    for task_type, *_ in policies.types_without(principal.agents, sys.maxsize):
+        yield task_type, None, None, None, None
+
+
+DOWNLOADS = downloads.routes("policies", ("type", "policy", "by", "time", "reason"), _rows)

@@ -12,11 +12,11 @@ from django_htmx.middleware import HtmxDetails
 from dashboard.access import Request, requires
 from dashboard.links import about
 from dashboard.live import LiveView
-from dashboard.views import asked_task, done, problem, whole_number
+from dashboard.views import asked_task, done, downloads, problem, whole_number
 from dashboard.views.settle.decide import ReasonForm
 from dashboard.views.settle.words import QUESTIONS
 from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, REVIEW, VERDICTS
-from tasks.store import decisions, reviews
+from tasks.store import decisions, derive, reviews
 from tasks.store.access import Principal
 from tasks.store.queries import TaskView
 from tasks.wire.text import clean
@@ -120,3 +120,29 @@ def decide_all(request: Request) -> HttpResponse:
         return done(request, HtmxDetails(request).current_url_abs_path or url)
     context = {"task": view.task, "url": url, "title": f"Review all {count:,} open dependents", "form": form}
     return render(request, "settle/decide.html", context, status=400 if form.is_bound else 200)
+
+
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    """Each open check and warning, after the task that it comes from."""
+    derive.catch_up()
+    for group in reviews.every(principal.agents):
+        source = (group.ref.agent, group.ref.id)
+        for check in group.view.checks if group.view else ():
+            if check.open:
+                yield (*source, "check", *source, check.name, "open", None, None, check.evidence)
+        for view, warning in group.dependents:
+            dependent = (view.task.agent, view.task.id)
+            yield (
+                *source,
+                "warning",
+                *dependent,
+                warning.level,
+                warning.standing,
+                warning.depth,
+                warning.partial,
+                None,
+            )
+
+
+COLUMNS = ("sourceAgent", "sourceTaskId", "kind", "agent", "taskId", "name", "standing", "depth", "partial", "evidence")
+DOWNLOADS = downloads.routes("review", COLUMNS, _rows)

@@ -8,4 +8,5 @@ urlpatterns = [
     path("spend", page.spend, name="spend"),
     path("spend/tasks", tasks.counted, name="spend-tasks"),
     path("statements", statements.statements, name="statements"),
+    *page.DOWNLOADS,
 ]

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import problem
+from dashboard.views import downloads, problem
 from dashboard.views.spend import charts, scorecard, words
 from tasks.clock import now
 from tasks.rules import tally
@@ -53,10 +53,15 @@ def _sums(selection: Selection, length: int, step: int) -> tuple[list[charts.Ste
     return [charts.Step(span, columns[index], words.tasks_url(span)) for index, span in enumerate(spans)], groups
 
 
-def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+def _asked(params: QueryDict) -> tuple[dict[str, str], str]:
     given = {name: params.get(name, "") for name in ("range", "agent", "type", "currency")}
     if (shown := given["range"] or "30d") not in RANGES:
         raise BadRequest(f"range: {shown[:80]!r} is not one of {', '.join(RANGES)}")
+    return given, shown
+
+
+def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    given, shown = _asked(params)
     selection, length, step = _span(shown, Selection(principal.agents, 0, 0, given["agent"], given["type"]))
     steps, groups = _sums(selection, length, step)
     total = tally.total(groups["agent"].values())
@@ -78,6 +83,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "watch": set(),  # Sums need no more than the periodic look.
         "selection": selection,
         "range": shown,
+        "asked": words.query(given),
         "ranges": [(name, text, words.query(given | {"range": name})) for name, text in RANGES.items()],
         "all_time": words.query(given | {"range": "all"}),
         "narrowing": words.query(narrowing),
@@ -105,3 +111,12 @@ def spend(request: Request) -> HttpResponse:
         return problem(request, 400, "That filter cannot be read", str(error))
     names = agents.visible(request.principal.agents).order_by("name").values_list("name", flat=True)[:500]
     return render(request, "spend/page.html", context | {"agents": sorted({*names, context["selection"].agent} - {""})})
+
+
+def _scores(params: QueryDict, principal: Principal) -> downloads.Rows:
+    given, shown = _asked(params)
+    selection, length, step = _span(shown, Selection(principal.agents, 0, 0, given["agent"], given["type"]))
+    return scorecard.rows(_sums(selection, length, step)[1]["agent"], selection)
+
+
+DOWNLOADS = downloads.routes("scorecard", scorecard.COLUMNS, _scores)

@@ -1,16 +1,22 @@
 """How each agent takes a cancel."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dashboard.drawing import bars
 from dashboard.views.spend import words
 from tasks.rules import stopping
 from tasks.rules.tally import Tally
+from tasks.rules.units import SECOND
 from tasks.store.spending import Selection
 
 MOST_AGENTS = 100
 _OUTCOMES = ("honored", "pending", "not_honored")
+_COUNTED = ("tasks", *_OUTCOMES, "active", "cut_artifacts")
+COLUMNS = (
+    *("agent", "cancels", "honored", "pending", "notHonored", "activeAfterCancel", "cutArtifacts"),
+    *("medianSeconds", "p95Seconds"),
+)
 
 
 def score(summed: Tally, selection: Selection) -> dict[str, Any]:
@@ -34,3 +40,11 @@ def scores(agents: Mapping[str, Tally], selection: Selection) -> dict[str, Any]:
     shown = sorted(trouble, key=trouble.__getitem__)[:MOST_AGENTS]
     rows = [{"agent": name, **score(agents[name], selection._replace(agent=name))} for name in shown]
     return {"scores": rows, "more_scores": len(trouble) - len(shown)}
+
+
+def rows(agents: Mapping[str, Tally], selection: Selection) -> Iterator[list[object]]:
+    for name, summed in sorted(agents.items()):
+        if summed.count("tasks"):
+            times = score(summed, selection)["times"]
+            seconds = [None if time is None else time / SECOND for time in (times.median, times.p95)]
+            yield [name, *map(summed.count, _COUNTED), *seconds]

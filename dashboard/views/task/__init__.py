@@ -11,9 +11,9 @@ from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
 from dashboard.views import asked_task, findings, whole_number
+from dashboard.views.cancel import panels as cancel_panels
 from dashboard.views.effects import ledger
 from dashboard.views.resume import panels as resume
-from dashboard.views.cancel import panels as cancel_panels
 from dashboard.views.task import cancel, history, settling, summary, warnings
 from tasks.store import detail
 from tasks.store.access import Principal
@@ -26,12 +26,12 @@ TABS: dict[str, dict[str, Any]] = {
         "task/checks.html": summary.checks,
         "task/warnings.html": warnings.received,
         "cancel/delegated.html": cancel_panels.delegated,
+        "settle/panel.html": settling.settlement,
         "task/spend.html": summary.spend,
         "task/requests.html": cancel.requests,
         "task/artifacts.html": summary.first_artifacts,
         "resume/versions.html": resume.artifact_versions,
         "effects/panel.html": ledger.panel,
-        "settle/panel.html": settling.settlement,
         "task/lineage.html": warnings.given,
         "task/messages.html": history.latest_messages,
         "findings/panel.html": findings.panel,

@@ -42,13 +42,12 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
         "settling": {
             "policy": POLICIES.get(policy.policy(task) or ""),
             "decided": own if own and own.decision.value else taken,
-            "billable": [(billed[currency], currency) for currency in sorted(task.ledgers)]
-            if policy.is_decided(task)
-            else None,
+            "billable": [(billed[currency], currency) for currency in sorted(task.ledgers)],
             "artifacts": [(id, task.artifacts[id].name or id, use, overrides.get(id)) for id, use in shown],
             "more": skip + MOST_ARTIFACTS if len(task.artifacts) > skip + MOST_ARTIFACTS else None,
             "dependents": reviews.open_dependents(view.pk, principal.agents),
-            "checks": [CHECKS[check.name].title for check in view.checks if check.open],
+            "needs_policy": any(check.name == "no_policy" for check in view.checks),
+            "is_decided": policy.is_decided(task),
         }
     }
 

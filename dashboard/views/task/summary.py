@@ -19,23 +19,19 @@ from tasks.store.queries import TaskView
 FIRST_ARTIFACTS = 12
 ARTIFACTS_A_PAGE = 100
 
-SOURCES = {
-    events.REPORTER: ("Reporter in the agent", ""),
-    events.CLIENT: ("Reporter in a caller", "Cannot see other clients' cancels, or anything after its stream closed."),
+BLIND_SPOTS = {
+    events.CLIENT: "Cannot see other clients' cancels, or anything after its stream closed.",
     events.STREAM: (
-        "Our subscription",
-        "Cannot see other clients' cancels, or the chunks and spend sent before it joined or while it was closed.",
+        "Cannot see other clients' cancels, or the chunks and spend sent before it joined or while it was closed."
     ),
     events.PUSH: (
-        "Push notifications",
         "Cannot see other clients' cancels. A lost push leaves no trace, "
-        "and a chunk pushed twice counts twice, with any spend in it.",
+        "and a chunk pushed twice counts twice, with any spend in it."
     ),
-    events.POLL: ("Polling", "Cannot see other clients' cancels, lastChunk, or what happens between two polls."),
-    events.FILE: ("Imported file", "Holds only what was recorded."),
-    events.REPLY: ("Reply to our call", "One snapshot, with no lastChunk."),
-    events.OTLP: ("OpenTelemetry", "Spend only, once each call has ended."),
-    events.OPERATOR: ("This dashboard", ""),
+    events.POLL: "Cannot see other clients' cancels, lastChunk, or what happens between two polls.",
+    events.FILE: "Holds only what was recorded.",
+    events.REPLY: "One snapshot, with no lastChunk.",
+    events.OTLP: "Spend only, once each call has ended.",
 }
 
 
@@ -48,7 +44,8 @@ class Shown(NamedTuple):
 
 
 def checks(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    return {"checks": [(failed, CHECKS[failed.name]) for failed in view.checks]}
+    """A missing policy is said where it is set, in the settlement."""
+    return {"checks": [(failed, CHECKS[failed.name]) for failed in view.checks if failed.name != "no_policy"]}
 
 
 def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
@@ -86,6 +83,5 @@ def against_window(task: Task, at: Time) -> str:
 
 def sources(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     heard = view.task.sources
-    sees_all = events.REPORTER in heard
-    described = [(*SOURCES.get(source, (source, "")), at) for source, at in heard.items()]
-    return {"sources": [(name, "" if sees_all else blind, at) for name, blind, at in described]}
+    blind = {} if events.REPORTER in heard else BLIND_SPOTS
+    return {"sources": [(wording.SOURCES.get(source, source), blind.get(source), at) for source, at in heard.items()]}

@@ -11,10 +11,10 @@ from tasks.rules.lineage import Edge, in_play
 from tasks.rules.task import Task
 from tasks.store import detail, graph
 from tasks.store.access import Principal
-from tasks.store.queries import Ref, TaskView, TaskWarning, paths, refs
+from tasks.store.queries import Ref, TaskView, TaskWarning, paths
 
 MOST_WARNINGS = 10
-MOST_NAMED = 6  # artifacts, dependents, or steps at each end of a path
+MOST_NAMED = 6  # artifacts, or steps at each end of a path
 
 
 class Explained(NamedTuple):
@@ -47,9 +47,7 @@ def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
 
 
 def given(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    total, nearest = detail.warned_by(view.pk, MOST_NAMED)
-    named = refs([pk for pk, _ in nearest], principal.agents) if nearest else {}
-    return {"warned_total": total, "warned": [(named[pk], level) for pk, level in nearest if pk in named]}
+    return {"warned_total": detail.warned_by(view.pk)}
 
 
 def _artifact(source: Task, artifact_id: str) -> tuple[str, str]:
