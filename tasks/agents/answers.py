@@ -1,14 +1,28 @@
 """Takes an agent's answer out of its envelope, byte for byte, or raises the failure that it means."""
 
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
+from django.conf import settings
 
-from tasks.agents.failures import CallFailed, Denied, NoAnswer, NotFound, Refused, Unreachable, Unsupported, quoted
+from tasks.agents.failures import (
+    CallFailed,
+    Denied,
+    NoAnswer,
+    NotFound,
+    Refused,
+    TooLarge,
+    Unreachable,
+    Unsupported,
+    quoted,
+)
+from tasks.wire import scanning
 from tasks.wire.text import clean
 
 _TASK_NOT_FOUND = -32001
 _UNSUPPORTED = (-32004, -32601)
+_LONGEST_PAGE = 50_000  # tasks; 100 are asked for, but an agent may not page at all
 
 
 class _Envelope(msgspec.Struct):
@@ -28,7 +42,7 @@ class _Entry(msgspec.Struct):
 
 
 class _Listing(msgspec.Struct, rename="camel"):
-    tasks: list[msgspec.Raw] | None = None
+    tasks: msgspec.Raw = msgspec.Raw(b"null")
     next_page_token: str | None = None
     total_size: int | None = None
 
@@ -60,17 +74,29 @@ def unwrap(status: int, body: bytes) -> bytes:
 def read_page(answer: bytes) -> Page:
     try:
         listing = msgspec.json.decode(answer, type=_Listing, strict=False)
+        entries = _entries(bytes(listing.tasks))
     except (ValueError, RecursionError, msgspec.DecodeError):
         raise NoAnswer("The agent's answer to ListTasks is not a list of tasks.") from None
     tasks = []
-    for raw in listing.tasks or ():
+    for raw in entries:
         try:
             entry = msgspec.json.decode(raw, type=_Entry)
         except (ValueError, RecursionError, msgspec.DecodeError):
             continue
-        if entry.id and entry.id == clean(entry.id):
-            tasks.append(Listed(entry.id, entry.status, bytes(raw)))
+        if 0 < len(entry.id) <= settings.LIMITS.name and entry.id == clean(entry.id):
+            tasks.append(Listed(entry.id, hash(entry.status), raw))
     return Page(tasks, listing.next_page_token or "", listing.total_size or 0)
+
+
+def _entries(array: bytes) -> list[bytes]:
+    if array == b"null":
+        return []
+    if not array.startswith(b"["):
+        raise ValueError
+    entries = list(islice(scanning.elements(array), _LONGEST_PAGE + 1))
+    if len(entries) > _LONGEST_PAGE:
+        raise TooLarge(f"The agent lists more than the limit of {_LONGEST_PAGE:,} tasks on one page.")
+    return entries
 
 
 def _failure(status: int, envelope: _Envelope) -> CallFailed:

@@ -1,5 +1,6 @@
 """Reads what an agent sends back in bounded memory, however large, compressed or endless it is."""
 
+import asyncio
 import re
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
@@ -11,6 +12,7 @@ from tasks.agents.failures import NoAnswer, TooLarge, quoted
 
 _STEP = 64 * 1024
 _ANSWERS_AT_ONCE = 4
+_LINES_A_SECOND = 200_000
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
@@ -65,7 +67,7 @@ async def read_events(response: httpx.Response, allowance: Allowance) -> AsyncGe
                 line += end
                 if line.startswith(b"data:"):
                     data += line[5:] + b"\n"
-                elif not line:
+                elif data and not line:
                     share.hold(len(data))
                     if event := bytes(data).strip():
                         events.append(event)
@@ -75,6 +77,7 @@ async def read_events(response: httpx.Response, allowance: Allowance) -> AsyncGe
             if events:
                 yield events
             share.hold(len(line) + len(data))
+            await asyncio.sleep(len(ends) / _LINES_A_SECOND)  # Lines that say nothing must not take the whole loop.
 
 
 async def _pieces(response: httpx.Response) -> AsyncIterator[bytes]:
@@ -91,6 +94,7 @@ async def _pieces(response: httpx.Response) -> AsyncIterator[bytes]:
             while not inflater.eof and (inflated := inflater.decompress(piece, _STEP)):
                 yield inflated
                 piece = inflater.unconsumed_tail
+                await asyncio.sleep(0)  # One read can inflate to a minute's work.
         except zlib.error:
             raise NoAnswer("The agent's compressed answer is damaged.") from None
         if inflater.eof:

@@ -73,7 +73,7 @@ class Discovery:
             new += sum(t.id not in (before or ()) for t in changed)
             for listed in await self._not_ended(changed):
                 self._watch.found(listed, urgent=True)
-            if before is None or len(changed) < len(page.tasks):
+            if before is None or len(changed) < len(page.tasks) or len(seen) >= _RECENT_PAGES * _PAGE:
                 break
         if before is None or self.problem or total - self._total > new:
             self._missed.set()

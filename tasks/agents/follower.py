@@ -11,7 +11,7 @@ from tasks.clock import now
 from tasks.rules.events import POLL, REPORTER, STREAM, TERMINAL
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
-from tasks.store import bell, watching
+from tasks.store import bell, health, watching
 from tasks.store.threads import in_thread
 from tasks.store.watching import Look, Want
 
@@ -101,6 +101,8 @@ class Follower:
                 problem, self._failures, self._lost = "", 0, False
             except CallFailed as failure:
                 problem, self._failures, self._lost = str(failure), self._failures + 1, isinstance(failure, NotFound)
+                if isinstance(failure, TooLarge):
+                    health.refused(self._agent.name, failure)
                 state = await self._fall_back_on_the_list(failure)
         self._looked_at, want = now(), self._want
         if want and (problem != self._problem or problem or want.pending_since or want.followed or asked):

@@ -1,5 +1,6 @@
 """One stream of one task, read into the log."""
 
+import asyncio
 import sys
 from contextlib import aclosing, suppress
 from functools import cache
@@ -12,6 +13,7 @@ from tasks.agents import intake
 from tasks.agents.failures import CallFailed, NoAnswer, TooLarge
 from tasks.clock import now
 from tasks.models.agents import Agent
+from tasks.rate import rates
 from tasks.rules.events import STREAM, TERMINAL
 from tasks.store import health
 from tasks.store.record import Batch
@@ -42,7 +44,7 @@ def most_streams() -> int:
 
 async def read_stream(client: "Client", task_id: str) -> None:
     """Returns when the stream is over. If it began and told of no end, the log says that it closed."""
-    agent, began = client.agent, False
+    agent, began, sender = client.agent, False, f"stream:{client.agent.pk}"
     try:
         async with aclosing(client.subscribe(task_id)) as arrivals:
             async for answers in arrivals:
@@ -57,6 +59,8 @@ async def read_stream(client: "Client", task_id: str) -> None:
                     return
                 if len(events) < len(answers):
                     break  # It has a hole now, which only a snapshot can fill.
+                rates.spend(sender, len(answers))
+                await asyncio.sleep(rates.wait(sender))
     except TooLarge as failure:
         health.refused(agent.name, failure)
     except CallFailed:

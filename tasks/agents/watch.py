@@ -5,8 +5,6 @@ import logging
 from collections.abc import Callable, Coroutine, Mapping
 from typing import TYPE_CHECKING
 
-from django.conf import settings
-
 from tasks.agents.answers import Listed
 from tasks.agents.discovery import Discovery
 from tasks.agents.failures import CallFailed
@@ -48,7 +46,7 @@ class AgentWatch:
     def found(self, listed: Listed, urgent: bool) -> Follower | None:
         if follower := self.followers.get(listed.id):
             follower.status_changed()
-        elif len(self.followers) < MOST_TASKS and len(listed.id) <= settings.LIMITS.name:
+        elif len(self.followers) < MOST_TASKS:
             follower = self._add(listed.id, urgent)
         if follower:
             follower.listed = listed.raw if len(listed.raw) <= _LARGEST_ENTRY else None
