@@ -13,6 +13,7 @@ from tasks.rules.events import CLIENT, PUSH, REPORTER, Event
 from tasks.rules.units import Time
 from tasks.wire import scanning
 from tasks.wire.decoding import decode, too_large
+from tasks.wire.envelopes import BODIES
 from tasks.wire.errors import BadBatch, BadEvent, Note, shown
 from tasks.wire.events import event_of
 from tasks.wire.limits import Limits
@@ -57,7 +58,7 @@ def read_batch(data: bytes | str, *, agent: str | None, limits: Limits) -> Incom
         raise BadBatch("gzip, not JSON: over HTTP, say so with 'Content-Encoding: gzip'")
     data = data.removeprefix(BOM_UTF8).strip()
     frame = _frame(data, limits)
-    if not frame.events:
+    if not frame.events or (not frame.batch and _has_body(data)):
         incoming = _read(Incoming(), [data], PUSH, agent, limits)
         if frame.batch and not incoming.events:
             raise BadBatch("events: is missing", _number(frame, limits))
@@ -74,6 +75,13 @@ def read_batch(data: bytes | str, *, agent: str | None, limits: Limits) -> Incom
     if source not in (REPORTER, CLIENT):
         raise BadBatch(f'source: must be "{REPORTER}" or "{CLIENT}", not {shown(source)}', number)
     return _read(Incoming(number, sent_at), _slices(bytes(frame.events), number, limits), source, agent, limits)
+
+
+def _has_body(data: bytes) -> bool:
+    """A bare event may have keys of its own, one named `events` among them."""
+    with suppress(*_UNREADABLE):
+        return not BODIES.isdisjoint(msgspec.json.decode(data, type=dict[str, Raw]))
+    return False
 
 
 def _read(incoming: Incoming, slices: list[bytes], source: str, agent: str | None, limits: Limits) -> Incoming:

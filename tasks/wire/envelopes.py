@@ -7,7 +7,7 @@ from tasks.wire.errors import BadEvent, shown
 from tasks.wire.fields import Object, letters, read_object
 
 _PUBLIC = (*a2a.READERS, *own.READERS)
-_BODIES = frozenset({*_PUBLIC, "decision"})
+BODIES = frozenset({*_PUBLIC, "decision"})
 _KINDS = {kind.lower(): kind for kind in a2a.READERS}
 
 
@@ -16,7 +16,7 @@ def unwrap(value: Any) -> tuple[Object, str, Any]:
     if type(value) is not dict:
         raise BadEvent(f"an event must be a JSON object, not {shown(value)}")
     outer = read_object(value)
-    kinds = _BODIES.intersection(outer)
+    kinds = BODIES.intersection(outer)
     if len(kinds) == 1:
         (kind,) = kinds
         if type(outer[kind]) is dict:

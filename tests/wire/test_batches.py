@@ -82,3 +82,8 @@ def test_a_batch_that_cannot_be_read(data, error, number, too_large):
 def test_json_lines_are_told_how_to_come():
     with pytest.raises(BadBatch, match="send several events as"):
         read(GOOD + b"\r\n" + GOOD)
+
+
+def test_a_bare_event_with_a_key_named_events_is_not_an_empty_batch():
+    incoming = read_batch(json.dumps(ev.spend("t", "1") | {"events": []}), agent="worker", limits=Limits())
+    assert [event.task_id for event in incoming.events] == ["t"]
