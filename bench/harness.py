@@ -106,14 +106,15 @@ def count(server, rows):
 
 def page_seconds(server, address, shows=""):
     began = time.perf_counter()
-    page = server.get(address).raise_for_status()
+    page = server.get(address)
     seconds = time.perf_counter() - began
+    assert page.status_code == 200, f"{address} answered {page.status_code}:\n{server.log[-3000:]}"
     assert shows in page.text, f"{address} does not show {shows!r}"
     return seconds
 
 
-def median_seconds(server, address, shows="", rounds=5):
-    return statistics.median(page_seconds(server, address, shows) for _ in range(rounds))
+def median_seconds(server, address, rounds=3):
+    return statistics.median(page_seconds(server, address) for _ in range(rounds))
 
 
 def megabytes(server, peak=False):

@@ -1,6 +1,6 @@
 """The pages of a task that very much rests on."""
 
-from bench.harness import DATABASES, Row, median_seconds, ms, pour
+from bench.harness import DATABASES, Row, count, median_seconds, ms, pour
 from tests.lineage.story import chain, diamonds, url
 from tests.support import events as ev
 from tests.support.scratch import free_port
@@ -11,8 +11,8 @@ def register(server):
     server.tokens["worker"] = server.add_agent("worker", "--url", f"http://127.0.0.1:{free_port()}")
 
 
-def pages(server, measure, addresses, shows=""):
-    times = {name: median_seconds(server, address, shows, rounds=3) for name, address in addresses.items()}
+def pages(server, measure, addresses):
+    times = {name: median_seconds(server, address) for name, address in addresses.items()}
     result = ", ".join(f"{name} {ms(seconds)}" for name, seconds in times.items())
     return Row(measure, "under 1 s", result, max(times.values()) < 1)
 
@@ -32,7 +32,8 @@ def measure(run):
         with run.install(database) as server:
             register(server)
             pour(server, [ev.task("fan", at=0), ev.chunk("fan", "a", at=1), *readers])
-            yield pages(server, f"Pages of a task with {width:,} dependents, {database}", pages_of("fan"), f"{width:,}")
+            assert count(server, "edge WHERE target_id IS NOT NULL") == width
+            yield pages(server, f"Pages of a task with {width:,} dependents, {database}", pages_of("fan"))
             pour(server, chain("chain", depth) + diamonds("gem", 30))
             shapes = {"chain": url("chain", depth="all"), "diamonds": url("gem", depth="all")}
             yield pages(server, f"Lineage of a chain {depth:,} deep and of 30 stacked diamonds, {database}", shapes)

@@ -27,12 +27,12 @@ print([queries(address) for address in addresses])
 
 
 def pages(server):
-    """Each page's address, and something that it must show."""
+    """Each page's address, and something that it must show. The task is one with a full page."""
     [(task, text)] = query(
         server,
         """SELECT a2a_id, text FROM task JOIN message ON message.task_id = task.id
-           WHERE state = 'canceled' AND task.id IN (SELECT task_id FROM warning WHERE depth = 1)
-           AND task.id IN (SELECT source_id FROM warning) ORDER BY task.id LIMIT 1""",
+           ORDER BY state = 'canceled' DESC, task.id IN (SELECT source_id FROM warning) DESC,
+               task.id IN (SELECT task_id FROM warning WHERE depth = 1) DESC, task.id LIMIT 1""",
     )
     return {
         "Overview": ("/", "worker"),

@@ -19,6 +19,8 @@ from tasks.store import neighbourhood
 from tasks.store import timeline as history
 from tasks.store.queries import Scope, TaskView
 
+MOST_READ = 500  # other tasks for a picture, on each side: the page is drawn again at each change
+
 register = template.Library()
 
 register.filter(clip)
@@ -34,14 +36,14 @@ def across(place: int, start: int = 0) -> str:
 def cancel_timeline(context: template.Context, view: TaskView, *scope: Scope) -> dict[str, Any]:
     task = view.task
     effects = [_effect(task, done) for done in history.effects(view.pk)]
-    readers = history.readers(view.pk, _scope(context, scope))
+    readers, more = history.readers(view.pk, _scope(context, scope), MOST_READ)
     found = timeline(task, history.spans(view.pk), effects, readers, clock.now())
-    return {"task": task, "timeline": found, "state": wording.STATES[task.state]}
+    return {"task": task, "timeline": found, "state": wording.STATES[task.state], "cut_at": more and MOST_READ}
 
 
 @register.inclusion_tag("lineage/compact.html", takes_context=True)
 def lineage_compact(context: template.Context, view: TaskView, *scope: Scope) -> dict[str, Any]:
-    around = neighbourhood.around_task(view.pk, _scope(context, scope))
+    around = neighbourhood.around_task(view.pk, _scope(context, scope), MOST_READ)
     asked = Asked(view.task.agent, view.task.id)
     return {"asked": asked, "around": around, "picture": compact(around, asked) if around.links else None}
 

@@ -2,33 +2,46 @@
 
 from typing import NamedTuple
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from tasks.clock import now
-from tasks.models.derived import CheckRow
+from tasks.models.derived import CheckRow, WarningRow
+from tasks.models.log import TaskRow
+from tasks.rules.checks import CHECKS
 from tasks.store.queries import Scope, TaskView, views
-from tasks.store.search import Filters, matching
+from tasks.store.search import WARNED, Filters, matching
+
+MOST_COUNTED = 999  # The overview is read at each change, so its cost must not grow with what nobody has reviewed.
 
 
 class Some(NamedTuple):
     total: int
+    more: bool  # than the total
     tasks: list[TaskView]
 
 
 def needing_attention(scope: Scope, most: int = 4) -> dict[str, Some]:
     """Open windows, the longest open first; warned tasks and failed checks, the newest first."""
     checks = CheckRow.objects.filter(open=True, due__lte=now())
-    checks = checks if scope is None else checks.filter(task__agent__name__in=scope)
-    windows = matching(Filters(outcome="pending"), scope).order_by("requested_at", "pk")
-    warned = matching(Filters(warning="open"), scope).order_by("-started_at", "-pk")
-    queries: dict[str, QuerySet] = {
-        "windows": windows.values_list("pk"),
-        "warned": warned.values_list("pk"),
-        "failing": checks.values_list("task_id").annotate(latest=Max("since")).order_by("-latest", "-task_id"),
+    warnings = WarningRow.objects.filter(WARNED["open"])
+    if scope is not None:
+        checks, warnings = checks.filter(task__agent__name__in=scope), warnings.filter(task__agent__name__in=scope)
+    windows = matching(Filters(outcome="pending"), scope).order_by("requested_at", "pk").values_list("pk", flat=True)
+    waiting, warned, failing = list(windows[: MOST_COUNTED + 1]), _latest_tasks(warnings), _latest_tasks(checks)
+    last_stored = TaskRow.objects.filter(pk__among=warned[: 25 * most])
+    newest = last_stored.order_by("-started_at", "-pk").values_list("pk", flat=True)
+    latest = checks.order_by("-since", "-task_id").values_list("task_id", flat=True)[: most * len(CHECKS)]
+    kinds = {
+        "windows": (len(waiting), waiting[:most]),
+        "warned": (len(warned), list(newest[:most]) if warned else []),
+        "failing": (len(failing), list(dict.fromkeys(latest))[:most] if failing else []),
     }
-    firsts = {kind: [row[0] for row in rows[:most]] for kind, rows in queries.items()}
-    found = {view.pk: view for view in views([pk for pks in firsts.values() for pk in pks], scope)}
+    found = {view.pk: view for view in views([pk for _, pks in kinds.values() for pk in pks], scope)}
     return {
-        kind: Some(queries[kind].count() if len(pks) == most else len(pks), [found[pk] for pk in pks if pk in found])
-        for kind, pks in firsts.items()
+        kind: Some(min(count, MOST_COUNTED), count > MOST_COUNTED, [found[pk] for pk in pks if pk in found])
+        for kind, (count, pks) in kinds.items()
     }
+
+
+def _latest_tasks(rows: QuerySet) -> list[int]:
+    return list(rows.order_by("-task_id").values_list("task_id", flat=True).distinct()[: MOST_COUNTED + 1])

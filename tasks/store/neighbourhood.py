@@ -18,23 +18,27 @@ from tasks.wire.text import clean
 Pair: TypeAlias = tuple[int, int]  # upstream, downstream
 Side: TypeAlias = Literal["up", "down"]
 
+ALL = 2**62  # as a limit on the tasks of each side
 KINDS = ("resumes", "declared", "delegated", "referenced")  # what says most comes first
 _SETTLED = frozenset(get_args(Standing)) - OPEN - {"note"}
 _SPREADING = ", ".join(f"'{level}'" for level in sorted(SPREADING))
 
-# UNION over ids alone visits each task once, however many paths lead to it.
+# UNION over ids alone visits each task once, however many paths lead to it. Both databases walk breadth first, and
+# no further than is asked of them.
+_SIDE = """
+WITH RECURSIVE side(id) AS (
+  SELECT id FROM task WHERE id {among}
+  UNION SELECT e.{far} FROM side JOIN edge e ON e.{near} = side.id WHERE e.{far} IS NOT NULL
+) SELECT id FROM side LIMIT %s
+"""
 _EDGES = f"""
-WITH RECURSIVE
-  below(id) AS ({{roots}} UNION SELECT e.task_id FROM below JOIN edge e ON e.target_id = below.id),
-  above(id) AS ({{roots}} UNION SELECT e.target_id FROM above JOIN edge e ON e.task_id = above.id
-                WHERE e.target_id IS NOT NULL)
 SELECT e.target_id, e.task_id, e.named_agent, e.named_id,
   e.resumed_at IS NOT NULL, e.declared IS NOT NULL, e.delegated_at IS NOT NULL, e.referenced_at IS NOT NULL,
   (SELECT 1 FROM warning w WHERE w.task_id = e.task_id AND w.level IN ({_SPREADING}) AND (
      w.via_id = e.target_id OR
      (SELECT u.level FROM warning u WHERE u.task_id = e.target_id AND u.source_id = w.source_id) IN ({_SPREADING})
    ) LIMIT 1)
-FROM edge e WHERE e.task_id IN (SELECT id FROM below UNION SELECT id FROM above)
+FROM edge e WHERE e.task_id {{among}}
 """
 
 
@@ -94,8 +98,11 @@ class Start(NamedTuple):
 
 
 class Neighbourhood:
-    def __init__(self, roots: list[int], links: dict[Pair, Link], members: Mapping[int, Member]) -> None:
+    def __init__(
+        self, roots: list[int], links: dict[Pair, Link], members: Mapping[int, Member], cut_at: int | None = None
+    ) -> None:
         self.roots, self.links, self.members = roots, links, members
+        self.cut_at = cut_at  # One side has more tasks than this, and only the nearest were read.
 
     @cached_property
     def sides(self) -> dict[Side, dict[int, list[int]]]:
@@ -118,27 +125,28 @@ class Neighbourhood:
 
     def narrowed(self, keep: Callable[[Link], bool] = lambda _: True) -> "Neighbourhood":
         """What can still be reached from the roots, over the links that are kept."""
-        kept = Neighbourhood(self.roots, {p: link for p, link in self.links.items() if keep(link)}, self.members)
+        wanted = {pair: link for pair, link in self.links.items() if keep(link)}
+        kept = Neighbourhood(self.roots, wanted, self.members, self.cut_at)
         inside = set(kept.keys)
         links = {pair: link for pair, link in kept.links.items() if inside.issuperset(pair)}
-        return kept if len(links) == len(kept.links) else Neighbourhood(self.roots, links, self.members)
+        return kept if len(links) == len(kept.links) else Neighbourhood(self.roots, links, self.members, self.cut_at)
 
     def only_marked(self) -> "Neighbourhood":
         involved = [key for key in self.roots if self.members[key].stopped or self.members[key].level in SPREADING]
         roots = involved if len(self.roots) > 1 else self.roots
-        return Neighbourhood(roots, self.links, self.members).narrowed(lambda link: link.marked)
+        return Neighbourhood(roots, self.links, self.members, self.cut_at).narrowed(lambda link: link.marked)
 
 
-def around_task(pk: int, scope: Scope) -> Neighbourhood:
-    return _load([pk], scope)
+def around_task(pk: int, scope: Scope, most: int) -> Neighbourhood:
+    return _load([pk], scope, most)
 
 
-def around_name(agent: str, task_id: str, scope: Scope) -> Neighbourhood | None:
-    return _around(scope, agent__name=clean(agent), a2a_id=clean(task_id))
+def around_name(agent: str, task_id: str, scope: Scope, most: int) -> Neighbourhood | None:
+    return _around(scope, most, agent__name=clean(agent), a2a_id=clean(task_id))
 
 
-def around_context(context_id: str, scope: Scope) -> Neighbourhood | None:
-    return _around(scope, context_id=clean(context_id))
+def around_context(context_id: str, scope: Scope, most: int) -> Neighbourhood | None:
+    return _around(scope, most, context_id=clean(context_id))
 
 
 def starting_points(scope: Scope, limit: int) -> list[Start]:
@@ -153,13 +161,19 @@ def starting_points(scope: Scope, limit: int) -> list[Start]:
     return [Start(pk, direct.get(pk, 0), warned.get(pk, 0)) for pk in pks]
 
 
-def _around(scope: Scope, **matching: str) -> Neighbourhood | None:
+def _around(scope: Scope, most: int, **matching: str) -> Neighbourhood | None:
     roots = sorted(visible(scope).filter(**matching).values_list("pk", flat=True))
-    return _load(roots, scope) if roots else None
+    return _load(roots, scope, most) if roots else None
 
 
-def _load(roots: list[int], scope: Scope) -> Neighbourhood:
-    rows = select(_EDGES.format(roots=f"SELECT id FROM task WHERE id {among()}"), *[many(roots)] * 2)
+def _load(roots: list[int], scope: Scope, most: int) -> Neighbourhood:
+    room = len(roots) + most
+    sides = [
+        select(_SIDE.format(among=among(), near=near, far=far), many(roots), room + 1)
+        for near, far in (("task_id", "target_id"), ("target_id", "task_id"))
+    ]
+    cut_at = most if any(len(side) > room for side in sides) else None
+    rows = select(_EDGES.format(among=among()), many({pk for side in sides for (pk,) in side[:room]}))
     members = dict(_members({*roots, *(pk for row in rows for pk in row[:2] if pk is not None)}, scope))
     links: dict[Pair, Link] = {}
     for target, task, agent, task_id, *has, marked in rows:
@@ -175,7 +189,7 @@ def _load(roots: list[int], scope: Scope) -> Neighbourhood:
         kinds = () if hidden else tuple(kind for kind, it in zip(KINDS, has, strict=True) if it or kind in twin)
         if target != task:
             links[target, task] = Link(kinds, bool(marked))
-    return Neighbourhood(roots, links, members).narrowed()
+    return Neighbourhood(roots, links, members, cut_at).narrowed()
 
 
 def _unresolved_key(agent: str | None, task_id: str) -> int:

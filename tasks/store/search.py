@@ -19,6 +19,7 @@ from tasks.rules.units import SECOND, Time, to_time
 from tasks.store import burn, text_index
 from tasks.store.queries import Scope, TaskView, views, visible
 from tasks.store.report import documents
+from tasks.store.sql import select
 from tasks.wire.text import clean
 
 CHOICES: dict[str, Collection[str]] = {
@@ -28,7 +29,9 @@ CHOICES: dict[str, Collection[str]] = {
     "check": ("any", "open", *CHECKS),
     "sort": ("newest", "burn"),
 }
+WARNED = {"any": Q(level__in=SPREADING), "open": Q(open=True) | Q(level="at_risk")}
 LONGEST_SEARCH = 512  # characters
+LATEST = 2_000  # tasks among which a search looks first
 
 _SECONDS = {"m": 60, "h": 3600, "d": 86_400}
 
@@ -75,16 +78,15 @@ class Page(NamedTuple):
     next: str | None  # the cursor of the page after this
 
 
-def matching(filters: Filters, scope: Scope) -> QuerySet[TaskRow]:
+def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow]:
     exact = {"agent__name": filters.agent, "state": filters.state, "type": filters.type, "context_id": filters.context}
     rows = visible(scope).filter(**{name: value for name, value in exact.items() if value})
     if filters.q:
-        rows = rows.filter(pk__in=text_index.tasks_with(filters.q))
+        rows = rows.filter(pk__in=text_index.tasks_with(filters.q, first))
     if filters.outcome:
         rows = rows.filter(outcome__isnull=False) if filters.outcome == "any" else rows.filter(outcome=filters.outcome)
     if filters.warning:
-        warned = {"any": Q(level__in=SPREADING), "open": Q(open=True) | Q(level="at_risk")}
-        warnings = WarningRow.objects.filter(warned.get(filters.warning, Q(level=filters.warning)))
+        warnings = WarningRow.objects.filter(WARNED.get(filters.warning, Q(level=filters.warning)))
         rows = rows.filter(pk__in=warnings.values("task"))
     if filters.check:
         failed = {"any": Q(), "open": Q(open=True)}
@@ -101,6 +103,12 @@ def matching(filters: Filters, scope: Scope) -> QuerySet[TaskRow]:
 def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50) -> Page:
     """Newest first. Sorted by burn, the tasks that are spending come before those."""
     rows = matching(filters, scope)
+    if filters.q and not cursor and filters.sort != "burn":
+        # A common word fills the first page from the latest tasks, with no need to sort all that have it.
+        query = "SELECT MIN(started_at), MIN(id) FROM (SELECT started_at, id FROM task ORDER BY 1 DESC LIMIT %s) latest"
+        [(since, first)] = select(query, LATEST)
+        latest = matching(filters, scope, first or 0).filter(started_at__gt=since or 0)
+        rows = latest if latest[limit:].exists() else rows
     return _page(rows, _burning(filters, rows), scope, cursor, limit)
 
 
@@ -146,7 +154,15 @@ def pending_by_state(scope: Scope) -> dict[str, int]:
 
 
 def types(scope: Scope, most: int = 200) -> list[str]:
-    return list(visible(scope).order_by("type").values_list("type", flat=True).distinct()[:most])
+    if scope is not None:
+        return list(visible(scope).order_by("type").values_list("type", flat=True).distinct()[:most])
+    # One step in the index for each type, where DISTINCT would read every task.
+    query = """WITH RECURSIVE found(type) AS (
+                   SELECT MIN(type) FROM task
+                   UNION ALL SELECT (SELECT MIN(type) FROM task WHERE type > found.type) FROM found
+                   WHERE type IS NOT NULL
+               ) SELECT type FROM found WHERE type IS NOT NULL LIMIT %s"""
+    return [name for (name,) in select(query, most)]
 
 
 def moment(name: str, text: str) -> Time | None:

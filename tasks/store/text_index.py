@@ -61,18 +61,24 @@ def purge() -> None:
                 cursor.execute(f"INSERT INTO {table}_words ({table}_words) VALUES ('optimize')")
 
 
-def tasks_with(text: str) -> RawSQL:
-    """The tasks whose id or context begins with `text`, or with a message or artifact name that has all its words."""
+def tasks_with(text: str, first: int = 0) -> RawSQL:
+    """The tasks whose id or context begins with `text`, or with a message or artifact name that has all its words.
+
+    Those with a row id below `first` may be left out.
+    """
     words = [word for word in re.split(_SEPARATORS, text) if any(map(str.isalnum, word))]
     if postgres():
         begins, prefix = "{0} LIKE %s", [re.sub(r"([\\%_])", r"\\\1", text) + "%"]
-        has = "SELECT task_id FROM {table} WHERE {vector} @@ to_tsquery('simple', %s)"
+        has = "SELECT task_id FROM {table} WHERE {vector} @@ to_tsquery('simple', %s) AND task_id >= {first:d}"
         query = " & ".join(f"'{word}':*" for word in words)
     else:
         begins, prefix = "{0} >= %s AND {0} < %s", [text, text + "\U0010ffff"]
-        has = "SELECT task_id FROM {table} WHERE id IN (SELECT rowid FROM {table}_words WHERE {table}_words MATCH %s)"
+        # The plus makes SQLite use the index on task_id, and not read ids from the lowest up.
+        later = "AND rowid >= (SELECT MIN(+id) FROM {table} WHERE task_id >= {first:d})" if first else ""
+        rowids = "SELECT rowid FROM {table}_words WHERE {table}_words MATCH %s"
+        has = f"SELECT task_id FROM {{table}} WHERE id IN ({rowids} {later})"
         query = " ".join(f'"{word}"*' for word in words)
     tables = _TABLES if words else ()
     selects = [f"SELECT id FROM task WHERE {begins.format(column)}" for column in ("a2a_id", "context_id")]
-    selects += [has.format(table=table, vector=_VECTOR) for table in tables]
+    selects += [has.format(table=table, vector=_VECTOR, first=first) for table in tables]
     return RawSQL(" UNION ALL ".join(selects), [*prefix, *prefix, *[query] * len(tables)])

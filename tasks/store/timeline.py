@@ -49,17 +49,17 @@ def effects(pk: int) -> list[Done]:
     return [Done(*row) for row in EffectRow.objects.filter(task=pk).order_by("step").values_list(*Done._fields)]
 
 
-def readers(pk: int, scope: frozenset[str] | None) -> list[Reader]:
-    """The tasks that rest directly on this one."""
+def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Reader], bool]:
+    """The first tasks to rest directly on this one, and whether there are more."""
     found: dict[int, Reader] = {}
-    for agent, task_id, *row in EdgeRow.objects.filter(target=pk).values_list(
-        "task__agent__name", "task__a2a_id", *_EDGE
-    ):
+    edges = EdgeRow.objects.filter(target=pk).order_by("task_id")
+    rows = list(edges.values_list("task__agent__name", "task__a2a_id", *_EDGE)[: most + 1])
+    for agent, task_id, *row in rows[:most]:
         edge = _edge(*row)
         if twin := found.get(edge.task):
             edge = edge.merged(twin.edge)
         found[edge.task] = Reader(edge, f"{agent} / {task_id}" if scope is None or agent in scope else None)
-    return [found[task] for task in sorted(found) if task != pk]
+    return [found[task] for task in sorted(found) if task != pk], len(rows) > most
 
 
 def edge_to_name(pk: int, agent: str | None, task_id: str) -> Edge | None:

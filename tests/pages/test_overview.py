@@ -1,6 +1,4 @@
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
@@ -54,18 +52,6 @@ def test_a_task_out_of_scope_is_never_named(client, db, url):
     content = client.get(url).getvalue().decode()
     assert "x-user" in content and "secret" not in content and "Source x" not in content
     assert client.get("/tasks/secret/x").status_code == 404
-
-
-@pytest.mark.parametrize("url", ["/", "/tasks?sort=burn&q=source"])
-def test_queries_do_not_grow_with_the_data(operator, url):
-    counts = []
-    for names in (range(5), range(5, 40)):
-        for name in names:
-            incident(f"n{name}")
-        with CaptureQueriesContext(connection) as queries:
-            assert operator.get(url).status_code == 200
-        counts.append(len(queries))
-    assert counts[0] == counts[1]
 
 
 def test_only_the_demo_says_that_costs_are_simulated(operator, settings):

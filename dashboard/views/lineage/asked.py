@@ -60,11 +60,11 @@ class Asked:
             next((int(page) for (page,) in pages), 1),
         )
 
-    def load(self, scope: Scope) -> Neighbourhood:
+    def load(self, scope: Scope, most: int = neighbourhood.ALL) -> Neighbourhood:
         if self.context is None:
-            around = neighbourhood.around_name(self.agent or "", self.task or "", scope)
+            around = neighbourhood.around_name(self.agent or "", self.task or "", scope, most)
         else:
-            around = neighbourhood.around_context(self.context, scope)
+            around = neighbourhood.around_context(self.context, scope, most)
         if around is None:
             raise Http404(f"No such {'task' if self.context is None else 'context'} is known, or you may not see it.")
         return around

@@ -18,12 +18,13 @@ from tasks.store.access import Principal
 from tasks.store.neighbourhood import Neighbourhood
 
 ROWS = 50
+MOST_READ = 12_000  # tasks on each side, since the page is read again at each change
 DEPTHS = {"1": 1, "2": 2, "3": 3, "5": 5, "10": 10, "All": DEEPEST}
 
 
 def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     asked = Asked.read(params)
-    whole = asked.load(principal.agents)
+    whole = asked.load(principal.agents, MOST_READ)
     around = whole.only_marked() if asked.only_marked else whole
     focus = whole.roots[0] if asked.context is None else None
 

@@ -1,12 +1,16 @@
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import fields
 from typing import Any
 
 from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
+from tasks.management.meter import Meter
 from tasks.store.derive import catch_up
-from tasks.store.search import Filters, as_json, every
+from tasks.store.queries import TaskView
+from tasks.store.search import Filters, as_json, every, matching
 
 
 class Command(TaskwakeCommand):
@@ -22,5 +26,11 @@ class Command(TaskwakeCommand):
         except ValueError as error:
             raise CommandError(error) from None
         catch_up()
-        for text in as_json(every(filters, None), None):
+        for text in as_json(self._pages(filters), None):
             self.stdout.write(text, ending="")
+
+    def _pages(self, filters: Filters) -> Iterator[list[TaskView]]:
+        with closing(Meter(self.stderr, "Reporting", matching(filters, None).count(), "tasks")) as meter:
+            for page in every(filters, None):
+                yield page
+                meter.advance(len(page))
