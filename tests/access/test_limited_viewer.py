@@ -65,7 +65,7 @@ def later_work():
     findings.record(by, own, "1", "", "Own finding", "It broke", "Cancel it")
     findings.record(by, hidden, "2", "", "hush finding", "hush broke", "hush steps")
     policies.set_policy(by, "hush-type", "bill", "hush reason")
-    bulk.request(by, "key", {own.pk: "chosen", hidden.pk: "chosen"}, "Too dear", f"Every task of {OTHER}")
+    bulk.request(by, "key", {own.pk: "selected", hidden.pk: "selected"}, "Too dear", f"Every task of {OTHER}")
     catch_up()
 
 

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from tasks.store import access, findings, incidents, policies
+from tasks.store import access, findings, incidents, people, policies
 from tasks.store.derive import catch_up
 from tasks.store.queries import get_task
 from tests.pages.reading import link
@@ -20,7 +20,7 @@ FORMULA = "=1+1"
 
 
 @pytest.fixture
-def admin(signed_in):
+def admin(client):
     send(ev.task("up", type=FORMULA), ev.chunk("up", "a"), ev.task("other", type="kept"))
     send(*(ev.task(f"down-{number}", type="kept", references=["up"]) for number in range(205)))
     send(ev.cancel_request("up"), ev.status("up", "canceled"))
@@ -28,7 +28,8 @@ def admin(signed_in):
     incidents.scan()
     policies.set_policy(access.COMMAND_LINE, "kept", "keep", "Useful")
     findings.record(access.COMMAND_LINE, get_task("worker", "up", None), "1", "", FORMULA, "It broke", "Cancel it")
-    return signed_in("admin")
+    client.force_login(people.add("admin", "admin").user)
+    return client
 
 
 def table(response):
@@ -65,6 +66,6 @@ def test_a_formula_stays_text_in_csv_and_exact_in_json(admin):
     assert table(admin.get("/findings.csv"))[0]["title"] == "'=1+1"
 
 
-def test_a_bad_filter_is_named(signed_in):
-    response = signed_in("viewer").get("/scorecard.csv?range=soon")
+def test_a_bad_filter_is_named(operator):
+    response = operator.get("/scorecard.csv?range=soon")
     assert response.status_code == 400 and b"is not one of 24h" in response.content

@@ -11,15 +11,14 @@ from tests.support.recording import send
 pytestmark = pytest.mark.django_db
 
 
-@pytest.fixture
-def operator(signed_in):
+@pytest.fixture(autouse=True)
+def canceled(db):
     send(ev.task("t", type="job", at=0), ev.chunk("t", "a", last=True, at=1), ev.status("t", "canceled", at=2))
     catch_up()
-    return signed_in("operator")
 
 
 def test_a_missing_policy_and_a_settled_task_are_each_said_once(operator):
-    assert text_of(operator.get("/tasks/worker/t")).count("has no policy") == 1
+    assert text_of(operator.get("/tasks/worker/t")).lower().count("no policy") == 1
     policies.set_policy(access.COMMAND_LINE, "job", "bill", "")
     catch_up()
     assert text_of(operator.get("/tasks/worker/t")).count("Settled") == 1
