@@ -23,7 +23,7 @@ def graph(size):
     for n in range(DIRECT, size, 100):
         references[int(references[n][0][1:])].append(f"t{n}")
     yield from (ev.task("source", at=0), ev.chunk("source", "a", at=1))
-    yield from (ev.task(f"t{n}", references=names, at=2) for n, names in references.items())
+    yield from (ev.task(f"t{n}", "completed", references=names, at=2) for n, names in references.items())
 
 
 def longest_wait(server, batches, going_on):
@@ -59,7 +59,8 @@ def measure(run):
                 page.send("shown")
                 warned = threads.submit(until_warned, server, page, size)
                 wait = longest_wait(server, load.batches(100_000), lambda warned=warned: not warned.done())
+            seconds = warned.result()
             assert count(server, "warning") == size
-        seconds, name = warned.result(), f"Its cancel, with diamonds and cycles, {database}"
+        name = f"Its cancel, with diamonds and cycles, {database}"
         yield Row(name, "warnings on screen in under 2 s", f"{seconds:.1f} s", seconds < 2)
         yield Row(f"Ingest meanwhile, {database}", "no batch waits 1 s", f"{ms(wait)} at most", wait < 1)
