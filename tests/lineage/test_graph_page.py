@@ -44,7 +44,7 @@ def test_a_click_explains_a_warning_and_moves_nothing(told, page):
 
     page.reload()
     expect(panel).to_contain_text("Built on")
-    panel.get_by_role("link", name="Centre on it").click()
+    panel.get_by_role("link", name="Center on it").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Lineage of Write the newsletter")
 
 

@@ -31,7 +31,7 @@ def test_an_empty_dashboard_leads_to_agents(operator):
 def test_what_needs_a_person_comes_before_the_list(operator):
     incident("x")
     attention, tasks = text_of(operator.get("/")).split("Burn / min")
-    assert "Open cancel windows 1 View all Slow x" in attention and "spend: $0.25" in attention
+    assert "Open cancel windows 1 View all Slow x" in attention and "in the window: $0.25" in attention
     assert "Warned tasks 1 View all User of x worker May have used" in attention
     assert "Failed checks 2" in attention and "Cancel overdue" in attention
     assert "Working 2 1 asked to cancel" in attention
