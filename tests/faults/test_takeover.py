@@ -62,7 +62,8 @@ def test_the_other_process_takes_over_all_three(install, postgres, scripted):
     assert calls("CancelTask", "t") == [calls("CancelTask", "t")[0]] * 2
     wait_for(lambda: other.task("watched", "streamed")["spend"][0]["total"] == "0.3", "the second stream's spend")
     assert len(calls("SubscribeToTask", "streamed")) == 2
-    # A delivery that was in flight at the kill is claimed for a minute.
-    wait_for(lambda: len(query(other, "SELECT 1 FROM alert_delivery WHERE sent_at > 0")) == 2, "alerts", timeout=120)
+    # A delivery that was in flight at the kill stays claimed for a minute. That minute is skipped.
+    query(other, "UPDATE alert_delivery SET due_at = due_at - 60000000 RETURNING 1")
+    wait_for(lambda: len(query(other, "SELECT 1 FROM alert_delivery WHERE sent_at > 0")) == 2, "alerts")
     assert len(delivered) == len(set(delivered)) == 2
     note(before=before, after={agent: str(stored(other, agent)) for agent in before})
