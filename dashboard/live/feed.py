@@ -14,6 +14,7 @@ from django.http import Http404
 from dashboard.live.view import LiveView, Rendering
 from tasks.store.access import Principal
 from tasks.store.threads import in_thread
+from tasks.store.writer import writer
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ class Feed:
         self.viewers: set[Viewer] = set()
         self.rendering = Rendering({}, None)
         self.rendered_from = 0.0  # when the reading behind `rendering` began
-        self.state: Literal["live", "stale", "gone"] = "live"
+        self.state: Literal["live", "refusing", "stale", "gone"] = "live"
         self.due = asyncio.Event()
         self.task = asyncio.create_task(self._run())
 
@@ -56,7 +57,7 @@ class Feed:
             began = time.monotonic()
             try:
                 self.rendering = await in_thread(self.view.render, self.query, self.principal)
-                self.state = "live"
+                self.state = "refusing" if writer.failing else "live"
             except (Http404, BadRequest, PermissionDenied):
                 self.state = "gone"
             except Exception as error:

@@ -12,6 +12,7 @@ const STATES = {
   paused: ["Paused"],
   lost: ["Offline", "Connection lost. Trying again."],
   stale: ["Stale", "The dashboard cannot read its data just now. Trying again."],
+  refusing: ["Stale", "The dashboard cannot store new events. Its disk may be full."],
   silent: ["Stale", "The dashboard has stopped answering."],
   gone: ["Gone", "What this page shows is no longer there."],
   ended: ["Signed out", "You were signed out, or your access was changed."],

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.models import Max
 from filelock import FileLock, Timeout
 
@@ -30,7 +30,7 @@ _PATROL = 1.0  # seconds between looks for what another process has left
 
 
 def catch_up(timeout: float | None = None) -> bool:
-    """Derive all that was committed before the call. False if another thread was still at it after `timeout`."""
+    """Derive all that was committed before the call. With a `timeout`, False if that could not be done in time."""
     if (newest := Change.objects.aggregate(id=Max("id"))["id"]) is None:
         return True
     waiting = Change.objects.filter(id__lte=newest)
@@ -39,8 +39,13 @@ def catch_up(timeout: float | None = None) -> bool:
         if deadline is not None and time.monotonic() > deadline:
             return False
         with _turn() as mine:
-            if mine:
-                _round()
+            try:
+                if mine:
+                    _round()
+            except OperationalError:  # A full disk can still be read.
+                if timeout is None:
+                    raise
+                return False
         if not mine:
             time.sleep(_RETRY)
     return True

@@ -1,6 +1,7 @@
 """Group commit: the batches that gather during one commit share the next."""
 
 import threading
+import time
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 
@@ -10,6 +11,7 @@ from tasks.store.record import Batch, Receipt, record_all
 from tasks.store.threads import release_connection
 
 _GROUP = 2_000  # events
+_FAILURE_KEPT = 60  # seconds; longer than a sender waits between tries
 
 Job = tuple[Batch, Future[Receipt]]
 
@@ -21,6 +23,13 @@ class Writer:
         self._queue: SimpleQueue[Job | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
+        self._failed_at: float | None = None
+
+    @property
+    def failing(self) -> bool:
+        """The database has just refused events, and has taken none since."""
+        failed_at = self._failed_at
+        return failed_at is not None and time.monotonic() - failed_at < _FAILURE_KEPT
 
     def submit(self, batch: Batch) -> Future[Receipt]:
         """The future is done once the batch is committed."""
@@ -47,6 +56,8 @@ class Writer:
             group, running = self._gather()
             if group:
                 _commit(group)
+                refused = isinstance(group[-1][1].exception(), OperationalError | InterfaceError)
+                self._failed_at = time.monotonic() if refused else None
         connection.close()
 
     def _gather(self) -> tuple[list[Job], bool]:

@@ -28,7 +28,8 @@ def test_it_refuses_what_it_cannot_store_says_so_and_recovers(server, scripted, 
         refused = [server.post("/api/v1/events", json=ev.spend("t", "1", agent="worker"))]
         refused.append(server.post("/api/v1/cancels", json=cancel))
         assert [answer.status_code for answer in refused] == [503, 503]
-        assert server.http.get("/healthz").status_code == 200
+        assert server.get("/").status_code == 200
+        until_told(page, "refusing")
 
         limit(server.process, resource.RLIMIT_FSIZE, None)
         full = stored(server, "filling")
