@@ -16,7 +16,7 @@ from django.utils.functional import SimpleLazyObject
 
 from dashboard.views import problem
 from tasks.api.identity import Request, identify, public, shortfall, token_in
-from tasks.store.access import ROLES, Principal
+from tasks.store.accounts.access import ROLES, Principal
 
 __all__ = ["Request", "base_url", "public", "requires", "socket_principal"]
 
@@ -79,7 +79,7 @@ def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
 
 async def socket_principal(scope: Mapping[str, Any]) -> Principal | None:
     """The viewer behind a WebSocket handshake, or None: not signed in, or opened by another site's page."""
-    from tasks.store.threads import in_thread
+    from tasks.store.base.threads import in_thread
 
     headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
     request = HttpRequest()

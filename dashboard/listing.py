@@ -12,7 +12,7 @@ from dashboard import wording
 from tasks.rules.lineage import SPREADING
 from tasks.rules.spend import Parts, parts
 from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
-from tasks.store.queries import TaskView
+from tasks.store.reading.queries import TaskView
 
 COLUMNS = (
     *("agent", "taskId", "contextId", "type", "state", "startedAt", "endedAt"),

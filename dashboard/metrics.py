@@ -12,7 +12,7 @@ from tasks import jobs
 from tasks.models.outbox import Result
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
-from tasks.store import gauges
+from tasks.store.reading import gauges
 
 _OUTCOMES = ("pending", "honored", "not_honored", "too_late")
 

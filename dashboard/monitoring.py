@@ -11,8 +11,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from dashboard.metrics import exposition
 from dashboard.relay import relay
 from tasks.api.identity import identify, public, shortfall
-from tasks.store import schema
-from tasks.store.threads import in_thread
+from tasks.store.base import schema
+from tasks.store.base.threads import in_thread
 
 _PATIENCE = 3  # seconds
 

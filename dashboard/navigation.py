@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.urls import NoReverseMatch, resolve, reverse
 
 from tasks.api.identity import shortfall
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
 
 
 class Entry(NamedTuple):

@@ -14,8 +14,8 @@ from channels.layers import get_channel_layer
 from django import db
 from django.conf import settings
 
-from tasks.store import bell, hints
-from tasks.store.threads import in_thread
+from tasks.store.base import bell, hints
+from tasks.store.base.threads import in_thread
 
 log = logging.getLogger(__name__)
 

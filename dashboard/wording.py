@@ -9,7 +9,7 @@ from tasks.rules.checks import CHECKS
 from tasks.rules.spend import parts
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, UNIT, Money
-from tasks.store.queries import TaskWarning
+from tasks.store.reading.queries import TaskWarning
 
 
 class Label(NamedTuple):

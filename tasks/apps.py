@@ -6,6 +6,6 @@ class TasksConfig(AppConfig):
     name = "tasks"
 
     def ready(self) -> None:
-        from tasks.store import text_index
+        from tasks.store.base import text_index
 
         post_migrate.connect(text_index.install, sender=self)

@@ -8,14 +8,14 @@ from django.utils.module_loading import import_string
 
 log = logging.getLogger(__name__)
 
-EVERYWHERE = ["tasks.ingest.offset.keep_pulse", "tasks.store.health.flush_forever"]
+EVERYWHERE = ["tasks.ingest.offset.keep_pulse", "tasks.store.accounts.health.flush_forever"]
 BACKGROUND = [
-    "tasks.store.derive.keep_up",
+    "tasks.store.deriving.derive.keep_up",
     "tasks.agents.outbox.run",
     "tasks.agents.watcher.run",
     "tasks.alerts.jobs.watch",
     "tasks.alerts.jobs.deliver",
-    "tasks.store.erasure.keep_retention",
+    "tasks.store.keeping.erasure.keep_retention",
 ]
 
 failures: dict[str, int] = {}  # for each job that this process runs

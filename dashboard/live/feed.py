@@ -12,9 +12,9 @@ from django.db import Error as DatabaseError
 from django.http import Http404
 
 from dashboard.live.view import LiveView, Rendering
-from tasks.store.access import Principal
-from tasks.store.threads import in_thread
-from tasks.store.writer import writer
+from tasks.store.accounts.access import Principal
+from tasks.store.base.threads import in_thread
+from tasks.store.recording.writer import writer
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from dashboard.live.feed import hub
-from tasks.store import hints
+from tasks.store.base import hints
 
 
 async def run() -> None:

@@ -12,8 +12,8 @@ from django.utils.safestring import SafeString
 
 from dashboard.access import Request
 from tasks import clock
-from tasks.store import derive
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
+from tasks.store.deriving import derive
 
 VIEWS: dict[str, "LiveView"] = {}
 

@@ -21,7 +21,7 @@ from dashboard.asgi import application_for
 from dashboard.server.http import Factory, Request
 from dashboard.server.sockets import RESTARTING, Inbox, Socket
 from tasks import jobs
-from tasks.store.writer import writer
+from tasks.store.recording.writer import writer
 
 log = logging.getLogger("dashboard.server")
 reactor: Any = installed_reactor

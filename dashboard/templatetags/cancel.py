@@ -5,8 +5,9 @@ from typing import Any
 from django import template
 
 from tasks.rules.events import TERMINAL
-from tasks.store import bulk, delegates
-from tasks.store.queries import Scope, TaskView
+from tasks.store.outgoing import bulk
+from tasks.store.reading import delegates
+from tasks.store.reading.queries import Scope, TaskView
 
 register = template.Library()
 

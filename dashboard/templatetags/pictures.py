@@ -15,9 +15,9 @@ from dashboard.views.lineage.asked import Asked
 from dashboard.views.lineage.picture import compact
 from tasks import clock
 from tasks.rules.task import Task
-from tasks.store import neighbourhood
-from tasks.store import timeline as history
-from tasks.store.queries import Scope, TaskView
+from tasks.store.reading import neighbourhood
+from tasks.store.reading import timeline as history
+from tasks.store.reading.queries import Scope, TaskView
 
 MOST_READ = 500  # other tasks for a picture, on each side: the page is drawn again at each change
 

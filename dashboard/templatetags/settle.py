@@ -10,7 +10,7 @@ from dashboard.views.settle.words import POLICIES, STANDINGS, USES
 from dashboard.wording import Label
 from tasks.rules.policy import ERASED
 from tasks.rules.task import Decided, Task
-from tasks.store import policies
+from tasks.store.settling import policies
 
 register = template.Library()
 

@@ -14,7 +14,7 @@ from django.utils.safestring import SafeString, mark_safe
 from dashboard import links, navigation, wording
 from tasks.rules.task import Task
 from tasks.rules.units import ALWAYS, Money, Time, money_text, to_datetime, to_time
-from tasks.store.queries import TaskWarning
+from tasks.store.reading.queries import TaskWarning
 
 register = template.Library()
 

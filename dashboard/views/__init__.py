@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
-from tasks.store.access import Principal
-from tasks.store.queries import TaskView, get_task
+from tasks.store.accounts.access import Principal
+from tasks.store.reading.queries import TaskView, get_task
 
 
 def problem(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:

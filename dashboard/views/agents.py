@@ -19,8 +19,9 @@ from dashboard.wording import SOURCES
 from tasks import clock
 from tasks.models.agents import Agent
 from tasks.rules.units import SECOND
-from tasks.store import access, agents, audit, credentials, health, outbox, watching
-from tasks.store.access import Principal
+from tasks.store.accounts import access, agents, audit, credentials, health
+from tasks.store.accounts.access import Principal
+from tasks.store.outgoing import outbox, watching
 
 WATCH_STALE_AFTER = 30 * SECOND
 CLOCK_TOLERANCE = 5 * SECOND

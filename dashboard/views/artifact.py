@@ -18,8 +18,8 @@ from tasks.api.spreadsheet import Download
 from tasks.rules.artifacts import status
 from tasks.rules.policy import uses
 from tasks.rules.task import Output
-from tasks.store import content
-from tasks.store.queries import TaskView
+from tasks.store.reading import content
+from tasks.store.reading.queries import TaskView
 
 INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
 

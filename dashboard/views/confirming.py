@@ -11,8 +11,8 @@ from django_htmx.middleware import HtmxDetails
 from dashboard.access import Request
 from dashboard.views import done, problem
 from dashboard.views.settle.decide import ReasonForm
-from tasks.store import derive
-from tasks.store.decisions import Refused
+from tasks.store.deriving import derive
+from tasks.store.settling.decisions import Refused
 
 
 class ConfirmForm(ReasonForm):

@@ -13,7 +13,7 @@ from dashboard.access import Request, requires
 from dashboard.views import problem
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.rules.units import Time, rfc3339
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
 
 Rows = Iterable[Sequence[object]]
 

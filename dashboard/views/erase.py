@@ -9,7 +9,7 @@ from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.views import asked_task, done
 from dashboard.views.settle.decide import ReasonForm
-from tasks.store import erasure
+from tasks.store.keeping import erasure
 
 
 @requires("admin")

@@ -12,8 +12,8 @@ from django.urls import path
 from django.views.decorators.http import require_http_methods
 
 from dashboard.access import Request, requires
-from tasks.store import agents, audit
-from tasks.store.imports import BLOCK, Imported, import_file
+from tasks.store.accounts import agents, audit
+from tasks.store.keeping.imports import BLOCK, Imported, import_file
 from tasks.wire.text import clean
 
 MOST_MESSAGES = 100  # for one file

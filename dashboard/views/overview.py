@@ -18,11 +18,13 @@ from tasks.api.spreadsheet import Download, csv_response
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
 from tasks.rules.units import rfc3339
-from tasks.store import agents, burn, derive, search
-from tasks.store.access import Principal
-from tasks.store.attention import needing_attention
-from tasks.store.queries import Scope, visible
-from tasks.store.search import Filters
+from tasks.store.accounts import agents
+from tasks.store.accounts.access import Principal
+from tasks.store.deriving import derive
+from tasks.store.reading import burn, search
+from tasks.store.reading.attention import needing_attention
+from tasks.store.reading.queries import Scope, visible
+from tasks.store.reading.search import Filters
 
 ALWAYS_COUNTED = ("working", "completed", "canceled", "failed")
 PERIODS = {"15m": "15 minutes", "1h": "hour", "24h": "24 hours", "7d": "7 days", "30d": "30 days"}

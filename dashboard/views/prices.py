@@ -15,9 +15,9 @@ from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from tasks import clock
 from tasks.rules.units import money_text
-from tasks.store import repricing
-from tasks.store.access import Principal
-from tasks.store.pricing import PriceList
+from tasks.store.accounts.access import Principal
+from tasks.store.prices import repricing
+from tasks.store.prices.pricing import PriceList
 from tasks.wire.text import clean
 
 MOST_UNPRICED = 100

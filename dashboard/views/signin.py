@@ -17,8 +17,8 @@ from tasks import clock
 from tasks.api.identity import identify
 from tasks.models.access import Person
 from tasks.rules.units import SECOND
-from tasks.store import audit, people, throttle
-from tasks.store.access import Principal
+from tasks.store.accounts import audit, people, throttle
+from tasks.store.accounts.access import Principal
 
 STRANGER = Principal("not signed in", "ask", frozenset())
 LINK_PROVES_FOR = 15 * 60 * SECOND  # so long after a link, a forgotten password can be replaced

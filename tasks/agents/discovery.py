@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from tasks.agents import pace
 from tasks.agents.answers import Listed, Page
 from tasks.agents.failures import CallFailed, Unsupported
-from tasks.store import bell, watching
-from tasks.store.threads import in_thread
+from tasks.store.base import bell
+from tasks.store.base.threads import in_thread
+from tasks.store.outgoing import watching
 
 if TYPE_CHECKING:
     from tasks.agents.watch import AgentWatch

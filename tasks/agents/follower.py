@@ -11,9 +11,11 @@ from tasks.clock import now
 from tasks.rules.events import POLL, REPORTER, STREAM, TERMINAL
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
-from tasks.store import bell, health, watching
-from tasks.store.threads import in_thread
-from tasks.store.watching import Look, Want
+from tasks.store.accounts import health
+from tasks.store.base import bell
+from tasks.store.base.threads import in_thread
+from tasks.store.outgoing import watching
+from tasks.store.outgoing.watching import Look, Want
 
 if TYPE_CHECKING:
     from tasks.agents.watch import AgentWatch

@@ -11,10 +11,11 @@ from tasks.clock import now
 from tasks.models.agents import Agent
 from tasks.rules.events import CLIENT, PUSH, REPORTER, STREAM, TERMINAL, Event, Snapshot, Status
 from tasks.rules.task import Task
-from tasks.store import health, watching
-from tasks.store.record import Batch
-from tasks.store.threads import in_thread
-from tasks.store.writer import writer
+from tasks.store.accounts import health
+from tasks.store.base.threads import in_thread
+from tasks.store.outgoing import watching
+from tasks.store.recording.record import Batch
+from tasks.store.recording.writer import writer
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.events import read_event
 

@@ -13,9 +13,10 @@ from tasks.agents import sdk
 from tasks.agents.sending import is_reachable, send_cancel, send_message
 from tasks.agents.stopping import stop
 from tasks.models.outbox import CANCEL, Result
-from tasks.store import bell, dispatch, leases, messages, outbox
-from tasks.store.dispatch import Claim
-from tasks.store.threads import in_thread
+from tasks.store.base import bell, leases
+from tasks.store.base.threads import in_thread
+from tasks.store.outgoing import dispatch, messages, outbox
+from tasks.store.outgoing.dispatch import Claim
 
 if TYPE_CHECKING:
     from tasks.agents.client import Client

@@ -8,10 +8,10 @@ from tasks.agents import intake
 from tasks.agents.failures import CallFailed, NoAnswer, NotFound, Refused, Unreachable, quoted
 from tasks.models.outbox import Result
 from tasks.rules.events import POLL, REPLY, TERMINAL, Message
-from tasks.store import dispatch, messages
-from tasks.store.dispatch import Claim
-from tasks.store.record import Batch
-from tasks.store.threads import in_thread
+from tasks.store.base.threads import in_thread
+from tasks.store.outgoing import dispatch, messages
+from tasks.store.outgoing.dispatch import Claim
+from tasks.store.recording.record import Batch
 
 if TYPE_CHECKING:
     from tasks.agents.client import Client

@@ -15,8 +15,8 @@ from tasks.clock import now
 from tasks.models.agents import Agent
 from tasks.rate import rates
 from tasks.rules.events import STREAM, TERMINAL
-from tasks.store import health
-from tasks.store.record import Batch
+from tasks.store.accounts import health
+from tasks.store.recording.record import Batch
 from tasks.wire.events import read_event
 
 if TYPE_CHECKING:

@@ -10,8 +10,9 @@ from tasks.agents import sdk
 from tasks.agents.watch import AgentWatch
 from tasks.models.agents import Agent
 from tasks.models.outbox import Watch
-from tasks.store import bell, leases, watching
-from tasks.store.threads import in_thread
+from tasks.store.base import bell, leases
+from tasks.store.base.threads import in_thread
+from tasks.store.outgoing import watching
 
 _LOOK_SECONDS = 0.7
 _BREATH_SECONDS = 0.1

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tasks.alerts import sending
 from tasks.models.alerts import Delivery
-from tasks.store import alerts, incidents, leases
-from tasks.store.bell import wait
-from tasks.store.threads import in_thread
+from tasks.store.alerting import alerts, incidents
+from tasks.store.base import leases
+from tasks.store.base.bell import wait
+from tasks.store.base.threads import in_thread
 
 logger = logging.getLogger(__name__)
 

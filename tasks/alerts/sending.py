@@ -13,7 +13,8 @@ from django.urls import reverse
 
 from tasks.models.alerts import Alert, Delivery
 from tasks.rules.units import rfc3339
-from tasks.store import alerts, credentials
+from tasks.store.accounts import credentials
+from tasks.store.alerting import alerts
 
 _TIMEOUT = 10.0
 

@@ -6,7 +6,7 @@ from ninja.security.http import HttpAuthBase
 from ninja.utils import check_csrf
 
 from tasks.api.identity import identify, shortfall, token_in
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
 
 
 class Needs(HttpAuthBase):

@@ -16,7 +16,8 @@ from tasks.api.reading import NO_SUCH_TASK
 from tasks.api.spreadsheet import csv_response
 from tasks.rules.targets import OUTCOMES
 from tasks.rules.units import rfc3339
-from tasks.store import bulk, derive, targets
+from tasks.store.deriving import derive
+from tasks.store.outgoing import bulk, targets
 from tasks.wire.text import clean
 
 router = Router(auth=Needs("viewer"), tags=["Cancels"])

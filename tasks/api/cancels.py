@@ -12,7 +12,9 @@ from tasks.api.identity import Request
 from tasks.api.reading import NO_SUCH_TASK, task_named
 from tasks.models.outbox import Attempt
 from tasks.rules.units import rfc3339
-from tasks.store import audit, outbox, queries
+from tasks.store.accounts import audit
+from tasks.store.outgoing import outbox
+from tasks.store.reading import queries
 from tasks.wire.text import clean
 
 router = Router(auth=Needs("viewer"), tags=["Cancels"])

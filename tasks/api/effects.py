@@ -14,7 +14,8 @@ from tasks.api.schemas import TaskName
 from tasks.api.spreadsheet import csv_response
 from tasks.rules.effects import MOMENTS, STANDINGS
 from tasks.rules.units import rfc3339
-from tasks.store import derive, effects
+from tasks.store.deriving import derive
+from tasks.store.reading import effects
 
 router = Router(auth=Needs("viewer"), tags=["Effects"])
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from tasks.store import people
-from tasks.store.access import Principal, bearer, principal_of_token
+from tasks.store.accounts import people
+from tasks.store.accounts.access import Principal, bearer, principal_of_token
 
 
 class Request(HttpRequest):

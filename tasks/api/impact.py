@@ -12,8 +12,8 @@ from tasks.api.reading import next_url, task_named
 from tasks.api.schemas import TaskName
 from tasks.api.spreadsheet import csv_response
 from tasks.rules.lineage import Warned
-from tasks.store import queries
-from tasks.store.impact import impact
+from tasks.store.reading import queries
+from tasks.store.reading.impact import impact
 
 router = Router(auth=Needs("viewer"), tags=["Impact"])
 

@@ -7,8 +7,9 @@ from django.http import HttpRequest
 from ninja.errors import HttpError
 
 from tasks.api.identity import Request
-from tasks.store import derive, queries
-from tasks.store.queries import TaskView
+from tasks.store.deriving import derive
+from tasks.store.reading import queries
+from tasks.store.reading.queries import TaskView
 
 NO_SUCH_TASK = "No such task is known, or its agent is outside your access."
 

@@ -6,7 +6,8 @@ from tasks.api.auth import Needs
 from tasks.api.errors import errors
 from tasks.api.identity import Request
 from tasks.rules import safety
-from tasks.store import derive, queries
+from tasks.store.deriving import derive
+from tasks.store.reading import queries
 from tasks.wire.text import clean
 
 router = Router(auth=Needs("ask"), tags=["Safety"])

@@ -12,8 +12,9 @@ from tasks.api.identity import Request
 from tasks.api.reading import only_parameters
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.rules.periods import NAMED
-from tasks.store import derive, statement
-from tasks.store.statement import GROUPINGS, PARAMETERS, Statement
+from tasks.store.deriving import derive
+from tasks.store.reading import statement
+from tasks.store.reading.statement import GROUPINGS, PARAMETERS, Statement
 
 router = Router(auth=Needs("viewer"), tags=["Statements"])
 

@@ -14,7 +14,8 @@ from tasks.api.errors import errors
 from tasks.api.identity import Request
 from tasks.api.reading import next_url, only_parameters, task_named
 from tasks.api.schemas import Task, TaskPage
-from tasks.store import derive, report, search
+from tasks.store.deriving import derive
+from tasks.store.reading import report, search
 
 router = Router(auth=Needs("viewer"), tags=["Tasks"])
 

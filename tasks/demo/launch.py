@@ -13,7 +13,8 @@ from pathlib import Path
 
 from tasks.demo import AGENTS
 from tasks.demo.texts import BOOKINGS
-from tasks.store import access, agents, compensations, credentials
+from tasks.store.accounts import access, agents, credentials
+from tasks.store.settling import compensations
 
 ROOT = Path(__file__).resolve().parents[2]
 TOKEN_NAME = "demo fleet"

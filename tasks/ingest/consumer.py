@@ -17,7 +17,7 @@ from tasks.ingest.refusals import Refusal
 from tasks.ingest.room import Place, room
 from tasks.ingest.tokens import authenticate
 from tasks.rate import rates
-from tasks.store.revocation import until_revoked
+from tasks.store.accounts.revocation import until_revoked
 from tasks.wire.batches import BadBatch
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from tasks.ingest.refusals import Refusal, too_large
 from tasks.ingest.room import room
 from tasks.ingest.tokens import authenticate
 from tasks.rate import rates
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ from tasks.ingest import meters
 from tasks.ingest.offset import SenderClock
 from tasks.rate import rates
 from tasks.rules.units import Time
-from tasks.store import health
-from tasks.store.access import Principal
-from tasks.store.record import Batch, Receipt
-from tasks.store.writer import writer
+from tasks.store.accounts import health
+from tasks.store.accounts.access import Principal
+from tasks.store.recording.record import Batch, Receipt
+from tasks.store.recording.writer import writer
 from tasks.wire.batches import BadBatch, read_batch
 from tasks.wire.errors import Note
 

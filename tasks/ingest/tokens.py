@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from tasks.ingest.refusals import Refusal
-from tasks.store.access import Principal, bearer, principal_of_token
-from tasks.store.threads import in_thread
+from tasks.store.accounts.access import Principal, bearer, principal_of_token
+from tasks.store.base.threads import in_thread
 
 
 async def authenticate(headers: Mapping[str, str]) -> Principal:

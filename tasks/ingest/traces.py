@@ -12,9 +12,10 @@ from tasks.ingest.intake import only_agent
 from tasks.rate import rates
 from tasks.rules.events import OTLP
 from tasks.rules.spans import Span
-from tasks.store import agents, health, spans
-from tasks.store.access import Principal
-from tasks.store.threads import in_thread
+from tasks.store.accounts import agents, health
+from tasks.store.accounts.access import Principal
+from tasks.store.base.threads import in_thread
+from tasks.store.recording import spans
 from tasks.wire import otlp
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError, connection
 
-from tasks.store import schema
+from tasks.store.base import schema
 
 
 class TaskwakeCommand(BaseCommand):

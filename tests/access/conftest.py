@@ -1,7 +1,7 @@
 import pytest
 from django.test import Client
 
-from tasks.store import health, people
+from tasks.store.accounts import health, people
 
 
 @pytest.fixture

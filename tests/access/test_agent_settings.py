@@ -8,7 +8,7 @@ import pytest
 from dashboard.snippets import lines_to_paste
 from tasks.models.agents import Agent
 from tasks.rules.units import SECOND
-from tasks.store import access, agents, credentials, health
+from tasks.store.accounts import access, agents, credentials, health
 
 pytestmark = pytest.mark.django_db
 

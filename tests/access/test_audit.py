@@ -5,7 +5,7 @@ import pytest
 
 from tasks import clock
 from tasks.models.access import AuditEntry
-from tasks.store import access, audit
+from tasks.store.accounts import access, audit
 from tests.support.recording import time_at
 
 pytestmark = pytest.mark.django_db

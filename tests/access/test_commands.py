@@ -8,7 +8,8 @@ from django.core.management import CommandError, call_command
 
 from tasks.models.access import Token
 from tasks.models.agents import Agent
-from tasks.store import access, credentials, people, watching
+from tasks.store.accounts import access, credentials, people
+from tasks.store.outgoing import watching
 from tests.support import events as ev
 from tests.support import recording
 

@@ -6,7 +6,7 @@ from django.urls import path
 
 from tasks.models.access import AuditEntry
 from tasks.models.log import EventRow
-from tasks.store import access
+from tasks.store.accounts import access
 from tests.access.routes import routes
 from tests.support import events as ev
 from tests.support.recording import send

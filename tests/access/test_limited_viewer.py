@@ -4,9 +4,12 @@ import pytest
 
 from tasks.models.findings import Finding
 from tasks.models.log import TaskRow
-from tasks.store import access, audit, bulk, findings, health, incidents, people, policies
-from tasks.store.derive import catch_up
-from tasks.store.queries import get_task
+from tasks.store.accounts import access, audit, health, people
+from tasks.store.alerting import incidents
+from tasks.store.deriving.derive import catch_up
+from tasks.store.outgoing import bulk
+from tasks.store.reading.queries import get_task
+from tasks.store.settling import findings, policies
 from tests.access.routes import routes, whole
 from tests.support import events as ev
 from tests.support.recording import send

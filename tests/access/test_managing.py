@@ -6,7 +6,7 @@ from django.test import Client
 from tasks import clock
 from tasks.models.access import AuditEntry, Person, Token
 from tasks.rules.units import SECOND
-from tasks.store import access, agents, people
+from tasks.store.accounts import access, agents, people
 
 pytestmark = pytest.mark.django_db
 

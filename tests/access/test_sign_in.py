@@ -4,7 +4,7 @@ from django.test import Client
 from tasks import clock
 from tasks.models.access import AuditEntry, LoginLink, SignInTry
 from tasks.rules.units import SECOND
-from tasks.store import access, people
+from tasks.store.accounts import access, people
 
 pytestmark = pytest.mark.django_db
 

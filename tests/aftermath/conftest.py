@@ -9,9 +9,11 @@ import pytest
 from django.conf import settings
 
 from tasks.models.outbox import Attempt
-from tasks.store import agents, derive, dispatch, messages, people
-from tasks.store.queries import get_task
-from tasks.store.record import Batch
+from tasks.store.accounts import agents, people
+from tasks.store.deriving import derive
+from tasks.store.outgoing import dispatch, messages
+from tasks.store.reading.queries import get_task
+from tasks.store.recording.record import Batch
 from tasks.wire.events import read_event
 from tests.support import events as ev
 from tests.support.recording import send

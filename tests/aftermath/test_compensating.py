@@ -2,8 +2,9 @@ import pytest
 
 from tasks.models.effects import LedgerRow
 from tasks.models.outbox import Attempt
-from tasks.store import agents, derive
-from tasks.store.rebuild import rebuild
+from tasks.store.accounts import agents
+from tasks.store.deriving import derive
+from tasks.store.keeping.rebuild import rebuild
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send

@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 
 from tasks.models.outbox import Attempt
-from tasks.store import access, agents, carrying, erasure, policies
-from tasks.store.rebuild import rebuild
+from tasks.store.accounts import access, agents
+from tasks.store.keeping import erasure
+from tasks.store.keeping.rebuild import rebuild
+from tasks.store.settling import carrying, policies
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import levels, send

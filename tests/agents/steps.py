@@ -2,7 +2,8 @@
 
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
-from tasks.store import credentials, outbox, watching
+from tasks.store.accounts import credentials
+from tasks.store.outgoing import outbox, watching
 from tests.support import events as ev
 from tests.support import recording
 from tests.support.waiting import wait_for

@@ -1,7 +1,7 @@
 import pytest
 
-from tasks.store import outbox
-from tasks.store.credentials import Bearer
+from tasks.store.accounts.credentials import Bearer
+from tasks.store.outgoing import outbox
 from tests.agents.steps import cancel, folded, make_known, pk_of, register, result_of, until_state
 from tests.peers.peer import start
 from tests.support import events as ev

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from tasks.store import credentials
-from tasks.store.credentials import ApiKey, Bearer, OAuthClient
+from tasks.store.accounts import credentials
+from tasks.store.accounts.credentials import ApiKey, Bearer, OAuthClient
 from tests.agents.scripted import Raw, error
 from tests.agents.steps import cancel, make_known, register
 

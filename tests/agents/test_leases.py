@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tasks.store import leases
+from tasks.store.base import leases
 
 pytestmark = pytest.mark.django_db
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tasks.agents.origin import check_url, pin
-from tasks.store.credentials import Bearer
+from tasks.store.accounts.credentials import Bearer
 from tests.agents.scripted import CARD, Raw
 from tests.agents.steps import cancel, make_known, register
 

@@ -5,8 +5,8 @@ import pytest
 from django.db import connection
 
 from tasks.models.outbox import Attempt
-from tasks.store import outbox
-from tasks.store.rebuild import rebuild
+from tasks.store.keeping.rebuild import rebuild
+from tasks.store.outgoing import outbox
 from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register
 from tests.support import events as ev
 from tests.support import recording

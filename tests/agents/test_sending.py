@@ -5,7 +5,7 @@ import pytest
 from tasks.agents.intake import state_in
 from tasks.agents.outbox import IN_FLIGHT
 from tasks.models.outbox import Attempt
-from tasks.store import outbox
+from tasks.store.outgoing import outbox
 from tests.agents.scripted import Raw, error, task
 from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register, result_of, until_state
 from tests.support import events as ev

@@ -1,8 +1,8 @@
 import pytest
 
 from tasks.agents import pace
-from tasks.store import watching
-from tasks.store.rebuild import rebuild
+from tasks.store.keeping.rebuild import rebuild
+from tasks.store.outgoing import watching
 from tests.agents.scripted import error, task
 from tests.agents.steps import cancel, folded, make_known, pk_of, register, until_state
 from tests.support import events as ev

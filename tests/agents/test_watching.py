@@ -3,8 +3,8 @@ import pytest
 from tasks.agents import intake
 from tasks.models.agents import Agent
 from tasks.models.outbox import Lease
-from tasks.store import watching
-from tasks.store.credentials import Bearer
+from tasks.store.accounts.credentials import Bearer
+from tasks.store.outgoing import watching
 from tests.agents.steps import (
     AFTER_A_WINDOW,
     WHOLE,

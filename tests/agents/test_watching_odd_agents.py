@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tasks.models.log import EventRow
-from tasks.store import watching
+from tasks.store.outgoing import watching
 from tests.agents.scripted import STREAM, Raw, sse, task
 from tests.agents.steps import folded, kinds, pk_of, register, until_state
 from tests.support import recording

@@ -9,10 +9,10 @@ from tasks.models.agents import Agent
 from tasks.models.alerts import Alert
 from tasks.models.health import Heard
 from tasks.rules.units import SECOND, UNIT
-from tasks.store import alerts, incidents
-from tasks.store.access import COMMAND_LINE
-from tasks.store.derive import catch_up
-from tasks.store.rebuild import rebuild
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.alerting import alerts, incidents
+from tasks.store.deriving.derive import catch_up
+from tasks.store.keeping.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import send
 

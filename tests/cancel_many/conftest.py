@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.store import agents, people
+from tasks.store.accounts import agents, people
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import pytest
 
 from tasks.models.access import AuditEntry
 from tasks.models.bulk import BulkCancel
-from tasks.store import bulk, outbox
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
+from tasks.store.outgoing import bulk, outbox
 from tests.cancel_many.forms import opened, pk, requested
 from tests.pages.reading import link, text_of
 from tests.support import events as ev

@@ -1,7 +1,7 @@
 import pytest
 
 from tasks.models.access import AuditEntry
-from tasks.store import outbox
+from tasks.store.outgoing import outbox
 from tests.cancel_many.forms import opened, pk
 from tests.pages.reading import text_of
 from tests.support import events as ev

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from tasks.rules.events import PUSH, Message
-from tasks.store import derive, queries, report
-from tasks.store.record import Batch, record
+from tasks.store.deriving import derive
+from tasks.store.reading import queries, report
+from tasks.store.recording.record import Batch, record
 from tasks.wire.batches import read_batch
 from tasks.wire.limits import Limits
 from tests.files.importing import document, events_of

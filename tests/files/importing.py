@@ -2,8 +2,8 @@
 
 import json
 
-from tasks.store import queries, report
-from tasks.store.imports import import_file
+from tasks.store.keeping.imports import import_file
+from tasks.store.reading import queries, report
 from tasks.wire.errors import BadEvent
 from tasks.wire.events import event_of
 from tasks.wire.files.entries import Entries

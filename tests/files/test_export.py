@@ -10,8 +10,10 @@ from tasks.models.agents import Agent
 from tasks.models.log import EventRow
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
-from tasks.store import export, queries, watching
-from tasks.store.record import Batch, decide, record
+from tasks.store.keeping import export
+from tasks.store.outgoing import watching
+from tasks.store.reading import queries
+from tasks.store.recording.record import Batch, decide, record
 from tasks.wire.batches import read_batch
 from tests.files.importing import LIMITS, document, ingest, lines
 from tests.support import events as ev

@@ -6,11 +6,11 @@ import pytest
 from django.core.management import call_command
 
 from tasks.models.log import EventRow
-from tasks.store import erasure
-from tasks.store.access import COMMAND_LINE
-from tasks.store.queries import get_task
-from tasks.store.rebuild import rebuild
-from tasks.store.search import Filters, find
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.keeping import erasure
+from tasks.store.keeping.rebuild import rebuild
+from tasks.store.reading.queries import get_task
+from tasks.store.reading.search import Filters, find
 from tests.support import events as ev
 from tests.support.recording import report, send, task
 

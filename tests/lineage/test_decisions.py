@@ -9,8 +9,9 @@ from django.template import Context, Template
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
 from tasks.rules.review import REVIEW, about
-from tasks.store import derive, queries
-from tasks.store.record import Batch, decide, record
+from tasks.store.deriving import derive
+from tasks.store.reading import queries
+from tasks.store.recording.record import Batch, decide, record
 from tasks.wire.events import read_event
 from tests.lineage.story import reader, source
 from tests.support import events as ev

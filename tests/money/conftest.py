@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.store import people
+from tasks.store.accounts import people
 
 
 @pytest.fixture

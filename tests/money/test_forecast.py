@@ -4,9 +4,9 @@ import pytest
 
 from tasks.rules.stopping import Cost, times
 from tasks.rules.units import SECOND, UNIT
-from tasks.store import access, people
-from tasks.store.derive import catch_up
-from tasks.store.spending import forecast
+from tasks.store.accounts import access, people
+from tasks.store.deriving.derive import catch_up
+from tasks.store.reading.spending import forecast
 from tests.money.story import asked
 from tests.pages.reading import text_of
 from tests.support import events as ev

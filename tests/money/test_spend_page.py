@@ -9,10 +9,11 @@ from django.test.utils import CaptureQueriesContext
 
 from dashboard.drawing import bars
 from tasks.models.cancels import CancelRow, TallyRow
-from tasks.store import access, cancels
-from tasks.store.derive import catch_up
-from tasks.store.policies import set_policy
-from tasks.store.rebuild import rebuild
+from tasks.store.accounts import access
+from tasks.store.deriving import cancels
+from tasks.store.deriving.derive import catch_up
+from tasks.store.keeping.rebuild import rebuild
+from tasks.store.settling.policies import set_policy
 from tests.money.story import asked
 from tests.pages.reading import link, text_of
 from tests.support import events as ev

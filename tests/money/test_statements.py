@@ -8,8 +8,8 @@ import pytest
 
 from tasks.rules import periods
 from tasks.rules.units import to_time
-from tasks.store import access, people
-from tasks.store.policies import set_policy
+from tasks.store.accounts import access, people
+from tasks.store.settling.policies import set_policy
 from tests.money.story import MARCH, asked, sheet, statement
 from tests.pages.reading import link, text_of
 from tests.support import events as ev

@@ -9,8 +9,8 @@ from dashboard import preview
 from tasks.rules.content import Part
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
-from tasks.store import people
-from tasks.store.record import decide
+from tasks.store.accounts import people
+from tasks.store.recording.record import decide
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support import recording

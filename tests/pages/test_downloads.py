@@ -6,9 +6,11 @@ import json
 
 import pytest
 
-from tasks.store import access, findings, incidents, people, policies
-from tasks.store.derive import catch_up
-from tasks.store.queries import get_task
+from tasks.store.accounts import access, people
+from tasks.store.alerting import incidents
+from tasks.store.deriving.derive import catch_up
+from tasks.store.reading.queries import get_task
+from tasks.store.settling import findings, policies
 from tests.pages.reading import link
 from tests.support import events as ev
 from tests.support.recording import send

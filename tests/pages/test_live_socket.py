@@ -11,8 +11,8 @@ from dashboard import live
 from dashboard.live import feed, view
 from dashboard.views.overview import OVERVIEW
 from tasks.models.access import Token
-from tasks.store.access import create_token
-from tasks.store.threads import in_thread
+from tasks.store.accounts.access import create_token
+from tasks.store.base.threads import in_thread
 from tests.support import events as ev
 from tests.support.recording import send
 

@@ -2,9 +2,9 @@ import pytest
 
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
-from tasks.store import people
-from tasks.store.derive import catch_up
-from tasks.store.record import decide
+from tasks.store.accounts import people
+from tasks.store.deriving.derive import catch_up
+from tasks.store.recording.record import decide
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
 from tests.support.recording import send

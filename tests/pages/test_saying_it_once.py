@@ -2,8 +2,9 @@
 
 import pytest
 
-from tasks.store import access, policies
-from tasks.store.derive import catch_up
+from tasks.store.accounts import access
+from tasks.store.deriving.derive import catch_up
+from tasks.store.settling import policies
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send

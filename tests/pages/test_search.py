@@ -5,9 +5,10 @@ import json
 import pytest
 
 from tasks.models.derived import MessageRow
-from tasks.store import search, text_index
-from tasks.store.rebuild import rebuild
-from tasks.store.search import Filters
+from tasks.store.base import text_index
+from tasks.store.keeping.rebuild import rebuild
+from tasks.store.reading import search
+from tasks.store.reading.search import Filters
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
 from tests.support.recording import send

@@ -1,6 +1,6 @@
 """A right-to-left override in an agent's text is shown, not obeyed, where it would mislead."""
 
-from tasks.store.derive import catch_up
+from tasks.store.deriving.derive import catch_up
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send

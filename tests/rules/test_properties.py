@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from tasks.models.derived import ChargeRow, CheckRow, EdgeRow, PieceRow, WarningRow
 from tasks.models.log import TaskRow
 from tasks.rules.spend import part_of, parts
-from tasks.store import content, folding
-from tasks.store.derive import catch_up
-from tasks.store.queries import get_task
-from tasks.store.rebuild import rebuild
+from tasks.store.deriving.derive import catch_up
+from tasks.store.keeping.rebuild import rebuild
+from tasks.store.reading import content
+from tasks.store.reading.queries import get_task
+from tasks.store.recording import folding
 from tests.support import events as ev
 from tests.support.recording import report, send
 

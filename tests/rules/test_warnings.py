@@ -8,9 +8,9 @@ import pytest
 from django.db import connection
 
 from tasks.models.agents import Agent
-from tasks.store.derive import catch_up, mark_agent
-from tasks.store.impact import impact
-from tasks.store.queries import get_task
+from tasks.store.deriving.derive import catch_up, mark_agent
+from tasks.store.reading.impact import impact
+from tasks.store.reading.queries import get_task
 from tests.support import events as ev
 from tests.support.recording import levels, report, send, task
 

@@ -9,8 +9,8 @@ from tasks import clock
 from tasks.ingest.intake import take
 from tasks.ingest.offset import SenderClock
 from tasks.models.agents import Agent
-from tasks.store import health
-from tasks.store.access import Principal
+from tasks.store.accounts import health
+from tasks.store.accounts.access import Principal
 from tests.support import events as ev
 
 

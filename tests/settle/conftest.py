@@ -1,8 +1,9 @@
 import pytest
 
-from tasks.store import decisions, derive
-from tasks.store.access import Principal
-from tasks.store.queries import get_task
+from tasks.store.accounts.access import Principal
+from tasks.store.deriving import derive
+from tasks.store.reading.queries import get_task
+from tasks.store.settling import decisions
 from tests.support import events as ev
 from tests.support.recording import send
 

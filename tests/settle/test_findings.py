@@ -6,10 +6,11 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tasks.models.findings import Finding
-from tasks.store import erasure, people
-from tasks.store.access import COMMAND_LINE
-from tasks.store.queries import get_task
-from tasks.store.rebuild import rebuild
+from tasks.store.accounts import people
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.keeping import erasure
+from tasks.store.keeping.rebuild import rebuild
+from tasks.store.reading.queries import get_task
 from tests.support import events as ev
 from tests.support.recording import send
 

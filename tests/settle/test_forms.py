@@ -7,8 +7,9 @@ from contextlib import contextmanager
 import pytest
 from django.db import connections
 
-from tasks.store import derive, people
-from tasks.store.queries import get_task
+from tasks.store.accounts import people
+from tasks.store.deriving import derive
+from tasks.store.reading.queries import get_task
 from tests.support import events as ev
 from tests.support.recording import send, task
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tasks.store.access import create_token
+from tasks.store.accounts.access import create_token
 from tests.support import events as ev
 from tests.support.recording import send
 

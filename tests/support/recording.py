@@ -5,10 +5,10 @@ import json
 from django.conf import settings
 
 from tasks.rules.units import SECOND, to_time
-from tasks.store.derive import catch_up
-from tasks.store.record import Batch, record
-from tasks.store.report import documents
-from tasks.store.search import Filters, find
+from tasks.store.deriving.derive import catch_up
+from tasks.store.reading.report import documents
+from tasks.store.reading.search import Filters, find
+from tasks.store.recording.record import Batch, record
 from tasks.wire.events import read_event
 from tests.support.events import START
 

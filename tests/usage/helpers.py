@@ -6,9 +6,13 @@ from django.conf import settings
 
 from tasks import clock
 from tasks.rules.units import UNIT, to_time
-from tasks.store import agents, content, queries, rebuild, report, repricing, spans
-from tasks.store.access import COMMAND_LINE
-from tasks.store.record import Batch, record
+from tasks.store.accounts import agents
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.keeping import rebuild
+from tasks.store.prices import repricing
+from tasks.store.reading import content, queries, report
+from tasks.store.recording import spans
+from tasks.store.recording.record import Batch, record
 from tasks.wire import otlp
 from tasks.wire.events import read_event
 from tests.support.events import START, event, stamp

@@ -3,8 +3,9 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from tasks.store import agents, repricing
-from tasks.store.access import COMMAND_LINE
+from tasks.store.accounts import agents
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.prices import repricing
 from tests.support import events as ev
 from tests.usage.helpers import adk, figures, price, send, span, trace, update
 

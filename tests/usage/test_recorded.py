@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from tasks.management.commands.price import Command
-from tasks.store import queries
+from tasks.store.reading import queries
 from tests.usage.helpers import document, figures, send, trace
 
 pytestmark = pytest.mark.django_db

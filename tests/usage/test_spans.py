@@ -6,7 +6,8 @@ import pytest
 
 from tasks import clock
 from tasks.models.prices import SpanRow
-from tasks.store import agents, health, spans
+from tasks.store.accounts import agents, health
+from tasks.store.recording import spans
 from tests.support import events as ev
 from tests.usage.helpers import adk, delivered, document, figures, gemini, price, send, span, trace, update
 

@@ -16,8 +16,8 @@ from dashboard.views.alerts.forms import DestinationForm, LimitForm
 from tasks.alerts.sending import path_of
 from tasks.models.alerts import Destination, Kind
 from tasks.rules.units import money_text, to_money
-from tasks.store import alerts
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
+from tasks.store.alerting import alerts
 
 PAGE = 50
 administer = requires("admin", every_agent=True)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from tasks.rules.task import Task
-from tasks.store import graph
-from tasks.store.queries import Scope
+from tasks.store.deriving import graph
+from tasks.store.reading.queries import Scope
 
 UNFOLDED, MOST_NAMED = 3, 50
 

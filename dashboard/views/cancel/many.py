@@ -15,9 +15,11 @@ from dashboard.views.cancel.lists import UNFOLDED, listed
 from dashboard.views.cancel.offer import CancelForm, request_all
 from tasks import clock
 from tasks.rules.targets import Role
-from tasks.store import bulk, delegates, derive
-from tasks.store.consequences import count_downstream, effects_so_far
-from tasks.store.search import Filters
+from tasks.store.deriving import derive
+from tasks.store.outgoing import bulk
+from tasks.store.reading import delegates
+from tasks.store.reading.consequences import count_downstream, effects_so_far
+from tasks.store.reading.search import Filters
 
 confirmation = require_http_methods(["GET", "HEAD", "POST"])
 

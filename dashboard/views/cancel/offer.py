@@ -14,7 +14,7 @@ from django_htmx.middleware import HtmxDetails
 from dashboard.access import Request
 from dashboard.views import done, problem
 from tasks.rules.targets import Role
-from tasks.store import bulk
+from tasks.store.outgoing import bulk
 
 VALID_MINUTES = 15  # Later than that, what the operator read of the tasks no longer holds.
 

@@ -15,10 +15,13 @@ from dashboard.views.cancel.lists import UNFOLDED, listed
 from dashboard.views.cancel.offer import CancelForm, request_all, stay
 from tasks import clock
 from tasks.rules.artifacts import status_if_stopped
-from tasks.store import audit, bulk, delegates, derive, detail, outbox
-from tasks.store.consequences import effects_so_far
-from tasks.store.impact import impact
-from tasks.store.queries import Scope, TaskView
+from tasks.store.accounts import audit
+from tasks.store.deriving import derive
+from tasks.store.outgoing import bulk, outbox
+from tasks.store.reading import delegates, detail
+from tasks.store.reading.consequences import effects_so_far
+from tasks.store.reading.impact import impact
+from tasks.store.reading.queries import Scope, TaskView
 
 MOST_ARTIFACTS = 6
 

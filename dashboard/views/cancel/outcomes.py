@@ -11,8 +11,9 @@ from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from dashboard.views import whole_number
 from dashboard.wording import STATES, Label
-from tasks.store import delegates, targets, watching
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
+from tasks.store.outgoing import targets, watching
+from tasks.store.reading import delegates
 
 ROWS = 50
 LABELS = {

@@ -13,8 +13,9 @@ from dashboard.links import task_url
 from dashboard.views import asked_task, problem
 from dashboard.views.cancel.offer import stay
 from tasks import clock
-from tasks.store import audit, outbox
-from tasks.store.queries import TaskView
+from tasks.store.accounts import audit
+from tasks.store.outgoing import outbox
+from tasks.store.reading.queries import TaskView
 
 
 class StopForm(forms.Form):

@@ -5,9 +5,10 @@ from typing import Any
 from django.http import QueryDict
 
 from dashboard.views.cancel.lists import listed
-from tasks.store import bulk, delegates, targets, watching
-from tasks.store.access import Principal
-from tasks.store.queries import TaskView
+from tasks.store.accounts.access import Principal
+from tasks.store.outgoing import bulk, targets, watching
+from tasks.store.reading import delegates
+from tasks.store.reading.queries import TaskView
 
 MOST_BULK_CANCELS = 3
 

@@ -12,8 +12,9 @@ from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from dashboard.views import downloads, problem, whole_number
 from dashboard.views.confirming import finished
-from tasks.store import agents, compensations
-from tasks.store.access import Principal
+from tasks.store.accounts import agents
+from tasks.store.accounts.access import Principal
+from tasks.store.settling import compensations
 
 
 class ActionForm(forms.Form):

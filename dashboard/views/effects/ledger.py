@@ -15,11 +15,13 @@ from dashboard.views.effects.words import FLAGS, MOMENTS, STANDINGS
 from dashboard.wording import Label
 from tasks.rules.effects import OPEN
 from tasks.rules.units import rfc3339
-from tasks.store import agents, compensations, effects
-from tasks.store.access import Principal
-from tasks.store.effects import Filters, Line
-from tasks.store.queries import TaskView
-from tasks.store.search import moment
+from tasks.store.accounts import agents
+from tasks.store.accounts.access import Principal
+from tasks.store.reading import effects
+from tasks.store.reading.effects import Filters, Line
+from tasks.store.reading.queries import TaskView
+from tasks.store.reading.search import moment
+from tasks.store.settling import compensations
 
 ON_A_TASK = 20
 MOST_COUNTED = 10_000

@@ -9,7 +9,7 @@ from dashboard.links import task_url
 from dashboard.views import asked_task
 from dashboard.views.confirming import ConfirmForm, explaining_refusals, finished, form_for
 from tasks.rules.follow_ups import COMPENSATION
-from tasks.store import acceptance, compensations, follow_ups
+from tasks.store.settling import acceptance, compensations, follow_ups
 
 
 @requires("operator")

@@ -20,10 +20,10 @@ from dashboard.views.findings.markdown import as_markdown
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.models.findings import Finding, Verdict
 from tasks.rules.checks import CHECKS
-from tasks.store import findings
-from tasks.store.access import Principal
-from tasks.store.decisions import Refused
-from tasks.store.queries import TaskView
+from tasks.store.accounts.access import Principal
+from tasks.store.reading.queries import TaskView
+from tasks.store.settling import findings
+from tasks.store.settling.decisions import Refused
 
 PAGE, MOST_OFFERED = 30, 5
 

@@ -13,9 +13,10 @@ from dashboard.live import LiveView
 from dashboard.views import problem
 from dashboard.views.lineage import panel, picture, table
 from dashboard.views.lineage.asked import DEEPEST, Asked
-from tasks.store import graph, neighbourhood
-from tasks.store.access import Principal
-from tasks.store.neighbourhood import Neighbourhood
+from tasks.store.accounts.access import Principal
+from tasks.store.deriving import graph
+from tasks.store.reading import neighbourhood
+from tasks.store.reading.neighbourhood import Neighbourhood
 
 ROWS = 50
 MOST_READ = 12_000  # tasks on each side, since the page is read again at each change

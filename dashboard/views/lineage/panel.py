@@ -14,9 +14,10 @@ from tasks.rules.lineage import Edge
 from tasks.rules.policy import uses
 from tasks.rules.task import Task
 from tasks.rules.units import ALWAYS, Time
-from tasks.store import detail, graph, queries, timeline
-from tasks.store.access import Principal
-from tasks.store.neighbourhood import Neighbourhood, Pair
+from tasks.store.accounts.access import Principal
+from tasks.store.deriving import graph
+from tasks.store.reading import detail, queries, timeline
+from tasks.store.reading.neighbourhood import Neighbourhood, Pair
 
 MOST = 8  # of each list
 

@@ -11,8 +11,8 @@ from dashboard.forms.access import GrantForm, PersonForm
 from dashboard.views import downloads
 from tasks.models.access import Person
 from tasks.rules.units import to_time
-from tasks.store import audit, people
-from tasks.store.access import Principal
+from tasks.store.accounts import audit, people
+from tasks.store.accounts.access import Principal
 
 
 def _others(request: Request) -> list[Person]:

@@ -13,8 +13,8 @@ from dashboard.access import Request, requires
 from dashboard.views import downloads, problem
 from tasks.models.access import AuditEntry
 from tasks.rules.units import SECOND, Time, rfc3339, to_time
-from tasks.store import audit
-from tasks.store.access import Principal
+from tasks.store.accounts import audit
+from tasks.store.accounts.access import Principal
 
 PAGE = 100
 

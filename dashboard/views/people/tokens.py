@@ -9,8 +9,8 @@ from dashboard.access import Request, requires
 from dashboard.forms.access import RotationForm, TokenForm
 from dashboard.views import downloads
 from tasks.models.access import Token
-from tasks.store import access, audit
-from tasks.store.access import Principal
+from tasks.store.accounts import access, audit
+from tasks.store.accounts.access import Principal
 
 
 def _managed(request: Request, pk: int) -> Token:

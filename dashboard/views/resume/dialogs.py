@@ -12,8 +12,8 @@ from dashboard.links import task_url
 from dashboard.views import asked_task
 from dashboard.views.confirming import ConfirmForm, explaining_refusals, finished, form_for
 from tasks.rules.follow_ups import REDO, RESUME
-from tasks.store import follow_ups, redoing, resuming
-from tasks.store.queries import TaskView
+from tasks.store.reading.queries import TaskView
+from tasks.store.settling import follow_ups, redoing, resuming
 
 
 class AgainForm(ConfirmForm):

@@ -6,9 +6,10 @@ from django.http import QueryDict
 
 from dashboard.wording import Label
 from tasks.rules.follow_ups import COMPENSATION, ORIGIN, REDO, RESUME, stages
-from tasks.store import follow_ups, redoing, resuming, versions
-from tasks.store.access import Principal
-from tasks.store.queries import TaskView
+from tasks.store.accounts.access import Principal
+from tasks.store.reading import versions
+from tasks.store.reading.queries import TaskView
+from tasks.store.settling import follow_ups, redoing, resuming
 
 ORIGINS = {RESUME: "resumes", REDO: "is a redo of", COMPENSATION: "was started to undo an effect of"}
 STAGES = {

@@ -10,7 +10,8 @@ from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.views import asked_task, done, problem
 from dashboard.views.settle.words import QUESTIONS
-from tasks.store import decisions, derive
+from tasks.store.deriving import derive
+from tasks.store.settling import decisions
 
 TAKE_BACK = "none"  # A required radio button cannot have an empty value.
 

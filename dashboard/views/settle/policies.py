@@ -17,8 +17,8 @@ from dashboard.live import LiveView
 from dashboard.views import done, downloads
 from dashboard.views.settle.decide import ReasonForm
 from dashboard.views.settle.words import POLICIES
-from tasks.store import policies
-from tasks.store.access import Principal
+from tasks.store.accounts.access import Principal
+from tasks.store.settling import policies
 
 MOST_LISTED = 200
 

@@ -16,9 +16,10 @@ from dashboard.views import asked_task, done, downloads, problem, whole_number
 from dashboard.views.settle.decide import ReasonForm
 from dashboard.views.settle.words import QUESTIONS
 from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, REVIEW, VERDICTS
-from tasks.store import decisions, derive, reviews
-from tasks.store.access import Principal
-from tasks.store.queries import TaskView
+from tasks.store.accounts.access import Principal
+from tasks.store.deriving import derive
+from tasks.store.reading.queries import TaskView
+from tasks.store.settling import decisions, reviews
 from tasks.wire.text import clean
 
 GROUPS, IN_EACH, IN_ONE = 15, 8, 100

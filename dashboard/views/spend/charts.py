@@ -9,7 +9,7 @@ from dashboard.views.spend import words
 from tasks.rules.periods import DAY, HOUR, WEEK
 from tasks.rules.tally import Tally
 from tasks.rules.units import Money, to_datetime
-from tasks.store.spending import Selection
+from tasks.store.reading.spending import Selection
 
 MOST_BARS = 8
 

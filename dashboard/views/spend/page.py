@@ -17,9 +17,10 @@ from tasks.rules import tally
 from tasks.rules.periods import DAY, HOUR, WEEK, floor
 from tasks.rules.tally import Tally
 from tasks.rules.units import rfc3339
-from tasks.store import agents, fleet_burn, spending
-from tasks.store.access import Principal
-from tasks.store.spending import Selection
+from tasks.store.accounts import agents
+from tasks.store.accounts.access import Principal
+from tasks.store.reading import fleet_burn, spending
+from tasks.store.reading.spending import Selection
 
 RANGES = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "13w": "13 weeks", "all": "All time"}
 _STEPS = {"24h": (HOUR, 24), "7d": (DAY, 7), "30d": (DAY, 30), "13w": (WEEK, 13)}

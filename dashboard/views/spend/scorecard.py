@@ -8,7 +8,7 @@ from dashboard.views.spend import words
 from tasks.rules import stopping
 from tasks.rules.tally import Tally
 from tasks.rules.units import SECOND
-from tasks.store.spending import Selection
+from tasks.store.reading.spending import Selection
 
 MOST_AGENTS = 100
 _OUTCOMES = ("honored", "pending", "not_honored")

@@ -9,8 +9,9 @@ from dashboard.views import problem
 from dashboard.views.spend import figures, tasks, words
 from tasks.clock import now
 from tasks.rules import periods, tally
-from tasks.store import derive, statement
-from tasks.store.statement import Statement
+from tasks.store.deriving import derive
+from tasks.store.reading import statement
+from tasks.store.reading.statement import Statement
 
 MOST_GROUPS = 200
 

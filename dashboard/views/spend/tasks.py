@@ -11,8 +11,9 @@ from dashboard.views import problem
 from dashboard.views.spend import figures, words
 from tasks.rules.tally import time_to_end
 from tasks.rules.units import ALWAYS
-from tasks.store import derive, search, spending, statement
-from tasks.store.spending import Selection
+from tasks.store.deriving import derive
+from tasks.store.reading import search, spending, statement
+from tasks.store.reading.spending import Selection
 
 PAGE = 25
 MOST_ARTIFACTS = 5

@@ -15,9 +15,9 @@ from dashboard.views.cancel import panels as cancel_panels
 from dashboard.views.effects import ledger
 from dashboard.views.resume import panels as resume
 from dashboard.views.task import cancel, history, settling, summary, warnings
-from tasks.store import detail
-from tasks.store.access import Principal
-from tasks.store.queries import get_task
+from tasks.store.accounts.access import Principal
+from tasks.store.reading import detail
+from tasks.store.reading.queries import get_task
 
 # Each tab's panels in order: the template, and the function that gives its context from (view, principal, params).
 TABS: dict[str, dict[str, Any]] = {

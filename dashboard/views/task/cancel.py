@@ -10,9 +10,10 @@ from tasks.models.outbox import Attempt, Result
 from tasks.rules import artifacts
 from tasks.rules.events import CancelRequest
 from tasks.rules.units import Time
-from tasks.store import detail, outbox
-from tasks.store.access import Principal
-from tasks.store.queries import TaskView
+from tasks.store.accounts.access import Principal
+from tasks.store.outgoing import outbox
+from tasks.store.reading import detail
+from tasks.store.reading.queries import TaskView
 
 MOST_REQUESTS = 20
 

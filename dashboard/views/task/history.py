@@ -9,9 +9,9 @@ from dashboard import wording
 from dashboard.views import whole_number
 from tasks.rules.provenance import provenance
 from tasks.rules.spend import part_of
-from tasks.store import detail
-from tasks.store.access import Principal
-from tasks.store.queries import TaskView
+from tasks.store.accounts.access import Principal
+from tasks.store.reading import detail
+from tasks.store.reading.queries import TaskView
 
 ROWS = 50
 LATEST_MESSAGES = 5

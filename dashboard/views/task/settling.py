@@ -10,9 +10,10 @@ from dashboard.views.settle.words import POLICIES
 from tasks.rules import policy, review
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
-from tasks.store import report, reviews
-from tasks.store.access import Principal
-from tasks.store.queries import TaskView
+from tasks.store.accounts.access import Principal
+from tasks.store.reading import report
+from tasks.store.reading.queries import TaskView
+from tasks.store.settling import reviews
 
 MOST_ARTIFACTS, MOST_DECISIONS = 20, 500
 

@@ -13,8 +13,8 @@ from tasks.rules.checks import CHECKS
 from tasks.rules.policy import uses
 from tasks.rules.task import Output, Task
 from tasks.rules.units import Time
-from tasks.store.access import Principal
-from tasks.store.queries import TaskView
+from tasks.store.accounts.access import Principal
+from tasks.store.reading.queries import TaskView
 
 FIRST_ARTIFACTS = 12
 ARTIFACTS_A_PAGE = 100

@@ -9,9 +9,10 @@ from dashboard import wording
 from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge, in_play
 from tasks.rules.task import Task
-from tasks.store import detail, graph
-from tasks.store.access import Principal
-from tasks.store.queries import Ref, TaskView, TaskWarning, paths
+from tasks.store.accounts.access import Principal
+from tasks.store.deriving import graph
+from tasks.store.reading import detail
+from tasks.store.reading.queries import Ref, TaskView, TaskWarning, paths
 
 MOST_WARNINGS = 10
 MOST_NAMED = 6  # artifacts, or steps at each end of a path

@@ -7,8 +7,8 @@ from django.db import transaction
 
 from tasks.management.base import TaskwakeCommand
 from tasks.models.agents import Agent
-from tasks.store import access, agents, audit, credentials
-from tasks.store.access import COMMAND_LINE
+from tasks.store.accounts import access, agents, audit, credentials
+from tasks.store.accounts.access import COMMAND_LINE
 
 
 class Command(TaskwakeCommand):
@@ -75,7 +75,7 @@ class Command(TaskwakeCommand):
             raise CommandError("Part of the connection does not work.")
 
     def follow(self, name: str, task_id: str, **options: Any) -> None:
-        from tasks.store import outbox, watching
+        from tasks.store.outgoing import outbox, watching
 
         try:
             watching.follow(_known(name).name, task_id)

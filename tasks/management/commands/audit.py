@@ -10,7 +10,8 @@ from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
 from tasks.rules.checks import CHECKS
-from tasks.store import derive, reviews
+from tasks.store.deriving import derive
+from tasks.store.settling import reviews
 
 
 class Command(TaskwakeCommand):

@@ -12,8 +12,9 @@ from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store import audit, export
-from tasks.store.access import COMMAND_LINE
+from tasks.store.accounts import audit
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.keeping import export
 
 
 class Command(TaskwakeCommand):

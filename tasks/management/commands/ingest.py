@@ -9,10 +9,10 @@ from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store import audit
-from tasks.store.access import COMMAND_LINE
-from tasks.store.agents import checked_name
-from tasks.store.imports import BLOCK, Imported, import_file
+from tasks.store.accounts import audit
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.accounts.agents import checked_name
+from tasks.store.keeping.imports import BLOCK, Imported, import_file
 
 _MOST_MESSAGES = 1_000  # for one file
 

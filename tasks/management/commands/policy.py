@@ -8,8 +8,8 @@ from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
 from tasks.rules.policy import POLICIES
-from tasks.store import policies
-from tasks.store.access import COMMAND_LINE
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.settling import policies
 
 
 class Command(TaskwakeCommand):

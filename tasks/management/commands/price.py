@@ -9,8 +9,8 @@ from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
 from tasks.rules.units import money_text
-from tasks.store import repricing
-from tasks.store.access import COMMAND_LINE
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.prices import repricing
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store.derive import catch_up
-from tasks.store.queries import TaskView
-from tasks.store.search import Filters, as_json, every, matching
+from tasks.store.deriving.derive import catch_up
+from tasks.store.reading.queries import TaskView
+from tasks.store.reading.search import Filters, as_json, every, matching
 
 
 class Command(TaskwakeCommand):

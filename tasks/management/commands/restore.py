@@ -9,8 +9,9 @@ from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store import audit, backups
-from tasks.store.access import COMMAND_LINE
+from tasks.store.accounts import audit
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.keeping import backups
 
 
 class Command(TaskwakeCommand):

@@ -7,8 +7,9 @@ from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
-from tasks.store import audit, erasure
-from tasks.store.access import COMMAND_LINE
+from tasks.store.accounts import audit
+from tasks.store.accounts.access import COMMAND_LINE
+from tasks.store.keeping import erasure
 
 
 class Command(TaskwakeCommand):

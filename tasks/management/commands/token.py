@@ -5,8 +5,8 @@ from django.core.management import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.models.access import Token
-from tasks.store import access, agents, audit
-from tasks.store.access import COMMAND_LINE
+from tasks.store.accounts import access, agents, audit
+from tasks.store.accounts.access import COMMAND_LINE
 
 
 class Command(TaskwakeCommand):

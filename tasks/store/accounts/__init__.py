@@ -1,0 +1,1 @@
+"""People, tokens and agents, and the record of what they do."""

@@ -1,0 +1,154 @@
+"""Who is asking, and the tokens by which programs say so."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from tasks import clock
+from tasks.models.access import Grant, Token
+from tasks.models.agents import Agent
+from tasks.rules.units import SECOND
+from tasks.store.accounts import agents as agent_store
+from tasks.store.accounts import health
+
+# Each role, and the roles whose work it may do.
+ROLES = {
+    "ingest": {"ingest"},
+    "ask": {"ask"},
+    "viewer": {"ask", "viewer"},
+    "operator": {"ask", "viewer", "operator"},
+    "admin": {"ingest", "ask", "viewer", "operator", "admin"},
+}
+MOST_GRACE = 30 * 86_400  # seconds
+USE_NOTED_EVERY = 300 * SECOND  # so that reading does not mean writing
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    name: str
+    role: str
+    agents: frozenset[str] | None = None  # None is every agent
+    sender: str = ""  # "token:7" or "person:3"
+    session: str = ""  # a person's session key
+    stamp: str = ""  # changes with a person's password
+
+    def __repr__(self) -> str:
+        return f"<{self.role} {self.name!r}>"  # a session key must not reach a log
+
+    def can(self, role: str) -> bool:
+        return role in ROLES[self.role]
+
+    def covers(self, agent: str) -> bool:
+        return self.agents is None or agent in self.agents
+
+    def reaches(self, agents: Iterable[str] | None) -> bool:
+        """Whether access to these agents (None: to all) lies within this principal's own."""
+        return self.agents is None or (agents is not None and self.agents.issuperset(agents))
+
+    @property
+    def is_operator(self) -> bool:
+        return self.can("operator")
+
+    @property
+    def is_admin(self) -> bool:
+        return self.can("admin")
+
+    @property
+    def is_full_admin(self) -> bool:
+        return self.is_admin and self.agents is None
+
+
+COMMAND_LINE = Principal("command line", "admin", sender="command")
+
+
+def digest(secret: str) -> str:
+    """Secrets here are 256 random bits, so a fast hash is as safe as a slow one."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def scope_of(grant: Grant) -> frozenset[str] | None:
+    return None if grant.agents is None else frozenset(grant.agents)
+
+
+def stored_scope(agents: Iterable[str] | None) -> list[str] | None:
+    return None if agents is None else sorted({agent_store.checked_name(name) for name in agents})
+
+
+def live_tokens() -> QuerySet[Token]:
+    return Token.objects.filter(Q(ends_at=None) | Q(ends_at__gt=clock.now()))
+
+
+def token_principal(token: Token) -> Principal:
+    return Principal(token.name, token.role, scope_of(token), f"token:{token.pk}")
+
+
+def principal_of_token(text: str) -> Principal | None:
+    token = live_tokens().filter(digest=digest(text.strip())).first()
+    if token is None:
+        return None
+    if token.used_at is None or clock.now() - token.used_at > USE_NOTED_EVERY:
+        health.used(token.pk)
+    return token_principal(token)
+
+
+def bearer(header: str) -> str | None:
+    """The token in an Authorization header."""
+    scheme, _, token = header.strip().partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def create_token(name: str, role: str, agents: Iterable[str] | None = None) -> str:
+    if role not in ROLES:
+        raise ValueError(f"role: {role!r} is not one of {', '.join(ROLES)}")
+    text = f"tw_{secrets.token_urlsafe(32)}"
+    Token.objects.create(
+        name=agent_store.checked_name(name),
+        role=role,
+        agents=stored_scope(agents),
+        digest=digest(text),
+        ending=text[-4:],
+        created_at=clock.now(),
+    )
+    return text
+
+
+def tokens_within(principal: Principal) -> list[Token]:
+    """The working tokens that this administrator may manage: those that reach no further than they do."""
+    return [token for token in live_tokens().order_by("name", "pk") if principal.reaches(token.agents)]
+
+
+def ingest_tokens(agent: str) -> list[Token]:
+    """The working tokens that report for this agent alone."""
+    return [token for token in live_tokens().filter(role="ingest").order_by("pk") if token.agents == [agent]]
+
+
+def revoke_token(token: Token, grace_seconds: int = 0) -> None:
+    if not 0 <= grace_seconds <= MOST_GRACE:
+        raise ValueError(f"grace: it must be from 0 to {MOST_GRACE} seconds")
+    ends_at = clock.now() + grace_seconds * SECOND if grace_seconds else 0  # 0 is past on every server's clock
+    Token.objects.filter(Q(ends_at=None) | Q(ends_at__gt=ends_at), pk=token.pk).update(ends_at=ends_at)
+
+
+@transaction.atomic
+def rotate_token(token: Token, grace_seconds: int = 0) -> str:
+    """A new token with the same rights. The old one works on through the grace period."""
+    revoke_token(token, grace_seconds)
+    return create_token(token.name, token.role, token.agents)
+
+
+@transaction.atomic
+def register_agent(name: str, **changes: Any) -> tuple[Agent, str]:
+    """Create or change an agent, as `agents.save` does, and give it one more ingest token."""
+    return agent_store.save(name, **changes), create_token(name, "ingest", [name])
+
+
+def login_link(base_url: str) -> str:
+    """A one-time sign-in link for the first administrator, who is created if need be."""
+    from tasks.store.accounts import people
+
+    return people.link_for(people.first_administrator(), base_url)

@@ -1,0 +1,101 @@
+"""Warnings and checks span tasks, so they are derived after the commit, by one thread of one process at a time.
+
+Every change is queued in the transaction that makes it. So when a cancel and a new edge commit at once, whichever is
+derived second sees both.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from django.db import OperationalError, connection
+from django.db.models import Max
+from filelock import FileLock, Timeout
+
+from tasks.models.agents import Agent
+from tasks.models.derived import Change
+from tasks.models.log import TaskRow
+from tasks.store.base import bell, hints
+from tasks.store.base.sql import postgres, select
+from tasks.store.base.threads import in_thread
+from tasks.store.deriving import cancels, checks, graph, warnings
+from tasks.store.recording import changes
+from tasks.store.recording.changes import mark
+
+__all__ = ["catch_up", "keep_up", "mark", "mark_agent"]
+
+_ADVISORY_LOCK = 0x7A5C_0001
+_RETRY = 0.01  # seconds between tries for the lock
+_PAUSE, _LONGEST_PAUSE = 0.05, 0.4  # seconds between rounds
+_PATROL = 1.0  # seconds between looks for what another process has left
+
+
+def catch_up(timeout: float | None = None) -> bool:
+    """Derive all that was committed before the call. With a `timeout`, False if that could not be done in time."""
+    if (newest := Change.objects.aggregate(id=Max("id"))["id"]) is None:
+        return True
+    waiting = Change.objects.filter(id__lte=newest)
+    deadline = None if timeout is None else time.monotonic() + timeout
+    while waiting.exists():
+        if deadline is not None and time.monotonic() > deadline:
+            return False
+        with _turn() as mine:
+            try:
+                if mine:
+                    _round()
+            except OperationalError:  # A full disk can still be read.
+                if timeout is None:
+                    raise
+                return False
+        if not mine:
+            time.sleep(_RETRY)
+    return True
+
+
+async def keep_up() -> None:
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
+    try:
+        while True:
+            began = loop.time()
+            await in_thread(catch_up, _PATROL)
+            # Under load, fewer and larger rounds leave more to ingest. A reader that cannot wait catches up itself.
+            await asyncio.sleep(min(max(_PAUSE, 10 * (loop.time() - began)), _LONGEST_PAUSE))
+            await bell.wait(woken, _PATROL)
+    finally:
+        stop_listening()
+
+
+def mark_agent(agent: Agent) -> None:
+    """After a change to a setting that the rules read."""
+    mark(list(TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)))
+
+
+def _round() -> None:
+    ids, changed = changes.oldest()
+    changed |= graph.resolve_edges(changed)
+    cancels.update(changed)
+    checks.update(changed)
+    warnings.update(changed)
+    Change.objects.filter(id__among=ids).delete()
+
+
+@contextmanager
+def _turn() -> Iterator[bool]:
+    """Try for the lock. Both kinds are released when their holder dies."""
+    if postgres():
+        [(mine,)] = select("SELECT pg_try_advisory_lock(%s)", _ADVISORY_LOCK)
+        try:
+            yield mine
+        finally:
+            if mine:
+                select("SELECT pg_advisory_unlock(%s)", _ADVISORY_LOCK)
+        return
+    lock = FileLock(f"{connection.settings_dict['NAME']}.derive.lock", blocking=False)
+    with suppress(Timeout):
+        lock.acquire()
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()

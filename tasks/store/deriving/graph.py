@@ -1,0 +1,84 @@
+"""The lineage graph, as the rules want it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import msgspec
+from django.db import transaction
+
+from tasks.models.derived import EdgeRow
+from tasks.rules.lineage import Edge, Node, resolve
+from tasks.rules.task import Task
+from tasks.store.base.sql import Columns, among, many, select
+from tasks.store.recording import changes
+from tasks.store.recording.folding import decode_task
+
+_TARGETS = Columns(EdgeRow, "id target_id")
+_NOTHING: Mapping[str, int] = {}
+
+
+def descendants(pks: Collection[int]) -> set[int]:
+    """These tasks and all that rest on them. Ids alone: a depth or a path in the union would multiply on diamonds."""
+    query = f"""WITH RECURSIVE below(id) AS (
+                    SELECT id FROM task WHERE id {among()}
+                    UNION SELECT edge.task_id FROM edge JOIN below ON edge.target_id = below.id
+                ) SELECT id FROM below"""
+    return {pk for (pk,) in select(query, many(pks))}
+
+
+def edges_below(dependents: Collection[int]) -> dict[int, list[Edge]]:
+    """The resolved edges of these tasks, by target."""
+    query = f"""SELECT task_id, target_id, referenced_at, delegated_at, resumed_at, declared FROM edge
+                WHERE task_id {among()} AND target_id != task_id"""
+    below: dict[int, dict[int, Edge]] = defaultdict(dict)
+    for task, target, referenced_at, delegated_at, resumed_at, declared in select(query, many(dependents)):
+        edge = Edge(
+            task,
+            target,
+            referenced_at,
+            delegated_at,
+            resumed_at,
+            msgspec.json.decode(declared) if declared else _NOTHING,
+        )
+        edges = below[target]
+        edges[task] = edges[task].merged(edge) if task in edges else edge
+    return {target: list(edges.values()) for target, edges in below.items()}
+
+
+def nodes(pks: Collection[int]) -> dict[int, Node]:
+    query = f"""SELECT task.id, agent.name || ' ' || a2a_id, state, ended_at, reach_at, agent.automatic_references
+                FROM task JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
+    return {row[0]: Node._make(row[1:]) for row in select(query, many(pks))}
+
+
+def folded(pks: Collection[int]) -> dict[int, Task]:
+    return {pk: decode_task(blob) for pk, blob in select(f"SELECT id, folded FROM task WHERE id {among()}", many(pks))}
+
+
+def resolve_edges(changed: Collection[int]) -> set[int]:
+    """Resolve these tasks' edges, and those that name their ids. Returns the tasks whose edges moved."""
+    columns = "edge.id, edge.task_id, edge.named_agent, edge.named_id, edge.target_id, agent.name"
+    owner = "JOIN task owner ON owner.id = edge.task_id JOIN tasks_agent agent ON agent.id = owner.agent_id"
+    edges = select(
+        f"""SELECT {columns} FROM edge {owner} WHERE edge.task_id {among()}
+            UNION SELECT {columns} FROM task JOIN edge ON edge.named_id = task.a2a_id {owner}
+            WHERE task.id {among()} AND (edge.target_id IS NULL OR edge.target_id != task.id)""",
+        *[many(changed)] * 2,
+    )
+    if not edges:
+        return set()
+    candidates: dict[str, dict[str, int]] = defaultdict(dict)
+    query = f"""SELECT a2a_id, agent.name, task.id FROM task JOIN tasks_agent agent ON agent.id = task.agent_id
+                WHERE a2a_id {among()}"""
+    for task_id, agent, pk in select(query, many({edge[3] for edge in edges})):
+        candidates[task_id][agent] = pk
+    moves, moved = [], set()
+    for edge_pk, task, named_agent, named_id, target, own_agent in edges:
+        if (meant := resolve(own_agent, named_agent, candidates[named_id])) != target:
+            moves.append((edge_pk, meant))
+            moved.add(task)
+    if moves:
+        with transaction.atomic():
+            _TARGETS.update(sorted(moves))
+            changes.mark(moved.difference(changed))  # In case this process dies before it has derived them.
+    return moved

@@ -1,0 +1,80 @@
+"""Keeps the stored warnings equal to what the rules derive from tasks and edges."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from django.db import transaction
+
+from tasks.models.derived import WarningRow
+from tasks.rules.lineage import SPREADING, Carrier, is_source, spread
+from tasks.rules.review import OPEN, REVIEW, about, standing
+from tasks.store.base import hints
+from tasks.store.base.sql import Columns, Row, among, many, select
+from tasks.store.deriving import graph
+
+_WARNINGS = Columns(WarningRow, "task_id source_id level partial via_id depth declared discarded cleared standing open")
+_KEYS = Columns(WarningRow, "task_id source_id")
+_SLICE = 10_000  # rows to a transaction, so that ingest gets its turn
+
+Warnings = dict[tuple[int, int], Row]  # by (task, source)
+
+
+def update(changed: Collection[int]) -> None:
+    if not (seeds := _concerned(changed)):
+        return
+    region = graph.descendants(seeds)
+    wanted = _derive(region)
+    query = f"SELECT {', '.join(_WARNINGS.names)} FROM warning WHERE task_id {among()}"
+    stored = {(row[0], row[1]): row[2:] for row in select(query, many(region))}
+    different = [key for key, warned in wanted.items() if stored.get(key) != warned]
+    different += stored.keys() - wanted.keys()
+    # The seeds go last and together: were this process to die, their old rows would lead the next one here again.
+    others = [key for key in different if key[0] not in seeds]
+    for start in range(0, len(others), _SLICE):
+        _write(others[start : start + _SLICE], wanted)
+    _write([key for key in different if key[0] in seeds], wanted)
+
+
+def _is_source(task: str) -> str:
+    return f"({task}.state IN ('canceled', 'failed') OR {task}.outcome = 'pending')"
+
+
+def _concerned(changed: Collection[int]) -> set[int]:
+    """Those that give a warning or get one, did so, or may now."""
+    query = f"""SELECT id FROM task WHERE id {among()} AND (
+        ({_is_source("task")} AND EXISTS (SELECT 1 FROM edge WHERE target_id = task.id))
+        OR EXISTS (SELECT 1 FROM warning WHERE source_id = task.id)
+        OR EXISTS (SELECT 1 FROM warning WHERE task_id = task.id)
+        OR EXISTS (SELECT 1 FROM edge JOIN task above ON above.id = edge.target_id WHERE edge.task_id = task.id
+                   AND ({_is_source("above")} OR EXISTS (SELECT 1 FROM warning WHERE task_id = above.id))))"""
+    return {pk for (pk,) in select(query, many(changed))}
+
+
+def _derive(region: set[int]) -> Warnings:
+    """The warnings on a region that has all its own descendants. What lies above it is taken as stored."""
+    below = graph.edges_below(region)
+    nodes = graph.nodes(region | below.keys())
+    known = defaultdict(list)
+    query = f"SELECT source_id, level, task_id, depth, cleared FROM warning WHERE task_id {among()}"
+    for source, level, *carrier in select(query, many(below.keys() - region)):
+        if level in SPREADING:
+            known[source].append(Carrier(*carrier))
+    direct = select(f"SELECT id FROM task WHERE id {among()} AND {_is_source('task')}", many(below))
+    decided = select(f"SELECT id FROM task WHERE id {among()} AND checked", many(region))
+    reviews = {pk: task.decided(REVIEW) for pk, task in graph.folded([pk for (pk,) in decided]).items()}
+    wanted: Warnings = {}
+    for pk, source in graph.folded({pk for (pk,) in direct} | known.keys()).items():
+        if is_source(source):
+            subject = about(source.agent, source.id)
+            for task, warned in spread(pk, source, nodes, below, known.get(pk, ())).items():
+                found = standing(warned, reviews[task].get(subject) if task in reviews else None)
+                wanted[task, pk] = (*warned, found, found in OPEN)
+    return wanted
+
+
+def _write(keys: list[tuple[int, int]], wanted: Warnings) -> None:
+    if keys:
+        with transaction.atomic():
+            _KEYS.delete([key for key in keys if key not in wanted])
+            _WARNINGS.upsert([(*key, *wanted[key]) for key in keys if key in wanted], keys=2)
+            hints.announce(pk for key in keys for pk in key)

@@ -1,0 +1,116 @@
+"""Dropping content: one task's on request, or that of all old and settled tasks."""
+
+import asyncio
+import logging
+from collections.abc import Collection, Iterator
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from tasks.clock import now
+from tasks.models.derived import CheckRow, WarningRow
+from tasks.models.log import EventRow, TaskRow
+from tasks.models.outbox import Attempt
+from tasks.rules.events import Decision
+from tasks.rules.policy import ERASED, content_mark
+from tasks.rules.units import SECOND, Time
+from tasks.store.accounts import audit
+from tasks.store.accounts.access import Principal
+from tasks.store.base import text_index
+from tasks.store.base.sql import Columns, execute, postgres
+from tasks.store.base.threads import in_thread
+from tasks.store.deriving import derive
+from tasks.store.reading import content
+from tasks.store.reading.queries import TaskView
+from tasks.store.recording import folding, log
+from tasks.store.recording.record import Batch, decision_event, record
+from tasks.wire import erased
+
+logger = logging.getLogger(__name__)
+
+_RAW = Columns(EventRow, "id raw")
+MOST_DAYS = 36_500
+_SLICE = 50  # tasks to a transaction, and events to a read
+_DAY = 86_400 * SECOND
+_HOUR = 3600
+
+
+def erase(principal: Principal, pk: int, reason: str) -> None:
+    """Erase one task's content, whatever its age or state, and overwrite it in SQLite's files."""
+    with transaction.atomic():
+        [opened] = folding.lock([pk])
+        _erase([opened], principal.name, reason)
+        audit.log(principal, "task.erase", f"{opened.task.agent}/{opened.task.id}", reason)
+    text_index.purge()
+    derive.catch_up()
+    if not postgres() and not connection.in_atomic_block:
+        execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def expire(days: int) -> Iterator[int]:
+    """Erase what is settled and has been quiet for that long. Yields the number of tasks of each step."""
+    cutoff, last = now() - min(days, MOST_DAYS) * _DAY, 0
+    derive.catch_up()
+    while pks := list(_expired(cutoff).filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
+        with transaction.atomic():
+            locked = folding.lock(pks)
+            still = set(_expired(cutoff).filter(pk__among=pks).values_list("pk", flat=True))
+            _erase([opened for opened in locked if opened.pk in still], "retention", f"Older than {days} days")
+        last = pks[-1]
+        yield len(still)
+    _erase_events(EventRow.objects.filter(task=None, received_at__lt=cutoff))
+
+
+def count_expired(days: int) -> int:
+    derive.catch_up()
+    return _expired(now() - days * _DAY).count()
+
+
+def _expired(cutoff: Time) -> QuerySet[TaskRow]:
+    task = OuterRef("pk")
+    unsettled = Q(open=True) | Q(level="at_risk")
+    return TaskRow.objects.filter(
+        Q(erased_at=None) | Q(erased_at__lt=F("last_at")),
+        ~Exists(CheckRow.objects.filter(task=task, open=True)),
+        ~Exists(WarningRow.objects.filter(unsettled, task=task)),
+        ~Exists(WarningRow.objects.filter(source=task, open=True)),
+        ~Exists(Attempt.objects.filter(task=task, open=True)),
+        ~Exists(EventRow.objects.filter(task=task, received_at__gte=cutoff)),  # Decisions count too.
+        ended_at__isnull=False,
+        last_at__lt=cutoff,
+    )
+
+
+async def keep_retention() -> None:
+    """Any number of processes may run this: each task is looked at again under its lock."""
+    while settings.RETENTION_DAYS:
+        steps, total = expire(settings.RETENTION_DAYS), 0
+        while (count := await in_thread(next, steps, None)) is not None:
+            total += count
+        if total:
+            logger.info("Retention dropped the content of old tasks", extra={"tasks": total})
+        await asyncio.sleep(_HOUR)
+
+
+def _erase(tasks: Collection[folding.Open], by: str, reason: str) -> None:
+    digests, pks = content.digests([TaskView(t.pk, t.task) for t in tasks]), [t.pk for t in tasks]
+    _erase_events(EventRow.objects.filter(task__among=pks).exclude(kind="Decision"))
+    records = []
+    for opened in tasks:
+        task = opened.task
+        kept = {id: f"{content_mark(output)} {digests[opened.pk, id] or ''}" for id, output in task.artifacts.items()}
+        records.append(decision_event(task.agent, task.id, Decision(ERASED, "", "erased", by, reason, kept)))
+    record(Batch(records))
+    folding.refold(pks)
+    TaskRow.objects.filter(pk__among=pks).update(erased_at=now())
+    # A resume or a redo carried content of the task that it was about.
+    Attempt.objects.filter(task__among=pks, open=False).update(message="")
+
+
+def _erase_events(events: QuerySet[EventRow]) -> None:
+    pks = list(events.exclude(raw__startswith=erased.PREFIX).values_list("pk", flat=True))
+    for start in range(0, len(pks), _SLICE):
+        rows = EventRow.objects.filter(pk__among=pks[start : start + _SLICE])
+        stored = rows.values_list("pk", "agent__name", "at", "source", "raw", "terms")
+        _RAW.update([(row[0], erased.erase(log.restore(*row[1:]))) for row in stored])

@@ -1,0 +1,1 @@
+"""What is to be sent to agents, or asked of them."""

@@ -1,0 +1,100 @@
+"""The sender's side of the outbox: claiming what is due, and recording what came back."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+
+from tasks.clock import now
+from tasks.models.agents import Agent
+from tasks.models.log import TaskRow
+from tasks.models.outbox import CANCEL, Attempt, Result
+from tasks.rules.units import SECOND
+from tasks.store.base import hints, leases
+from tasks.store.outgoing import messages
+
+_LONGEST_PAUSE = 15 * SECOND
+_AT_ONCE = 500
+
+
+class Claim(NamedTuple):
+    attempt: Attempt
+    agent: Agent
+    task_id: str
+    crowded: bool  # others of this agent are waiting for their turn
+
+
+def has_work() -> bool:
+    return Attempt.objects.filter(open=True).exists()
+
+
+def claim(owner: str, in_flight: Mapping[int, int], most: int) -> list[Claim]:
+    """Take what is due, up to `most` in flight for each agent. The owner must hold a lease."""
+    _close_moot(owner)
+    due = _unclaimed(owner).filter(due_at__lte=now())
+    agents = Agent.objects.filter(pk__among=set(due.values_list("agent_id", flat=True).distinct()))
+    claims = []
+    for agent in agents:
+        if (room := most - in_flight.get(agent.pk, 0)) <= 0:
+            continue
+        with transaction.atomic():
+            waiting = due.filter(agent=agent).select_for_update(skip_locked=True).order_by("due_at", "pk")
+            found = list(waiting[: room + 1])
+            taken = Attempt.objects.filter(pk__among=[attempt.pk for attempt in found[:room]])
+            taken.exclude(owner="").update(in_doubt=True)  # Its last owner died, before or after sending it.
+            taken.update(owner=owner, tries=F("tries") + 1, sent_at=now())
+            attempts = list(taken.annotate(a2a_id=F("task__a2a_id")).order_by("pk"))
+            hints.announce(attempt.task_id for attempt in attempts)
+        claims += [Claim(attempt, agent, attempt.a2a_id, len(found) > room) for attempt in attempts]
+    return claims
+
+
+def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent: bool = True) -> bool:
+    """Record the outcome of a try. False when the claim was lost meanwhile, and the outcome is another's to record."""
+    with transaction.atomic():
+        mine = Attempt.objects.select_for_update().filter(pk=attempt.pk, open=True, owner=attempt.owner).first()
+        if mine is None:
+            return False
+        mine.in_doubt |= result == Result.NO_ANSWER
+        if not (sent or mine.in_doubt):
+            mine.sent_at = None
+        if again:
+            mine.result, mine.detail, mine.owner = result, detail, ""
+            mine.due_at = now() + min(SECOND << min(mine.tries - 1, 10), _LONGEST_PAUSE)
+            mine.save()
+            hints.announce([mine.task_id])
+        else:
+            _close(mine, result, detail)
+    return True
+
+
+def _unclaimed(owner: str) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(open=True).exclude(owner=owner).exclude(owner__in=leases.living_owners())
+
+
+def _close_moot(owner: str) -> None:
+    """Those that have expired, and cancels of tasks that have ended meanwhile."""
+    ended = Attempt.objects.filter(open=True, purpose=CANCEL, task__ended_at__isnull=False).values("pk")
+    moot = _unclaimed(owner).filter(Q(expires_at__lt=now()) | Q(pk__in=ended))
+    if not moot.exists():
+        return
+    with transaction.atomic():
+        for attempt in moot.select_for_update(skip_locked=True)[:_AT_ONCE]:
+            attempt.in_doubt |= bool(attempt.owner)
+            last_try = f" At the last try: {attempt.detail}" if attempt.detail else ""
+            if attempt.purpose != CANCEL or TaskRow.objects.filter(pk=attempt.task_id, ended_at=None).exists():
+                fate = "It is not known whether it arrived" if attempt.in_doubt else "It never reached the agent"
+                _close(attempt, Result.EXPIRED, f"{fate}, and it will not be sent again.{last_try}")
+            elif attempt.in_doubt:
+                _close(attempt, Result.NO_ANSWER, "No answer was recorded, and the task has ended since.")
+            else:
+                _close(attempt, Result.UNNEEDED, f"The task ended before the request could be delivered.{last_try}")
+
+
+def _close(attempt: Attempt, result: str, detail: str) -> None:
+    attempt.open, attempt.owner, attempt.result, attempt.detail, attempt.answered_at = False, "", result, detail, now()
+    attempt.save()
+    hints.announce([attempt.task_id])
+    if attempt.purpose != CANCEL and result != Result.ACCEPTED:
+        messages.call_back(attempt, "failed")

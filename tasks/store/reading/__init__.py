@@ -1,0 +1,1 @@
+"""Tasks, their lineage and their figures, as a reader may see them."""

@@ -1,0 +1,1 @@
+"""From an event to the log and to its folded task."""

@@ -1,0 +1,99 @@
+"""Group commit: the batches that gather during one commit share the next."""
+
+import threading
+import time
+from concurrent.futures import Future
+from queue import Empty, SimpleQueue
+
+from django.db import InterfaceError, OperationalError, connection
+
+from tasks.store.base.threads import release_connection
+from tasks.store.recording.record import Batch, Receipt, record_all
+
+_GROUP = 2_000  # events
+_FAILURE_KEPT = 60  # seconds; longer than a sender waits between tries
+
+Job = tuple[Batch, Future[Receipt]]
+
+
+class Writer:
+    """Callers bound what they have in flight; the queue does not."""
+
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[Job | None] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+        self._failed_at: float | None = None
+
+    @property
+    def failing(self) -> bool:
+        """The database has just refused events, and has taken none since."""
+        failed_at = self._failed_at
+        return failed_at is not None and time.monotonic() - failed_at < _FAILURE_KEPT
+
+    def submit(self, batch: Batch) -> Future[Receipt]:
+        """The future is done once the batch is committed."""
+        future: Future[Receipt] = Future()
+        future.set_running_or_notify_cancel()  # A caller that gives up cannot take the batch back.
+        with self._lock:
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
+                self._thread.start()
+            self._queue.put((batch, future))
+        return future
+
+    def close(self) -> None:
+        """Commit what is waiting, and stop."""
+        with self._lock:
+            if self._thread is not None:
+                self._queue.put(None)
+                self._thread.join()
+                self._thread = None
+
+    def _run(self) -> None:
+        running = True
+        while running:
+            group, running = self._gather()
+            if group:
+                _commit(group)
+                refused = isinstance(group[-1][1].exception(), OperationalError | InterfaceError)
+                self._failed_at = time.monotonic() if refused else None
+        connection.close()
+
+    def _gather(self) -> tuple[list[Job], bool]:
+        group: list[Job] = []
+        size = 0
+        while size < _GROUP:
+            try:
+                job = self._queue.get(block=not group)
+            except Empty:
+                break
+            if job is None:
+                return group, False
+            group.append(job)
+            size += len(job[0].events)
+        return group, True
+
+
+def _commit(group: list[Job]) -> None:
+    unrecorded = [(event, event.at, event.terms, event.carried) for batch, _ in group for event in batch.events]
+    try:
+        receipts = record_all([batch for batch, _ in group])
+    except Exception as error:
+        release_connection()
+        if len(group) == 1 or isinstance(error, OperationalError | InterfaceError):
+            for _, future in group:
+                future.set_exception(error)
+            return
+        # The database is well, so one batch is at fault. It must not take its neighbours with it.
+        for event, *before in unrecorded:
+            event.at, event.terms, event.carried = before  # type: ignore[assignment]
+        for job in group:
+            _commit([job])
+    else:
+        release_connection()
+        for (_, future), receipt in zip(group, receipts, strict=True):
+            future.set_result(receipt)
+
+
+writer = Writer()

@@ -1,0 +1,1 @@
+"""Operators' decisions about what a cancel left."""

@@ -1,0 +1,114 @@
+"""Redo: a warned task's request, sent again against the tasks that replaced those it rested on."""
+
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from tasks.rules.events import Decision
+from tasks.rules.follow_ups import REDO, stages
+from tasks.rules.review import REVIEW
+from tasks.store.accounts.access import Principal
+from tasks.store.deriving import derive
+from tasks.store.reading.queries import TaskView, TaskWarning, views
+from tasks.store.recording.record import Batch, record
+from tasks.store.settling import carrying, follow_ups, resuming
+from tasks.store.settling.carrying import Held
+from tasks.store.settling.decisions import Refused, next_event
+from tasks.store.settling.follow_ups import Draft
+from tasks.wire.requests import Request
+
+_HARMLESS = ("note", "safe", "cleared")
+
+
+class Swap(NamedTuple):
+    old: TaskView
+    new: TaskView
+
+
+class Plan(NamedTuple):
+    request: Request | None
+    swaps: list[Swap]
+    settles: list[TaskWarning]
+    copies: dict[tuple[str, str], Held | None]  # for each (task, artifact) copied into the request, its new version
+    seen: str  # goes into the form and comes back with it
+
+
+def wanted(view: TaskView) -> list[TaskWarning]:
+    return [warning for warning in view.warnings if warning.standing not in (*_HARMLESS, "redone")]
+
+
+def plan(principal: Principal, view: TaskView) -> Plan:
+    if not wanted(view):
+        raise Refused("The task has no warning that calls for a redo.")
+    follow_ups.check(principal, view.task, REDO, "", view.task.agent)
+    request, (swaps, settles) = carrying.request_of(view), _swaps(principal, view)
+    copies = {}
+    for old, new in swaps:
+        fresh = {held.name: held for held in carrying.holdings(new, principal.agents) if not held.obstacle}
+        for source in (source for _, source in (request.parts if request else []) if source):
+            if source[1] == old.task.id:
+                output = old.task.artifacts.get(source[2])
+                copies[source[1:]] = fresh.get((output and output.name) or source[2])
+    shown = [len(stages(view.task, REDO)), [swap.new.pk for swap in swaps], [(w.subject, w.standing) for w in settles]]
+    return Plan(request, swaps, settles, copies, blake2b(repr(shown).encode(), digest_size=8).hexdigest())
+
+
+def _swaps(principal: Principal, view: TaskView) -> tuple[list[Swap], list[TaskWarning]]:
+    """What to replace, and the warnings that then reach the task by no other way."""
+    sources = {warning.source.pk for warning in view.warnings if warning.standing not in _HARMLESS}
+    swaps: list[Swap] = []
+    mended: set[int | None] = set()
+    obstacles: dict[int | None, str] = {}
+    for old in views(list(dict.fromkeys(ref.pk for ref in view.references if ref.pk)), None):
+        if not (brings := sources & {old.pk, *(w.source.pk for w in old.warnings if w.standing not in _HARMLESS)}):
+            continue
+        new = resuming.replacement(old)
+        if obstacle := _obstacle(principal, view, old, new):
+            obstacles |= dict.fromkeys(brings, obstacle)
+        elif new:
+            swaps.append(Swap(old, new))
+            mended |= brings
+    settles = [warning for warning in wanted(view) if warning.source.pk in mended - obstacles.keys()]
+    if not settles:
+        raise Refused(next(iter(obstacles.values()), "What it rests on directly is marked safe: nothing is replaced."))
+    return swaps, settles
+
+
+def _obstacle(principal: Principal, view: TaskView, old: TaskView, new: TaskView | None) -> str:
+    if not all(principal.covers(other.task.agent) for other in (old, new) if other):
+        return "It rests on a task of an agent outside your access."
+    name = f"{old.task.agent} “{old.task.title or old.task.id}”"
+    if new is None or new.pk == view.pk:
+        first = "Resume" if old.task.state in resuming.RESUMABLE else "Redo"
+        return f"It rests on {name}, which has no replacement yet. {first} that task first."
+    if new.task.state != "completed":
+        return f"The replacement of {name} has not completed yet, so a redo could read interim output again."
+    return ""
+
+
+def redo(principal: Principal, pk: int, seen: str, text: str, reason: str) -> None:
+    derive.catch_up()
+    with transaction.atomic():
+        view = follow_ups.hold(principal, pk)
+        task, planned = view.task, plan(principal, view)
+        if seen != planned.seen:
+            raise Refused("The task's warnings or their replacements have changed since you looked. Look again.")
+        request, replaced = planned.request, {swap.old.task.id for swap in planned.swaps}
+        copied = list({held.tick: held for held in planned.copies.values() if held}.values())
+        parts: list[dict[str, Any]] = [
+            part for part, source in (request.parts if request else []) if not source or source[1] not in replaced
+        ]
+        parts += carrying.instruction(request if parts or copied else None, text) + carrying.parts_of(copied)
+        references = [swap.new.task.id for swap in planned.swaps]
+        references += [id for id in (request.references if request else []) if id not in replaced]
+        message = carrying.message(task, request, parts, references, "redoes")
+        subjects, declares = [w.subject for w in planned.settles], [{"from": held.origin} for held in copied]
+        follow_ups.send(principal, view, Draft(REDO, "", "", task.agent, message, declares, subjects), reason)
+        marks = [
+            Decision(REVIEW, warning.subject, "redo", principal.name, reason, {"weight": warning.weight})
+            for warning in planned.settles
+            if warning.standing != "redo"
+        ]
+        record(Batch([next_event(task, mark) for mark in marks]))
+    derive.catch_up(timeout=1)
