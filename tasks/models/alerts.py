@@ -8,7 +8,7 @@ from tasks.models.agents import Agent
 
 class Kind(models.TextChoices):
     OVERDUE = "cancel_overdue", "Overdue cancel"
-    ACTIVE = "active_after_cancel", "Activity after cancel"
+    ACTIVE = "active_after_cancel", "Active after cancel"
     WARNING = "warning", "New warning"
     SPEND = "spend", "Spend over the limit"
     BURN = "burn_rate", "Burn rate over the limit"

@@ -110,7 +110,7 @@ _ACTIVITY = {"charge": "a charge", "artifact": "an artifact update", "effect": "
 
 def _aftermath(task: Task, end: Time, around: Surroundings) -> Iterator[Failed]:
     if task.after_end:
-        seen = ", ".join(f"{_ACTIVITY[kind]} {(at - end) / SECOND:g} s" for kind, at in task.after_end.items())
+        seen = ", ".join(f"{_ACTIVITY[kind]} {_seconds(at - end)}" for kind, at in task.after_end.items())
         yield Failed(
             "active_after_cancel",
             min(task.after_end.values()),
@@ -134,6 +134,10 @@ def _effects(effects: Sequence[Entry]) -> Iterator[Failed]:
     ):
         if found:
             yield Failed(name, found[0].at, f"{lead}: {_listed(found)}.", len(found))
+
+
+def _seconds(span: int) -> str:
+    return "less than 0.1 s" if span < SECOND // 10 else f"{span / SECOND:,.1f}".removesuffix(".0") + " s"
 
 
 def _listed(effects: Sequence[Entry], most: int = 3) -> str:
