@@ -1,6 +1,7 @@
 #!/usr/bin/env python
 """Taskwake's command line: `python manage.py` in a checkout, `taskwake` once installed."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 def main() -> None:
     # First on the path, so that a user's own tasks.py cannot shadow the `tasks` package.
     sys.path.insert(0, str(Path(__file__).resolve().parent))
+    gc.set_threshold(50_000)  # A batch of events is many small objects, and none is in a cycle.
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
     from django.core.management import execute_from_command_line
 

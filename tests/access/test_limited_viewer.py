@@ -1,5 +1,7 @@
 """Someone limited to one agent sees no name or id of another agent's task, on any route."""
 
+import re
+
 import pytest
 
 from tasks.models.findings import Finding
@@ -94,7 +96,7 @@ def sightings(client):
         text = whole(client.get(address))
         for word in (OTHER, "hush-mid", "hush-down", "hush-child"):
             text = text.replace(word, "") if word in address else text
-        if (at := text.find("hush")) >= 0:
+        if (at := re.sub(r"[A-Za-z0-9]{64}", "x" * 64, text).find("hush")) >= 0:  # A CSRF token may spell anything.
             seen[address] = text[max(0, at - 80) : at + 60]
     return seen
 

@@ -41,7 +41,19 @@ def among() -> str:
 
 
 def many(values: Collection[Any]) -> Any:
-    return list(values) if postgres() else msgspec.json.encode(list(values)).decode()
+    return _array(list(values)) if postgres() else msgspec.json.encode(list(values)).decode()
+
+
+def _array(values: Sequence[Any]) -> str:
+    """As PostgreSQL reads an array. psycopg's own conversion took a third of the time of ingest."""
+    sample = next((value for value in values if value is not None), None)
+    if isinstance(sample, str):
+        items = ["NULL" if v is None else '"' + v.replace("\\", "\\\\").replace('"', '\\"') + '"' for v in values]
+    elif isinstance(sample, bytes):
+        items = ["NULL" if v is None else "\\\\x" + v.hex() for v in values]
+    else:
+        items = [msgspec.json.encode(values)[1:-1].decode()]
+    return "{" + ",".join(items) + "}"
 
 
 @models.ForeignKey.register_lookup
@@ -103,7 +115,7 @@ class Columns:
                 import psycopg
 
                 with psycopg.Cursor(connection.connection) as cursor:
-                    cursor.execute(query.format(rows=self._unnest), [list(c) for c in zip(*rows, strict=True)])
+                    cursor.execute(query.format(rows=self._unnest), [*map(_array, zip(*rows, strict=True))])
                     return cursor.fetchall() if cursor.description else []
             # One statement for many rows, since executemany gives up the GIL for each row and must win it back.
             found = []

@@ -11,6 +11,7 @@ from tasks.store.base.threads import release_connection
 from tasks.store.recording.record import Batch, Receipt, record_all
 
 _GROUP = 2_000  # events
+_LULL, _GATHER = 0.003, 0.025  # seconds that a busy writer waits: for the next batch, and in all
 _FAILURE_KEPT = 60  # seconds; longer than a sender waits between tries
 
 Job = tuple[Batch, Future[Receipt]]
@@ -51,25 +52,29 @@ class Writer:
                 self._thread = None
 
     def _run(self) -> None:
-        running = True
+        running, busy = True, False
         while running:
-            group, running = self._gather()
+            group, running = self._gather(busy)
             if group:
                 _commit(group)
                 refused = isinstance(group[-1][1].exception(), OperationalError | InterfaceError)
                 self._failed_at = time.monotonic() if refused else None
+                busy = len(group) > 1 or not self._queue.empty()
         connection.close()
 
-    def _gather(self) -> tuple[list[Job], bool]:
+    def _gather(self, busy: bool) -> tuple[list[Job], bool]:
+        """A commit costs by the task more than by the event, so a busy writer waits a moment for more."""
         group: list[Job] = []
-        size = 0
+        size, deadline = 0, 0.0
         while size < _GROUP:
             try:
-                job = self._queue.get(block=not group)
+                job = self._queue.get(timeout=_LULL * (time.monotonic() < deadline) if group else None)
             except Empty:
                 break
             if job is None:
                 return group, False
+            if busy and not group:
+                deadline = time.monotonic() + _GATHER
             group.append(job)
             size += len(job[0].events)
         return group, True
