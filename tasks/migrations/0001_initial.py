@@ -92,6 +92,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("tasks", models.TextField()),
+                ("urgent", models.BooleanField()),
                 ("at", models.BigIntegerField()),
             ],
             options={

@@ -133,6 +133,7 @@ class Change(models.Model):
     """Tasks whose warnings and checks are yet to be derived. Written in the transaction that changed them."""
 
     tasks = models.TextField()  # JSON: task row ids
+    urgent = models.BooleanField()  # it may raise a warning or a check; else it can at most resolve an id
     at = models.BigIntegerField()
 
     class Meta:
