@@ -41,9 +41,14 @@ def longest_wait(server, batches, going_on):
 def until_warned(server, page, size):
     began = time.perf_counter()
     server.send(ev.cancel_request("source", at=10), ev.status("source", "canceled", at=11))
-    while f"{size:,} tasks may rest on" not in page.recv(began + 90 - time.perf_counter()):
+    shown = []
+    while True:
+        frame = page.recv(began + 90 - time.perf_counter())
+        if "tasks may rest on" in frame:
+            shown.append(time.perf_counter() - began)
+        if f"{size:,} tasks may rest on" in frame:
+            return shown[0], shown[-1]
         page.send("shown")
-    return time.perf_counter() - began
 
 
 def measure(run):
@@ -59,8 +64,8 @@ def measure(run):
                 page.send("shown")
                 warned = threads.submit(until_warned, server, page, size)
                 wait = longest_wait(server, load.batches(100_000), lambda warned=warned: not warned.done())
-            seconds = warned.result()
+            first, last = warned.result()
             assert count(server, "warning") == size
         name = f"Its cancel, with diamonds and cycles, {database}"
-        yield Row(name, "warnings on screen in under 2 s", f"{seconds:.1f} s", seconds < 2)
+        yield Row(name, "warnings on screen in under 2 s", f"the first in {first:.1f} s, all in {last:.1f} s", last < 2)
         yield Row(f"Ingest meanwhile, {database}", "no batch waits 1 s", f"{ms(wait)} at most", wait < 1)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tasks.models.derived import ChargeRow, CheckRow, EdgeRow, PieceRow, WarningRow
 from tasks.models.log import TaskRow
 from tasks.rules.spend import part_of, parts
+from tasks.store.deriving import warnings
 from tasks.store.deriving.derive import catch_up
 from tasks.store.keeping.rebuild import rebuild
 from tasks.store.reading import content
@@ -76,8 +77,10 @@ def send_in_batches(events, size):
 
 
 @pytest.fixture(autouse=True)
-def frequent_checkpoints(monkeypatch):
+def small_is_large(monkeypatch):
+    """So that these few events take the ways meant for long tasks and wide graphs."""
     monkeypatch.setattr(folding, "_CHECKPOINT_EVERY", 1)
+    monkeypatch.setattr(warnings, "_QUICK", 2)
 
 
 @seeded

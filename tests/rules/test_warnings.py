@@ -35,6 +35,14 @@ def test_a_pending_cancel_puts_at_risk_and_a_completion_clears():
     assert levels("d") == levels("e") == {}
 
 
+def test_a_page_leaves_a_wide_graph_to_the_job():
+    send(*producer("u", 0), *(ev.task(f"d{n}", references=["u"], at=2) for n in range(2100)))
+    assert catch_up(timeout=60)
+    send(ev.status("u", "canceled", at=6))
+    assert (catch_up(timeout=60), catch_up()) == (False, True)
+    assert len(impact(get_task("worker", "u", None).pk)) == 2100
+
+
 def test_a_failure_warns_too():
     send(*producer("u", 0), *producer("d", 2, "u"), ev.status("u", "failed", at=6))
     assert [(w["cause"], w["level"]) for w in task("d")["warnings"]] == [("failed", "likely")]

@@ -1,6 +1,8 @@
 """Bulk reads and writes, each in the form that its database is quickest at. The ORM costs too much for each event."""
 
+import threading
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -12,6 +14,7 @@ Row = Sequence[Any]
 
 # A few statement sizes only, so that SQLite's cache of prepared statements holds them all.
 _SIZES = (256, 64, 16, 4, 1)
+_turn = threading.Lock()
 
 
 def postgres() -> bool:
@@ -27,6 +30,17 @@ def select(query: str, *params: Any) -> list[Any]:
 def execute(query: str, *params: Any) -> None:
     with connection.cursor() as cursor:
         cursor.execute(query, params)
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """For threads that write without pause. SQLite's own lock is polled, so one of them could starve another."""
+    mine = not postgres() and _turn.acquire(timeout=1)  # Only a courtesy, so it can never deadlock.
+    try:
+        yield
+    finally:
+        if mine:
+            _turn.release()
 
 
 def hold_lock(key: int, shared: bool = False) -> None:

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from django.db import OperationalError, connection
-from django.db.models import Max
 from filelock import FileLock, Timeout
 
 from tasks.models.agents import Agent
@@ -32,19 +31,21 @@ _PATROL = 1.0  # seconds between looks for what another process has left
 
 
 def catch_up(timeout: float | None = None) -> bool:
-    """Derive all that was committed before the call. With a `timeout`, False if that could not be done in time."""
-    if (newest := Change.objects.aggregate(id=Max("id"))["id"]) is None:
-        return True
-    waiting = Change.objects.filter(id__lte=newest)
+    """Derive all that was committed before the call.
+
+    A `timeout` is for pages: they wait only for what is urgent, leave long work to the job, and get False if they
+    are behind.
+    """
+    [(newest,)] = select(f"SELECT MAX(id) FROM change {'' if timeout is None else 'WHERE urgent'}")
     deadline = None if timeout is None else time.monotonic() + timeout
-    while waiting.exists():
+    while newest is not None and Change.objects.filter(id__lte=newest).exists():
         if deadline is not None and time.monotonic() > deadline:
             return False
         with _turn() as mine:
             try:
                 if mine:
-                    _round()
-            except OperationalError:  # A full disk can still be read.
+                    _round(quick=timeout is not None)
+            except (OperationalError, warnings.TooMany):  # A full disk can still be read.
                 if timeout is None:
                     raise
                 return False
@@ -53,13 +54,22 @@ def catch_up(timeout: float | None = None) -> bool:
     return True
 
 
+def _take_a_round() -> bool:
+    """Whether there is more to do at once."""
+    if not Change.objects.exists():
+        return False
+    with _turn() as mine:
+        return mine and _round()
+
+
 async def keep_up() -> None:
     loop, woken = asyncio.get_running_loop(), asyncio.Event()
     stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
     try:
         while True:
             began = loop.time()
-            await in_thread(catch_up, _PATROL)
+            while await in_thread(_take_a_round):
+                began = loop.time()
             # Under load, fewer and larger rounds leave more to ingest. A reader that cannot wait catches up itself.
             await asyncio.sleep(min(max(_PAUSE, 10 * (loop.time() - began)), _LONGEST_PAUSE))
             await bell.wait(woken, _PATROL)
@@ -72,13 +82,15 @@ def mark_agent(agent: Agent) -> None:
     mark(list(TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)))
 
 
-def _round() -> None:
-    ids, changed = changes.oldest()
+def _round(quick: bool = False) -> bool:
+    """Whether the round was a full one."""
+    ids, changed, full = changes.oldest()
     changed |= graph.resolve_edges(changed)
     cancels.update(changed)
     checks.update(changed)
-    warnings.update(changed)
+    warnings.update(changed, quick)
     Change.objects.filter(id__among=ids).delete()
+    return full
 
 
 @contextmanager

@@ -17,13 +17,13 @@ _TARGETS = Columns(EdgeRow, "id target_id")
 _NOTHING: Mapping[str, int] = {}
 
 
-def descendants(pks: Collection[int]) -> set[int]:
-    """These tasks and all that rest on them. Ids alone: a depth or a path in the union would multiply on diamonds."""
+def descendants(pks: Collection[int], most: int = 2**62) -> set[int]:
+    """These tasks and those that rest on them, nearest first. Ids alone: depths or paths would multiply on diamonds."""
     query = f"""WITH RECURSIVE below(id) AS (
                     SELECT id FROM task WHERE id {among()}
                     UNION SELECT edge.task_id FROM edge JOIN below ON edge.target_id = below.id
-                ) SELECT id FROM below"""
-    return {pk for (pk,) in select(query, many(pks))}
+                ) SELECT id FROM below LIMIT %s"""
+    return {pk for (pk,) in select(query, many(pks), most)}
 
 
 def edges_below(dependents: Collection[int]) -> dict[int, list[Edge]]:

@@ -9,27 +9,41 @@ from tasks.models.derived import WarningRow
 from tasks.rules.lineage import SPREADING, Carrier, is_source, spread
 from tasks.rules.review import OPEN, REVIEW, about, standing
 from tasks.store.base import hints
-from tasks.store.base.sql import Columns, Row, among, many, select
+from tasks.store.base.sql import Columns, Row, among, in_turn, many, select
 from tasks.store.deriving import graph
 
 _WARNINGS = Columns(WarningRow, "task_id source_id level partial via_id depth declared discarded cleared standing open")
 _KEYS = Columns(WarningRow, "task_id source_id")
+_QUICK = 2_000  # dependents
 _SLICE = 10_000  # rows to a transaction, so that ingest gets its turn
 
 Warnings = dict[tuple[int, int], Row]  # by (task, source)
 
 
-def update(changed: Collection[int]) -> None:
+class TooMany(Exception):
+    """Deriving this would keep a page waiting."""
+
+
+def update(changed: Collection[int], quick: bool = False) -> None:
     if not (seeds := _concerned(changed)):
         return
-    region = graph.descendants(seeds)
+    most = len(seeds) + _QUICK
+    if len(region := graph.descendants(seeds, most)) == most:
+        if quick:
+            raise TooMany
+        _update(region - seeds, set())  # The nearest first, so that pages have something to show meanwhile.
+        region = graph.descendants(seeds)
+    _update(region, seeds)
+
+
+def _update(region: set[int], seeds: set[int]) -> None:
     wanted = _derive(region)
     query = f"SELECT {', '.join(_WARNINGS.names)} FROM warning WHERE task_id {among()}"
     stored = {(row[0], row[1]): row[2:] for row in select(query, many(region))}
     different = [key for key, warned in wanted.items() if stored.get(key) != warned]
     different += stored.keys() - wanted.keys()
     # The seeds go last and together: were this process to die, their old rows would lead the next one here again.
-    others = [key for key in different if key[0] not in seeds]
+    others = sorted(key for key in different if key[0] not in seeds)
     for start in range(0, len(others), _SLICE):
         _write(others[start : start + _SLICE], wanted)
     _write([key for key in different if key[0] in seeds], wanted)
@@ -51,7 +65,7 @@ def _concerned(changed: Collection[int]) -> set[int]:
 
 
 def _derive(region: set[int]) -> Warnings:
-    """The warnings on a region that has all its own descendants. What lies above it is taken as stored."""
+    """The warnings on a region. Those on the tasks that it rests on are taken as stored."""
     below = graph.edges_below(region)
     nodes = graph.nodes(region | below.keys())
     known = defaultdict(list)
@@ -74,7 +88,7 @@ def _derive(region: set[int]) -> Warnings:
 
 def _write(keys: list[tuple[int, int]], wanted: Warnings) -> None:
     if keys:
-        with transaction.atomic():
+        with in_turn(), transaction.atomic():
             _KEYS.delete([key for key in keys if key not in wanted])
             _WARNINGS.upsert([(*key, *wanted[key]) for key in keys if key in wanted], keys=2)
             hints.announce(pk for key in keys for pk in key)

@@ -142,7 +142,9 @@ def save(tasks: Collection[Open]) -> None:
         updates[changed].append((*row, *compress(copied, changed)))
     for changed, rows in updates.items():
         _update_of(changed).update(rows)
-    changes.mark([opened.pk for opened in tasks if opened.trail.notable])
+    notable = [opened for opened in tasks if opened.trail.notable]
+    urgent = any(may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
+    changes.mark([opened.pk for opened in notable], urgent)
     hints.announce(opened.pk for opened in tasks)
 
 

@@ -7,6 +7,7 @@ from queue import Empty, SimpleQueue
 
 from django.db import InterfaceError, OperationalError, connection
 
+from tasks.store.base.sql import in_turn
 from tasks.store.base.threads import release_connection
 from tasks.store.recording.record import Batch, Receipt, record_all
 
@@ -83,7 +84,8 @@ class Writer:
 def _commit(group: list[Job]) -> None:
     unrecorded = [(event, event.at, event.terms, event.carried) for batch, _ in group for event in batch.events]
     try:
-        receipts = record_all([batch for batch, _ in group])
+        with in_turn():
+            receipts = record_all([batch for batch, _ in group])
     except Exception as error:
         release_connection()
         if len(group) == 1 or isinstance(error, OperationalError | InterfaceError):
