@@ -4,6 +4,7 @@ from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
 from tasks.store.accounts import people
 from tasks.store.deriving.derive import catch_up
+from tasks.store.reading.attention import needing_attention
 from tasks.store.recording.record import decide
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
@@ -63,3 +64,10 @@ def test_only_the_demo_says_that_costs_are_simulated(operator, settings):
 def test_the_navigation_offers_only_what_the_role_allows(operator):
     text = text_of(operator.get("/"))
     assert "Agents" in text and "People" not in text and "Audit log" not in text
+
+
+def test_missing_policies_do_not_push_a_graver_check_off_the_overview(db):
+    send(ev.status("zombie", "canceled", at=0), ev.spend("zombie", "1", at=1))
+    send(*(event for n in range(9) for event in (ev.chunk(f"t{n}", "a", at=5), ev.status(f"t{n}", "canceled", at=6))))
+    catch_up()
+    assert needing_attention(None)["failing"].tasks[0].task.id == "zombie"

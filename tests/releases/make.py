@@ -45,6 +45,7 @@ def main(version):
         fill(server)
         (folder / "report.json").write_text(server.run("report").stdout)
         (folder / "export.jsonl.gz").write_bytes(gzip.compress(server.run("export").stdout.encode()))
+        server.run("shell", "-c", "Session.objects.all().delete()")
         server.run("backup", backup := Path(data, "backup"))
         (folder / "taskwake.sqlite3.gz").write_bytes(gzip.compress(backup.read_bytes()))
 

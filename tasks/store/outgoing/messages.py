@@ -65,11 +65,6 @@ def send_again(pk: int) -> bool:
     return bool(reopened)
 
 
-def sent_about(pk: int, purpose: str | None = None) -> list[Attempt]:
-    found = Attempt.objects.filter(task=pk).exclude(purpose=CANCEL).defer("message").order_by("pk")
-    return list(found if purpose is None else found.filter(purpose=purpose))
-
-
 def task_with_message(attempt: Attempt) -> str | None:
     """The task that another source has shown to hold this message."""
     since = TaskRow.objects.filter(agent=attempt.agent_id, last_at__gte=attempt.requested_at - EXPIRY).values("pk")

@@ -30,11 +30,13 @@ def needing_attention(scope: Scope, most: int = 4) -> dict[str, Some]:
     waiting, warned, failing = list(windows[: MOST_COUNTED + 1]), _latest_tasks(warnings), _latest_tasks(checks)
     last_stored = TaskRow.objects.filter(pk__among=warned[: 25 * most])
     newest = last_stored.order_by("-started_at", "-pk").values_list("pk", flat=True)
-    latest = checks.order_by("-since", "-task_id").values_list("task_id", flat=True)[: most * len(CHECKS)]
+    latest = checks.order_by("-since", "-task_id").values_list("task_id", flat=True)
+    some = most * len(CHECKS)
+    gravest = [*latest.exclude(name="no_policy")[:some], *latest[:some]]  # A missing policy can wait.
     kinds = {
         "windows": (len(waiting), waiting[:most]),
         "warned": (len(warned), list(newest[:most]) if warned else []),
-        "failing": (len(failing), list(dict.fromkeys(latest))[:most] if failing else []),
+        "failing": (len(failing), list(dict.fromkeys(gravest))[:most]),
     }
     found = {view.pk: view for view in views([pk for _, pks in kinds.values() for pk in pks], scope)}
     return {

@@ -66,10 +66,6 @@ def own_event(agent: str, task_id: str, body: dict[str, Any], id: str | None = N
     return read_event(raw, source=OPERATOR, agent=agent, limits=settings.LIMITS, trusted=True)
 
 
-def record_own(agent: str, task_id: str, body: dict[str, Any], id: str | None = None) -> Receipt:
-    return record(Batch([own_event(agent, task_id, body, id)]))
-
-
 def decision_event(agent: str, task_id: str, decision: Decision, id: str | None = None) -> Event:
     return own_event(agent, task_id, {"decision": msgspec.structs.asdict(decision)}, id)
 
