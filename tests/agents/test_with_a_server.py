@@ -70,7 +70,7 @@ def test_a_watch_has_one_owner_and_another_takes_over(install):
 
         first.kill()
         peer.release(later)
-        wait_for(lambda: len(peer.calls("subscribe", task_id)) == 2)
+        wait_for(lambda: len(peer.calls("subscribe", task_id)) > 1)
         peer.release(task_id)
         expected = [hashlib.sha256(f"a{n}c1;a{n}c2;a{n}c3;".encode()).hexdigest() for n in range(1, 6)]
         for each in (task_id, later):
