@@ -69,7 +69,9 @@ async def under_load(server, batches):
         rate = await streaming
         while len(delays) < len(sent) * len(pages):
             await asyncio.sleep(0.05)
-    await asyncio.gather(*(page.close() for page in pages), *viewers)
+    for viewer in viewers:
+        viewer.cancel()
+    await asyncio.gather(*(page.close() for page in pages))
     return rate, p95(delays), busy
 
 
