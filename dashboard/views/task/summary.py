@@ -10,6 +10,7 @@ from dashboard.views import whole_number
 from tasks.rules import events
 from tasks.rules.artifacts import status
 from tasks.rules.checks import CHECKS
+from tasks.rules.effects import moment
 from tasks.rules.policy import uses
 from tasks.rules.task import Output, Task
 from tasks.rules.units import Time
@@ -70,15 +71,16 @@ def _artifacts(task: Task, skip: int, most: int) -> dict[str, Any]:
     return {"artifacts": shown, "more_artifacts": skip + most if len(task.artifacts) > skip + most else None}
 
 
+_MOMENTS = {
+    "before": "before the request",
+    "window": "in the window",
+    "after": "after the end",
+    "unknown": "before the end",
+}
+
+
 def against_window(task: Task, at: Time) -> str:
-    window = task.window
-    if window is None:
-        return ""
-    if window.end is not None and at > window.end:
-        return "after the end"
-    if window.start is None:
-        return "before the end"
-    return "before the request" if at < window.start else "in the window"
+    return _MOMENTS.get(moment(task, at), "")
 
 
 def sources(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
