@@ -1,8 +1,10 @@
 """PostgreSQL and Redis go away and come back, under two processes that are taking events."""
 
+import json
 import signal
 
 import pytest
+from websockets.exceptions import ConnectionClosed
 
 from tests.faults.books import Sender, stored
 from tests.faults.steps import balance, live_page, note, under_way, until_told
@@ -84,3 +86,18 @@ def test_postgresql_restarted(services, pair, threads, how):
     pair[0].send(ev.chunk("source", "a"), ev.task("user", references=["source"]), agent=how.name)
     pair[1].send(ev.status("source", "canceled"), agent=how.name)
     wait_for(lambda: pair[0].task(how.name, "user")["warnings"], "a warning")
+
+
+def test_pages_are_live_again_after_an_outage_though_nobody_resends(services, pair):
+    (database, _), server = services, pair[0]
+    with live_page(server) as page, server.socket() as socket:
+        until_told(page)
+        database.stop()
+        try:
+            socket.send(json.dumps({"batch": 1, "events": [{"agent": "worker"} | ev.task("refused")]}))
+            with pytest.raises(ConnectionClosed):
+                socket.recv(60)
+            until_told(page, "stale")
+        finally:
+            database.start()
+        until_told(page)

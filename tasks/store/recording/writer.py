@@ -7,13 +7,14 @@ from queue import Empty, SimpleQueue
 
 from django.db import InterfaceError, OperationalError, connection
 
-from tasks.store.base.sql import in_turn
+from tasks.store.base.sql import in_turn, postgres
 from tasks.store.base.threads import release_connection
 from tasks.store.recording.record import Batch, Receipt, record_all
 
 _GROUP = 2_000  # events
 _LULL, _GATHER = 0.003, 0.025  # seconds that a busy writer waits: for the next batch, and in all
 _FAILURE_KEPT = 60  # seconds; longer than a sender waits between tries
+_AWAY = ("08", "57P")  # PostgreSQL's codes for a lost connection and a shutdown
 
 Job = tuple[Batch, Future[Receipt]]
 
@@ -29,7 +30,7 @@ class Writer:
 
     @property
     def failing(self) -> bool:
-        """The database has just refused events, and has taken none since."""
+        """The database has just refused events, and has taken none since. Readers notice an outage by themselves."""
         failed_at = self._failed_at
         return failed_at is not None and time.monotonic() - failed_at < _FAILURE_KEPT
 
@@ -58,8 +59,7 @@ class Writer:
             group, running = self._gather(busy)
             if group:
                 _commit(group)
-                refused = isinstance(group[-1][1].exception(), OperationalError | InterfaceError)
-                self._failed_at = time.monotonic() if refused else None
+                self._failed_at = time.monotonic() if _is_refusal(group[-1][1].exception()) else None
                 busy = len(group) > 1 or not self._queue.empty()
         connection.close()
 
@@ -79,6 +79,14 @@ class Writer:
             group.append(job)
             size += len(job[0].events)
         return group, True
+
+
+def _is_refusal(error: BaseException | None) -> bool:
+    """The database was there, and would not write."""
+    if not isinstance(error, OperationalError):
+        return False
+    code = getattr(error.__cause__, "sqlstate", None)
+    return not postgres() or (code is not None and not code.startswith(_AWAY))
 
 
 def _commit(group: list[Job]) -> None:
