@@ -130,6 +130,14 @@ def test_spend_total_charges_each_rise(path):
     assert [charge.amount for charge in charges()] == [100_000_000, 200_000_000, 50_000_000]
 
 
+def test_a_cost_that_was_summed_in_floats_is_read():
+    agents.save("worker", spend_total="usd")
+    send(update(1, {"usd": 0.1 + 0.2}))
+    send(update(1, {"shared": {"usage": {"cost": 0.1 + 0.2}}}), agent="opencode")
+    send(update(1, {PROTOLABS: {"costUsd": 0.1 + 0.2}}), agent="protolabs")
+    assert [figures(agent=agent)[3] for agent in ("worker", "opencode", "protolabs")] == ["0.3"] * 3
+
+
 def test_spend_total_is_found_on_an_updates_artifact_or_message():
     agents.save("worker", spend_total="usd")
     on_artifact, on_message = ev.chunk("t", "a", at=1), update(2, message="m", inside={"usd": 0.3})

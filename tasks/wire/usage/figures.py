@@ -1,10 +1,11 @@
 """Takes figures out of JSON that nobody vouches for. What is not a sound figure reads as absent."""
 
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 from tasks.rules.prices import Tokens
 from tasks.rules.units import MOST_MONEY, Money, to_money
+from tasks.wire.fields import as_decimal
 from tasks.wire.limits import Limits
 from tasks.wire.text import clean
 
@@ -56,10 +57,5 @@ def tokens(input: int | None, output: int | None, read: int | None = None, write
 
 
 def _number(value: object, most: int) -> Decimal | None:
-    if type(value) not in (int, float, str, Decimal):
-        return None
-    try:
-        number = Decimal(str(value))
-    except (InvalidOperation, ValueError):
-        return None
-    return number if number.is_finite() and 0 <= number <= most else None
+    number = as_decimal(value)
+    return number if number is not None and 0 <= number <= most else None
