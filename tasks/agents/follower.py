@@ -114,9 +114,13 @@ class Follower:
 
     async def _record(self, answer: bytes) -> str | None:
         snapshot = await intake.read_snapshot(self._agent, answer, POLL, self.id)
-        await intake.record_snapshot(self._agent, snapshot, streamed=self.stream is not None)
+        state = intake.state_in(snapshot.events)
+        await intake.hold_an_end(self._agent, snapshot, streamed=self.stream is not None)
+        if self.stream and state in TERMINAL:
+            await stop([self.stream])  # If it lags, it would append chunks that the snapshot has already.
+        await intake.record(snapshot)
         self._size, self.listed = len(answer), None
-        return intake.state_in(snapshot.events)
+        return state
 
     async def _fall_back_on_the_list(self, failure: CallFailed) -> str | None:
         """When the task cannot be had whole, its entry in the list at least has its state."""

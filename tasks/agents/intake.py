@@ -70,6 +70,11 @@ async def record(batch: Batch) -> None:
 
 
 async def record_snapshot(agent: Agent, snapshot: Batch, streamed: bool) -> None:
+    await hold_an_end(agent, snapshot, streamed)
+    await record(snapshot)
+
+
+async def hold_an_end(agent: Agent, snapshot: Batch, streamed: bool) -> None:
     """A reply or a poll can overtake a live source, so an end waits a moment for that source's own.
 
     `streamed`: a stream may be open. The log cannot tell until the stream has said something new.
@@ -80,7 +85,6 @@ async def record_snapshot(agent: Agent, snapshot: Batch, streamed: bool) -> None
             if not is_fed(await in_thread(watching.known, agent.pk, task_id), streamed):
                 break
             await asyncio.sleep(min(_HOLD_STEP, left))
-    await record(snapshot)
 
 
 def is_fed(task: Task | None, streamed: bool = False) -> bool:

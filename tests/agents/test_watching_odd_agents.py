@@ -1,10 +1,14 @@
+import asyncio
 import gzip
 import itertools
 import json
+import threading
 from dataclasses import replace
 
 import pytest
 
+from tasks.agents import intake
+from tasks.agents.follower import Follower
 from tasks.models.log import EventRow
 from tasks.store.outgoing import watching
 from tests.agents.scripted import STREAM, Raw, sse, task
@@ -50,6 +54,32 @@ def test_a_stream_that_stays_open_and_says_nothing_is_checked(scripted):
 
     follow_stream(scripted, pieces())
     until_state("t", "canceled")
+
+
+def test_a_stream_that_lags_behind_the_last_poll_adds_nothing_to_it(scripted, monkeypatch):
+    polled, over, record = threading.Event(), threading.Event(), intake.record
+
+    async def with_a_slow_commit(batch):
+        await record(batch)
+        if intake.state_in(batch.events) == "completed":
+            polled.set()
+            await asyncio.to_thread(wait_for, lambda: not Follower.open_streams)
+            over.set()
+
+    def pieces():
+        yield sse(chunk("one"))
+        polled.wait(45)
+        yield sse(chunk("two", append=True))
+
+    monkeypatch.setattr(intake, "record", with_a_slow_commit)
+    monkeypatch.setattr(intake, "HOLD_SECONDS", 0)
+    follow_stream(scripted, pieces())
+    wait_for(lambda: folded("t") and folded("t").artifacts)
+    whole = [{"artifactId": "a", "parts": [{"text": "onetwo"}]}]
+    scripted.answers["GetTask"] = lambda _: task("t", "COMPLETED", artifacts=whole)
+    watching.ask_now(pk_of("t"))
+    assert over.wait(45)
+    assert recording.task("t")["artifacts"][0]["bytes"] == len("onetwo")
 
 
 def test_a_compressed_stream_is_read(scripted):
