@@ -58,10 +58,10 @@ def test_a_silent_cancel_is_timed_after_its_request(py1):
     assert window["seconds"] > 0
 
 
-@pytest.mark.parametrize(("mode", "outcome"), [("stall", ("no_answer", None)), ("ignore", ("refused", True))])
-def test_a_cancel_that_comes_to_nothing_stays_pending(py03, mode, outcome):
+@pytest.mark.parametrize(("mode", "result", "delivered"), [("stall", "no_answer", None), ("ignore", "refused", True)])
+def test_a_cancel_that_comes_to_nothing_stays_pending(py03, mode, result, delivered):
     attempt = cancel(task_id := running(py03, mode, cancel_limit=1 if mode == "stall" else 60))
-    assert (attempt.result, attempt.delivered) == outcome
+    assert result_of(attempt, result).delivered is delivered
     wait_for(lambda: len(py03.calls("get", task_id)) >= 2)
     assert (folded(task_id).state, folded(task_id).outcome) == ("working", "pending")
     assert len(py03.calls("cancel", task_id)) == 1
@@ -69,7 +69,8 @@ def test_a_cancel_that_comes_to_nothing_stays_pending(py03, mode, outcome):
 
 def test_a_cancel_that_outlasts_our_patience_is_settled_by_asking(py1):
     task_id = running(py1, "stall", cancel_limit=1)
-    assert cancel(task_id).result == "no_answer"
+    result_of(cancel(task_id), "no_answer")
+    wait_for(lambda: py1.calls("cancel", task_id))
     py1.release(task_id)
     until_state(task_id, "canceled")
 
@@ -96,7 +97,8 @@ def test_a_request_waits_for_an_agent_that_is_down():
     register(f"http://127.0.0.1:{(port := free_port())}")
     make_known("t")
     attempt = cancel("t")
-    assert (attempt.label, attempt.delivered) == ("Unreachable, trying again", False)
+    wait_for(lambda: result_of(attempt).delivered is False, "the pause between two tries")
+    assert attempt.label == "Unreachable, trying again"
     assert "connection refused" in attempt.detail
     with start("js1", port=port):
         assert outbox.request_cancel("worker", "t", "operator", "now").pk == attempt.pk

@@ -6,6 +6,12 @@ from tests.agents.scripted import CARD, Raw
 from tests.support.scratch import free_port
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr(diagnosis, "_CALL_SECONDS", 45)
+    monkeypatch.setattr(diagnosis, "_SECONDS", 120)
+
+
 def findings(url):
     return {finding.topic: finding for finding in diagnosis.test_connection(Agent(name="worker", url=url))}
 

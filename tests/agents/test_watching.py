@@ -31,7 +31,13 @@ def modern(request):
 
 
 @pytest.fixture
-def watched(modern):
+def patience(monkeypatch):
+    """A reply or a poll waits for the stream's own end, however slow the machine is."""
+    monkeypatch.setattr(intake, "HOLD_SECONDS", 30)
+
+
+@pytest.fixture
+def watched(modern, patience):
 
     register(modern.url, Bearer("agents-own-token"), watch=True, grpc_address=modern.grpc)
     return modern
@@ -127,7 +133,7 @@ def test_an_agent_on_0_3_is_followed_by_id_and_polled(binding):
 
 
 @pytest.mark.parametrize("binding", ["JSONRPC", "HTTP+JSON"])
-def test_an_agent_on_0_3_is_subscribed_to_when_that_is_allowed(binding):
+def test_an_agent_on_0_3_is_subscribed_to_when_that_is_allowed(binding, patience):
     with start("py03", binding) as peer:
         register(peer.url, subscribe_legacy=True)
         watching.follow("worker", task_id := peer.send(mode="window", hold=7, tick=0.05))

@@ -1,5 +1,6 @@
 """What the demo shows, from really running its agents."""
 
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -49,7 +50,11 @@ def test_it_opens_with_stories_to_explore(demo, agent, check):
 
 
 def test_the_orchestrators_delegates_outlive_it(demo):
-    running = demo.find("orchestrator", lambda task: task["state"] == "working" and len(task["references"]) == 2)
+    def has_time_left(task):  # The indexer that it starts takes 50 s.
+        young = datetime.now(UTC) - datetime.fromisoformat(task["startedAt"]) < timedelta(seconds=35)
+        return young and task["state"] == "working" and len(task["references"]) == 2
+
+    running = demo.find("orchestrator", has_time_left)
     demo.cancel(running)
     task = demo.find("orchestrator", lambda task: task["taskId"] == running["taskId"] and task["state"] == "canceled")
     assert "delegate_still_running" in task["checks"]

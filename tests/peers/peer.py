@@ -40,7 +40,9 @@ def start(kind, bindings="JSONRPC", token=None, headers=None, advertise="", stre
             assert ready, f"The {kind} agent did not start:\n{os.pread(log.fileno(), 10_000, 0).decode()}"
             addresses = json.loads(ready)
             url = f"http://127.0.0.1:{addresses['port']}"
-            with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as http:
+            # These servers close a connection after five idle seconds, which can be just as the next call goes out.
+            unkept = httpx.Limits(max_keepalive_connections=0)
+            with httpx.Client(base_url=url, headers=headers, timeout=60, limits=unkept, trust_env=False) as http:
                 yield Peer(kind, url, addresses.get("grpc", ""), http, process)
         finally:
             process.kill()

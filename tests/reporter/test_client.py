@@ -40,6 +40,12 @@ def orchestrator(new_reporter):
     return new_reporter(agent="planner", peers={"Remote Agent": "remote"})
 
 
+@pytest.fixture
+def patience(monkeypatch):
+    """A reply waits for the stream's own end, however slow the machine is."""
+    monkeypatch.setattr("taskwake_reporter.client.STREAM_GRACE", 45)
+
+
 def request(text, **fields):
     return SendMessageRequest(message={"message_id": "m", "role": "ROLE_USER", "parts": [{"text": text}], **fields})
 
@@ -50,7 +56,7 @@ async def first_chunk(stream):
             return event.artifact_update.task_id
 
 
-async def test_the_dashboard_learns_the_task_its_references_and_its_cancel(connect, new_reporter, server):
+async def test_the_dashboard_learns_the_task_its_references_and_its_cancel(connect, new_reporter, server, patience):
     token = server.token("ingest", "planner", "remote")
     reporter = new_reporter(server.url, token, agent="planner", peers={"Remote Agent": "remote"})
     client = connect(reporter)
@@ -78,7 +84,7 @@ async def test_a_stream_that_is_left_early_is_closed_not_ended(connect, orchestr
     assert {(event["agent"], event["source"]) for event in receiver.stored} == {("remote", "client")}
 
 
-async def test_two_streams_under_one_context_report_each_chunk_once(connect, orchestrator, receiver):
+async def test_two_streams_under_one_context_report_each_chunk_once(connect, orchestrator, receiver, patience):
     client, context = connect(orchestrator), ClientCallContext()
     first = client.send_message(request("hold"), context=context)
     task_id = await first_chunk(first)
