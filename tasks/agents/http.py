@@ -12,7 +12,7 @@ from django.conf import settings
 
 from tasks.agents.bodies import Allowance, read_all
 from tasks.agents.failures import NoAnswer, Unreachable, quoted
-from tasks.agents.origin import origin_of
+from tasks.rules.origins import origin_of
 
 CONNECT_SECONDS = 5
 _REDIRECTS = 3

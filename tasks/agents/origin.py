@@ -3,28 +3,9 @@
 import ipaddress
 from urllib.parse import urljoin, urlsplit
 
-_PORTS = {"http": 80, "https": 443}
+from tasks.rules.origins import PORTS
+
 _CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
-
-
-def check_url(url: str) -> str:
-    """The URL to register. Raises ValueError with the cause."""
-    url = url.strip()
-    if origin_of(url) is None or not url.isprintable() or " " in url:
-        raise ValueError("The agent's URL must look like http://host:port or https://host/path.")
-    if "@" in urlsplit(url).netloc:
-        raise ValueError("The agent's URL must not hold a user or password. Give credentials separately.")
-    return url
-
-
-def origin_of(url: str) -> tuple[str, str, int] | None:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in _PORTS and parts.hostname:
-            return parts.scheme, parts.hostname, parts.port or _PORTS[parts.scheme]
-    except ValueError:
-        pass
-    return None
 
 
 def card_urls(registered: str) -> list[str]:
@@ -47,7 +28,7 @@ def pin(advertised: str, registered: str) -> str | None:
     except ValueError:
         return None
     home = urlsplit(registered)
-    if parts.scheme not in _PORTS or not (parts.hostname == home.hostname or _means_itself(parts.hostname or "")):
+    if parts.scheme not in PORTS or not (parts.hostname == home.hostname or _means_itself(parts.hostname or "")):
         return None
     return parts._replace(scheme=home.scheme, netloc=home.netloc, fragment="").geturl()
 

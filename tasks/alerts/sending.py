@@ -5,13 +5,14 @@ import re
 from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import msgspec
 from django.conf import settings
 from django.urls import reverse
 
 from tasks.models.alerts import Alert, Delivery
+from tasks.rules.origins import origin_of
 from tasks.rules.units import rfc3339
 from tasks.store.accounts import credentials
 from tasks.store.alerting import alerts
@@ -23,7 +24,7 @@ def check_url(url: str, webhook: bool) -> None:
     if not webhook:
         if len(_apprise(url)) != 1:
             raise ValueError("Apprise cannot read that as one URL. It looks like slack://… or mailto://….")
-    elif urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+    elif origin_of(url) is None:
         raise ValueError("A webhook's URL starts with https:// or http:// and names a host.")
 
 

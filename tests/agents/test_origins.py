@@ -1,6 +1,7 @@
 import pytest
 
-from tasks.agents.origin import check_url, pin
+from tasks.agents.origin import pin
+from tasks.store.accounts import agents
 from tasks.store.accounts.credentials import Bearer
 from tests.agents.scripted import CARD, Raw
 from tests.agents.steps import cancel, make_known, register
@@ -28,9 +29,9 @@ def test_only_the_path_is_taken_from_a_card(advertised, called):
 
 
 @pytest.mark.parametrize("url", ["agents.example", "ftp://a.example", "http://a.example:x", "http://me:pw@a.example"])
-def test_a_url_that_cannot_be_registered_is_refused(url):
-    with pytest.raises(ValueError, match="The agent's URL must"):
-        check_url(url)
+def test_a_url_that_cannot_be_registered_is_refused(db, url):
+    with pytest.raises(ValueError, match="url: it"):
+        agents.save("worker", url=url)
 
 
 @pytest.fixture

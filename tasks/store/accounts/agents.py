@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from tasks.models.agents import Agent
+from tasks.rules.origins import origin_of
 
 MOST_CANCEL_LIMIT = 30 * 86_400
 SETTINGS = (
@@ -38,26 +39,6 @@ def storable(text: str) -> bool:
     return "\0" not in text and not any("\ud800" <= character <= "\udfff" for character in text)
 
 
-def origin(url: str) -> tuple[str, str, int]:
-    """Raises ValueError, naming the cause, for anything but a plain HTTP address."""
-    try:
-        parts = urlsplit(url)
-        port = parts.port
-    except ValueError as error:
-        raise ValueError(f"url: {error}") from None
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("url: it must start with http:// or https:// and name a host")
-    if "@" in parts.netloc:
-        raise ValueError("url: it holds a user name or password; give credentials apart, so that they are encrypted")
-    if not url.isprintable() or " " in url:
-        raise ValueError("url: it holds a space or a control character")
-    return parts.scheme, parts.hostname, port or (443 if parts.scheme == "https" else 80)
-
-
-def same_origin(old: str, new: str) -> bool:
-    return bool(old and new) and origin(old) == origin(new)
-
-
 def visible(scope: frozenset[str] | None) -> QuerySet[Agent]:
     agents = Agent.objects.order_by("name")
     return agents if scope is None else agents.filter(name__in=scope)
@@ -75,7 +56,7 @@ def save(name: str, **changes: Any) -> Agent:
     """
     agent, created = Agent.objects.select_for_update().get_or_create(name=checked_name(name))
     model, derived_from = agent.model, (agent.cancel_limit, agent.automatic_references)
-    if "url" in changes and agent.url and not same_origin(agent.url, changes["url"]):
+    if "url" in changes and agent.url and origin_of(agent.url) != origin_of(changes["url"]):
         agent.credentials = agent.grpc_address = ""
     if changes.get("grpc_address", "") not in ("", agent.grpc_address):
         agent.credentials = ""
@@ -108,7 +89,7 @@ def differences(before: Agent | None, after: Agent) -> dict[str, object]:
 
 def _check(agent: Agent) -> None:
     if agent.url:
-        origin(agent.url)
+        _check_url(agent.url)
     elif agent.watch:
         raise ValueError("watch: it needs the agent's URL")
     if agent.grpc_address and not agent.url:
@@ -122,3 +103,12 @@ def _check(agent: Agent) -> None:
             raise ValueError(f"{label}: it must be plain text of at most {settings.LIMITS.name} characters")
     if agent.spend_total and "" in agent.spend_total.split("."):
         raise ValueError("spend total: it must be a dotted path, such as usage.cost")
+
+
+def _check_url(url: str) -> None:
+    if origin_of(url) is None:
+        raise ValueError("url: it must start with http:// or https:// and name a host; a port is a number up to 65535")
+    if "@" in urlsplit(url).netloc:
+        raise ValueError("url: it holds a user name or password; give credentials apart, so that they are encrypted")
+    if not url.isprintable() or " " in url:
+        raise ValueError("url: it holds a space or a control character")

@@ -4,11 +4,12 @@ import base64
 import hmac
 import re
 from typing import TypeAlias
-from urllib.parse import urlsplit
 
 import msgspec
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
+
+from tasks.rules.origins import origin_of
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]*")
 _HEADER_VALUE = re.compile(r"[ -~]+")
@@ -48,8 +49,7 @@ class OAuthClient(_Secret):
 
     def __post_init__(self) -> None:
         self.token_url = self.token_url.strip()
-        url = urlsplit(self.token_url)
-        if url.scheme not in ("http", "https") or not url.hostname:
+        if origin_of(self.token_url) is None:
             raise ValueError("The OAuth token URL must start with http:// or https:// and name a host.")
         if not (self.client_id and self.client_secret):
             raise ValueError("OAuth needs both a client id and a client secret.")

@@ -1,0 +1,16 @@
+"""A URL's origin. Credentials are kept for one and calls are held to one, so both must mean the same by it."""
+
+from urllib.parse import urlsplit
+
+PORTS = {"http": 80, "https": 443}
+
+
+def origin_of(url: str) -> tuple[str, str, int] | None:
+    """The scheme, host and port. None for anything but an HTTP address."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in PORTS and parts.hostname:
+            return parts.scheme, parts.hostname, parts.port or PORTS[parts.scheme]
+    except ValueError:
+        pass
+    return None
