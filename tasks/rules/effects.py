@@ -6,12 +6,11 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from tasks.rules.follow_ups import COMPENSATION, UNDER_WAY, stage
-from tasks.rules.task import Decided, Task
+from tasks.rules.task import Decided, Task, moment
 from tasks.rules.units import Time
 
 ACCEPT_EFFECT = "effect"  # a kind of decision; its subject is the effect's reference
 
-MOMENTS = ("before", "window", "after", "unknown")  # unknown: before the end, in a window with no known start
 STANDINGS = ("open", "undoing", "undo_failed", "undo_unconfirmed", "undone", "accepted")
 OPEN = STANDINGS[:4]
 
@@ -59,17 +58,6 @@ def entries(task: Task, reported: Iterable[Reported]) -> Iterator[Entry]:
             yield Entry(*facts, bool(repeated), standing, undone_by)
         else:
             yield Entry(*facts, False, "", None)
-
-
-def moment(task: Task, at: Time) -> str:
-    window = task.window
-    if window is None:
-        return ""
-    if window.end is not None and at > window.end:
-        return "after"
-    if window.start is None:
-        return "unknown"
-    return "before" if at < window.start else "window"
 
 
 def label(kind: str, key: str | None) -> str:

@@ -10,6 +10,7 @@ from tasks.rules.prices import Tokens
 from tasks.rules.units import ALWAYS, Money, Time
 
 Outcome: TypeAlias = Literal["pending", "honored", "not_honored", "too_late"]
+MOMENTS = ("before", "window", "after", "unknown")  # unknown: before the end, in a window with no known start
 
 
 class Window(NamedTuple):
@@ -167,6 +168,18 @@ class Task(Struct, omit_defaults=True):
     def decided(self, kind: str) -> dict[str, Decided]:
         """The decisions of one kind that stand, by subject."""
         return {entry.decision.subject: entry for entry in self.decisions if entry.decision.kind == kind}
+
+
+def moment(task: Task, at: Time) -> str:
+    """Where a time falls against the task's window: one of MOMENTS, or "" if it has none."""
+    window = task.window
+    if window is None:
+        return ""
+    if window.end is not None and at > window.end:
+        return "after"
+    if window.start is None:
+        return "unknown"
+    return "before" if at < window.start else "window"
 
 
 class Charge(NamedTuple):

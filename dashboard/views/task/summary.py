@@ -10,9 +10,8 @@ from dashboard.views import whole_number
 from tasks.rules import events
 from tasks.rules.artifacts import status
 from tasks.rules.checks import CHECKS
-from tasks.rules.effects import moment
 from tasks.rules.policy import uses
-from tasks.rules.task import Output, Task
+from tasks.rules.task import Output, Task, moment
 from tasks.rules.units import Time
 from tasks.store.accounts.access import Principal
 from tasks.store.reading.queries import TaskView

@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 
 from tasks.models.effects import LedgerRow
 from tasks.models.log import TaskRow
-from tasks.rules.effects import ACCEPT_EFFECT, MOMENTS, OPEN, STANDINGS
+from tasks.rules.effects import ACCEPT_EFFECT, OPEN, STANDINGS
 from tasks.rules.follow_ups import COMPENSATION
-from tasks.rules.task import Decided, Task
+from tasks.rules.task import MOMENTS, Decided, Task
 from tasks.store.deriving import graph
 from tasks.store.reading.queries import Ref, Scope, refs
 from tasks.store.reading.search import LONGEST_SEARCH, moment
