@@ -23,6 +23,7 @@ STATES = (
     "unknown",
 )
 TERMINAL = frozenset({"completed", "canceled", "failed", "rejected"})
+NOT_ENDED = tuple(state for state in STATES if state not in TERMINAL)
 
 # Where an event came from.
 REPORTER: Final = "reporter"  # code inside the agent

@@ -14,7 +14,7 @@ from dashboard.views import asked_task, problem
 from dashboard.views.cancel.offer import stay
 from tasks import clock
 from tasks.store.accounts import audit
-from tasks.store.outgoing import outbox
+from tasks.store.outgoing import outbox, watching
 from tasks.store.reading.queries import TaskView
 
 
@@ -31,7 +31,7 @@ class StopForm(forms.Form):
 @require_POST
 def ask(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    return _act(request, view, "task.ask", lambda: outbox.ask_now(view.pk))
+    return _act(request, view, "task.ask", lambda: watching.ask_now(view.pk))
 
 
 @requires("operator")
@@ -41,7 +41,7 @@ def stop_tracking(request: Request) -> HttpResponse:
     task, form = view.task, StopForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         by, reason = request.principal.name, form.cleaned_data["reason"]
-        return _act(request, view, "tracking.stop", lambda: outbox.stop_tracking(view.pk, by, reason), reason)
+        return _act(request, view, "tracking.stop", lambda: watching.stop_tracking(view.pk, by, reason), reason)
     context = {"task": task, "url": task_url(task.agent, task.id), "form": form, "now": clock.now()}
     return render(request, "cancel/stop_tracking.html", context, status=400 if form.is_bound else 200)
 
@@ -50,7 +50,7 @@ def stop_tracking(request: Request) -> HttpResponse:
 @require_POST
 def resume_tracking(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    return _act(request, view, "tracking.resume", lambda: outbox.resume_tracking(view.pk, request.principal.name, ""))
+    return _act(request, view, "tracking.resume", lambda: watching.resume_tracking(view.pk, request.principal.name, ""))
 
 
 def _act(request: Request, view: TaskView, action: str, act: Callable[[], None], reason: str = "") -> HttpResponse:

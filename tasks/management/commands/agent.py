@@ -75,11 +75,11 @@ class Command(TaskwakeCommand):
             raise CommandError("Part of the connection does not work.")
 
     def follow(self, name: str, task_id: str, **options: Any) -> None:
-        from tasks.store.outgoing import outbox, watching
+        from tasks.store.outgoing import refusals, watching
 
         try:
             watching.follow(_known(name).name, task_id)
-        except outbox.NoAgentUrl as error:
+        except refusals.NoAgentUrl as error:
             raise CommandError(error) from None
         audit.log(COMMAND_LINE, "task.follow", f"{name}/{task_id}")
         self.say("The running dashboard will now ask the agent about this task.")

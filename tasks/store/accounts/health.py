@@ -15,6 +15,7 @@ from tasks.models.agents import Agent
 from tasks.models.health import Heard, Refusal
 from tasks.rules.units import Time
 from tasks.store.accounts.agents import storable
+from tasks.store.base.threads import in_thread
 
 FLUSH_EVERY = 1.0  # seconds
 MOST_CAUSES = 20  # for one agent; a cause may quote the event, so there is no natural bound
@@ -115,8 +116,6 @@ def _count(agent: int, causes: dict[str, int]) -> None:
 
 
 async def flush_forever() -> None:
-    from tasks.store.base.threads import in_thread
-
     while True:
         await asyncio.sleep(FLUSH_EVERY)
         await in_thread(flush)

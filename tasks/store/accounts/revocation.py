@@ -12,6 +12,7 @@ from django.utils import timezone
 from tasks.models.access import Person
 from tasks.store.accounts.access import Principal, live_tokens, token_principal
 from tasks.store.accounts.people import person_principal
+from tasks.store.base.threads import in_thread
 
 ASK_EVERY = 1.0  # seconds
 logger = logging.getLogger(__name__)
@@ -54,8 +55,6 @@ class _Watch:
                 self.asking = None
 
     async def _ask(self) -> None:
-        from tasks.store.base.threads import in_thread
-
         while True:
             await asyncio.sleep(ASK_EVERY)
             try:

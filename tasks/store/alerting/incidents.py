@@ -12,7 +12,7 @@ from tasks.models.derived import ChargeRow, CheckRow, WarningRow
 from tasks.models.health import Heard
 from tasks.models.log import TaskRow
 from tasks.rules.checks import CHECKS
-from tasks.rules.events import STATES, TERMINAL
+from tasks.rules.events import NOT_ENDED
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time, money_text, rfc3339
 from tasks.store.alerting import alerts
@@ -23,7 +23,6 @@ from tasks.store.reading.queries import TaskView
 _NEWS = 24 * 3600 * SECOND  # Anything older is history that was imported, and wakes nobody.
 _GATHER = 300 * SECOND  # Further warnings from one task wait this long, and then share an alert.
 _AT_ONCE = 200
-_RUNNING = sorted(set(STATES) - TERMINAL)
 
 
 def scan() -> None:
@@ -86,7 +85,7 @@ def _recent(at: Time | None) -> bool:
 
 def _spending(agents: Mapping[str, Agent], limits: Mapping[str, Limit]) -> Iterator[Alert]:
     charged = ChargeRow.objects.filter(at__gt=now() - burn.SPAN).values_list("task_id", flat=True)
-    running = TaskRow.objects.filter(state__in=_RUNNING, last_at__gt=now() - _NEWS).values_list("pk", flat=True)
+    running = TaskRow.objects.filter(state__in=NOT_ENDED, last_at__gt=now() - _NEWS).values_list("pk", flat=True)
     pks = sorted({*charged, *running})
     for start in range(0, len(pks), 1000):
         tasks = graph.folded(pks[start : start + 1000])

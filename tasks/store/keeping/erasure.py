@@ -13,8 +13,9 @@ from tasks.models.derived import CheckRow, WarningRow
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.outbox import Attempt
 from tasks.rules.events import Decision
+from tasks.rules.periods import DAY
 from tasks.rules.policy import ERASED, content_mark
-from tasks.rules.units import SECOND, Time
+from tasks.rules.units import Time
 from tasks.store.accounts import audit
 from tasks.store.accounts.access import Principal
 from tasks.store.base import text_index
@@ -32,8 +33,7 @@ logger = logging.getLogger(__name__)
 _RAW = Columns(EventRow, "id raw")
 MOST_DAYS = 36_500
 _SLICE = 50  # tasks to a transaction, and events to a read
-_DAY = 86_400 * SECOND
-_HOUR = 3600
+_PAUSE_SECONDS = 3600
 
 
 def erase(principal: Principal, pk: int, reason: str) -> None:
@@ -50,7 +50,7 @@ def erase(principal: Principal, pk: int, reason: str) -> None:
 
 def expire(days: int) -> Iterator[int]:
     """Erase what is settled and has been quiet for that long. Yields the number of tasks of each step."""
-    cutoff, last = now() - min(days, MOST_DAYS) * _DAY, 0
+    cutoff, last = now() - min(days, MOST_DAYS) * DAY, 0
     derive.catch_up()
     while pks := list(_expired(cutoff).filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
         with transaction.atomic():
@@ -64,7 +64,7 @@ def expire(days: int) -> Iterator[int]:
 
 def count_expired(days: int) -> int:
     derive.catch_up()
-    return _expired(now() - days * _DAY).count()
+    return _expired(now() - days * DAY).count()
 
 
 def _expired(cutoff: Time) -> QuerySet[TaskRow]:
@@ -90,7 +90,7 @@ async def keep_retention() -> None:
             total += count
         if total:
             logger.info("Retention dropped the content of old tasks", extra={"tasks": total})
-        await asyncio.sleep(_HOUR)
+        await asyncio.sleep(_PAUSE_SECONDS)
 
 
 def _erase(tasks: Collection[folding.Open], by: str, reason: str) -> None:

@@ -11,7 +11,7 @@ from tasks.clock import now
 from tasks.models.bulk import BulkCancel, Target
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Attempt
-from tasks.rules.events import STATES, TERMINAL
+from tasks.rules.events import NOT_ENDED
 from tasks.rules.targets import Handled, Role
 from tasks.store.accounts import audit
 from tasks.store.accounts.access import Principal
@@ -120,7 +120,7 @@ def _in_scope(pks: Collection[int], scope: Scope) -> list[int]:
 
 
 def _not_ended(filters: Filters, scope: Scope) -> QuerySet[TaskRow]:
-    return matching(filters, scope).filter(state__in=[state for state in STATES if state not in TERMINAL])
+    return matching(filters, scope).filter(state__in=NOT_ENDED)
 
 
 def _running(rows: QuerySet[TaskRow], most: int | None = None) -> Running:

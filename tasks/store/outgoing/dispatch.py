@@ -50,12 +50,12 @@ def claim(owner: str, in_flight: Mapping[int, int], most: int) -> list[Claim]:
     return claims
 
 
-def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent: bool = True) -> bool:
-    """Record the outcome of a try. False when the claim was lost meanwhile, and the outcome is another's to record."""
+def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent: bool = True) -> None:
+    """Record the outcome of a try, unless the claim was lost meanwhile: it is then another's to record."""
     with transaction.atomic():
         mine = Attempt.objects.select_for_update().filter(pk=attempt.pk, open=True, owner=attempt.owner).first()
         if mine is None:
-            return False
+            return
         mine.in_doubt |= result == Result.NO_ANSWER
         if not (sent or mine.in_doubt):
             mine.sent_at = None
@@ -66,7 +66,6 @@ def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent
             hints.announce([mine.task_id])
         else:
             _close(mine, result, detail)
-    return True
 
 
 def _unclaimed(owner: str) -> QuerySet[Attempt]:

@@ -32,7 +32,7 @@ def send_message(
     about: int,
     by: str,
     reason: str,
-    context: dict[str, Any] | None = None,
+    context: dict[str, Any],
 ) -> Attempt:
     """`message` is A2A 1.0 JSON. A message id that is already stored stands for a repeated request."""
     to = Agent.objects.filter(name=agent).exclude(url="").first()
@@ -47,7 +47,7 @@ def send_message(
         "requested_at": now(),
         "expires_at": now() + EXPIRY,
         "message": json.dumps({**message, "messageId": message_id, "role": "ROLE_USER"}),
-        "context": context or {},
+        "context": context,
     }
     attempt, created = Attempt.objects.get_or_create(request_id=message_id, defaults=fields)
     attempt.repeat = not created

@@ -16,24 +16,9 @@ from tasks.rules.units import SECOND
 from tasks.store.base.bell import Bell
 from tasks.store.outgoing import watching
 from tasks.store.outgoing.refusals import CannotCancel, NoAgentUrl, TaskEnded, TaskUnknown
-from tasks.store.outgoing.watching import ask_now, resume_tracking, stop_tracking, tracking
 from tasks.store.recording import folding
 from tasks.store.recording.record import Batch, own_event, record
 from tasks.wire.text import clean
-
-__all__ = [
-    "CannotCancel",
-    "NoAgentUrl",
-    "TaskEnded",
-    "TaskUnknown",
-    "ask_now",
-    "attempts",
-    "request_cancel",
-    "request_cancels",
-    "resume_tracking",
-    "stop_tracking",
-    "tracking",
-]
 
 EXPIRY = 600 * SECOND  # Sent any later, a request would surprise whoever made it.
 _AT_ONCE = 500  # A transaction of this many tasks keeps other writers waiting only briefly.

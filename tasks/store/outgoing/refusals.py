@@ -13,7 +13,6 @@ class TaskUnknown(CannotCancel):
 class TaskEnded(CannotCancel):
     def __init__(self, state: str) -> None:
         super().__init__(f"The task has already ended: it is {state}.")
-        self.state = state
 
 
 class NoAgentUrl(CannotCancel):

@@ -14,7 +14,7 @@ from tasks.models.agents import Agent
 from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Follow, Watch
-from tasks.rules.events import STATES, TERMINAL, Decision, Event
+from tasks.rules.events import NOT_ENDED, Decision, Event
 from tasks.rules.task import Task
 from tasks.rules.units import Time
 from tasks.store.base import hints
@@ -26,7 +26,6 @@ from tasks.wire.text import clean
 
 TRACKING = "tracking"  # the kind of decision
 MOST_TASKS = 10_000  # Of each kind that is wanted, the newest.
-_LIVE_STATES = [state for state in STATES if state not in TERMINAL]
 
 bell = Bell()
 
@@ -146,7 +145,7 @@ def wanted(agents: Collection[Agent]) -> dict[int, dict[str, Want]]:
     if finished := list(notes.filter(Exists(ended), asked_at=None).values_list("pk", flat=True)):
         Follow.objects.filter(pk__among=finished, asked_at=None).delete()
 
-    live = TaskRow.objects.filter(agent__among=pks, state__in=_LIVE_STATES)
+    live = TaskRow.objects.filter(agent__among=pks, state__in=NOT_ENDED)
     closed = CheckRow.objects.filter(name="stream_closed_unresolved").values("task")
     kinds = {
         "watched": live.filter(agent__among=[agent.pk for agent in agents if agent.watch]),

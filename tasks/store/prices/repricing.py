@@ -80,9 +80,9 @@ def remove_price(by: Principal, model: str) -> bool:
     return bool(removed)
 
 
-def price_agent(agent: Agent) -> int:
+def price_agent(agent: Agent) -> None:
     """For when an agent has been given a default model."""
-    return _price(_unpriced().filter(task__agent=agent))
+    _price(_unpriced().filter(task__agent=agent))
 
 
 def unpriced(scope: frozenset[str] | None, limit: int) -> list[Unpriced]:

@@ -4,12 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Collection
 from typing import NamedTuple
 
-from tasks.rules.task import Ledger, Task
+from tasks.models.derived import ChargeRow
+from tasks.rules.task import Task
 from tasks.rules.units import Time
 from tasks.store.base.sql import among, many, select
+from tasks.store.reading.detail import window_ledgers
 from tasks.store.reading.queries import Ref, Scope
-
-_HALF = 2**32  # Amounts are summed in halves, so that no sum overflows.
 
 
 class Delegates(NamedTuple):
@@ -72,17 +72,9 @@ def of(pks: Collection[int], scope: Scope) -> Delegates:
 
 def spent_since(pks: Collection[int], start: Time) -> Spent:
     """A charge that spans the moment is uncertain, as on a task's own window."""
-    query = f"""SELECT currency, start >= %s, SUM(amount / {_HALF}), SUM(amount %% {_HALF}), SUM(unpriced)
-                FROM charge WHERE task_id {among()} AND at >= %s GROUP BY 1, 2"""
-    ledgers: dict[str, Ledger] = defaultdict(lambda: Ledger(window_reported=True))
-    tokens = Ledger()
-    for currency, inside, high, low, unpriced in select(query, start, many(pks), start):
-        part = "window" if inside else "uncertain"
-        setattr(tokens, part, getattr(tokens, part) + max(0, int(unpriced)))
-        if high is not None:
-            setattr(ledgers[currency], part, int(high) * _HALF + int(low))
+    ledgers, tokens = window_ledgers(ChargeRow.objects.filter(task__among=pks), start, None)
     query = (
         f"SELECT COUNT(*) FROM task WHERE id {among()} AND NOT EXISTS (SELECT 1 FROM charge WHERE task_id = task.id)"
     )
     [(silent,)] = select(query, many(pks))
-    return Spent(Task("", "", requested_at=start, ledgers=dict(ledgers), unpriced=tokens), silent)
+    return Spent(Task("", "", requested_at=start, ledgers=ledgers, unpriced=tokens), silent)

@@ -69,8 +69,13 @@ def cancel_requests(view: TaskView, most: int) -> list[Event]:
 
 def as_if_requested_at(view: TaskView, start: Time) -> Task:
     """The task with the window's spend counted from a later request."""
-    end = view.task.ended_at
-    rows, inside = ChargeRow.objects.filter(task=view.pk, at__gte=start), Q(start__gte=start)
+    ledgers, tokens = window_ledgers(ChargeRow.objects.filter(task=view.pk), start, view.task.ended_at)
+    return msgspec.structs.replace(view.task, requested_at=start, ledgers=ledgers, unpriced=tokens)
+
+
+def window_ledgers(charged: QuerySet[ChargeRow], start: Time, end: Time | None) -> tuple[dict[str, Ledger], Ledger]:
+    """What falls in or across a window: the money by currency, and the tokens that have no price."""
+    rows, inside = charged.filter(at__gte=start), Q(start__gte=start)
     if end is not None:
         rows, inside = rows.exclude(start__gte=end, at__gt=end), inside & Q(at__lte=end)
     ledgers: dict[str, Ledger] = defaultdict(lambda: Ledger(window_reported=True))
@@ -82,7 +87,7 @@ def as_if_requested_at(view: TaskView, start: Time) -> Task:
             setattr(tokens, part, getattr(tokens, part) + max(0, int(unpriced)))
             if high is not None:
                 setattr(ledgers[currency], part, int(high) * _HALF + int(low))
-    return msgspec.structs.replace(view.task, requested_at=start, ledgers=dict(ledgers), unpriced=tokens)
+    return dict(ledgers), tokens
 
 
 def edges_from(pk: int, targets: set[int]) -> dict[int, Edge]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from re import ASCII, fullmatch
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -13,6 +12,7 @@ from tasks.rules.effects import ACCEPT_EFFECT, OPEN, STANDINGS
 from tasks.rules.follow_ups import COMPENSATION
 from tasks.rules.task import MOMENTS, Decided, Task
 from tasks.store.deriving import graph
+from tasks.store.reading import cursors
 from tasks.store.reading.queries import Ref, Scope, refs
 from tasks.store.reading.search import LONGEST_SEARCH, moment
 from tasks.store.settling import follow_ups
@@ -89,14 +89,9 @@ def matching(filters: Filters, scope: Scope) -> QuerySet[LedgerRow]:
 
 def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50) -> Page:
     """Newest first."""
-    rows = matching(filters, scope)
-    if cursor:
-        if not (position := fullmatch(r"(-?\d{1,18})_(\d{1,18})", cursor, ASCII)):
-            raise ValueError(f"cursor: {cursor[:80]!r} was not given by this server")
-        at, pk = map(int, position.groups())
-        rows = rows.filter(Q(at__lt=at) | Q(pk__lt=pk), at__lte=at)
+    rows = matching(filters, scope).filter(cursors.past(cursor))
     found = list(rows.order_by("-at", "-pk")[: limit + 1])
-    after = f"{found[limit - 1].at}_{found[limit - 1].pk}" if len(found) > limit else None
+    after = cursors.of(found[limit - 1].at, found[limit - 1].pk) if len(found) > limit else None
     return Page(_lines(found[:limit], scope), after)
 
 

@@ -1,11 +1,10 @@
 """Reading what cancels came to: an agent's habits, sums over time, and the tasks behind them."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 import msgspec
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, QuerySet
 
 from tasks.models.agents import Agent
 from tasks.models.cancels import CancelRow, TallyRow
@@ -14,6 +13,7 @@ from tasks.rules.periods import WEEK
 from tasks.rules.tally import Tally
 from tasks.rules.units import Time
 from tasks.store.deriving.cancels import decode_tally
+from tasks.store.reading import cursors
 from tasks.store.reading.queries import Scope
 from tasks.wire.text import clean
 
@@ -67,14 +67,10 @@ def page(selection: Selection, mark: str, cursor: str, limit: int) -> tuple[list
     rows = chosen(CancelRow, selection).filter(at__gte=selection.since, at__lt=selection.until)
     if mark:
         rows = rows.filter(marks__contains=f" {mark} ")
-    if cursor:
-        if not (position := re.fullmatch(r"(-?\d{1,18})_(\d{1,18})", cursor, re.ASCII)):
-            raise ValueError(f"cursor: {cursor[:80]!r} was not given by this server")
-        at, pk = map(int, position.groups())
-        rows = rows.filter(Q(at__lt=at) | Q(pk__lt=pk), at__lte=at)
+    rows = rows.filter(cursors.past(cursor))
     stored = rows.order_by("-at", "-pk").values_list("at", "agent__name", "type", "tally", "pk")[: limit + 1]
     found = [Entry(at, agent, type, decode_tally(text), pk) for at, agent, type, text, pk in stored]
-    return found[:limit], f"{found[limit - 1].at}_{found[limit - 1].pk}" if len(found) > limit else ""
+    return found[:limit], cursors.of(found[limit - 1].at, found[limit - 1].pk) if len(found) > limit else ""
 
 
 def every(selection: Selection, mark: str = "") -> Iterator[list[Entry]]:
