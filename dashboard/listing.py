@@ -9,9 +9,10 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from dashboard import wording
+from dashboard.views.downloads import time
 from tasks.rules.lineage import SPREADING
 from tasks.rules.spend import Parts, parts
-from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
+from tasks.rules.units import SECOND, Money, Time, money_text
 from tasks.store.reading.queries import TaskView
 
 COLUMNS = (
@@ -66,8 +67,8 @@ def table(pages: Iterable[list[TaskView]]) -> Iterator[list[Any]]:
         for view in page:
             task = view.task
             start, end = task.requested_at, task.ended_at
-            before = [task.agent, task.id, task.context_id, task.type, task.state, _time(task.first_at), _time(end)]
-            before += [task.outcome, _time(task.late_request_at if task.outcome == "too_late" else start)]
+            before = [task.agent, task.id, task.context_id, task.type, task.state, time(task.first_at), time(end)]
+            before += [task.outcome, time(task.late_request_at if task.outcome == "too_late" else start)]
             seconds = None if start is None or end is None else Decimal(end - start) / SECOND
             after = [
                 task.unpriced.total if task.unpriced else None,
@@ -85,7 +86,3 @@ def table(pages: Iterable[list[TaskView]]) -> Iterator[list[Any]]:
                     *(a if a is None else Decimal(money_text(a)) for a in amounts),
                     *after,
                 ]
-
-
-def _time(at: Time | None) -> str | None:
-    return None if at is None else rfc3339(at)

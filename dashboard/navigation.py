@@ -1,8 +1,8 @@
-"""The navigation: an entry shows when its URL exists and the viewer's role allows it."""
+"""The navigation: an entry shows when the viewer may open its page."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.urls import NoReverseMatch, resolve, reverse
+from django.urls import resolve, reverse
 
 from tasks.api.identity import shortfall
 from tasks.store.accounts.access import Principal
@@ -48,10 +48,7 @@ def links(principal: Principal, path: str) -> dict[str, list[Link]]:
     groups: dict[str, list[Link]] = {}
     for heading, entries in GROUPS.items():
         for entry in entries:
-            try:
-                url = reverse(entry.url_name)
-            except NoReverseMatch:
-                continue
+            url = reverse(entry.url_name)
             if _admits(url, principal):
                 current = path == url or (url != "/" and path.startswith(url.rstrip("/") + "/"))
                 groups.setdefault(heading, []).append(Link(entry, url, current))
@@ -60,5 +57,5 @@ def links(principal: Principal, path: str) -> dict[str, list[Link]]:
 
 def _admits(url: str, principal: Principal) -> bool:
     """Asks the view itself, so that no entry leads to a refusal."""
-    view = resolve(url).func
-    return not shortfall(principal, getattr(view, "required_role", "viewer"), getattr(view, "every_agent", False))
+    view: Any = resolve(url).func
+    return not shortfall(principal, view.required_role, view.every_agent)

@@ -118,7 +118,7 @@ def money(amount: Money, currency: str = "USD", rounding: str = ROUND_HALF_UP) -
 
 
 def duration(micros: int) -> str:
-    """Mirrored by `duration` in static/js/time.js, for clocks that run."""
+    """Clocks that run are worded by `duration` in static/js/time.js, in the same units."""
     micros = max(0, micros)
     if 0 < micros < SECOND:
         return f"{micros // 1000 or '<1'} ms"

@@ -32,18 +32,18 @@ def across(place: int, start: int = 0) -> str:
     return f"{100 * (place - start) / WIDTH:g}%"
 
 
-@register.inclusion_tag("timeline/figure.html", takes_context=True)
-def cancel_timeline(context: template.Context, view: TaskView, *scope: Scope) -> dict[str, Any]:
+@register.inclusion_tag("timeline/figure.html")
+def cancel_timeline(view: TaskView, scope: Scope) -> dict[str, Any]:
     task = view.task
     effects = [_effect(task, done) for done in history.effects(view.pk)]
-    readers, more = history.readers(view.pk, _scope(context, scope), MOST_READ)
+    readers, more = history.readers(view.pk, scope, MOST_READ)
     found = timeline(task, history.spans(view.pk), effects, readers, clock.now())
     return {"task": task, "timeline": found, "state": wording.STATES[task.state], "cut_at": more and MOST_READ}
 
 
-@register.inclusion_tag("lineage/compact.html", takes_context=True)
-def lineage_compact(context: template.Context, view: TaskView, *scope: Scope) -> dict[str, Any]:
-    around = neighbourhood.around_task(view.pk, _scope(context, scope), MOST_READ)
+@register.inclusion_tag("lineage/compact.html")
+def lineage_compact(view: TaskView, scope: Scope) -> dict[str, Any]:
+    around = neighbourhood.around_task(view.pk, scope, MOST_READ)
     asked = Asked(view.task.agent, view.task.id)
     return {"asked": asked, "around": around, "picture": compact(around, asked) if around.links else None}
 
@@ -56,13 +56,6 @@ def lineage_url(agent: str, task_id: str) -> str:
 @register.simple_tag
 def context_lineage_url(context_id: str) -> str:
     return f"{reverse('lineage')}?{urlencode({'context': context_id})}"
-
-
-def _scope(context: template.Context, given: tuple[Scope, ...]) -> Scope:
-    """None means every agent, so a scope that is missing must be an error and not a default."""
-    if given:
-        return given[0]
-    return context["scope"] if "scope" in context else context["request"].principal.agents
 
 
 def _effect(task: Task, done: history.Done) -> Mark:

@@ -3,11 +3,14 @@
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from tasks.store.accounts.access import Principal
 from tasks.store.reading.queries import TaskView, get_task
+
+form_view = require_http_methods(["GET", "HEAD", "POST"])
 
 
 def problem(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
@@ -23,6 +26,11 @@ def done(request: HttpRequest, url: str) -> HttpResponse:
     if not htmx:
         return redirect(url)
     return HttpResponse() if htmx.current_url_abs_path == url else HttpResponseClientRedirect(url)
+
+
+def finished(request: HttpRequest, otherwise: str) -> HttpResponse:
+    """End a dialog on the page that opened it, or at `otherwise` if it was a page of its own."""
+    return done(request, HtmxDetails(request).current_url_abs_path or otherwise)
 
 
 def asked_task(params: QueryDict, principal: Principal) -> TaskView:

@@ -6,11 +6,10 @@ from typing import TypeVar
 
 from django import forms
 from django.http import HttpResponse
-from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request
-from dashboard.views import done, problem
-from dashboard.views.settle.decide import ReasonForm
+from dashboard.forms.reason import ReasonForm
+from dashboard.views import problem
 from tasks.store.deriving import derive
 from tasks.store.settling.decisions import Refused
 
@@ -28,10 +27,6 @@ Form = TypeVar("Form", bound=ConfirmForm)
 
 def form_for(request: Request, kind: type[Form], seen: str) -> Form:
     return kind(request.POST if request.method == "POST" else None, initial={"seen": seen})
-
-
-def finished(request: Request, url: str) -> HttpResponse:
-    return done(request, HtmxDetails(request).current_url_abs_path or url)
 
 
 def explaining_refusals(view: Callable[[Request], HttpResponse]) -> Callable[[Request], HttpResponse]:

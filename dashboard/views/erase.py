@@ -3,17 +3,16 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_http_methods
 
 from dashboard.access import Request, requires
+from dashboard.forms.reason import ReasonForm
 from dashboard.links import task_url
-from dashboard.views import asked_task, done
-from dashboard.views.settle.decide import ReasonForm
+from dashboard.views import asked_task, done, form_view
 from tasks.store.keeping import erasure
 
 
 @requires("admin")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def erase(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
     url = task_url(view.task.agent, view.task.id)

@@ -9,9 +9,9 @@ from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_http_methods
 
 from dashboard.access import Request, requires
+from dashboard.views import form_view
 from tasks.store.accounts import agents, audit
 from tasks.store.keeping.imports import BLOCK, Imported, import_file
 from tasks.wire.text import clean
@@ -49,7 +49,7 @@ class AgentForm(forms.Form):
 
 
 @requires("admin", every_agent=True)
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def import_files(request: Request) -> HttpResponse:
     if request.method != "POST":
         return _page(request, AgentForm())

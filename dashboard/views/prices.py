@@ -57,7 +57,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     return {"unpriced": unpriced[:MOST_UNPRICED], "more": len(unpriced) > MOST_UNPRICED, "watch": set()}
 
 
-UNPRICED = LiveView("prices", _load, ["prices/unpriced.html"], role="viewer")
+UNPRICED = LiveView("prices", _load, ["prices/unpriced.html"])
 
 
 @requires("viewer")

@@ -7,11 +7,11 @@ from django.forms import Form
 from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, base_url, requires
 from dashboard.live import LiveView
-from dashboard.views import done, downloads, whole_number
+from dashboard.views import done, downloads, form_view, whole_number
 from dashboard.views.alerts.forms import DestinationForm, LimitForm
 from tasks.alerts.sending import path_of
 from tasks.models.alerts import Destination, Kind
@@ -21,7 +21,6 @@ from tasks.store.alerting import alerts
 
 PAGE = 50
 administer = requires("admin", every_agent=True)
-dialog = require_http_methods(["GET", "HEAD", "POST"])
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
@@ -45,7 +44,7 @@ def page(request: Request) -> HttpResponse:
 
 
 @administer
-@dialog
+@form_view
 def add_destination(request: Request) -> HttpResponseBase:
     form = DestinationForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
@@ -74,7 +73,7 @@ def _destination(request: Request) -> Destination:
 
 
 @administer
-@dialog
+@form_view
 def remove_destination(request: Request) -> HttpResponse:
     destination = _destination(request)
     if request.method == "POST":
@@ -92,7 +91,7 @@ def send_test(request: Request) -> HttpResponse:
 
 
 @administer
-@dialog
+@form_view
 def set_limit(request: Request) -> HttpResponse:
     initial: dict[str, Any] = {"agent": request.GET.get("agent")}
     for limit in alerts.limits(None):

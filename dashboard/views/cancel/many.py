@@ -6,11 +6,10 @@ from dataclasses import fields
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.views import asked_task, problem
+from dashboard.views import asked_task, form_view, problem
 from dashboard.views.cancel.lists import UNFOLDED, listed
 from dashboard.views.cancel.offer import CancelForm, request_all
 from tasks import clock
@@ -21,11 +20,9 @@ from tasks.store.reading import delegates
 from tasks.store.reading.consequences import count_downstream, effects_so_far
 from tasks.store.reading.search import Filters
 
-confirmation = require_http_methods(["GET", "HEAD", "POST"])
-
 
 @requires("operator")
-@confirmation
+@form_view
 def selected(request: Request) -> HttpResponse:
     picked = request.GET.getlist("pick")
     if not picked or not all(text.isascii() and text.isdigit() and len(text) <= 18 for text in picked):
@@ -35,7 +32,7 @@ def selected(request: Request) -> HttpResponse:
 
 
 @requires("operator")
-@confirmation
+@form_view
 def matching(request: Request) -> HttpResponse:
     try:
         # A filter that was misspelt must not pass for no filter, which is every task.
@@ -51,7 +48,7 @@ def matching(request: Request) -> HttpResponse:
 
 
 @requires("operator")
-@confirmation
+@form_view
 def delegated(request: Request) -> HttpResponse:
     view, scope = asked_task(request.GET, request.principal), request.principal.agents
     task = view.task

@@ -6,11 +6,11 @@ from django import forms
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.views import asked_task, problem
+from dashboard.views import asked_task, form_view, problem
 from dashboard.views.cancel.offer import stay
 from tasks import clock
 from tasks.store.accounts import audit
@@ -35,7 +35,7 @@ def ask(request: Request) -> HttpResponse:
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def stop_tracking(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
     task, form = view.task, StopForm(request.POST if request.method == "POST" else None)

@@ -6,12 +6,11 @@ from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import downloads, problem, whole_number
-from dashboard.views.confirming import finished
+from dashboard.views import downloads, finished, form_view, problem, whole_number
 from tasks.store.accounts import agents
 from tasks.store.accounts.access import Principal
 from tasks.store.settling import compensations
@@ -43,7 +42,7 @@ def page(request: Request) -> HttpResponse:
 
 
 @requires("admin", every_agent=True)
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def set_action(request: Request) -> HttpResponse:
     kind, agent = request.GET.get("kind", ""), request.GET.get("agent", "")
     initial = {"kind": kind, "of_agent": agent, "to": agent, "text": "Undo this side effect."}

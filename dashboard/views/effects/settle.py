@@ -2,18 +2,17 @@
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.views import asked_task
-from dashboard.views.confirming import ConfirmForm, explaining_refusals, finished, form_for
+from dashboard.views import asked_task, finished, form_view
+from dashboard.views.confirming import ConfirmForm, explaining_refusals, form_for
 from tasks.rules.follow_ups import COMPENSATION
 from tasks.store.settling import acceptance, compensations, follow_ups
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 @explaining_refusals
 def undo(request: Request) -> HttpResponse:
     view, reference = asked_task(request.GET, request.principal), request.GET.get("effect", "")
@@ -28,7 +27,7 @@ def undo(request: Request) -> HttpResponse:
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 @explaining_refusals
 def accept_all(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)

@@ -10,12 +10,12 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
-from dashboard.views import asked_task, done, downloads, problem, whole_number
+from dashboard.views import asked_task, done, downloads, form_view, problem, whole_number
 from dashboard.views.findings.markdown import as_markdown
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.models.findings import Finding, Verdict
@@ -92,7 +92,7 @@ def show(request: Request) -> HttpResponse:
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def record(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
     form = FindingForm(request.POST if request.method == "POST" else None)
@@ -112,7 +112,7 @@ def record(request: Request) -> HttpResponse:
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def reply(request: Request) -> HttpResponse:
     finding = _asked(request.GET, request.principal)
     form, url = ReplyForm(request.POST if request.method == "POST" else None), f"{reverse('finding')}?id={finding.pk}"

@@ -5,12 +5,11 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.views import asked_task
-from dashboard.views.confirming import ConfirmForm, explaining_refusals, finished, form_for
+from dashboard.views import asked_task, finished, form_view
+from dashboard.views.confirming import ConfirmForm, explaining_refusals, form_for
 from tasks.rules.follow_ups import REDO, RESUME
 from tasks.store.reading.queries import TaskView
 from tasks.store.settling import follow_ups, redoing, resuming
@@ -24,7 +23,7 @@ class AgainForm(ConfirmForm):
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 @explaining_refusals
 def resume(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
@@ -39,7 +38,7 @@ def resume(request: Request) -> HttpResponse:
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 @explaining_refusals
 def redo(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)

@@ -3,26 +3,16 @@
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
-from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request, requires
+from dashboard.forms.reason import ReasonForm
 from dashboard.links import task_url
-from dashboard.views import asked_task, done, problem
+from dashboard.views import asked_task, finished, form_view, problem
 from dashboard.views.settle.words import QUESTIONS
 from tasks.store.deriving import derive
 from tasks.store.settling import decisions
 
 TAKE_BACK = "none"  # A required radio button cannot have an empty value.
-
-
-class ReasonForm(forms.Form):
-    reason = forms.CharField(
-        max_length=1000,
-        widget=forms.Textarea({"rows": 2}),
-        help_text="Kept with your name. Only a later decision can change this one.",
-        error_messages={"required": "Give a reason, so that others can tell why."},
-    )
 
 
 class DecisionForm(ReasonForm):
@@ -32,7 +22,7 @@ class DecisionForm(ReasonForm):
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def decide(request: Request) -> HttpResponse:
     derive.catch_up(timeout=0.2)
     view = asked_task(request.GET, request.principal)
@@ -51,7 +41,7 @@ def decide(request: Request) -> HttpResponse:
             value = "" if given["value"] == TAKE_BACK else given["value"]
             answer = decisions.Answer(view.pk, kind, subject, given["seen"], value)
             decisions.answer(request.principal, [answer], given["reason"])
-            return done(request, HtmxDetails(request).current_url_abs_path or url)
+            return finished(request, url)
     except decisions.Refused as error:
         return problem(request, 409, "Nothing was changed", str(error))
     standing = view.task.decided(kind).get(subject) if asked.current else None

@@ -9,14 +9,14 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request, requires
+from dashboard.forms.reason import ReasonForm
 from dashboard.live import LiveView
-from dashboard.views import done, downloads
-from dashboard.views.settle.decide import ReasonForm
-from dashboard.views.settle.words import POLICIES
+from dashboard.views import done, downloads, form_view
+from dashboard.views.settle.words import POLICIES, POLICY_CHOICES
 from tasks.store.accounts.access import Principal
 from tasks.store.settling import policies
 
@@ -27,7 +27,7 @@ class PolicyForm(ReasonForm):
     type = forms.CharField(label="Task type", strip=False)
     policy = forms.ChoiceField(
         widget=forms.RadioSelect,
-        choices=[(name, f"{label.text}. {label.meaning}") for name, label in POLICIES.items()],
+        choices=POLICY_CHOICES,
         help_text="For future cancels, and past ones that have no policy. A task that has one keeps it.",
     )
     field_order = ["type", "policy", "reason"]
@@ -52,7 +52,7 @@ def page(request: Request) -> HttpResponse:
 
 
 @requires("admin", every_agent=True)
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def set_policy(request: Request) -> HttpResponse:
     form = PolicyForm(request.POST if request.method == "POST" else None, initial={"type": request.GET.get("type")})
     if form.is_valid():

@@ -6,15 +6,15 @@ from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
-from django_htmx.middleware import HtmxDetails
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
+from dashboard.forms.reason import ReasonForm
 from dashboard.links import about
 from dashboard.live import LiveView
-from dashboard.views import asked_task, done, downloads, problem, whole_number
-from dashboard.views.settle.decide import ReasonForm
+from dashboard.views import asked_task, downloads, finished, form_view, problem, whole_number
 from dashboard.views.settle.words import QUESTIONS
+from tasks.rules.checks import Failed
 from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, REVIEW, VERDICTS
 from tasks.store.accounts.access import Principal
 from tasks.store.deriving import derive
@@ -38,18 +38,14 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 
 def _shown(group: reviews.Group, everything: bool = False) -> dict[str, Any]:
     view = group.view
-    checks = [
-        (
-            check,
-            None if check.name in NEEDS_ITS_OWN_DECISION or not check.open else _tick(view, ACKNOWLEDGE, check.name),
-        )
-        for view in ([view] if view else [])
-        for check in view.checks
-        if check.open or everything
-    ]
+    checks = [(check, _check_tick(view, check)) for check in view.checks if check.open or everything] if view else []
     dependents = [(other.task, warning, _tick(other, REVIEW, warning.subject)) for other, warning in group.dependents]
     more = 0 if everything else group.open_dependents - len(dependents)
     return {**group._asdict(), "checks": checks, "dependents": dependents, "more": more}
+
+
+def _check_tick(view: TaskView, check: Failed) -> str | None:
+    return _tick(view, ACKNOWLEDGE, check.name) if check.open and check.name not in NEEDS_ITS_OWN_DECISION else None
 
 
 def _tick(view: TaskView, kind: str, subject: str) -> str | None:
@@ -79,7 +75,7 @@ def decide_ticked(request: Request) -> HttpResponse:
         decisions.answer(request.principal, answers, clean(request.POST.get("reason", ""))[:1000])
     except decisions.Refused as error:
         return problem(request, 409, "Nothing was changed", str(error))
-    response = done(request, HtmxDetails(request).current_url_abs_path or reverse("review"))
+    response = finished(request, reverse("review"))
     response["HX-Trigger"] = "decided"
     return response
 
@@ -102,13 +98,11 @@ class AllForm(ReasonForm):
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def decide_all(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    url, count = (
-        about("review", view.task.agent, view.task.id),
-        reviews.open_dependents(view.pk, request.principal.agents),
-    )
+    url = about("review", view.task.agent, view.task.id)
+    count = reviews.open_dependents(view.pk, request.principal.agents)
     form = AllForm(request.POST if request.method == "POST" else None, initial={"seen": count})
     if not count:
         return problem(request, 409, "Nothing was changed", "No dependent of this task is open.")
@@ -118,7 +112,7 @@ def decide_all(request: Request) -> HttpResponse:
             reviews.review_all(request.principal, view.pk, given["seen"], given["value"], given["reason"])
         except decisions.Refused as error:
             return problem(request, 409, "Not all were decided", str(error))
-        return done(request, HtmxDetails(request).current_url_abs_path or url)
+        return finished(request, url)
     context = {"task": view.task, "url": url, "title": f"Review all {count:,} open dependents", "form": form}
     return render(request, "settle/decide.html", context, status=400 if form.is_bound else 200)
 

@@ -25,15 +25,15 @@ STANDINGS = {
     "cleared": Label("Cleared", "good", "completed", "It rests only on artifacts that are marked safe."),
 }
 
-_POLICY_CHOICES = {name: f"{label.text}. {label.meaning}" for name, label in POLICIES.items()}
+POLICY_CHOICES = {name: f"{label.text}. {label.meaning}" for name, label in POLICIES.items()}
 # For each kind of decision: its dialog's title, and its choices.
 QUESTIONS = {
     effects.ACCEPT_EFFECT: (
         "Accept this effect?",
         {"accepted": "Accepted. It stays as it is, and an undo that was already sent is not called back.", "": "Open."},
     ),
-    policy.TASK_POLICY: ("Set this task's policy", _POLICY_CHOICES | {"": "Follow the policy of its type."}),
-    policy.ARTIFACT_POLICY: ("Set this artifact's policy", _POLICY_CHOICES | {"": "Follow the task's policy."}),
+    policy.TASK_POLICY: ("Set this task's policy", POLICY_CHOICES | {"": "Follow the policy of its type."}),
+    policy.ARTIFACT_POLICY: ("Set this artifact's policy", POLICY_CHOICES | {"": "Follow the task's policy."}),
     policy.ARTIFACT_SAFE: (
         "Is this artifact safe to use?",
         {"safe": "Safe. Warnings that rest only on safe artifacts are cleared.", "": "Not vouched for."},

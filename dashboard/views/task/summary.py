@@ -7,12 +7,12 @@ from django.http import QueryDict
 
 from dashboard import wording
 from dashboard.views import whole_number
+from dashboard.views.effects.words import MOMENTS
 from tasks.rules import events
 from tasks.rules.artifacts import status
 from tasks.rules.checks import CHECKS
 from tasks.rules.policy import uses
 from tasks.rules.task import Output, Task, moment
-from tasks.rules.units import Time
 from tasks.store.accounts.access import Principal
 from tasks.store.reading.queries import TaskView
 
@@ -39,7 +39,7 @@ class Shown(NamedTuple):
     id: str
     output: Output
     status: str
-    moment: str  # of its last change, against the window
+    moment: wording.Label | None  # of its last change, against the window
     use: str | None
 
 
@@ -64,22 +64,10 @@ def artifacts(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
 def _artifacts(task: Task, skip: int, most: int) -> dict[str, Any]:
     some, use = islice(task.artifacts.items(), skip, skip + most), uses(task)
     shown = [
-        Shown(id, output, status(task, output), against_window(task, output.changed_at), use.get(id))
+        Shown(id, output, status(task, output), MOMENTS.get(moment(task, output.changed_at)), use.get(id))
         for id, output in some
     ]
     return {"artifacts": shown, "more_artifacts": skip + most if len(task.artifacts) > skip + most else None}
-
-
-_MOMENTS = {
-    "before": "before the request",
-    "window": "in the window",
-    "after": "after the end",
-    "unknown": "before the end",
-}
-
-
-def against_window(task: Task, at: Time) -> str:
-    return _MOMENTS.get(moment(task, at), "")
 
 
 def sources(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:

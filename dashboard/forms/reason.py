@@ -1,0 +1,12 @@
+"""Every decision is kept with its reason."""
+
+from django import forms
+
+
+class ReasonForm(forms.Form):
+    reason = forms.CharField(
+        max_length=1000,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="Kept with your name. Only a later decision can change this one.",
+        error_messages={"required": "Give a reason, so that others can tell why."},
+    )
