@@ -99,8 +99,8 @@ def warning_label(warning: TaskWarning) -> Label:
 
 def check_label(name: str, open: bool = True) -> Label:
     if not open:
-        return Label(f"{CHECKS[name].title}: acknowledged", "neutral", "check")
-    return Label(CHECKS[name].title, "warn" if name == "no_policy" else "bad", "check")
+        return Label(f"{CHECKS[name].title}: acknowledged", "neutral", "failed-check")
+    return Label(CHECKS[name].title, "warn" if name == "no_policy" else "bad", "failed-check")
 
 
 def gravest_first(labels: Iterable[Label]) -> list[Label]:

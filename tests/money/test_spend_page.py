@@ -64,6 +64,11 @@ def test_spend_since_the_last_surviving_artifact_is_thrown_away(viewer):
     assert "Thrown away $3.00 by 1 task" in text_of(viewer.get(ALL))
 
 
+def test_spend_of_a_task_that_ran_on_is_not_called_unreported(viewer):
+    send(*asked("done", ev.spend("done", "40", at=11), ends="completed"))
+    assert "Thrown away none canceled" in text_of(viewer.get(ALL))
+
+
 def test_the_scorecard_and_the_tasks_behind_it(viewer):
     send(*asked("a", took=1), *asked("b", ev.chunk("b", "x", append=True, at=1), took=2))
     send(*asked("c", ev.spend("c", "1", at=60), took=3), *asked("d", took=4))

@@ -4,7 +4,8 @@ import pytest
 
 from tasks.store.accounts import access
 from tasks.store.deriving.derive import catch_up
-from tasks.store.settling import policies
+from tasks.store.reading.queries import get_task
+from tasks.store.settling import decisions, policies
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send
@@ -30,6 +31,24 @@ def test_nothing_is_billable_as_zero_when_no_spend_was_reported(operator):
     catch_up()
     text = text_of(operator.get("/tasks/worker/t"))
     assert "Billable not known: no spend was reported" in text and "$0" not in text
+
+
+def test_the_use_of_discarded_output_is_said_once(operator):
+    send(ev.consumed("reader", "t", "a", at=3))
+    policies.set_policy(access.COMMAND_LINE, "job", "discard", "")
+    catch_up()
+    warnings = text_of(operator.get("/tasks/worker/reader")).partition("Timeline")[0]
+    assert warnings.count("Used discarded output") == 1
+
+
+@pytest.mark.parametrize("url", ["/tasks/worker/t", "/lineage?agent=worker&task=t"])
+def test_an_acknowledged_check_says_so_once(operator, url):
+    send(ev.spend("t", "1", at=60))
+    catch_up()
+    view, about = get_task("worker", "t", None), ("acknowledge", "active_after_cancel")
+    answer = decisions.Answer(view.pk, *about, decisions.question(view, *about).seen, "acknowledged")
+    decisions.answer(access.COMMAND_LINE, [answer], "Known")
+    assert text_of(operator.get(url)).lower().count("acknowledged") == 1
 
 
 def test_a_dialog_about_an_ended_task_gives_its_spend_with_no_time(operator):

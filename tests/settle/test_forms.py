@@ -64,6 +64,13 @@ def test_a_task_is_not_called_settled_while_its_warnings_are_being_derived(clien
     assert ('id="behind"' in page, 'id="settled"' in page) == (False, True)
 
 
+def test_each_page_that_shows_warnings_says_once_that_some_may_be_missing(client):
+    urls = ["/", "/tasks?warning=open", "/review", "/lineage", "/lineage?agent=worker&task=u"]
+    send(ev.status("quiet", "canceled"))
+    with ThreadPoolExecutor(1) as other, held(other):
+        assert [url for url in urls if client.get(url).text.count('id="behind"') != 1] == []
+
+
 @contextmanager
 def held(thread):
     """Another thread is deriving."""

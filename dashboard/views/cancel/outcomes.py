@@ -17,7 +17,7 @@ from tasks.store.reading import delegates
 
 ROWS = 50
 LABELS = {
-    "not_honored": Label("Not honored", "bad", "check", "It was asked in time, and ended in another state."),
+    "not_honored": Label("Not honored", "bad", "failed-check", "It was asked in time, and ended in another state."),
     "refused": Label("Refused", "bad", "rejected", "The agent turned the request down. The task may be running."),
     "not_found": Label("Not found", "bad", "unknown", "The agent does not know this task."),
     "expired": Label("Expired", "bad", "failed", "The request could not be delivered, and is no longer tried."),

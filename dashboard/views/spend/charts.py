@@ -48,6 +48,8 @@ def values(subject: Subject, summed: Tally, currency: str) -> dict[str, Money]:
 def headline(subject: Subject, summed: Tally, currency: str) -> str:
     amounts = values(subject, summed, currency)
     if subject is THROWN:
+        if not summed.count("honored"):  # They may well have reported spend, but none of it can be thrown away.
+            return "none canceled"
         return wording.money(amounts["thrown"], currency) if any(amounts.values()) else "none reported"
     if not any(amounts.values()) and summed.amount(currency, "window") is None:
         return "none reported"
