@@ -1,8 +1,10 @@
 """Warnings: which tasks may rest on the output of one that was canceled or failed."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from heapq import heapify, heappop, heappush
 from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
 
 from tasks.rules.artifacts import status_if_stopped
 from tasks.rules.policy import Use, uses
@@ -15,7 +17,7 @@ LEVELS: tuple[Level, ...] = ("confirmed", "likely", "inherited", "at_risk", "pos
 SPREADING = frozenset({"confirmed", "likely", "inherited", "at_risk"})
 
 
-class Node(NamedTuple):
+class Node(Struct, frozen=True, gc=False):
     """The little that must be known of each task in a graph."""
 
     name: str  # chooses among paths of equal length, so that the order of arrival does not
@@ -25,7 +27,7 @@ class Node(NamedTuple):
     automatic: bool  # its agent adds references to every follow-up
 
 
-class Edge(NamedTuple):
+class Edge(Struct, frozen=True, gc=False):
     """All that one task has said about one task upstream of it."""
 
     task: int
@@ -40,8 +42,9 @@ class Edge(NamedTuple):
         declared = {**self.declared}
         for artifact_id, at in other.declared.items():
             declared[artifact_id] = min(at, declared.get(artifact_id, at))
-        times = (_earliest(mine, theirs) for mine, theirs in zip(self[2:5], other[2:5], strict=True))
-        referenced_at, delegated_at, resumed_at = times
+        referenced_at = _earliest(self.referenced_at, other.referenced_at)
+        delegated_at = _earliest(self.delegated_at, other.delegated_at)
+        resumed_at = _earliest(self.resumed_at, other.resumed_at)
         return Edge(self.task, self.target, referenced_at, delegated_at, resumed_at, declared)
 
     @property
@@ -96,9 +99,10 @@ def spread(
     use = uses(source)
     judged = ((edge.task, _direct(source, use, edge, nodes[edge.task])) for edge in below.get(source_id, ()))
     direct = {task: warned for task, warned in judged if warned}
-    warnings = _hand_down(source_id, source, nodes, below, direct, known)
     if source.ended_at is None:
-        return {task: w._replace(level="at_risk") for task, w in warnings.items() if w.level in SPREADING}
+        direct = {task: w._replace(level="at_risk") for task, w in direct.items() if w.level in SPREADING}
+        return _hand_down(source_id, source, nodes, below, direct, known)
+    warnings = _hand_down(source_id, source, nodes, below, direct, known)
     if "safe" in use.values():
         unsafe = {task: warned for task, warned in direct.items() if not warned.cleared}
         left = _hand_down(source_id, source, nodes, below, unsafe, [c for c in known if not c.cleared])
@@ -115,20 +119,22 @@ def _hand_down(
     known: Sequence[Carrier],
 ) -> dict[int, Warned]:
     """Add the inherited warnings to the direct ones, nearest first."""
+    level: Level = "at_risk" if source.ended_at is None else "inherited"
     warnings = dict(direct)
-    frontier = [(1, nodes[task].name, task) for task, warned in direct.items() if warned.level in SPREADING]
-    frontier += [(depth, nodes[task].name, task) for task, depth, _ in known]
-    heapify(frontier)
-    while frontier:
-        depth, _, carrier = heappop(frontier)
-        inherited = Warned("inherited", None, carrier, depth + 1)
-        for edge in below.get(carrier, ()):
-            found = warnings.get(edge.task)
-            if edge.task == source_id or (found and found.level in SPREADING):
-                continue
-            if _inherits(source, edge, nodes[carrier], nodes[edge.task]):
-                warnings[edge.task] = inherited
-                heappush(frontier, (depth + 1, nodes[edge.task].name, edge.task))
+    carriers = defaultdict(list, {1: [task for task, warned in direct.items() if warned.level in SPREADING]})
+    reached = {source_id, *carriers[1]}
+    for task, depth, _ in known:
+        carriers[depth].append(task)
+    depth = 0
+    while carriers:
+        depth += 1
+        for carrier in sorted(filter(below.__contains__, carriers.pop(depth, ())), key=lambda task: nodes[task].name):
+            inherited, above = Warned(level, None, carrier, depth + 1), nodes[carrier]
+            for edge in below[carrier]:
+                if (task := edge.task) not in reached and _inherits(source, edge, above, nodes[task]):
+                    reached.add(task)
+                    warnings[task] = inherited
+                    carriers[depth + 1].append(task)
     return warnings
 
 

@@ -29,26 +29,22 @@ def descendants(pks: Collection[int], most: int = 2**62) -> set[int]:
 def edges_below(dependents: Collection[int]) -> dict[int, list[Edge]]:
     """The resolved edges of these tasks, by target."""
     query = f"""SELECT task_id, target_id, referenced_at, delegated_at, resumed_at, declared FROM edge
-                WHERE task_id {among()} AND target_id != task_id"""
-    below: dict[int, dict[int, Edge]] = defaultdict(dict)
+                WHERE task_id {among()} AND target_id != task_id ORDER BY task_id"""
+    below: dict[int, list[Edge]] = {}
     for task, target, referenced_at, delegated_at, resumed_at, declared in select(query, many(dependents)):
-        edge = Edge(
-            task,
-            target,
-            referenced_at,
-            delegated_at,
-            resumed_at,
-            msgspec.json.decode(declared) if declared else _NOTHING,
-        )
-        edges = below[target]
-        edges[task] = edges[task].merged(edge) if task in edges else edge
-    return {target: list(edges.values()) for target, edges in below.items()}
+        artifacts = msgspec.json.decode(declared) if declared else _NOTHING
+        edge = Edge(task, target, referenced_at, delegated_at, resumed_at, artifacts)
+        if (edges := below.get(target)) is None:
+            below[target] = [edge]
+        else:
+            edges.append(edges.pop().merged(edge) if edges[-1].task == task else edge)
+    return below
 
 
 def nodes(pks: Collection[int]) -> dict[int, Node]:
     query = f"""SELECT task.id, agent.name || ' ' || a2a_id, state, ended_at, reach_at, agent.automatic_references
                 FROM task JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
-    return {row[0]: Node._make(row[1:]) for row in select(query, many(pks))}
+    return {row[0]: Node(*row[1:]) for row in select(query, many(pks))}
 
 
 def folded(pks: Collection[int]) -> dict[int, Task]:

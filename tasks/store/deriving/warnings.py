@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import chain
 
 from django.db import transaction
 
@@ -39,14 +40,14 @@ def update(changed: Collection[int], quick: bool = False) -> None:
 def _update(region: set[int], seeds: set[int]) -> None:
     wanted = _derive(region)
     query = f"SELECT {', '.join(_WARNINGS.names)} FROM warning WHERE task_id {among()}"
-    stored = {(row[0], row[1]): row[2:] for row in select(query, many(region))}
-    different = [key for key, warned in wanted.items() if stored.get(key) != warned]
+    stored = {row[:2]: row for row in select(query, many(region))}
+    different = [key for key, row in wanted.items() if stored.get(key) != row]
     different += stored.keys() - wanted.keys()
     # The seeds go last and together: were this process to die, their old rows would lead the next one here again.
     others = sorted(key for key in different if key[0] not in seeds)
     for start in range(0, len(others), _SLICE):
-        _write(others[start : start + _SLICE], wanted)
-    _write([key for key in different if key[0] in seeds], wanted)
+        _write(others[start : start + _SLICE], stored, wanted)
+    _write([key for key in different if key[0] in seeds], stored, wanted)
 
 
 def _is_source(task: str) -> str:
@@ -82,13 +83,14 @@ def _derive(region: set[int]) -> Warnings:
             subject = about(source.agent, source.id)
             for task, warned in spread(pk, source, nodes, below, known.get(pk, ())).items():
                 found = standing(warned, reviews[task].get(subject) if task in reviews else None)
-                wanted[task, pk] = (*warned, found, found in OPEN)
+                wanted[task, pk] = (task, pk, *warned, found, found in OPEN)
     return wanted
 
 
-def _write(keys: list[tuple[int, int]], wanted: Warnings) -> None:
+def _write(keys: list[tuple[int, int]], stored: Warnings, wanted: Warnings) -> None:
     if keys:
         with in_turn(), transaction.atomic():
             _KEYS.delete([key for key in keys if key not in wanted])
-            _WARNINGS.upsert([(*key, *wanted[key]) for key in keys if key in wanted], keys=2)
-            hints.announce(pk for key in keys for pk in key)
+            _WARNINGS.insert([wanted[key] for key in keys if key not in stored])
+            _WARNINGS.upsert([wanted[key] for key in keys if key in stored and key in wanted], keys=2)
+            hints.announce(chain.from_iterable(keys))
