@@ -83,7 +83,7 @@ ROOT_URLCONF = "dashboard.urls"
 APPEND_SLASH = False
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "dashboard.templating.Templates",
         "DIRS": [BASE_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {

@@ -19,7 +19,6 @@ from tasks.store.reading.queries import TaskWarning
 register = template.Library()
 
 NOTHING = mark_safe('<span class="muted">—</span>')
-_TURNS = dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0x206A)], "\ufffd")
 
 register.simple_tag(links.task_url, name="task_url")
 register.simple_tag(links.about, name="about")
@@ -169,12 +168,6 @@ def navigation_links(context: template.Context) -> dict[str, list[navigation.Lin
 @register.simple_tag
 def is_demo() -> bool:
     return bool(settings.DEMO)
-
-
-@register.filter
-def upright(text: str) -> str:
-    """Shows the controls that turn text around, which could disguise a file name or garble a sentence."""
-    return text.translate(_TURNS)
 
 
 @register.inclusion_tag("components/downloads.html")
