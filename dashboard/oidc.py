@@ -65,6 +65,9 @@ def _invited(claims: Mapping[str, Any], identity: str) -> Person | None:
     person = people.named(email) if verified and "@" in email else None
     if person is None or person.identity is not None:
         return None
+    # Names match loosely, but an address that differs in more than the case of ASCII letters is another mailbox.
+    if email.encode().lower() != person.user.username.encode().lower():
+        return None
     people.bind(person, identity, by_group=False)
     return person
 

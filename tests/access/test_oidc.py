@@ -106,6 +106,12 @@ def test_an_added_person_is_matched_by_a_verified_address_once(provider):
     assert not who(sign_in(provider, "u4", email="three@example.com", email_verified=True).client)
 
 
+@pytest.mark.parametrize("email", ["\uff4bim@example.com", "\u212aim@example.com", "k\u0131m@example.com"])
+def test_an_address_that_only_resembles_an_added_one_is_not_it(provider, email):
+    people.add("kim@example.com", "admin")
+    assert not who(sign_in(provider, "u10", email=email, email_verified=True).client)
+
+
 def test_a_name_alone_makes_nobody_the_administrator(provider):
     people.first_administrator()
     name, role = who(sign_in(provider, "u5", email="admin", email_verified=True, groups=["staff"]).client)
