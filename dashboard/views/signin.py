@@ -122,6 +122,7 @@ def account(request: Request) -> HttpResponse:
 
 def _enter(request: HttpRequest, person: Person, way: str) -> None:
     request.session.flush()
+    request.session.clear_expired()  # Django leaves this to a cron job.
     auth.login(request, person.user)
     audit.log(people.person_principal(person), "session.start", detail={"by": way, "address": _address(request)})
 

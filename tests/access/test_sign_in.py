@@ -1,5 +1,7 @@
 import pytest
+from django.contrib.sessions.models import Session
 from django.test import Client
+from django.utils import timezone
 
 from tasks import clock
 from tasks.models.access import AuditEntry, LoginLink, SignInTry
@@ -101,6 +103,19 @@ def test_guessing_is_throttled_without_locking_the_person_out(operator, monkeypa
     assert try_password(PASSWORD, address="127.0.0.2").status_code == 302
     later(monkeypatch, 15 * 60 + 1)
     assert try_password(PASSWORD).status_code == 302
+
+
+@pytest.mark.parametrize("spelling", ["\uff41dmin", "adm\u0131n"])  # PostgreSQL may take a dotless i for an i.
+def test_another_spelling_of_a_name_gets_no_tries_of_its_own(spelling):
+    assert [try_password("guess", "admin").status_code for _ in range(5)] == [401] * 5
+    assert try_password("guess", spelling).status_code == 429
+
+
+def test_signing_in_clears_away_expired_sessions(signed_in, client):
+    signed_in("viewer")
+    Session.objects.update(expire_date=timezone.now())
+    client.get(access.login_link(""))
+    assert [session.pk for session in Session.objects.all()] == [client.session.session_key]
 
 
 def test_one_address_cannot_try_many_names():

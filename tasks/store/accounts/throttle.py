@@ -1,5 +1,7 @@
 """Limits on guessing passwords. They are kept in the database, so they hold across processes and restarts."""
 
+from django.contrib.auth.models import User
+
 from tasks import clock
 from tasks.models.access import SignInTry
 from tasks.rules.units import SECOND
@@ -32,4 +34,5 @@ def succeeded(name: str, address: str) -> None:
 
 
 def _key(name: str) -> str:
-    return digest(name.strip().casefold())  # people do type their password into the name field
+    """The same for every spelling that `people.named` takes. A digest, since people do type their password here."""
+    return digest(User.normalize_username(name.strip()).upper().casefold())
