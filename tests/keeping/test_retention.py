@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
+from tasks import clock
 from tasks.models.log import EventRow
+from tasks.rules.periods import DAY
 from tasks.store.accounts.access import COMMAND_LINE
 from tasks.store.keeping import erasure
 from tasks.store.keeping.rebuild import rebuild
@@ -56,6 +58,16 @@ def test_nothing_unsettled_or_recent_is_dropped():
     send(*story("imported-today", "completed"))
     assert sum(erasure.expire(30)) == 1
     assert with_content() == {"running", "undecided", "failed", "warned", "imported-today"}
+    assert sum(erasure.expire(30)) == 0
+
+
+def test_old_content_that_arrives_after_an_erasure_is_dropped_in_its_turn(monkeypatch):
+    send(*story("t", "completed"), received=3)
+    assert sum(erasure.expire(30)) == 1
+    send(ev.message("t", "Confidential too", at=1))
+    assert (sum(erasure.expire(30)), with_content()) == (0, {"t"})
+    monkeypatch.setattr(erasure, "now", lambda: clock.now() + 31 * DAY)
+    assert (sum(erasure.expire(30)), with_content()) == (1, set())
     assert sum(erasure.expire(30)) == 0
 
 

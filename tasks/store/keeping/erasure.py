@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from tasks.clock import now
 from tasks.models.derived import CheckRow, WarningRow
@@ -71,7 +71,7 @@ def _expired(cutoff: Time) -> QuerySet[TaskRow]:
     task = OuterRef("pk")
     unsettled = Q(open=True) | Q(level="at_risk")
     return TaskRow.objects.filter(
-        Q(erased_at=None) | Q(erased_at__lt=F("last_at")),
+        Q(erased_at=None) | Exists(_with_content(EventRow.objects.filter(task=task))),  # A late event can be old.
         ~Exists(CheckRow.objects.filter(task=task, open=True)),
         ~Exists(WarningRow.objects.filter(unsettled, task=task)),
         ~Exists(WarningRow.objects.filter(source=task, open=True)),
@@ -95,7 +95,7 @@ async def keep_retention() -> None:
 
 def _erase(tasks: Collection[folding.Open], by: str, reason: str) -> None:
     digests, pks = content.digests([TaskView(t.pk, t.task) for t in tasks]), [t.pk for t in tasks]
-    _erase_events(EventRow.objects.filter(task__among=pks).exclude(kind="Decision"))
+    _erase_events(EventRow.objects.filter(task__among=pks))
     records = []
     for opened in tasks:
         task = opened.task
@@ -108,8 +108,12 @@ def _erase(tasks: Collection[folding.Open], by: str, reason: str) -> None:
     Attempt.objects.filter(task__among=pks, open=False).update(message="")
 
 
+def _with_content(events: QuerySet[EventRow]) -> QuerySet[EventRow]:
+    return events.exclude(kind="Decision").exclude(raw__startswith=erased.PREFIX)
+
+
 def _erase_events(events: QuerySet[EventRow]) -> None:
-    pks = list(events.exclude(raw__startswith=erased.PREFIX).values_list("pk", flat=True))
+    pks = list(_with_content(events).values_list("pk", flat=True))
     for start in range(0, len(pks), _SLICE):
         rows = EventRow.objects.filter(pk__among=pks[start : start + _SLICE])
         stored = rows.values_list("pk", "agent__name", "at", "source", "raw", "terms")
