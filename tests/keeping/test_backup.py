@@ -54,3 +54,15 @@ def test_nothing_is_overwritten(original, install, tmp_path):
     assert (
         "cannot be read as a Taskwake database" in install().run("restore", str(tmp_path / "notes"), check=False).stderr
     )
+
+
+def test_settings_made_before_the_first_agent_are_not_overwritten(original, install):
+    target = install()
+    target.run("price", "set", "own-model", "--input", "1", "--output", "2")
+    assert "This database is in use" in target.run("restore", str(original[1]), check=False).stderr
+
+
+def test_a_database_that_was_only_started_counts_as_empty(original, install):
+    with install() as target:
+        target.login_link()
+    assert "Restored" in target.run("restore", str(original[1])).stdout

@@ -16,13 +16,15 @@ from django.db import connection, connections, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
-from tasks.models.agents import Agent
+from tasks.models.access import AuditEntry, LoginLink, Person, SignInTry
 from tasks.models.log import EventRow
 from tasks.models.outbox import Attempt, Lease, Result
+from tasks.store.accounts import people
 from tasks.store.base.sql import Columns, execute, postgres
 
 _SOURCE = "backup"
 _ROWS = 256
+_MADE_BY_A_START = (User, Person, LoginLink, SignInTry, AuditEntry)  # before anyone has signed in
 
 
 class CannotCopy(Exception):
@@ -49,12 +51,13 @@ def back_up(target: Path) -> None:
 
 def restore(source: Path, progress: Callable[[int], None]) -> int:
     """Fill this installation's empty database from a SQLite file. Returns the number of events."""
-    if Agent.objects.exists() or User.objects.filter(last_login__isnull=False).exists():
-        raise CannotCopy("This database is in use. Restore into a new data folder or an empty database.")
     models: list[type[Model]] = [
         User,
         *(model for model in apps.get_app_config("tasks").get_models() if model is not Lease),
     ]
+    used = any(model._default_manager.exists() for model in models if model not in _MADE_BY_A_START)
+    if used or not people.first_start():
+        raise CannotCopy("This database is in use. Restore into a new data folder or an empty database.")
     with _migrated(source), transaction.atomic():
         for model in reversed(models):
             execute(f'DELETE FROM "{model._meta.db_table}"')
