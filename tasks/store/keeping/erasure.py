@@ -13,6 +13,7 @@ from tasks.models.derived import CheckRow, WarningRow
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.outbox import Attempt
 from tasks.rules.events import Decision
+from tasks.rules.follow_ups import REDO, RESUME
 from tasks.rules.periods import DAY
 from tasks.rules.policy import ERASED, content_mark
 from tasks.rules.units import Time
@@ -104,8 +105,8 @@ def _erase(tasks: Collection[folding.Open], by: str, reason: str) -> None:
     record(Batch(records))
     folding.refold(pks)
     TaskRow.objects.filter(pk__among=pks).update(erased_at=now())
-    # A resume or a redo carried content of the task that it was about.
-    Attempt.objects.filter(task__among=pks, open=False).update(message="")
+    # These carried the task's content. A compensation carries none, and needs its message to keep its id on a retry.
+    Attempt.objects.filter(task__among=pks, open=False, purpose__in=(RESUME, REDO)).update(message="")
 
 
 def _with_content(events: QuerySet[EventRow]) -> QuerySet[EventRow]:
