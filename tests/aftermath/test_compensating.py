@@ -3,8 +3,11 @@ import pytest
 from tasks.models.effects import LedgerRow
 from tasks.models.outbox import Attempt
 from tasks.store.accounts import agents
+from tasks.store.accounts.access import COMMAND_LINE
 from tasks.store.deriving import derive
+from tasks.store.keeping import erasure
 from tasks.store.keeping.rebuild import rebuild
+from tasks.store.outgoing import dispatch
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send
@@ -65,6 +68,20 @@ def test_a_message_that_started_nothing_keeps_its_id(desk, effect, result, expec
     desk.agent_starts("refund")
     desk.agent_ends("refund", agent="other")
     assert standing() == "undone"
+
+
+def test_it_keeps_its_id_when_the_content_of_the_task_is_erased(desk, effect):
+    first = desk.do(UNDO, "u", **effect)
+    desk.agent_fails("no_answer")
+    erasure.erase(COMMAND_LINE, desk.view("u").pk, "Asked for")
+    assert desk.do(UNDO, "u", **effect) == first
+
+
+def test_one_that_a_restore_abandons_is_unconfirmed_and_keeps_its_id(desk, effect):
+    first = desk.do(UNDO, "u", **effect)
+    dispatch.abandon("Restored from a backup.")
+    assert standing() == "undo_unconfirmed"
+    assert desk.do(UNDO, "u", **effect) == first
 
 
 def test_a_mere_answer_is_no_undo_but_the_agents_report_is(desk, effect):

@@ -5,7 +5,7 @@ import pytest
 from tasks.agents.intake import state_in
 from tasks.agents.outbox import IN_FLIGHT
 from tasks.models.outbox import Attempt
-from tasks.store.outgoing import outbox
+from tasks.store.outgoing import dispatch, outbox
 from tests.agents.scripted import Raw, error, task
 from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register, result_of, until_state
 from tests.support import events as ev
@@ -28,6 +28,14 @@ def test_an_expired_request_is_never_sent(scripted, new_jobs):
     new_jobs()
     assert (result_of(attempt).result, attempt.delivered, attempt.open) == ("expired", False, False)
     assert not scripted.asked("CancelTask")
+
+
+def test_nor_are_more_expired_requests_than_one_round_closes(monkeypatch):
+    monkeypatch.setattr(dispatch, "_AT_ONCE", 2)
+    make_known("u", "v", "fresh")
+    Attempt.objects.filter(pk__in=[request(task_id).pk for task_id in "tuv"]).update(expires_at=0)
+    request("fresh")
+    assert [claim.task_id for _ in range(2) for claim in dispatch.claim("me", {}, IN_FLIGHT)] == ["fresh"]
 
 
 def test_a_request_is_not_sent_once_its_task_has_ended(scripted, new_jobs):

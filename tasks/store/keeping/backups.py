@@ -18,9 +18,10 @@ from django.db.models import Model
 
 from tasks.models.access import AuditEntry, LoginLink, Person, SignInTry
 from tasks.models.log import EventRow
-from tasks.models.outbox import Attempt, Lease, Result
+from tasks.models.outbox import Lease
 from tasks.store.accounts import people
 from tasks.store.base.sql import Columns, execute, postgres
+from tasks.store.outgoing import dispatch
 
 _SOURCE = "backup"
 _ROWS = 256
@@ -65,9 +66,7 @@ def restore(source: Path, progress: Callable[[int], None]) -> int:
             _copy_table(model, progress)
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             execute(statement)
-        # The installation that was copied may have sent them since.
-        unsent = Attempt.objects.filter(open=True)
-        unsent.update(open=False, owner="", in_doubt=True, result=Result.EXPIRED, detail="Restored from a backup.")
+        dispatch.abandon("Restored from a backup.")  # The installation that was copied may have sent them since.
     return EventRow.objects.count()
 
 

@@ -31,7 +31,8 @@ def has_work() -> bool:
 
 def claim(owner: str, in_flight: Mapping[int, int], most: int) -> list[Claim]:
     """Take what is due, up to `most` in flight for each agent. The owner must hold a lease."""
-    _close_moot(owner)
+    if _close_moot(owner) == _AT_ONCE:  # There may be more, and they must not be sent.
+        return []
     due = _unclaimed(owner).filter(due_at__lte=now())
     agents = Agent.objects.filter(pk__among=set(due.values_list("agent_id", flat=True).distinct()))
     claims = []
@@ -68,18 +69,26 @@ def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent
             _close(mine, result, detail)
 
 
+def abandon(detail: str) -> None:
+    """Close every open request as one that may have arrived. Runs inside a transaction."""
+    for attempt in Attempt.objects.filter(open=True):
+        attempt.in_doubt = True
+        _close(attempt, Result.EXPIRED, detail)
+
+
 def _unclaimed(owner: str) -> QuerySet[Attempt]:
     return Attempt.objects.filter(open=True).exclude(owner=owner).exclude(owner__in=leases.living_owners())
 
 
-def _close_moot(owner: str) -> None:
-    """Those that have expired, and cancels of tasks that have ended meanwhile."""
+def _close_moot(owner: str) -> int:
+    """Those that have expired, and cancels of tasks that have ended meanwhile. Returns how many it closed."""
     ended = Attempt.objects.filter(open=True, purpose=CANCEL, task__ended_at__isnull=False).values("pk")
     moot = _unclaimed(owner).filter(Q(expires_at__lt=now()) | Q(pk__in=ended))
     if not moot.exists():
-        return
+        return 0
     with transaction.atomic():
-        for attempt in moot.select_for_update(skip_locked=True)[:_AT_ONCE]:
+        closing = list(moot.select_for_update(skip_locked=True)[:_AT_ONCE])
+        for attempt in closing:
             attempt.in_doubt |= bool(attempt.owner)
             last_try = f" At the last try: {attempt.detail}" if attempt.detail else ""
             if attempt.purpose != CANCEL or TaskRow.objects.filter(pk=attempt.task_id, ended_at=None).exists():
@@ -89,6 +98,7 @@ def _close_moot(owner: str) -> None:
                 _close(attempt, Result.NO_ANSWER, "No answer was recorded, and the task has ended since.")
             else:
                 _close(attempt, Result.UNNEEDED, f"The task ended before the request could be delivered.{last_try}")
+    return len(closing)
 
 
 def _close(attempt: Attempt, result: str, detail: str) -> None:
