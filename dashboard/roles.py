@@ -6,7 +6,7 @@ from tasks import jobs
 
 WEB = "web"  # pages, live updates and the API
 INGEST = "ingest"  # the routes that take events
-JOBS = "jobs"  # warnings and checks, cancels, watches
+JOBS = "jobs"  # all of tasks.jobs.BACKGROUND
 ROLES = (WEB, INGEST, JOBS)
 
 
