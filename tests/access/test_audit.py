@@ -56,4 +56,4 @@ def test_pages_and_export_leave_nothing_out(signed_in):
 def test_any_text_can_be_logged():
     audit.log(access.COMMAND_LINE, "test", "a\0b\ud800", {"reason": "x" * 10_000})
     entry = AuditEntry.objects.get()
-    assert (entry.subject, len(entry.detail)) == ("a\ufffdb?", audit.MOST_TEXT)
+    assert (entry.subject, len(entry.detail)) == ("a\ufffdb\ufffd", audit.MOST_TEXT)

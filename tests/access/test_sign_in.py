@@ -6,7 +6,7 @@ from django.utils import timezone
 from tasks import clock
 from tasks.models.access import AuditEntry, LoginLink, SignInTry
 from tasks.rules.units import SECOND
-from tasks.store.accounts import access, people
+from tasks.store.accounts import people
 
 pytestmark = pytest.mark.django_db
 
@@ -39,7 +39,7 @@ def operator(signed_in):
 
 
 def test_a_link_signs_in_at_once_and_only_once():
-    link, first, second = access.login_link("http://testserver/"), Client(), Client()
+    link, first, second = people.login_link("http://testserver/"), Client(), Client()
     assert people.first_start()
     assert link.rsplit("/", 1)[1] not in str(list(LoginLink.objects.values()))
     assert first.head(link).status_code == 405
@@ -51,7 +51,7 @@ def test_a_link_signs_in_at_once_and_only_once():
 
 
 def test_a_link_expires(client, monkeypatch):
-    link = access.login_link("")
+    link = people.login_link("")
     later(monkeypatch, 24 * 3600 + 1)
     assert client.get(link).status_code == 403
     assert not inside(client)
@@ -114,7 +114,7 @@ def test_another_spelling_of_a_name_gets_no_tries_of_its_own(spelling):
 def test_signing_in_clears_away_expired_sessions(signed_in, client):
     signed_in("viewer")
     Session.objects.update(expire_date=timezone.now())
-    client.get(access.login_link(""))
+    client.get(people.login_link(""))
     assert [session.pk for session in Session.objects.all()] == [client.session.session_key]
 
 

@@ -145,10 +145,3 @@ def rotate_token(token: Token, grace_seconds: int = 0) -> str:
 def register_agent(name: str, **changes: Any) -> tuple[Agent, str]:
     """Create or change an agent, as `agents.save` does, and give it one more ingest token."""
     return agent_store.save(name, **changes), create_token(name, "ingest", [name])
-
-
-def login_link(base_url: str) -> str:
-    """A one-time sign-in link for the first administrator, who is created if need be."""
-    from tasks.store.accounts import people
-
-    return people.link_for(people.first_administrator(), base_url)

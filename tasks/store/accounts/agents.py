@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from tasks.models.agents import Agent
 from tasks.rules.origins import origin_of
+from tasks.wire.text import clean
 
 MOST_CANCEL_LIMIT = 30 * 86_400
 SETTINGS = (
@@ -36,7 +37,7 @@ def checked_name(name: str) -> str:
 
 
 def storable(text: str) -> bool:
-    return "\0" not in text and not any("\ud800" <= character <= "\udfff" for character in text)
+    return clean(text) == text
 
 
 def visible(scope: frozenset[str] | None) -> QuerySet[Agent]:

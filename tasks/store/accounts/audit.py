@@ -9,6 +9,7 @@ from tasks import clock
 from tasks.models.access import AuditEntry
 from tasks.rules.units import Time
 from tasks.store.accounts.access import Principal
+from tasks.wire.text import clean
 
 MOST_TEXT = 4_000
 
@@ -61,5 +62,4 @@ def actions() -> list[str]:
 
 
 def _fit(text: str) -> str:
-    text = text if len(text) <= MOST_TEXT else text[: MOST_TEXT - 1] + "…"
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+    return clean(text if len(text) <= MOST_TEXT else text[: MOST_TEXT - 1] + "…")

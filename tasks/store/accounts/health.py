@@ -16,6 +16,7 @@ from tasks.models.health import Heard, Refusal
 from tasks.rules.units import Time
 from tasks.store.accounts.agents import storable
 from tasks.store.base.threads import in_thread
+from tasks.wire.text import clean
 
 FLUSH_EVERY = 1.0  # seconds
 MOST_CAUSES = 20  # for one agent; a cause may quote the event, so there is no natural bound
@@ -63,7 +64,7 @@ def heard(agent: str, source: str, offset: int | None = None) -> None:
 def refused(agent: str | None, error: object) -> None:
     if agent is None:
         return
-    cause = str(error)[:MOST_CAUSE_TEXT].encode(errors="replace").decode().replace("\0", "\ufffd")
+    cause = clean(str(error)[:MOST_CAUSE_TEXT])
     with _lock:
         if agent in _notes.refused or len(_notes.refused) < MOST_AGENTS:
             causes = _notes.refused.setdefault(agent, {})

@@ -117,6 +117,11 @@ def link_for(person: Person, base_url: str) -> str:
     return f"{base_url.rstrip('/')}/login/{secret}"
 
 
+def login_link(base_url: str) -> str:
+    """A one-time sign-in link for the first administrator, who is created if need be."""
+    return link_for(first_administrator(), base_url)
+
+
 def use_link(secret: str) -> Person | None:
     links = LoginLink.objects.filter(digest=digest(secret), ends_at__gt=clock.now(), person__user__is_active=True)
     link = links.select_related("person__user").first()
