@@ -130,6 +130,13 @@ def process_megabytes(process, peak=False):
     return int(subprocess.run(["ps", "-o", "rss=", "-p", str(process.pid)], capture_output=True).stdout or 0) / 1024
 
 
+def cpu_seconds(server):
+    """Processor time so far, where there is a /proc to say."""
+    stat = Path(f"/proc/{server.process.pid}/stat")
+    ticks = stat.read_text().rpartition(")")[2].split()[11:13] if stat.exists() else ["nan"]
+    return sum(map(float, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
 def live_socket(server, view, **params):
     """The arguments with which to connect as an open page does."""
     address = f"ws://127.0.0.1:{server.port}/ws/live?{urlencode({'view': view, 'params': urlencode(params)})}"

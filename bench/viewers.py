@@ -9,8 +9,22 @@ import time
 from websockets.asyncio.client import connect
 
 from bench import load
-from bench.harness import DATABASES, Row, agent_token, derived, live_socket, ms, p95, page_seconds, pour
+from bench.harness import (
+    DATABASES,
+    POSTGRESQL,
+    Row,
+    agent_token,
+    cpu_seconds,
+    derived,
+    live_socket,
+    ms,
+    p95,
+    page_seconds,
+    pour,
+)
 from tests.support import events as ev
+from tests.support.server import Server
+from tests.support.services import Redis
 
 VIEWERS = 100
 RATE = 3000
@@ -57,13 +71,13 @@ def browse(server, going_on):
     return p95(seconds)
 
 
-async def under_load(server, batches):
+async def under_load(server, ingest, batches):
     wanted = [live_socket(server, "task-summary", agent="worker", task=probe) for probe in PROBES]
     wanted += [live_socket(server, "overview")] * len(PROBES)
     pages = [await connect(**wanted[n % len(wanted)]) for n in range(VIEWERS)]
     sent, delays = [], []
     viewers = [asyncio.create_task(view(page, sent, delays)) for page in pages]
-    streaming = asyncio.create_task(stream(server, batches, sent))
+    streaming = asyncio.create_task(stream(ingest, batches, sent))
     async with asyncio.timeout(120):
         busy = await asyncio.to_thread(browse, server, lambda taken: len(taken) < 2 or not streaming.done())
         rate = await streaming
@@ -75,17 +89,35 @@ async def under_load(server, batches):
     return rate, p95(delays), busy
 
 
+def trial(run, name, web, ingest):
+    pour(ingest, load.events(2000, mixed=True, seed="before"))
+    batches = list(load.batches(RATE * (3 if run.quick else SECONDS)))
+    pour(ingest, map(ev.task, PROBES))  # They are the newest, so they stay on the overview.
+    browse(web, lambda taken: len(taken) < len(PAGES))
+    began, before = time.monotonic(), sum(map(cpu_seconds, {web, ingest}))
+    rate, delay, busy = asyncio.run(under_load(web, ingest, batches))
+    cores = (sum(map(cpu_seconds, {web, ingest})) - before) / (time.monotonic() - began)
+    derived(ingest)
+    idle = browse(web, lambda taken: len(taken) < 8 * len(PAGES))
+    yield Row(
+        f"Event to screen, p95, at {RATE:,} events/s with {VIEWERS} viewers, {name}",
+        "under 250 ms",
+        f"{ms(delay)} at {rate:,.0f} events/s, with the server using {cores:.1f} cores",
+        delay < 0.25 and rate > 0.95 * RATE,
+    )
+    result = f"{busy / idle:.1f}: {ms(busy)} against {ms(idle)}"
+    yield Row(f"Page p95 under that load, {name}", "at most 3 times idle", result, busy <= 3 * idle)
+
+
 def measure(run):
     for database in DATABASES:
         with run.install(database) as server:
-            pour(server, load.events(2000, mixed=True, seed="before"))
-            batches = list(load.batches(RATE * (3 if run.quick else SECONDS)))
-            pour(server, map(ev.task, PROBES))  # They are the newest, so they stay on the overview.
-            browse(server, lambda taken: len(taken) < len(PAGES))
-            rate, delay, busy = asyncio.run(under_load(server, batches))
-            derived(server)
-            idle = browse(server, lambda taken: len(taken) < 8 * len(PAGES))
-        name = f"Event to screen, p95, at {RATE:,} events/s with {VIEWERS} viewers, {database}"
-        yield Row(name, "under 250 ms", f"{ms(delay)} at {rate:,.0f} events/s", delay < 0.25 and rate > 0.95 * RATE)
-        result = f"{busy / idle:.1f}: {ms(busy)} against {ms(idle)}"
-        yield Row(f"Page p95 under that load, {database}", "at most 3 times idle", result, busy <= 3 * idle)
+            yield from trial(run, database, server, server)
+    if POSTGRESQL in DATABASES and Redis.binary():
+        with Redis() as redis:
+            shared = run.install(POSTGRESQL, TASKWAKE_REDIS_URL=redis.url)
+            with (
+                Server(shared.folder, "--role", "web", **shared.env) as web,
+                Server(shared.folder, "--role", "ingest", "--role", "jobs", **shared.env) as ingest,
+            ):
+                yield from trial(run, f"{POSTGRESQL}, with pages in a process of their own", web, ingest)
