@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 
 from django.db import InterfaceError, OperationalError, connection
 
-from tasks.store.base.sql import in_turn, postgres
+from tasks.store.base.sql import execute, in_turn, postgres
 from tasks.store.base.threads import release_connection
 from tasks.store.recording.record import Batch, Receipt, record_all
 
@@ -92,6 +92,9 @@ def _is_refusal(error: BaseException | None) -> bool:
 def _commit(group: list[Job]) -> None:
     unrecorded = [(event, event.at, event.terms, event.carried) for batch, _ in group for event in batch.events]
     try:
+        if not postgres():
+            # Each statement's undo journal would go to a file. For other threads, that is what bounds a large sort.
+            execute("PRAGMA temp_store = MEMORY")
         with in_turn():
             receipts = record_all([batch for batch, _ in group])
     except Exception as error:
