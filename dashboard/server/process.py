@@ -26,7 +26,7 @@ from tasks.store.recording.writer import writer
 log = logging.getLogger("dashboard.server")
 reactor: Any = installed_reactor
 
-_GRACE = 8  # seconds for requests to finish; Docker kills after ten
+_GRACE = 8  # seconds for requests to finish, and then for jobs to let go
 
 
 class CannotListen(Exception):

@@ -19,11 +19,11 @@ def test_they_are_stored_encrypted_and_never_shown(secret):
     assert "s3cret" not in f"{secret} {secret!r} {credentials.describe(stored)}"
 
 
-def test_another_secret_key_cannot_read_them_unless_the_old_is_a_fallback(settings):
+def test_another_secret_key_cannot_read_them(settings):
     stored, old = credentials.encrypt(Bearer("s3cret")), settings.SECRET_KEY
     settings.SECRET_KEY = "another"
     assert credentials.describe(stored) == "Unreadable: enter them again"
-    settings.SECRET_KEY_FALLBACKS = [old]
+    settings.SECRET_KEY = old
     assert credentials.decrypt(stored) == Bearer("s3cret")
 
 

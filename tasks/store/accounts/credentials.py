@@ -6,7 +6,7 @@ import re
 from typing import TypeAlias
 
 import msgspec
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 
 from tasks.rules.origins import origin_of
@@ -92,7 +92,6 @@ def _header_value(text: str, name: str) -> str:
     return text
 
 
-def _cipher() -> MultiFernet:
-    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
-    keys = [hmac.digest(str(secret).encode(), b"agent credentials", "sha256") for secret in secrets]
-    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])
+def _cipher() -> Fernet:
+    key = hmac.digest(str(settings.SECRET_KEY).encode(), b"agent credentials", "sha256")
+    return Fernet(base64.urlsafe_b64encode(key))
