@@ -19,8 +19,11 @@ def erase(request: Request) -> HttpResponse:
     form = ReasonForm(request.POST if request.method == "POST" else None)
     form.fields["reason"].help_text = "Kept with your name, as the record of the erasure."
     if form.is_valid():
-        erasure.erase(request.principal, view.pk, form.cleaned_data["reason"])
-        return done(request, url)
+        try:
+            erasure.erase(request.principal, view.pk, form.cleaned_data["reason"])
+            return done(request, url)
+        except erasure.StillInFiles as error:
+            form.add_error(None, str(error))
     context = {"task": view.task, "url": url, "form": form}
     return render(request, "settle/erase.html", context, status=400 if form.is_bound else 200)
 

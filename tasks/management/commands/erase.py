@@ -23,5 +23,8 @@ class Command(TaskwakeCommand):
     def handle(self, *args: Any, agent: str, task: str, reason: str, **options: Any) -> None:
         if (view := get_task(agent, task, None)) is None:
             raise CommandError(f"Agent {agent!r} has no task {task!r}.")
-        erasure.erase(COMMAND_LINE, view.pk, clean(reason))
+        try:
+            erasure.erase(COMMAND_LINE, view.pk, clean(reason))
+        except erasure.StillInFiles as error:
+            raise CommandError(str(error)) from None
         self.stdout.write("Erased its content.")

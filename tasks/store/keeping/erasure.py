@@ -20,7 +20,7 @@ from tasks.rules.units import Time
 from tasks.store.accounts import audit
 from tasks.store.accounts.access import Principal
 from tasks.store.base import text_index
-from tasks.store.base.sql import Columns, execute, postgres
+from tasks.store.base.sql import Columns, execute, postgres, select
 from tasks.store.base.threads import in_thread
 from tasks.store.deriving import derive
 from tasks.store.reading import content
@@ -35,6 +35,11 @@ _RAW = Columns(EventRow, "id raw")
 MOST_DAYS = 36_500
 _SLICE = 50  # tasks to a transaction, and events to a read
 _PAUSE_SECONDS = 3600
+_READERS_WAIT = 5_000  # milliseconds
+
+
+class StillInFiles(Exception):
+    """The erasure itself is committed."""
 
 
 def erase(principal: Principal, pk: int, reason: str) -> None:
@@ -45,8 +50,22 @@ def erase(principal: Principal, pk: int, reason: str) -> None:
         audit.log(principal, "task.erase", f"{opened.task.agent}/{opened.task.id}", reason)
     text_index.purge()
     derive.catch_up()
-    if not postgres() and not connection.in_atomic_block:
-        execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if not postgres() and not connection.in_atomic_block and not _empty_the_log():
+        raise StillInFiles(
+            "The content is erased, but a long read of the database, such as a backup, has kept its bytes in the "
+            "files. Erase it again afterwards to overwrite them."
+        )
+
+
+def _empty_the_log() -> bool:
+    """SQLite's write-ahead log. It waits only briefly for readers, since it holds up every writer meanwhile."""
+    [(usual,)] = select("PRAGMA busy_timeout")
+    execute(f"PRAGMA busy_timeout = {_READERS_WAIT}")
+    try:
+        [(busy, *_)] = select("PRAGMA wal_checkpoint(TRUNCATE)")
+    finally:
+        execute(f"PRAGMA busy_timeout = {usual}")
+    return not busy
 
 
 def expire(days: int) -> Iterator[int]:
