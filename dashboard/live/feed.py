@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 CHECK_EVERY = 2.0  # seconds; hints may be lost, and this is the guarantee
 LEAST_REST = 0.08  # between renderings, so that a flood of hints costs a dozen a second at most
+_REST_FACTOR = 3  # times the last rendering. Those of a busy process are slow, so they give way to ingest.
 
 
 class Viewer(Protocol):
@@ -49,7 +50,7 @@ class Feed:
                 async with asyncio.timeout(CHECK_EVERY):
                     await self.due.wait()
             cost = await self._render() if any(viewer.ready for viewer in self.viewers) else 0.0
-            await asyncio.sleep(max(LEAST_REST, min(cost, CHECK_EVERY)))
+            await asyncio.sleep(max(LEAST_REST, min(_REST_FACTOR * cost, CHECK_EVERY)))
 
     async def _render(self) -> float:
         async with self.hub.turn:
