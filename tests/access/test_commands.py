@@ -104,7 +104,7 @@ def ago(seconds):
         (["--watch"], "watch: it needs the agent's URL"),
         (["--url", "localhost:9"], "must start with http:// or https://"),
         (["--url", "http://user:s3cret@localhost"], "holds a user name or password"),
-        (["--url", "http://localhost:99999"], "Port out of range"),
+        (["--url", "http://localhost:99999"], "a port is a number up to 65535"),
         (["--url", URL, "--grpc", "localhost"], "must be HOST:PORT"),
         (["--bearer-env", "NOT_SET_HERE"], "NOT_SET_HERE is not set"),
         (["--bearer-env", "sk-s3cret"], "takes the name of an environment variable"),

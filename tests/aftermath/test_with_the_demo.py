@@ -79,9 +79,13 @@ def test_cancel_resume_redo_settled(server, page):
 
 
 def test_cancel_compensate_settled(server, page, install):
+    def having(kind):
+        effects = server.get("/api/v1/effects", params={"agent": "booking", "kind": kind}).json()["effects"]
+        return {effect["taskId"] for effect in effects}
+
     def booked():
-        effects = server.get("/api/v1/effects", params={"agent": "booking", "kind": "hotel"}).json()["effects"]
-        trips = (server.task("booking", effect["taskId"]) for effect in effects)
+        # One that has its car too may end before the page is open.
+        trips = (server.task("booking", trip) for trip in having("hotel") - having("car"))
         return next((trip for trip in trips if trip["state"] == "working"), None)
 
     server.find("booking", lambda task: task["state"] == "canceled")  # The opening history is over.
