@@ -1,10 +1,14 @@
 """Ingest on SQLite, beside plain sqlite3 and Flower."""
 
+import statistics
+from functools import partial
+
 from bench import floors, flower, load
 from bench.harness import SQLITE, Row, count, megabytes, pour
 from tests.support.services import Redis
 
 EVENTS = 100_000
+ROUNDS = 3
 LOADS = {"": False, ", with cancels, references and pricing": True}
 
 
@@ -30,16 +34,30 @@ def against(measure, least, ours, name, theirs):
 
 
 def measure(run):
-    rates, peaks = [], []
+    peaks = []
+
+    def ours(events, mixed):
+        with run.install(SQLITE) as server:
+            found = rate(server, events, mixed)
+            peaks.append(megabytes(server, peak=True))
+        return found
+
     for label, mixed in LOADS.items():
         events = list(load.events(run.size(EVENTS), mixed))
-        with run.install(SQLITE) as server:
-            rates.append(rate(server, events, mixed))
-            peaks.append(megabytes(server, peak=True))
-        yield against(f"Ingest on SQLite{label}", 0.25, rates[-1], "the floor", floors.sqlite_rate(run.folder, events))
+        sides = [partial(ours, events, mixed), partial(floors.sqlite_rate, run.folder, events)]
+        if not mixed and Redis.binary():
+            name = f"the rate of Flower {flower.version()}"
+            sides.append(partial(flower.rate, len(events) // 2))
+        product, floor, *rival = in_turns(sides)
+        yield against(f"Ingest on SQLite{label}", 0.25, product, "the floor", floor)
+        if rival:
+            yield against("Ingest on SQLite", 1, product, name, *rival)
+        elif not mixed:
+            yield Row("Ingest on SQLite", "at least Flower's rate", "Redis is not installed.", None)
     yield Row("The server's peak memory meanwhile", "under 200 MB", f"{max(peaks):.0f} MB", max(peaks) < 200)
-    if Redis.binary():
-        name = f"Flower {flower.version()}"
-        yield against("Ingest on SQLite", 1, rates[0], f"the rate of {name}", flower.rate(run.size(EVENTS) // 2))
-    else:
-        yield Row("Ingest on SQLite", "at least Flower's rate", "Redis is not installed.", None)
+
+
+def in_turns(sides):
+    """Each side's median. They take turns, since a shared machine's speed drifts from one minute to the next."""
+    rounds = [[side() for side in sides] for _ in range(ROUNDS)]
+    return map(statistics.median, zip(*rounds, strict=True))
