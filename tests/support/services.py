@@ -93,7 +93,10 @@ class Postgres(Service):
         )
 
     def command(self):
-        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-N", "200", *([] if self.durable else ["-F"])]
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-N", "200"]
+        if not self.durable:
+            # Tests roll back, so autovacuum would tell the planner, at random moments, that full tables are empty.
+            options += ["-F", "-c", "autovacuum=off"]
         return [self.binary(), "-D", "data", *options]
 
     def url(self, database):

@@ -53,11 +53,12 @@ def folded(pks: Collection[int]) -> dict[int, Task]:
 
 def resolve_edges(changed: Collection[int]) -> set[int]:
     """Resolve these tasks' edges, and those that name their ids. Returns the tasks whose edges moved."""
-    columns = "edge.id, edge.task_id, edge.named_agent, edge.named_id, edge.target_id, agent.name"
-    owner = "JOIN task owner ON owner.id = edge.task_id JOIN tasks_agent agent ON agent.id = owner.agent_id"
+    # Not a join: while its statistics say that the tables are empty, PostgreSQL would nest a whole scan of each.
+    own_agent = "SELECT name FROM tasks_agent WHERE id = (SELECT agent_id FROM task WHERE id = edge.task_id)"
+    columns = f"edge.id, edge.task_id, edge.named_agent, edge.named_id, edge.target_id, ({own_agent})"
     edges = select(
-        f"""SELECT {columns} FROM edge {owner} WHERE edge.task_id {among()}
-            UNION SELECT {columns} FROM task JOIN edge ON edge.named_id = task.a2a_id {owner}
+        f"""SELECT {columns} FROM edge WHERE edge.task_id {among()}
+            UNION SELECT {columns} FROM task JOIN edge ON edge.named_id = task.a2a_id
             WHERE task.id {among()} AND (edge.target_id IS NULL OR edge.target_id != task.id)""",
         *[many(changed)] * 2,
     )
