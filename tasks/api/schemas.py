@@ -52,6 +52,7 @@ class TaskWarning(Schema):
     source: TaskName
     cause: str = Field(description="canceled or failed")
     level: str
+    evidence: str | None = Field(description="declared, passage, delegation or reference. Null when it is inherited.")
     partial: bool | None = Field(description="Whether what was used was unfinished. Null is not known.")
     usedDiscarded: bool
     review: str = Field(description="Where the warning stands in the review queue.")

@@ -12,6 +12,7 @@ from tasks.models import (
     health,
     log,
     outbox,
+    passages,
     policies,
     prices,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "health",
     "log",
     "outbox",
+    "passages",
     "policies",
     "prices",
 ]

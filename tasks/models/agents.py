@@ -14,6 +14,7 @@ class Agent(models.Model):
     spend_total = models.TextField(default="")
     cancel_limit = models.PositiveIntegerField(default=60)  # seconds
     automatic_references = models.BooleanField(default=False)
+    match_text = models.BooleanField(default=True)  # look for passages that its tasks share with others
 
     def __str__(self) -> str:
         return self.name

@@ -36,6 +36,7 @@ class PieceRow(models.Model):
     task = models.ForeignKey(TaskRow, related_name="pieces", **UNCHECKED)
     step = models.IntegerField()
     at = models.BigIntegerField()
+    earliest = models.BigIntegerField(null=True)  # it came in a snapshot, and may have been made as early as this
     artifact = models.IntegerField()
     replaces = models.BooleanField()
     kind = models.TextField()
@@ -55,6 +56,12 @@ class MessageRow(models.Model):
     message_id = models.TextField()
     role = models.TextField()
     text = models.TextField()
+    data = models.TextField(db_default="")  # its data parts, as JSON, one to a line
+    tool_call = models.BooleanField(db_default=False)  # those parts record the agent's use of tools
+    said = models.BooleanField(db_default=False)  # it is part of the task's output
+    # A snapshot shows a message some time after it was sent. Null: at `at`.
+    earliest = models.BigIntegerField(null=True)
+    latest = models.BigIntegerField(null=True)
 
     class Meta:
         db_table = "message"
@@ -95,7 +102,7 @@ class EffectRow(models.Model):
 
 
 class EdgeRow(models.Model):
-    """A `rules.task.Link`, and the task that it resolves to."""
+    """A `rules.task.Link` and the task that it resolves to, or a quote, whose number is minus its target's id."""
 
     task = models.ForeignKey(TaskRow, related_name="edges", **UNCHECKED)
     number = models.IntegerField()
@@ -105,6 +112,8 @@ class EdgeRow(models.Model):
     delegated_at = models.BigIntegerField(null=True)
     resumed_at = models.BigIntegerField(null=True)
     declared = models.TextField(null=True)  # JSON: {artifact id: time}
+    quoted = models.TextField(null=True)  # the same
+    shared = models.BooleanField(db_default=False)  # another task accounts for exactly the words that are quoted
     target = models.ForeignKey(TaskRow, null=True, related_name="incoming", **UNCHECKED)
 
     class Meta:
@@ -150,6 +159,8 @@ class WarningRow(models.Model):
     declared = models.IntegerField(default=0)
     discarded = models.BooleanField(default=False)
     cleared = models.BooleanField(default=False)
+    evidence = models.TextField(null=True)
+    no_output = models.BooleanField(db_default=False)
     standing = models.TextField(default="open")  # rules.review.Standing
     open = models.BooleanField(default=True)
     alerted = models.BooleanField(db_default=False)

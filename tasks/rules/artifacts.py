@@ -58,7 +58,7 @@ def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> No
         output.missing_beginning = output.joined = output.interrupted = output.repeated = False
     if event.source == PUSH:
         _note_push(task, output, chunk)
-    _write(task, output, [chunk.artifact], at, trail, replace=not chunk.append)
+    _write(task, output, [chunk.artifact], at, None, trail, replace=not chunk.append)
     output.source = output.source or event.source
     output.updates += 1
     output.from_snapshot = output.synced = False
@@ -84,7 +84,7 @@ def reconcile(task: Task, snapshot: Snapshot, at: Time, trail: Trail) -> None:
             continue
         if changed:
             trail.notable |= not output.from_snapshot
-            _write(task, output, same, at, trail, replace=True)
+            _write(task, output, same, at, task.earliest, trail, replace=True)
             output.from_snapshot = True
         # Only the final snapshot settles content that was joined in mid-stream.
         output.joined = (output.joined or output.missing_beginning) and not terminal
@@ -128,7 +128,10 @@ def _measure(entries: list[Artifact], size: int = 0, fingerprint: int = 0) -> tu
     return size, fingerprint
 
 
-def _write(task: Task, output: Output, entries: list[Artifact], at: Time, trail: Trail, replace: bool) -> None:
+def _write(
+    task: Task, output: Output, entries: list[Artifact], at: Time, earliest: Time | None, trail: Trail, replace: bool
+) -> None:
+    trail.text = True
     if replace:
         output.first_step, output.size, output.fingerprint, output.erased = task.step, 0, 0, False
     output.size, output.fingerprint = _measure(entries, output.size, output.fingerprint)
@@ -142,5 +145,5 @@ def _write(task: Task, output: Output, entries: list[Artifact], at: Time, trail:
         if not entry.parts and entry.size:
             output.erased = True
         for part in entry.parts:
-            trail.pieces.append(Piece(task.step, at, output.number, replace, part))
+            trail.pieces.append(Piece(task.step, at, earliest, output.number, replace, part))
             replace = False

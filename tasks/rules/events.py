@@ -71,6 +71,7 @@ class Snapshot(Fact):
     timestamp: Time | None = None
     artifacts: list[Artifact] = []
     task_type: str | None = None
+    message_id: str | None = None  # of its status
 
 
 class Chunk(Fact):
@@ -93,6 +94,8 @@ class Message(Fact):
     references: list[str] = []
     consumed: list[Consumed] = []
     task_type: str | None = None
+    data: str = ""  # its data parts, as JSON, one to a line
+    tool_call: bool = False  # those parts record the agent's use of tools
 
 
 class CancelRequest(Fact):

@@ -1,6 +1,6 @@
 """(task so far, event) → task. Events are applied in order of time, ties in order of arrival."""
 
-from tasks.rules import artifacts, lifecycle, links, sources, spend
+from tasks.rules import artifacts, lifecycle, links, messages, sources, spend
 from tasks.rules.events import (
     Body,
     CancelRequest,
@@ -19,8 +19,6 @@ from tasks.rules.events import (
 )
 from tasks.rules.task import Decided, Task, Trail
 from tasks.rules.units import Time
-
-_TITLE_LENGTH = 120
 
 
 def apply(task: Task, event: Event, trail: Trail) -> None:
@@ -60,11 +58,7 @@ def _state(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None
             artifacts.reconcile(task, fact, at, trail)
             lifecycle.set_state(task, fact, event, at, trail)
         case Message():
-            if _is_first(task, fact, event):
-                task.title, task.message_type = fact.text[:_TITLE_LENGTH], fact.task_type
-                task.opened_by_user = fact.role == "user"
-            trail.messages.append((task.step, at, fact))
-            links.read_message(task, fact, event, at, trail)
+            messages.add(task, fact, event, at, trail)
         case CancelRequest():
             lifecycle.request_cancel(task, fact, at, trail)
         case Consumed():
@@ -80,14 +74,6 @@ def _state(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None
             trail.notable = True
         case Gap():
             task.dropped += fact.events
-
-
-def _is_first(task: Task, message: Message, event: Event) -> bool:
-    """A status may speak before a snapshot shows the request that began the task."""
-    if task.title is None:
-        return True
-    heads_a_history = type(event.body) is Snapshot and message is event.carried[0]
-    return heads_a_history and message.role == "user" and not task.opened_by_user
 
 
 def _add_effect(task: Task, effect: Effect, at: Time, trail: Trail) -> None:

@@ -12,6 +12,7 @@ from tasks.rules.task import Task
 from tasks.rules.units import Time
 
 Level: TypeAlias = Literal["confirmed", "likely", "inherited", "at_risk", "possible", "resumed"]
+Evidence: TypeAlias = Literal["declared", "passage", "delegation", "reference"]
 
 LEVELS: tuple[Level, ...] = ("confirmed", "likely", "inherited", "at_risk", "possible", "resumed")  # gravest first
 SPREADING = frozenset({"confirmed", "likely", "inherited", "at_risk"})
@@ -23,34 +24,48 @@ class Node(Struct, frozen=True, gc=False):
     name: str  # chooses among paths of equal length, so that the order of arrival does not
     state: str
     ended_at: Time | None
-    reach_at: Time | None  # since when its first artifact could be read
+    requested_at: Time | None
+    reach_at: Time | None  # since when its first output could be read
+    context_id: str | None
     automatic: bool  # its agent adds references to every follow-up
 
 
 class Edge(Struct, frozen=True, gc=False):
-    """All that one task has said about one task upstream of it."""
+    """All that ties one task to one task upstream of it."""
 
     task: int
     target: int
     referenced_at: Time | None
     delegated_at: Time | None
     resumed_at: Time | None
-    declared: Mapping[str, Time]
+    declared: Mapping[str, Time]  # by artifact id
+    quoted: Mapping[str, Time] = {}
+    shared: bool = False  # another task accounts for exactly the words that are quoted
 
     def merged(self, other: "Edge") -> "Edge":
-        """One target can be named in two ways: with its agent and without."""
-        declared = {**self.declared}
-        for artifact_id, at in other.declared.items():
-            declared[artifact_id] = min(at, declared.get(artifact_id, at))
+        """One target can be named with its agent, named without it, and quoted."""
+        declared, quoted = _union(self.declared, other.declared), self.quoted or other.quoted
+        shared = self.shared or other.shared
         referenced_at = _earliest(self.referenced_at, other.referenced_at)
         delegated_at = _earliest(self.delegated_at, other.delegated_at)
         resumed_at = _earliest(self.resumed_at, other.resumed_at)
-        return Edge(self.task, self.target, referenced_at, delegated_at, resumed_at, declared)
+        return Edge(self.task, self.target, referenced_at, delegated_at, resumed_at, declared, quoted, shared)
 
     @property
     def taken_at(self) -> Time | None:
         """When the reference was taken. A delegation is a reference too."""
         return _earliest(self.referenced_at, self.delegated_at)
+
+    @property
+    def named(self) -> bool:
+        """Whether there is more to it than a quote."""
+        return bool(self.declared) or self.taken_at is not None or self.resumed_at is not None
+
+    @property
+    def evidence(self) -> Evidence:
+        if self.declared or self.resumed_at is not None:
+            return "declared"
+        return "passage" if self.quoted else "reference" if self.delegated_at is None else "delegation"
 
 
 class Warned(NamedTuple):
@@ -61,6 +76,8 @@ class Warned(NamedTuple):
     declared: int = 0  # artifacts of the source
     discarded: bool = False  # it used, or may have used, an artifact that is marked not to be used
     cleared: bool = False  # it rests only on artifacts that are marked safe
+    evidence: Evidence | None = None  # None when it is inherited
+    no_output: bool = False  # it went on without its delegate, of which nothing was within reach
 
 
 class Carrier(NamedTuple):
@@ -140,29 +157,53 @@ def _hand_down(
 
 def in_play(source: Task, edge: Edge, dependent: Node) -> Mapping[str, Time | None]:
     """The artifacts that a dependent may have read, each with the time from which it may have."""
-    if edge.declared:
-        return edge.declared
+    if used := _used(source, edge, source.context_id, dependent):
+        return used
+    if not edge.named:
+        return edge.quoted
     since = _earliest(edge.taken_at, edge.resumed_at)
-    return {id: since for id, output in source.artifacts.items() if _no_later(output.reach_at, dependent)}
+    return {id: since for id, reach_at in source.reach.items() if _no_later(reach_at, dependent)} or edge.quoted
+
+
+def _used(source: Task, edge: Edge, context_id: str | None, dependent: Node) -> Mapping[str, Time]:
+    """What a dependent is known to have taken from the edge's target, which is in that context."""
+    if not edge.quoted or edge.shared:
+        return edge.declared
+    quoted, end = edge.quoted, source.ended_at
+    if dependent.automatic and end is not None and context_id is not None and context_id == dependent.context_id:
+        quoted = {id: at for id, at in quoted.items() if at <= end}  # Chats resend their history.
+    return _union(edge.declared, quoted)
 
 
 def _direct(source: Task, use: Mapping[str, Use], edge: Edge, dependent: Node) -> Warned | None:
     artifacts = in_play(source, edge, dependent)
     partial = _partial(source, artifacts)
+    used = _used(source, edge, source.context_id, dependent)
     level: Level
-    if edge.resumed_at is not None and not any(_status(source, id) == "cut" for id in edge.declared):
+    if edge.resumed_at is not None and not any(_status(source, id) == "cut" for id in used):
         level = "resumed"
-    elif edge.declared:
+    elif used:
         level = "confirmed"
+    elif _went_on(source, edge, dependent):
+        level = "likely"
     elif not artifacts:
         return None
-    elif _merely_automatic(source, edge, dependent):
+    elif not edge.named or _merely_automatic(source, edge, dependent):
         level = "possible"
     else:
         early = source.ended_at is None or (edge.taken_at is not None and edge.taken_at < source.ended_at)
         level = "likely" if early or partial else "possible"
-    used = {use.get(id) for id in artifacts}
-    return Warned(level, partial, edge.target, 1, len(edge.declared), "discarded" in used, used == {"safe"})
+    marks = {use.get(id) for id in artifacts}
+    discarded, cleared, no_output = "discarded" in marks, marks == {"safe"}, level == "likely" and not artifacts
+    return Warned(level, partial, edge.target, 1, len(used), discarded, cleared, edge.evidence, no_output)
+
+
+def _went_on(source: Task, edge: Edge, parent: Node) -> bool:
+    """Whether a parent had neither ended nor been asked to cancel by the time its delegate was canceled."""
+    if edge.delegated_at is None or source.state == "failed":
+        return False
+    stopped_at = _earliest(parent.ended_at, parent.requested_at)
+    return stopped_at is None or (source.ended_at is not None and stopped_at > source.ended_at)
 
 
 def _partial(source: Task, artifacts: Mapping[str, Time | None]) -> bool | None:
@@ -187,9 +228,9 @@ def _status(source: Task, artifact_id: str) -> str:
 
 
 def _inherits(source: Task, edge: Edge, carrier: Node, dependent: Node) -> bool:
-    if edge.declared:
+    if _used(source, edge, carrier.context_id, dependent):
         return True
-    if dependent.automatic and _merely_automatic(source, edge, dependent):
+    if not edge.named or _merely_automatic(source, edge, dependent):
         return False
     if _no_later(carrier.reach_at, dependent):
         return True
@@ -204,6 +245,10 @@ def _merely_automatic(source: Task, edge: Edge, dependent: Node) -> bool:
 
 def _no_later(time: Time | None, dependent: Node) -> bool:
     return time is not None and (dependent.ended_at is None or time <= dependent.ended_at)
+
+
+def _union(first: Mapping[str, Time], second: Mapping[str, Time]) -> Mapping[str, Time]:
+    return {**first, **{id: min(at, first.get(id, at)) for id, at in second.items()}}
 
 
 def _earliest(first: Time | None, second: Time | None) -> Time | None:

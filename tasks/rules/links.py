@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tasks.rules.events import POLL, Consumed, Delegated, Event, Message, Snapshot
+from tasks.rules.events import Consumed, Delegated, Event, Message
 from tasks.rules.task import Link, Task, Trail
-from tasks.rules.units import ALWAYS, Time
+from tasks.rules.units import Time
 
 
 def named(event: Event) -> Iterator[str]:
@@ -17,10 +17,7 @@ def named(event: Event) -> Iterator[str]:
             yield _key(fact.agent, fact.task_id)
 
 
-def read_message(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> None:
-    if type(event.body) is Snapshot and (task.ended_at is not None or task.artifacts or event.source == POLL):
-        # The task was under way, so the message may be much older than the snapshot.
-        at = ALWAYS if task.submitted_at is None else task.submitted_at
+def read_message(task: Task, message: Message, at: Time, trail: Trail) -> None:
     for task_id in message.references:
         if (link := _link(task, None, task_id)) and link.referenced_at is None:
             link.referenced_at = at

@@ -10,6 +10,7 @@ from tasks.rules.prices import Tokens
 from tasks.rules.units import ALWAYS, Money, Time
 
 Outcome: TypeAlias = Literal["pending", "honored", "not_honored", "too_late"]
+SAID = ""  # in place of an artifact's id: what a task said in status messages. No artifact has an empty id.
 MOMENTS = ("before", "window", "after", "unknown")  # unknown: before the end, in a window with no known start
 
 
@@ -143,6 +144,8 @@ class Task(Struct, omit_defaults=True):
 
     artifacts: dict[str, Output] = {}
     marks_chunks: bool = False
+    said_at: Time | None = None  # since when another task could have read what it said
+    has_input: bool = False  # one of its user messages reached us
     links: dict[str, Link] = {}
     effects: int = 0
     decisions: list[Decided] = []
@@ -164,6 +167,17 @@ class Task(Struct, omit_defaults=True):
         if self.requested_at is None and self.state != "canceled":
             return None
         return Window(self.requested_at, self.ended_at)
+
+    @property
+    def reach(self) -> dict[str, Time]:
+        """Since when each artifact, and what it said, could have been read."""
+        found = {id: output.reach_at for id, output in self.artifacts.items()}
+        return found if self.said_at is None else found | {SAID: self.said_at}
+
+    @property
+    def earliest(self) -> Time:
+        """The earliest time of anything that a snapshot is first to show."""
+        return ALWAYS if self.submitted_at is None else self.submitted_at
 
     def decided(self, kind: str) -> dict[str, Decided]:
         """The decisions of one kind that stand, by subject."""
@@ -200,21 +214,34 @@ class Charge(NamedTuple):
 class Piece(NamedTuple):
     step: int
     at: Time
+    earliest: Time | None  # set if it came in a snapshot
     artifact: int
     replaces: bool  # the artifact's content starts anew here
     part: Part
 
 
+class SeenMessage(NamedTuple):
+    """A message, as its task first showed it."""
+
+    step: int
+    at: Time
+    earliest: Time | None  # when it may have been sent; None: at `at`
+    latest: Time | None
+    said: bool
+    message: Message
+
+
 class Trail:
     """The rows that folding adds. They are kept beside the task, whose own size must not grow with its chunks."""
 
-    __slots__ = ("charges", "effects", "links", "messages", "names", "notable", "pieces")
+    __slots__ = ("charges", "effects", "links", "messages", "names", "notable", "pieces", "text")
 
     def __init__(self) -> None:
         self.charges: list[Charge] = []
         self.pieces: list[Piece] = []
-        self.messages: list[tuple[int, Time, Message]] = []
+        self.messages: list[SeenMessage] = []
         self.names: list[tuple[int, str]] = []  # of artifacts, as they appear
         self.effects: list[tuple[int, Time, Effect]] = []
         self.links: dict[int, Link] = {}
         self.notable = False  # warnings or checks may have changed
+        self.text = False  # its input or output may have changed

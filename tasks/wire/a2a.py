@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from tasks.rules.events import Body, Chunk, Snapshot, Status
+from tasks.rules.events import Body, Chunk, Message, Snapshot, Status
 from tasks.wire import usage
 from tasks.wire.errors import BadEvent, Note, PastLimit, left_out
 from tasks.wire.fields import Object, read_flag, read_list, read_object, read_state
@@ -24,8 +24,9 @@ def _task(task: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[B
     carried: list[Body] = []
     for index, entry in enumerate(history):
         carried += _carried_message(entry, "task", f"history[{index}]", limits, notes)
-    if message is not None:
-        carried += _carried_message(message, "task", "status.message", limits, notes)
+    current = [] if message is None else _carried_message(message, "task", "status.message", limits, notes)
+    carried += current
+    message_id = next((fact.id for fact in current if type(fact) is Message), None)
 
     task_type = None
     if type(task.get("metadata")) is dict:
@@ -37,7 +38,7 @@ def _task(task: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[B
     for index, entry in enumerate(entries):
         carried += in_metadata(entry, f"task.artifacts[{index}]", limits, notes, totals_only=True)
     carried += usage.spends(task, snapshot=True, limits=limits)
-    return Snapshot(status.state, status.timestamp, artifacts, task_type), carried
+    return Snapshot(status.state, status.timestamp, artifacts, task_type, message_id), carried
 
 
 def _status_update(update: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[Body]]:

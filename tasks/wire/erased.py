@@ -46,7 +46,7 @@ def _without_content(fact: Body) -> Body:
         case Snapshot():
             return replace(fact, artifacts=[_hollow(artifact) for artifact in fact.artifacts])
         case Message():
-            return replace(fact, text="")
+            return replace(fact, text="", data="")
     return fact
 
 

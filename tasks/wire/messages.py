@@ -7,7 +7,9 @@ from tasks.wire.decoding import digest
 from tasks.wire.errors import BadEvent, PastLimit
 from tasks.wire.fields import Object, as_name, letters, optional_name, read_list, read_name, read_object
 from tasks.wire.limits import Limits
+from tasks.wire.parts import compact
 from tasks.wire.text import clean
+from tasks.wire.usage import is_tool_part
 
 _ROLES: dict[str, Literal["user", "agent"]] = {"user": "user", "1": "user", "agent": "agent", "2": "agent"}
 
@@ -24,12 +26,16 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
     """`skipped` gets the optional pieces that could not be read."""
     key = "content" if is_legacy_rest(message) else "parts"
     parts = read_list(message, key)
-    texts, consumed = [], []
+    texts, data, consumed, tool_call = [], [], [], False
     for index, value in enumerate(parts):
         try:
             part = read_object(value)
             if type(part.get("text")) is str:
                 texts.append(part["text"])
+            if (content := part.get("data")) is not None:
+                wrapped = key == "content" and type(content) is dict and content.keys() == {"data"}
+                data.append(compact(content["data"] if wrapped else content))
+                tool_call |= is_tool_part(part)
             if use := _declared(part.get("metadata"), limits):
                 consumed.append(use)
         except BadEvent as error:
@@ -54,6 +60,8 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
         references,
         consumed,
         task_type,
+        clean("\n".join(data)),
+        tool_call,
     )
 
 

@@ -12,7 +12,7 @@ from tasks.wire.fields import Object, optional_name, read_list, read_name, read_
 from tasks.wire.limits import Limits
 
 _OF_EMPTY_PART = {"kind", "text", "data", "metadata", "mediaType", "filename"}
-_compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
+compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
 
 
 def read_artifact(value: Any, field: str, limits: Limits, wrapped: bool = False) -> Artifact:
@@ -59,7 +59,7 @@ def _part(part: Object, limits: Limits, wrapped: bool) -> Part:
         data = part["data"]
         if wrapped and type(data) is dict and data.keys() == {"data"}:
             data = data["data"]
-        return Part("data", _compact(data).encode(), media_type, filename)
+        return Part("data", compact(data).encode(), media_type, filename)
     if text is not None:
         return Part("text", _utf8(part, "text"), media_type, filename)
     if part.get("raw") == "" or part.get("url") == "" or part.keys() <= _OF_EMPTY_PART:

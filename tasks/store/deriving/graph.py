@@ -9,10 +9,11 @@ from django.db import transaction
 from tasks.models.derived import EdgeRow
 from tasks.rules.lineage import Edge, Node, resolve
 from tasks.rules.task import Task
-from tasks.store.base.sql import Columns, among, many, select
+from tasks.store.base.sql import Columns, Row, among, many, select
 from tasks.store.recording import changes
 from tasks.store.recording.folding import decode_task
 
+EDGE_COLUMNS = ("task_id", "target_id", "referenced_at", "delegated_at", "resumed_at", "declared", "quoted", "shared")
 _TARGETS = Columns(EdgeRow, "id target_id")
 _NOTHING: Mapping[str, int] = {}
 
@@ -28,21 +29,28 @@ def descendants(pks: Collection[int], most: int = 2**62) -> set[int]:
 
 def edges_below(dependents: Collection[int]) -> dict[int, list[Edge]]:
     """The resolved edges of these tasks, by target."""
-    query = f"""SELECT task_id, target_id, referenced_at, delegated_at, resumed_at, declared FROM edge
+    query = f"""SELECT {", ".join(EDGE_COLUMNS)} FROM edge
                 WHERE task_id {among()} AND target_id != task_id ORDER BY task_id"""
     below: dict[int, list[Edge]] = {}
-    for task, target, referenced_at, delegated_at, resumed_at, declared in select(query, many(dependents)):
-        artifacts = msgspec.json.decode(declared) if declared else _NOTHING
-        edge = Edge(task, target, referenced_at, delegated_at, resumed_at, artifacts)
-        if (edges := below.get(target)) is None:
-            below[target] = [edge]
+    for edge in map(read_edge, select(query, many(dependents))):
+        if (edges := below.get(edge.target)) is None:
+            below[edge.target] = [edge]
         else:
-            edges.append(edges.pop().merged(edge) if edges[-1].task == task else edge)
+            edges.append(edges.pop().merged(edge) if edges[-1].task == edge.task else edge)
     return below
 
 
+def read_edge(row: Row) -> Edge:
+    """From the values of `EDGE_COLUMNS`."""
+    task, target, referenced_at, delegated_at, resumed_at, declared, quoted, shared = row
+    declared = msgspec.json.decode(declared) if declared else _NOTHING
+    quoted = msgspec.json.decode(quoted) if quoted else _NOTHING
+    return Edge(task, target, referenced_at, delegated_at, resumed_at, declared, quoted, bool(shared))
+
+
 def nodes(pks: Collection[int]) -> dict[int, Node]:
-    query = f"""SELECT task.id, agent.name || ' ' || a2a_id, state, ended_at, reach_at, agent.automatic_references
+    query = f"""SELECT task.id, agent.name || ' ' || a2a_id, state, ended_at, requested_at, reach_at, context_id,
+                    agent.automatic_references
                 FROM task JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
     return {row[0]: Node(*row[1:]) for row in select(query, many(pks))}
 

@@ -13,7 +13,10 @@ from tasks.store.base import hints
 from tasks.store.base.sql import Columns, Row, among, in_turn, many, select
 from tasks.store.deriving import graph
 
-_WARNINGS = Columns(WarningRow, "task_id source_id level partial via_id depth declared discarded cleared standing open")
+_WARNINGS = Columns(
+    WarningRow,
+    "task_id source_id level partial via_id depth declared discarded cleared evidence no_output standing open",
+)
 _KEYS = Columns(WarningRow, "task_id source_id")
 _QUICK = 2_000  # dependents
 _SLICE = 10_000  # rows to a transaction, so that ingest gets its turn

@@ -14,6 +14,7 @@ from tasks.rules.events import CancelRequest, Event
 from tasks.rules.lineage import SPREADING, Edge
 from tasks.rules.task import Charge, Ledger, Task
 from tasks.rules.units import Time
+from tasks.store.deriving.graph import EDGE_COLUMNS, read_edge
 from tasks.store.reading.queries import TaskView
 from tasks.store.recording import log
 
@@ -93,9 +94,7 @@ def window_ledgers(charged: QuerySet[ChargeRow], start: Time, end: Time | None) 
 def edges_from(pk: int, targets: set[int]) -> dict[int, Edge]:
     """What a task has said about each of these."""
     found: dict[int, Edge] = {}
-    for row in EdgeRow.objects.filter(task=pk, target__among=targets):
-        declared = msgspec.json.decode(row.declared or "{}")
-        edge = Edge(pk, row.target_id or 0, row.referenced_at, row.delegated_at, row.resumed_at, declared)
+    for edge in map(read_edge, EdgeRow.objects.filter(task=pk, target__among=targets).values_list(*EDGE_COLUMNS)):
         found[edge.target] = found[edge.target].merged(edge) if edge.target in found else edge
     return found
 

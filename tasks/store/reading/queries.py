@@ -10,7 +10,7 @@ from tasks.clock import now
 from tasks.models.log import TaskRow
 from tasks.rules import review
 from tasks.rules.checks import CHECKS, Failed
-from tasks.rules.lineage import LEVELS, Level, Warned
+from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
 from tasks.rules.task import Task
 from tasks.store.base.sql import among, many, select
 from tasks.store.deriving import graph
@@ -37,6 +37,8 @@ class TaskWarning(NamedTuple):
     standing: review.Standing = "open"
     subject: str = ""  # of a decision about it
     weight: str = ""
+    evidence: Evidence | None = None
+    no_output: bool = False
 
 
 @dataclass(slots=True)
@@ -113,7 +115,7 @@ def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
 
 def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
     query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, standing,
-                    level, partial, via_id, depth, declared, discarded
+                    level, partial, via_id, depth, declared, discarded, cleared, evidence, no_output
                 FROM warning w JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE w.task_id {among()}"""
     rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))
@@ -130,6 +132,8 @@ def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
             standing=standing,
             subject=review.about(agent, task_id),
             weight=review.weight(w),
+            evidence=w.evidence,
+            no_output=bool(w.no_output),
         )
         found[pk].warnings.append(warning)
 
@@ -156,6 +160,7 @@ def _add_open_dependents(found: dict[int, TaskView]) -> None:
 def _add_references(found: dict[int, TaskView], scope: Scope) -> None:
     query = f"""SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id FROM edge
                 LEFT JOIN task ON task.id = edge.target_id LEFT JOIN tasks_agent agent ON agent.id = task.agent_id
-                WHERE edge.task_id {among()} ORDER BY edge.task_id, number"""
+                WHERE edge.task_id {among()}
+                ORDER BY edge.task_id, CASE WHEN number >= 0 THEN number ELSE {2**31 - 1} END, named_agent, named_id"""
     for pk, target, agent, task_id in dict.fromkeys(select(query, many(found))):
         found[pk].references.append(_ref(target, agent, task_id, scope))

@@ -50,6 +50,7 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
                     "source": _name(warning.source),
                     "cause": warning.cause,
                     "level": warning.level,
+                    "evidence": warning.evidence,
                     "partial": warning.partial,
                     "usedDiscarded": warning.discarded,
                     "review": warning.standing,

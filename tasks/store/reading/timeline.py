@@ -1,6 +1,5 @@
 """What happened to a task when: its charges and effects, who took it up, and what it had delivered by then."""
 
-import json
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -11,9 +10,9 @@ from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, PieceRow
 from tasks.rules.lineage import Edge
 from tasks.rules.task import Output
 from tasks.rules.units import Money, Time
+from tasks.store.deriving.graph import EDGE_COLUMNS, read_edge
 
 _TAIL = 240  # bytes
-_EDGE = ("task", "target", "referenced_at", "delegated_at", "resumed_at", "declared")
 
 
 class Done(NamedTuple):
@@ -53,9 +52,9 @@ def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Read
     """The first tasks to rest directly on this one, and whether there are more."""
     found: dict[int, Reader] = {}
     edges = EdgeRow.objects.filter(target=pk).order_by("task_id")
-    rows = list(edges.values_list("task__agent__name", "task__a2a_id", *_EDGE)[: most + 1])
+    rows = list(edges.values_list("task__agent__name", "task__a2a_id", *EDGE_COLUMNS)[: most + 1])
     for agent, task_id, *row in rows[:most]:
-        edge = _edge(*row)
+        edge = read_edge(row)
         if twin := found.get(edge.task):
             edge = edge.merged(twin.edge)
         found[edge.task] = Reader(edge, f"{agent} / {task_id}" if scope is None or agent in scope else None)
@@ -64,8 +63,8 @@ def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Read
 
 def edge_to_name(pk: int, agent: str | None, task_id: str) -> Edge | None:
     """What a task has said about an id that is unresolved."""
-    row = EdgeRow.objects.filter(task=pk, named_agent=agent, named_id=task_id).values_list(*_EDGE).first()
-    return _edge(*row) if row else None
+    row = EdgeRow.objects.filter(task=pk, named_agent=agent, named_id=task_id).values_list(*EDGE_COLUMNS).first()
+    return read_edge(row) if row else None
 
 
 def delivered(pk: int, output: Output, until: Time) -> Delivered | None:
@@ -84,9 +83,3 @@ def delivered(pk: int, output: Output, until: Time) -> Delivered | None:
         tail = bytes(end or b"") + tail
     tail = tail[-_TAIL:]
     return Delivered(sums["size"], sums["at"], tail.decode(errors="ignore"), len(tail) < sums["size"])
-
-
-def _edge(
-    task: int, target: int, referenced: Time | None, delegated: Time | None, resumed: Time | None, declared: str | None
-) -> Edge:
-    return Edge(task, target, referenced, delegated, resumed, json.loads(declared) if declared else {})

@@ -27,8 +27,8 @@ _NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state started_at c
 _CHARGES = Columns(
     ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
 )
-_PIECES = Columns(PieceRow, "task_id step at artifact replaces kind media_type filename data")
-_MESSAGES = Columns(MessageRow, "task_id step at message_id role text")
+_PIECES = Columns(PieceRow, "task_id step at earliest artifact replaces kind media_type filename data")
+_MESSAGES = Columns(MessageRow, "task_id step at earliest latest said message_id role text data tool_call")
 _NAMES = Columns(NameRow, "task_id step text")
 _EFFECTS = Columns(EffectRow, "task_id step at agent_id kind key description noop compensates")
 _EDGES = Columns(EdgeRow, "task_id number named_agent named_id referenced_at delegated_at resumed_at declared")
@@ -157,7 +157,7 @@ def _update_of(changed: tuple[bool, ...]) -> Columns:
 def _copy(opened: Open) -> Row:
     task = opened.task
     started_at = task.first_at if task.first_at is not None else now()
-    reach_at = min([output.reach_at for output in task.artifacts.values()], default=None)
+    reach_at = min(task.reach.values(), default=None)
     identity = (task.context_id, task.type, task.state, task.outcome)
     return (*identity, started_at, task.requested_at, task.ended_at, reach_at, may_fail(task))
 
@@ -171,13 +171,13 @@ def _write_steps(tasks: Collection[Open]) -> None:
     _CHARGES.insert([(t.pk, *charge) for t in tasks for charge in t.trail.charges])
     _PIECES.insert(
         [
-            (t.pk, step, at, number, replaces, part.kind, part.media_type, part.filename, part.data)
+            (t.pk, step, at, earliest, number, replaces, part.kind, part.media_type, part.filename, part.data)
             for t in tasks
-            for step, at, number, replaces, part in t.trail.pieces
+            for step, at, earliest, number, replaces, part in t.trail.pieces
         ]
     )
     _MESSAGES.insert(
-        [(t.pk, step, at, m.id, m.role, m.text) for t in tasks for step, at, m in t.trail.messages],
+        [(t.pk, *heard, m.id, m.role, m.text, m.data, m.tool_call) for t in tasks for *heard, m in t.trail.messages],
         "ON CONFLICT DO NOTHING",  # Every snapshot repeats the history.
     )
     _NAMES.insert([(t.pk, step, name[:512]) for t in tasks for step, name in t.trail.names], "ON CONFLICT DO NOTHING")

@@ -7,7 +7,7 @@ from tasks.wire.usage.figures import Json, listed, within
 from tasks.wire.usage.places import places
 from tasks.wire.usage.running_total import add_spend_total
 
-__all__ = ["add_spend_total", "is_tool_call", "spends"]
+__all__ = ["add_spend_total", "is_tool_call", "is_tool_part", "spends"]
 
 # By the metadata key that they read. Calls come before totals, which then add only what the calls lack.
 _READERS = {
@@ -37,9 +37,9 @@ def spends(body: Json, *, snapshot: bool = False, limits: Limits = _DEFAULT_LIMI
 def is_tool_call(artifact: Json) -> bool:
     """Whether an artifact records the agent's use of a tool, and is no result."""
     parts = listed(artifact, "parts")
-    return _marked(artifact) or (bool(parts) and all(map(_marked, parts)))
+    return is_tool_part(artifact) or (bool(parts) and all(map(is_tool_part, parts)))
 
 
-def _marked(holder: Json) -> bool:
+def is_tool_part(holder: Json) -> bool:
     metadata = within(holder, "metadata")
     return bool(metadata) and any(metadata.get(key) in _TOOL_PARTS for key in _PART_TYPES)

@@ -1,0 +1,41 @@
+"""A task's messages: its input, and what it says, which is output too."""
+
+from tasks.rules import links
+from tasks.rules.events import POLL, Event, Message, Snapshot, Status
+from tasks.rules.task import SeenMessage, Task, Trail
+from tasks.rules.units import ALWAYS, Time
+
+_TITLE_LENGTH = 120
+
+
+def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> None:
+    """Comes after the event's state is applied."""
+    in_snapshot = type(event.body) is Snapshot
+    # In a snapshot of a task under way, the message may be much older than the snapshot.
+    under_way = in_snapshot and (task.ended_at is not None or bool(task.artifacts) or event.source == POLL)
+    links.read_message(task, message, task.earliest if under_way else at, trail)
+    earliest = task.earliest if under_way or (in_snapshot and message.role != "user") else None
+    latest = task.ended_at if in_snapshot else None
+    # A status may speak before a snapshot shows the request that began the task.
+    began_it = in_snapshot and message is event.carried[0] and message.role == "user" and not task.opened_by_user
+    if began_it:
+        latest = task.first_at
+    if began_it or task.title is None:
+        task.title, task.message_type = message.text[:_TITLE_LENGTH], message.task_type
+        task.opened_by_user = message.role == "user"
+    task.has_input |= message.role == "user"
+    if (said := _is_output(task, message, event, at)) and task.said_at is None:
+        task.said_at = ALWAYS if in_snapshot else at
+        trail.notable = True
+    trail.messages.append(SeenMessage(task.step, at, earliest, latest, said, message))
+    trail.text = True
+
+
+def _is_output(task: Task, message: Message, event: Event, at: Time) -> bool:
+    """The message that comes with an end is the task's answer if it completed, and else only tells why it stopped."""
+    body = event.body
+    if message.role == "user" or (message.role == "unknown" and type(body) is not Status):
+        return False
+    if task.ended_at is None or (type(body) is Snapshot and message.id != body.message_id):
+        return True
+    return task.state == "completed" and (type(body) is Snapshot or at == task.ended_at)
