@@ -15,6 +15,7 @@ from tests.support.server import Server
 from tests.support.services import Postgres, Redis
 
 pytest_plugins = ["tests.peers.fixtures", "tests.support.skips"]
+Server.forked = True
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,7 @@ from tests.support.waiting import wait_for
 
 
 class Demo(Server):
-    def popen(self, command, *arguments, **options):
-        return super().popen("demo" if command == "serve" else command, *arguments, **options)
+    command = "demo"
 
     @property
     def fleet_pid(self):

@@ -15,6 +15,11 @@ from tests.support.scratch import free_port
 from tests.support.server import Server
 
 
+@pytest.fixture(autouse=True)
+def real_starts(monkeypatch):
+    monkeypatch.setattr(Server, "forked", False)
+
+
 def test_a_first_start_prints_a_link_that_signs_in(install):
     server = install(empty=True, TASKWAKE_LOG_LEVEL="debug", TASKWAKE_LOG_FORMAT="json").start()
     assert server.http.get("/").status_code == 302

@@ -18,6 +18,7 @@ def test_the_wheel_serves_beside_a_users_own_tasks_py(install, tmp_path, monkeyp
     (tmp_path / "tasks.py").write_text("raise SystemExit('not ours')")
     (tmp_path / "script").write_text("from taskwake.manage import main; main()")
     monkeypatch.setattr(support, "MANAGE", tmp_path / "script")
+    monkeypatch.setattr(support.Server, "forked", False)
     monkeypatch.chdir(tmp_path)
 
     server = install(empty=True).start()

@@ -7,13 +7,16 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
 from urllib.parse import quote
 
 import httpx
 from websockets.sync.client import connect
 
+from tests.support.forks import Fork
 from tests.support.waiting import wait_for
 
 MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
@@ -22,6 +25,9 @@ _numbers = itertools.count(1)
 
 class Server:
     """A data folder and a database, the commands that work on them, and one `serve` process once started."""
+
+    command = "serve"
+    forked = False  # whether `run` and `start` may fork. The tests do; the benchmarks measure real starts.
 
     def __init__(self, folder, *arguments, **env):
         self.folder = Path(folder)
@@ -34,25 +40,43 @@ class Server:
         self.tokens = {}
 
     def popen(self, *arguments, env=None, **options):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TASKWAKE_", "DJANGO_"))}
+        """Always in a new interpreter."""
         command = [sys.executable, MANAGE, *map(str, arguments)]
-        return subprocess.Popen(command, env=inherited | self.env | (env or {}), text=True, **options)
+        return subprocess.Popen(command, env=self._environment(env), text=True, **options)
+
+    def _environment(self, env):
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TASKWAKE_", "DJANGO_"))}
+        return inherited | self.env | (env or {})
+
+    def _launch(self, *arguments, env=None, **streams):
+        # Python and the libraries read their own variables as they load, which for a fork is too late.
+        if self.forked and all(name.startswith("TASKWAKE_") for name in self.env | (env or {})):
+            return Fork([MANAGE, *arguments], self._environment(env), **streams)
+        return self.popen(*arguments, env=env, **streams)
 
     def run(self, *arguments, input=None, check=True, env=None):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with self.popen(*arguments, env=env, **pipes) as process:
+        theirs, ours = os.pipe()
+        with TemporaryFile("w+") as out, TemporaryFile("w+") as err:
+            with os.fdopen(theirs) as stdin:
+                process = self._launch(*arguments, env=env, stdin=stdin, stdout=out, stderr=err)
             try:
-                stdout, stderr = process.communicate(input, timeout=180)
+                with suppress(BrokenPipeError), os.fdopen(ours, "w") as pipe:
+                    pipe.write(input or "")
+                process.wait(180)
             finally:
                 process.kill()
+            out.seek(0)
+            err.seek(0)
+            stdout, stderr = out.read(), err.read()
         assert not check or process.returncode == 0, f"{arguments} exited with {process.returncode}:\n{stderr}"
         return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
 
     def start(self, wait=True):
         """After `stop` or `kill` it comes back on the same port."""
         self._earlier = len(self.log)
-        with self._log.open("a") as log:
-            self.process = self.popen("serve", "--port", self.port, *self.arguments, stdout=log, stderr=log)
+        with self._log.open("a") as log, Path(os.devnull).open() as nothing:
+            arguments = (self.command, "--port", self.port, *self.arguments)
+            self.process = self._launch(*arguments, stdin=nothing, stdout=log, stderr=log)
         return self.wait() if wait else self
 
     def wait(self):
