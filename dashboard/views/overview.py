@@ -118,7 +118,7 @@ def export(request: Request, as_csv: bool) -> HttpResponseBase:
         return problem(request, 400, "That filter cannot be read", str(error))
     derive.catch_up()
     scope = request.principal.agents
-    pages = search.every(filters, scope)
+    pages = search.every(filters, scope, derive.catch_up)
     if as_csv:
         return csv_response("tasks.csv", listing.COLUMNS, listing.table(pages))
     headers = {"Content-Disposition": 'attachment; filename="tasks.json"'}

@@ -16,8 +16,7 @@ NO_SUCH_TASK = "No such task is known, or its agent is outside your access."
 
 def task_named(request: Request, agent: str, task_id: str) -> TaskView:
     """With its warnings and checks up to date. A task out of scope is answered as one that does not exist."""
-    derive.catch_up()
-    if view := queries.get_task(agent, task_id, request.principal.agents):
+    if view := queries.get_task(agent, task_id, request.principal.agents, derive.catch_up):
         return view
     raise HttpError(404, NO_SUCH_TASK)
 

@@ -26,8 +26,7 @@ class Safety(Schema):
 @router.get("safety", response={200: Safety, **errors()})
 def get_safety(request: Request, agent: str, taskId: str, artifactId: str | None = None) -> Safety:
     """Whether a task's output, or one artifact of it, is safe to build on, and why not."""
-    derive.catch_up()
-    view = queries.get_task(agent, taskId, request.principal.agents)
+    view = queries.get_task(agent, taskId, request.principal.agents, derive.catch_up)
     reasons = [safety.UNKNOWN_TASK]
     if view is not None:
         warnings = [(warning.level, warning.standing) for warning in view.warnings]

@@ -39,9 +39,9 @@ def list_tasks(request: Request, limit: QueryEx[int, P(ge=1, le=1000)] = 100, cu
     """Newest first. `since` and `until` take a date or a time, and compare with a task's start."""
     only_parameters(request, [*FILTERS, "limit", "cursor"])
     scope = request.principal.agents
-    derive.catch_up()
+    derive.catch_up()  # for the filters
     try:
-        page = search.find(search.Filters.read(request.GET), scope, cursor, limit)
+        page = search.find(search.Filters.read(request.GET), scope, cursor, limit, derive.catch_up)
     except ValueError as error:
         raise HttpError(400, str(error)) from None
     return JsonResponse({"tasks": report.documents(page.tasks, scope), "next": next_url(request, page.next)})

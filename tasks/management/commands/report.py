@@ -31,6 +31,6 @@ class Command(TaskwakeCommand):
 
     def _pages(self, filters: Filters) -> Iterator[list[TaskView]]:
         with closing(Meter(self.stderr, "Reporting", matching(filters, None).count(), "tasks")) as meter:
-            for page in every(filters, None):
+            for page in every(filters, None, catch_up):
                 yield page
                 meter.advance(len(page))

@@ -1,6 +1,6 @@
 """Tasks as a reader may see them. A task outside the reader's scope is never named."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +17,7 @@ from tasks.store.deriving import graph
 from tasks.wire.text import clean
 
 Scope: TypeAlias = frozenset[str] | None  # the agents that a reader may see; None is all
+CatchUp: TypeAlias = Callable[[], object] | None
 
 
 class Ref(NamedTuple):
@@ -62,14 +63,20 @@ def visible(scope: Scope) -> QuerySet[TaskRow]:
     return TaskRow.objects.all() if scope is None else TaskRow.objects.filter(agent__name__in=scope)
 
 
-def get_task(agent: str, task_id: str, scope: Scope) -> TaskView | None:
+def get_task(agent: str, task_id: str, scope: Scope, catch_up: CatchUp = None) -> TaskView | None:
     pks = list(visible(scope).filter(agent__name=clean(agent), a2a_id=clean(task_id)).values_list("pk", flat=True))
-    return next(iter(views(pks, scope)), None)
+    return next(iter(views(pks, scope, catch_up)), None)
 
 
-def views(pks: Sequence[int], scope: Scope) -> list[TaskView]:
-    """In the order given, and in five queries however many there are."""
+def views(pks: Sequence[int], scope: Scope, catch_up: CatchUp = None) -> list[TaskView]:
+    """In the order given, and in five queries however many there are.
+
+    `catch_up` runs after the states are read. Run only before, it would miss a cancel that commits in between, and
+    the task would show as canceled with nothing wrong.
+    """
     found = {pk: TaskView(pk, task) for pk, task in graph.folded(pks).items() if scope is None or task.agent in scope}
+    if catch_up:
+        catch_up()
     if found:
         _add_warnings(found, scope)
         _add_checks(found)

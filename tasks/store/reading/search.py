@@ -19,7 +19,7 @@ from tasks.rules.units import SECOND, Time, to_time
 from tasks.store.base import text_index
 from tasks.store.base.sql import select
 from tasks.store.reading import burn
-from tasks.store.reading.queries import Scope, TaskView, views, visible
+from tasks.store.reading.queries import CatchUp, Scope, TaskView, views, visible
 from tasks.store.reading.report import documents
 from tasks.wire.text import clean
 
@@ -101,7 +101,7 @@ def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow
     return rows
 
 
-def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50) -> Page:
+def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50, catch_up: CatchUp = None) -> Page:
     """Newest first. Sorted by burn, the tasks that are spending come before those."""
     rows = matching(filters, scope)
     if filters.q and not cursor and filters.sort != "burn":
@@ -110,15 +110,15 @@ def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int =
         [(since, first)] = select(query, LATEST)
         latest = matching(filters, scope, first or 0).filter(started_at__gt=since or 0)
         rows = latest if latest[limit:].exists() else rows
-    return _page(rows, _burning(filters, rows), scope, cursor, limit)
+    return _page(rows, _burning(filters, rows), scope, cursor, limit, catch_up)
 
 
-def every(filters: Filters, scope: Scope) -> Iterator[list[TaskView]]:
+def every(filters: Filters, scope: Scope, catch_up: CatchUp = None) -> Iterator[list[TaskView]]:
     """All pages. Burn is ranked once, so that no task is skipped or repeated as the rates change."""
     rows = matching(filters, scope)
     first, cursor = _burning(filters, rows), None
     while True:
-        tasks, cursor = _page(rows, first, scope, cursor, limit=200)
+        tasks, cursor = _page(rows, first, scope, cursor, limit=200, catch_up=catch_up)
         yield tasks
         if cursor is None:
             return
@@ -128,7 +128,9 @@ def _burning(filters: Filters, rows: QuerySet[TaskRow]) -> list[int]:
     return burn.ranked(rows) if filters.sort == "burn" else []
 
 
-def _page(rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str | None, limit: int) -> Page:
+def _page(
+    rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str | None, limit: int, catch_up: CatchUp
+) -> Page:
     position = re.fullmatch(r"b(\d{1,9})|(-?\d{1,18})_(\d{1,18})", cursor or "b0", re.ASCII)
     if position is None:
         raise ValueError(f"cursor: {(cursor or '')[:80]!r} was not given by this server")
@@ -143,7 +145,8 @@ def _page(rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str |
     # Ties go by task id, so that the order does not depend on which was stored first.
     newest = rows.order_by("-started_at", "-a2a_id", "-pk").values_list("started_at", "pk")[: limit + 1 - len(found)]
     found += [(pk, f"{started_at}_{pk}") for started_at, pk in newest]
-    return Page(views([pk for pk, _ in found[:limit]], scope), found[limit - 1][1] if len(found) > limit else None)
+    tasks = views([pk for pk, _ in found[:limit]], scope, catch_up)
+    return Page(tasks, found[limit - 1][1] if len(found) > limit else None)
 
 
 def count_by_state(scope: Scope) -> dict[str, int]:
