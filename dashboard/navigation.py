@@ -1,5 +1,6 @@
 """The navigation: an entry shows when the viewer may open its page."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from django.urls import resolve, reverse
@@ -57,5 +58,10 @@ def links(principal: Principal, path: str) -> dict[str, list[Link]]:
 
 def _admits(url: str, principal: Principal) -> bool:
     """Asks the view itself, so that no entry leads to a refusal."""
-    view: Any = resolve(url).func
+    view = _view(url)
     return not shortfall(principal, view.required_role, view.every_agent)
+
+
+@cache
+def _view(url: str) -> Any:
+    return resolve(url).func
