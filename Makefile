@@ -3,20 +3,26 @@
 PYTHON ?= $(firstword $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done))
 BIN := .venv/bin
+# Many tests wait for another process, so four workers are quicker than two even on two cores.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=4 --dist=loadfile
 
-.PHONY: help demo test lint bench browser bytecode
+.PHONY: help demo test test-all lint bench browser bytecode
 
 help:
-	@echo "make demo    the dashboard, with live example agents"
-	@echo "make test    the tests (TASKWAKE_TEST_DATABASE=postgresql for PostgreSQL)"
-	@echo "make lint    ruff, mypy, the import rules and the migrations"
-	@echo "make bench   the benchmarks (ARGS=ingest for one, ARGS=--quick for a trial)"
+	@echo "make demo      the dashboard, with live example agents"
+	@echo "make test      the quick tests: all that run in one process, and the main story in a browser"
+	@echo "make test-all  every test (TASKWAKE_TEST_DATABASE=postgresql for PostgreSQL)"
+	@echo "make lint      ruff, mypy, the import rules and the migrations"
+	@echo "make bench     the benchmarks (ARGS=ingest for one, ARGS=--quick for a trial)"
 
 demo: .venv/requirements.installed
 	@$(BIN)/python manage.py demo $(ARGS)
 
 test: browser bytecode
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: browser bytecode
+	$(PYTEST) $(ARGS)
 
 # These load the settings, which would otherwise make the user's real data folder.
 lint: export TASKWAKE_DATA_DIR = .venv/lint-data

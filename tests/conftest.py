@@ -14,7 +14,7 @@ from tests.support.scratch import DATABASE, POSTGRES_PORT
 from tests.support.server import Server
 from tests.support.services import Postgres, Redis
 
-pytest_plugins = ["tests.peers.fixtures", "tests.support.skips"]
+pytest_plugins = ["tests.peers.fixtures", "tests.support.selection", "tests.support.skips"]
 Server.forked = True
 
 
@@ -51,6 +51,21 @@ def django_db_setup(django_db_modify_db_settings, django_db_blocker):
     yield
     if DATABASE == "postgresql":
         connections["default"].close_pool()
+
+
+@pytest.fixture(autouse=True)
+def _no_work_outlives_its_test(request):
+    """Between tests pytest-django blocks the database. A thread caught in a transaction then keeps autocommit off,
+    so it begins no more with the write lock, and fails some later test at once with "database is locked".
+    """
+    from tests.support.selection import is_transactional
+    from tests.support.threads import finish_store_work
+
+    if threaded := is_transactional(request.node):
+        request.getfixturevalue("transactional_db")  # so that it is torn down after this
+    yield
+    if threaded:
+        finish_store_work()
 
 
 @pytest.fixture(scope="session")

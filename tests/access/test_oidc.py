@@ -13,7 +13,7 @@ from tasks.store.accounts import people
 from tests.peers import environments
 from tests.support.scratch import free_port
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 
 # The newest provider that runs on Python 3.11 needs an older Authlib than ours, so it has an environment of its own.

@@ -2,6 +2,8 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from tests.demo.running import Demo
 from tests.support.waiting import wait_for
 
@@ -32,6 +34,7 @@ def test_it_survives_being_killed_and_stops_cleanly_with_no_orphan(install):
         assert "Traceback" not in demo.log
 
 
+@pytest.mark.slow
 def test_it_keeps_out_of_the_real_installation(tmp_path):
     real = tmp_path / "real.sqlite3"
     settings = {"TASKWAKE_DATA_DIR": "", "TASKWAKE_DATABASE_URL": f"sqlite:///{real}", "XDG_DATA_HOME": tmp_path}

@@ -8,6 +8,8 @@ import pytest
 from tests.support import events as ev
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 CASES = sorted(map(str, (Path(__file__).parents[1] / "cases" / "core").glob("*.jsonl")))
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.demo.running import Demo
 
 
-@pytest.mark.parametrize("width", [1360, 390])
+@pytest.mark.parametrize("width", [pytest.param(1360, marks=pytest.mark.quick), 390])
 def test_cancel_a_translation_and_see_what_it_left(browser, install, width):
     place = install()
     with Demo(place.folder, **place.env) as demo, browser.new_context(viewport={"width": width, "height": 844}) as tab:

@@ -14,6 +14,8 @@ from tests.support import events as ev
 from tests.support.scratch import free_port
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def real_starts(monkeypatch):
