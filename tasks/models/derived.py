@@ -161,6 +161,7 @@ class WarningRow(models.Model):
     cleared = models.BooleanField(default=False)
     evidence = models.TextField(null=True)
     no_output = models.BooleanField(db_default=False)
+    discards = models.TextField(db_default="")  # rules.discards.write
     standing = models.TextField(default="open")  # rules.review.Standing
     open = models.BooleanField(default=True)
     alerted = models.BooleanField(db_default=False)

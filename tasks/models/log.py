@@ -41,6 +41,7 @@ class TaskRow(models.Model):
             models.Index(fields=["type", "started_at"], name="task_by_type"),
             models.Index(fields=["context_id"], name="task_by_context"),
             models.Index(fields=["outcome", "started_at"], name="task_by_outcome", condition=Q(outcome__isnull=False)),
+            models.Index(fields=["agent"], name="task_erased", condition=Q(erased_at__isnull=False)),
         ]
 
 

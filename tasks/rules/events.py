@@ -96,6 +96,7 @@ class Message(Fact):
     task_type: str | None = None
     data: str = ""  # its data parts, as JSON, one to a line
     tool_call: bool = False  # those parts record the agent's use of tools
+    has_files: bool = False
 
 
 class CancelRequest(Fact):

@@ -1,14 +1,15 @@
 """Warnings: which tasks may rest on the output of one that was canceled or failed."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
+from tasks.rules import discards
 from tasks.rules.artifacts import status_if_stopped
-from tasks.rules.policy import Use, uses
-from tasks.rules.task import Task
+from tasks.rules.policy import Use, discarded_at, output_uses
+from tasks.rules.task import SAID, Task
 from tasks.rules.units import Time
 
 Level: TypeAlias = Literal["confirmed", "likely", "inherited", "at_risk", "possible", "resumed"]
@@ -74,10 +75,11 @@ class Warned(NamedTuple):
     via: int  # the task before this one on a shortest path from the source
     depth: int
     declared: int = 0  # artifacts of the source
-    discarded: bool = False  # it used, or may have used, an artifact that is marked not to be used
+    discarded: bool = False  # it used, or may have used, output that is marked not to be used, at any remove
     cleared: bool = False  # it rests only on artifacts that are marked safe
     evidence: Evidence | None = None  # None when it is inherited
     no_output: bool = False  # it went on without its delegate, of which nothing was within reach
+    discards: str = ""  # those that it hands down, its own included: see `discards.write`
 
 
 class Carrier(NamedTuple):
@@ -86,6 +88,7 @@ class Carrier(NamedTuple):
     task: int
     depth: int
     cleared: bool
+    discards: str = ""
 
 
 def resolve(own_agent: str, named_agent: str | None, candidates: Mapping[str, int]) -> int | None:
@@ -107,14 +110,16 @@ def spread(
     nodes: Mapping[int, Node],
     below: Mapping[int, Sequence[Edge]],
     known: Sequence[Carrier] = (),
+    results: Mapping[int, Time] = {},
 ) -> dict[int, Warned]:
     """The warnings about one source, by task. A source that still runs is judged as if it were canceled now.
 
     `below` has each task's incoming edges. It may cover just a part of the graph: `known` then gives the
-    carriers outside that part.
+    carriers outside that part. `results` has the dependents whose result was discarded, and when.
     """
-    use = uses(source)
-    judged = ((edge.task, _direct(source, use, edge, nodes[edge.task])) for edge in below.get(source_id, ()))
+    use, edges = output_uses(source), below.get(source_id, ())
+    gone = discarded_at(source, (id for edge in edges for id in edge.declared))
+    judged = ((edge.task, _direct(source, use, gone, edge, nodes[edge.task])) for edge in edges)
     direct = {task: warned for task, warned in judged if warned}
     if source.ended_at is None:
         direct = {task: w._replace(level="at_risk") for task, w in direct.items() if w.level in SPREADING}
@@ -123,8 +128,43 @@ def spread(
     if "safe" in use.values():
         unsafe = {task: warned for task, warned in direct.items() if not warned.cleared}
         left = _hand_down(source_id, source, nodes, below, unsafe, [c for c in known if not c.cleared])
-        return {task: warned._replace(cleared=task not in left) for task, warned in warnings.items()}
+        warnings = {task: warned._replace(cleared=task not in left) for task, warned in warnings.items()}
+    if gone or results or any(carrier.discards for carrier in known):
+        warnings |= _with_discards(source, nodes, below, warnings, direct, known, results)
     return warnings
+
+
+def _with_discards(
+    source: Task,
+    nodes: Mapping[int, Node],
+    below: Mapping[int, Sequence[Edge]],
+    warnings: Mapping[int, Warned],
+    direct: Mapping[int, Warned],
+    known: Sequence[Carrier],
+    results: Mapping[int, Time],
+) -> dict[int, Warned]:
+    """The warnings that discards reach. They go down every edge that a warning can, not only the shortest path."""
+
+    def heirs(carrier: int) -> Iterator[int]:
+        edges = (edge for edge in below.get(carrier, ()) if edge.task in warnings)
+        return (edge.task for edge in edges if _inherits(source, edge, nodes[carrier], nodes[edge.task]))
+
+    own = {task: at for task, at in results.items() if task in warnings and warnings[task].level in SPREADING}
+    starts: dict[Time, list[int]] = defaultdict(list)
+    for task, warned in direct.items():
+        for at in discards.read(warned.discards):
+            starts[at].append(task)
+    for task, at in own.items():
+        starts[at].extend(heirs(task))
+    for carrier in known:
+        for at in discards.read(carrier.discards):
+            starts[at].extend(heirs(carrier.task))
+    reached = discards.reach(starts, heirs)
+    found = {task: warnings[task]._replace(discards=discards.write([at])) for task, at in own.items()}
+    for task, times in reached.items():
+        handed = discards.write([*times, own[task]] if task in own else times)
+        found[task] = warnings[task]._replace(discarded=True, cleared=False, discards=handed)
+    return found
 
 
 def _hand_down(
@@ -140,7 +180,7 @@ def _hand_down(
     warnings = dict(direct)
     carriers = defaultdict(list, {1: [task for task, warned in direct.items() if warned.level in SPREADING]})
     reached = {source_id, *carriers[1]}
-    for task, depth, _ in known:
+    for task, depth, *_ in known:
         carriers[depth].append(task)
     depth = 0
     while carriers:
@@ -175,12 +215,14 @@ def _used(source: Task, edge: Edge, context_id: str | None, dependent: Node) -> 
     return _union(edge.declared, quoted)
 
 
-def _direct(source: Task, use: Mapping[str, Use], edge: Edge, dependent: Node) -> Warned | None:
+def _direct(
+    source: Task, use: Mapping[str, Use], gone: Mapping[str, Time], edge: Edge, dependent: Node
+) -> Warned | None:
     artifacts = in_play(source, edge, dependent)
     partial = _partial(source, artifacts)
     used = _used(source, edge, source.context_id, dependent)
     level: Level
-    if edge.resumed_at is not None and not any(_status(source, id) == "cut" for id in used):
+    if edge.resumed_at is not None and not any(id in gone or _status(source, id) == "cut" for id in used):
         level = "resumed"
     elif used:
         level = "confirmed"
@@ -193,9 +235,16 @@ def _direct(source: Task, use: Mapping[str, Use], edge: Edge, dependent: Node) -
     else:
         early = source.ended_at is None or (edge.taken_at is not None and edge.taken_at < source.ended_at)
         level = "likely" if early or partial else "possible"
-    marks = {use.get(id) for id in artifacts}
-    discarded, cleared, no_output = "discarded" in marks, marks == {"safe"}, level == "likely" and not artifacts
-    return Warned(level, partial, edge.target, 1, len(used), discarded, cleared, edge.evidence, no_output)
+    times = [gone[id] for id in artifacts if id in gone]
+    cleared = not times and _vouched_for(use, artifacts, edge)
+    no_output, handed = level == "likely" and not artifacts, discards.write(times) if level in SPREADING else ""
+    return Warned(level, partial, edge.target, 1, len(used), bool(times), cleared, edge.evidence, no_output, handed)
+
+
+def _vouched_for(use: Mapping[str, Use], artifacts: Mapping[str, Time | None], edge: Edge) -> bool:
+    """Beside artifacts, what a task said is mostly word of progress. It needs a mark if quoted, or all there was."""
+    aside = len(artifacts) > 1 and SAID not in edge.quoted
+    return {use.get(id) for id in artifacts if not (aside and id == SAID)} == {"safe"}
 
 
 def _went_on(source: Task, edge: Edge, parent: Node) -> bool:

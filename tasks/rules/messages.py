@@ -24,9 +24,12 @@ def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> N
         task.title, task.message_type = message.text[:_TITLE_LENGTH], message.task_type
         task.opened_by_user = message.role == "user"
     task.has_input |= message.role == "user"
+    task.input_has_files |= message.role == "user" and message.has_files
     if (said := _is_output(task, message, event, at)) and task.said_at is None:
         task.said_at = ALWAYS if in_snapshot else at
         trail.notable = True
+    task.sayings += said
+    trail.notable |= said and task.ended_at is not None  # An operator may have vouched for what it had said.
     trail.messages.append(SeenMessage(task.step, at, earliest, latest, said, message))
     trail.text = True
 

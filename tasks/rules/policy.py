@@ -1,9 +1,10 @@
 """What becomes of a canceled task's partial result."""
 
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from tasks.rules.artifacts import status
-from tasks.rules.task import Output, Task
+from tasks.rules.task import SAID, Output, Task
 from tasks.rules.units import Time
 
 POLICIES = ("keep", "bill", "discard")
@@ -11,7 +12,7 @@ POLICIES = ("keep", "bill", "discard")
 # Kinds of decision. An empty value takes an earlier one back.
 TYPE_POLICY = "type-policy"  # the task takes its type's policy; the subject is the type
 TASK_POLICY = "task-policy"
-ARTIFACT_POLICY = "artifact-policy"  # the subject is the artifact's id
+ARTIFACT_POLICY = "artifact-policy"  # the subject is the artifact's id, or SAID
 ARTIFACT_SAFE = "artifact-safe"  # the same; `detail["content"]` is the content that was vouched for
 ERASED = "erased"  # `detail` has each artifact's content mark and SHA-256
 
@@ -76,6 +77,39 @@ def uses(task: Task) -> dict[str, Use]:
         else:
             found[id] = "undecided" if chosen is None else "usable"
     return found
+
+
+def output_mark(task: Task, id: str) -> str:
+    """The content of an artifact, or of what the task said."""
+    return f"said:{task.sayings}" if id == SAID else content_mark(task.artifacts[id])
+
+
+def output_uses(task: Task) -> dict[str, Use]:
+    """`uses`, and that of what the task said, which is never known to be whole."""
+    found = uses(task)
+    if task.said_at is None or task.state not in ("canceled", "failed"):
+        return found
+    if SAID in discarded_at(task):
+        return found | {SAID: "discarded"}
+    vouched = task.decided(ARTIFACT_SAFE).get(SAID)
+    safe = vouched and vouched.decision.value and vouched.decision.detail.get("content") == output_mark(task, SAID)
+    return found | {SAID: "safe" if safe else "unfinished"}
+
+
+def discarded_at(task: Task, also: Iterable[str] = ()) -> dict[str, Time]:
+    """When each discarded artifact, and what the task said, was discarded.
+
+    The task's policy covers `also` too: artifacts that others declared, and that may never have been seen here.
+    """
+    if task.state != "canceled" or not task.decisions:
+        return {}
+    general = task.decided(TASK_POLICY).get("")
+    if not (general and general.decision.value):
+        taken = (d for d in task.decisions if (d.decision.kind, d.decision.subject) == (TYPE_POLICY, task.type))
+        general = next(taken, None)
+    overrides = {id: decided for id, decided in task.decided(ARTIFACT_POLICY).items() if decided.decision.value}
+    chosen = ((id, overrides.get(id, general)) for id in (*task.reach, *also))
+    return {id: decided.at for id, decided in chosen if decided and decided.decision.value == "discard"}
 
 
 def billable_until(task: Task) -> Time | None:

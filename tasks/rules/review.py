@@ -3,9 +3,11 @@
 from hashlib import blake2b
 from typing import Literal, TypeAlias
 
+from tasks.rules import discards
 from tasks.rules.checks import Failed
 from tasks.rules.lineage import Warned
 from tasks.rules.task import Decided, Task
+from tasks.rules.units import Time
 
 # Kinds of decision. Each keeps in `detail["weight"]` how strong the evidence was; an empty value takes it back.
 REVIEW = "review"  # on a dependent; the subject is `about(source)`
@@ -27,9 +29,10 @@ def about(agent: str, task_id: str) -> str:
 
 
 def weight(warned: Warned) -> str:
-    """The strength of the evidence, as figures that `outweighs` compares."""
+    """The strength of the evidence, as figures that `outweighs` compares, and then the discards among it."""
     level = _LEVELS.get(warned.level, 0)
-    return f"{level}.{_PARTIAL[warned.partial] if level > 1 else 0}.{int(warned.discarded)}.{warned.declared}"
+    figures = f"{level}.{_PARTIAL[warned.partial] if level > 1 else 0}.{int(warned.discarded)}.{warned.declared}"
+    return f"{figures}:{warned.discards}" if warned.discards else figures
 
 
 def outweighs(now: str, then: str) -> bool:
@@ -41,13 +44,32 @@ def standing(warned: Warned, review: Decided | None) -> Standing:
     if warned.level not in _LEVELS:
         return "note"
     verdict = review.decision.value if review else ""
-    if verdict == "redone":
-        return "redone"
-    if review and verdict and not outweighs(weight(warned), review.decision.detail.get("weight", "0")):
+    if verdict in ("redone", "discarded"):  # No evidence makes a result that is not used any worse.
+        return verdict  # type: ignore[return-value]
+    if review and verdict and not _has_grown(warned, review):
         return verdict  # type: ignore[return-value]
     if warned.cleared:
         return "cleared"
     return "reopened" if verdict else "open"
+
+
+def _has_grown(warned: Warned, review: Decided) -> bool:
+    then, _, seen = review.decision.detail.get("weight", "0").partition(":")
+    if outweighs(weight(warned).partition(":")[0], then):
+        return True
+    # The first release kept only whether there was a discard.
+    return any(seen or at > review.at for at in discards.read(warned.discards) - discards.read(seen))
+
+
+def discarded_results(task: Task) -> dict[str, Time]:
+    """When its result was discarded, by the subject of the verdict. Doing the work again does not bring it back."""
+    found: dict[str, Time] = {}
+    for at, decision in task.decisions:
+        if decision.kind == REVIEW and decision.value == "discarded":
+            found.setdefault(decision.subject, at)
+        elif decision.kind == REVIEW and decision.value in ("safe", ""):
+            found.pop(decision.subject, None)
+    return found
 
 
 def is_open(check: Failed, task: Task) -> bool:

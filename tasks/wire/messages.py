@@ -26,7 +26,7 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
     """`skipped` gets the optional pieces that could not be read."""
     key = "content" if is_legacy_rest(message) else "parts"
     parts = read_list(message, key)
-    texts, data, consumed, tool_call = [], [], [], False
+    texts, data, consumed, tool_call, has_files = [], [], [], False, False
     for index, value in enumerate(parts):
         try:
             part = read_object(value)
@@ -36,6 +36,7 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
                 wrapped = key == "content" and type(content) is dict and content.keys() == {"data"}
                 data.append(compact(content["data"] if wrapped else content))
                 tool_call |= is_tool_part(part)
+            has_files |= any(part.get(name) is not None for name in ("raw", "url", "file"))
             if use := _declared(part.get("metadata"), limits):
                 consumed.append(use)
         except BadEvent as error:
@@ -62,6 +63,7 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
         task_type,
         clean("\n".join(data)),
         tool_call,
+        has_files,
     )
 
 

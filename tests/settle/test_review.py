@@ -34,7 +34,7 @@ def test_stronger_evidence_reopens(story, decide):
     send(ev.consumed("c", "u", "one", at=10), ev.spend("b", "1", at=10))
     assert standings() == ["safe", "safe", "reopened"]
     decide("u", "artifact-policy", "discard", "one")
-    assert standings() == ["reopened", "safe", "reopened"]
+    assert standings() == ["reopened"] * 3
     decide("a", "review", "safe")
     assert standings("a") == ["safe"]
 

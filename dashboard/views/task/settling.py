@@ -10,6 +10,7 @@ from dashboard.views.settle.words import POLICIES
 from tasks.rules import policy, review
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
+from tasks.rules.task import SAID, Task
 from tasks.store.accounts.access import Principal
 from tasks.store.reading import report
 from tasks.store.reading.queries import TaskView
@@ -34,7 +35,8 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
         return {}
     skip = whole_number(params, "before") or 0
     overrides, billed = task.decided(policy.ARTIFACT_POLICY), report.billable([view])[view.pk]
-    shown = islice(policy.uses(task).items(), skip, skip + MOST_ARTIFACTS)
+    uses = policy.output_uses(task)
+    shown = islice(uses.items(), skip, skip + MOST_ARTIFACTS)
     own = task.decided(policy.TASK_POLICY).get("")
     taken = next(
         (d for d in task.decisions if (d.decision.kind, d.decision.subject) == (policy.TYPE_POLICY, task.type)), None
@@ -44,8 +46,8 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
             "policy": POLICIES.get(policy.policy(task) or ""),
             "decided": own if own and own.decision.value else taken,
             "billable": [(billed[currency], currency) for currency in sorted(task.ledgers)],
-            "artifacts": [(id, task.artifacts[id].name or id, use, overrides.get(id)) for id, use in shown],
-            "more": skip + MOST_ARTIFACTS if len(task.artifacts) > skip + MOST_ARTIFACTS else None,
+            "artifacts": [(id, _name(task, id), use, overrides.get(id)) for id, use in shown],
+            "more": skip + MOST_ARTIFACTS if len(uses) > skip + MOST_ARTIFACTS else None,
             "dependents": reviews.open_dependents(view.pk, principal.agents),
             "needs_policy": any(check.name == "no_policy" for check in view.checks),
             "is_decided": policy.is_decided(task),
@@ -58,12 +60,16 @@ def decisions(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
     return {"decisions": [(at, _KINDS.get(d.kind, d.kind.capitalize()), _subject(view, d), d) for at, d in latest]}
 
 
+def _name(task: Task, id: str) -> str:
+    return "What it said" if id == SAID else task.artifacts[id].name or id
+
+
 def _subject(view: TaskView, decision: Decision) -> str:
     if decision.kind == review.REVIEW:
         source = next((w.source for w in view.warnings if w.subject == decision.subject), None)
         return f"{source.agent}/{source.id}" if source and not source.hidden else ""
     if decision.kind == review.ACKNOWLEDGE and decision.subject in CHECKS:
         return CHECKS[decision.subject].title
-    if decision.kind in (policy.ARTIFACT_POLICY, policy.ARTIFACT_SAFE) and decision.subject in view.task.artifacts:
-        return view.task.artifacts[decision.subject].name or decision.subject
+    if decision.kind in (policy.ARTIFACT_POLICY, policy.ARTIFACT_SAFE) and decision.subject in view.task.reach:
+        return _name(view.task, decision.subject)
     return decision.subject if decision.kind == policy.TYPE_POLICY else decision.detail.get("about", "")

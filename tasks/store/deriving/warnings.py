@@ -8,14 +8,14 @@ from django.db import transaction
 
 from tasks.models.derived import WarningRow
 from tasks.rules.lineage import SPREADING, Carrier, is_source, spread
-from tasks.rules.review import OPEN, REVIEW, about, standing
+from tasks.rules.review import OPEN, REVIEW, about, discarded_results, standing
 from tasks.store.base import hints
 from tasks.store.base.sql import Columns, Row, among, in_turn, many, select
 from tasks.store.deriving import graph
 
 _WARNINGS = Columns(
     WarningRow,
-    "task_id source_id level partial via_id depth declared discarded cleared evidence no_output standing open",
+    "task_id source_id level partial via_id depth declared discarded cleared evidence no_output discards standing open",
 )
 _KEYS = Columns(WarningRow, "task_id source_id")
 _QUICK = 2_000  # dependents
@@ -73,18 +73,22 @@ def _derive(region: set[int]) -> Warnings:
     below = graph.edges_below(region)
     nodes = graph.nodes(region | below.keys())
     known = defaultdict(list)
-    query = f"SELECT source_id, level, task_id, depth, cleared FROM warning WHERE task_id {among()}"
+    query = f"SELECT source_id, level, task_id, depth, cleared, discards FROM warning WHERE task_id {among()}"
     for source, level, *carrier in select(query, many(below.keys() - region)):
         if level in SPREADING:
             known[source].append(Carrier(*carrier))
     direct = select(f"SELECT id FROM task WHERE id {among()} AND {_is_source('task')}", many(below))
     decided = select(f"SELECT id FROM task WHERE id {among()} AND checked", many(region))
-    reviews = {pk: task.decided(REVIEW) for pk, task in graph.folded([pk for (pk,) in decided]).items()}
+    reviews, results = {}, defaultdict[str, dict[int, int]](dict)
+    for pk, dependent in graph.folded([pk for (pk,) in decided]).items():
+        reviews[pk] = dependent.decided(REVIEW)
+        for subject, at in discarded_results(dependent).items():
+            results[subject][pk] = at
     wanted: Warnings = {}
     for pk, source in graph.folded({pk for (pk,) in direct} | known.keys()).items():
         if is_source(source):
             subject = about(source.agent, source.id)
-            for task, warned in spread(pk, source, nodes, below, known.get(pk, ())).items():
+            for task, warned in spread(pk, source, nodes, below, known.get(pk, ()), results[subject]).items():
                 found = standing(warned, reviews[task].get(subject) if task in reviews else None)
                 wanted[task, pk] = (task, pk, *warned, found, found in OPEN)
     return wanted

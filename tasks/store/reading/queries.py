@@ -122,7 +122,7 @@ def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
 
 def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
     query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, standing,
-                    level, partial, via_id, depth, declared, discarded, cleared, evidence, no_output
+                    level, partial, via_id, depth, declared, discarded, cleared, evidence, no_output, discards
                 FROM warning w JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE w.task_id {among()}"""
     rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))

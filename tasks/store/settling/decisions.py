@@ -10,7 +10,7 @@ from tasks.models.effects import LedgerRow
 from tasks.rules import effects, policy, review
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision, Event
-from tasks.rules.task import Task
+from tasks.rules.task import SAID, Task
 from tasks.store.accounts import audit
 from tasks.store.accounts.access import Principal
 from tasks.store.deriving import derive
@@ -130,19 +130,21 @@ def _artifact_policy(view: TaskView, subject: str) -> _Terms:
 
 
 def _artifact_safe(view: TaskView, subject: str) -> _Terms:
-    name, use = _artifact(view, subject), policy.uses(view.task).get(subject)
+    name, use = _artifact(view, subject), policy.output_uses(view.task).get(subject)
     if use is None:
         raise Refused(
             f"Only the output of a canceled or failed task is vouched for, and this one is {view.task.state}."
         )
     if use == "discarded":
-        raise Refused(f"{name} is discarded. Change its policy first.")
-    return name, ("safe", ""), {"content": policy.content_mark(view.task.artifacts[subject])}, use != "safe"
+        raise Refused(f"{name if subject else name.capitalize()} is discarded. Change its policy first.")
+    return name, ("safe", ""), {"content": policy.output_mark(view.task, subject)}, use != "safe"
 
 
 def _artifact(view: TaskView, artifact_id: str) -> str:
-    if artifact_id not in view.task.artifacts:
+    if artifact_id not in view.task.reach:
         raise Refused("The task has no such artifact.")
+    if artifact_id == SAID:
+        return "what the task said"
     return view.task.artifacts[artifact_id].name or artifact_id
 
 
