@@ -116,14 +116,16 @@ def timeline(
 
 def taken_at(edge: Edge) -> Time:
     """When one task first took up another, in any way."""
-    return min(time for time in (edge.taken_at, edge.resumed_at, *edge.declared.values()) if time is not None)
+    times = (edge.taken_at, edge.resumed_at, *edge.declared.values(), *edge.quoted.values())
+    return min(time for time in times if time is not None)
 
 
 def _reference(edge: Edge, name: str | None) -> Mark:
     at = taken_at(edge)
     if name is None:
         return Mark(at, "reference", "Referenced by a task that you may not see")
-    ways = {edge.referenced_at: "Referenced", edge.delegated_at: "Delegated", edge.resumed_at: "Resumed"}
+    ways: dict[Time | None, str] = dict.fromkeys(edge.quoted.values(), "Quoted")
+    ways |= {edge.referenced_at: "Referenced", edge.delegated_at: "Delegated", edge.resumed_at: "Resumed"}
     return Mark(at, "reference", f"{ways.get(at, 'Used')} by {clip(name, 90)}")
 
 

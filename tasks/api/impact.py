@@ -38,7 +38,7 @@ def get_impact(
     request: Request, agent: str, taskId: str, limit: QueryEx[int, P(ge=1, le=100_000)] = 10_000, cursor: int = 0
 ) -> JsonResponse:
     """Every task that is warned about this one or, while it runs, that a cancel would put `at_risk`."""
-    warned = impact(task_named(request, agent, taskId).pk)
+    warned = impact(task_named(request, agent, taskId).pk, request.principal.agents)
     left = sorted(pk for pk in warned if pk > cursor)
     tasks = [dict(zip(COLUMNS, row, strict=True)) for row in _rows(warned, left[:limit], request.principal.agents)]
     after = left[limit - 1] if len(left) > limit else None
@@ -48,7 +48,7 @@ def get_impact(
 @router.get("impact.csv", response={200: None, **errors(404)})
 def get_impact_as_csv(request: Request, agent: str, taskId: str) -> HttpResponseBase:
     """The same, whole, as CSV."""
-    warned = impact(task_named(request, agent, taskId).pk)
+    warned = impact(task_named(request, agent, taskId).pk, request.principal.agents)
     return csv_response("impact.csv", COLUMNS, _rows(warned, sorted(warned), request.principal.agents))
 
 

@@ -28,7 +28,7 @@ def test_a_pending_cancel_puts_at_risk_and_a_completion_clears():
     send(*producer("u", 0), *producer("d", 2, "u"), *producer("e", 4, "d"))
     catch_up()
     assert levels("e") == {}
-    assert [warned.level for warned in impact(get_task("worker", "u", None).pk).values()] == ["at_risk"] * 2
+    assert [warned.level for warned in impact(get_task("worker", "u", None).pk, None).values()] == ["at_risk"] * 2
     send(ev.cancel_request("u", at=6))
     assert levels("d") == levels("e") == {"u": "at_risk"}
     send(ev.status("u", "completed", at=7))
@@ -40,7 +40,7 @@ def test_a_page_leaves_a_wide_graph_to_the_job():
     assert catch_up(timeout=60)
     send(ev.status("u", "canceled", at=6))
     assert (catch_up(timeout=60), catch_up()) == (False, True)
-    assert len(impact(get_task("worker", "u", None).pk)) == 2100
+    assert len(impact(get_task("worker", "u", None).pk, None)) == 2100
 
 
 def test_a_failure_warns_too():

@@ -87,7 +87,7 @@ def _confirm(request: Request, find: Callable[[], bulk.Running], chosen: str, ba
         "by_agent": bulk.count_by_agent(pks),
         "delegated": theirs,
         "delegates": listed(theirs.running, scope, theirs.depths, *working),
-        "downstream": count_downstream(pks),
+        "downstream": count_downstream(pks, scope),
         "effects": effects,
         "effects_total": effects_total,
     }

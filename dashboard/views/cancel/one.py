@@ -62,7 +62,7 @@ def _request(request: Request, view: TaskView, form: CancelForm) -> HttpResponse
 def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, Any]:
     derive.catch_up(timeout=0.2)
     task, delegated = view.task, delegates.of([view.pk], scope)
-    depths = {pk: warned.depth for pk, warned in impact(view.pk).items()}
+    depths = {pk: warned.depth for pk, warned in impact(view.pk, scope).items()}
     working, resting = bulk.running(delegated.running, scope), bulk.running(depths.keys() - delegated.depths, scope)
     tickable = set(resting.pks)
     dependents = sorted(depths, key=lambda pk: (pk not in tickable, depths[pk], pk))

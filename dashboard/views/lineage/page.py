@@ -33,7 +33,7 @@ def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     selected: int | tuple[int, int] | None = None
     shown: dict[str, Any] = {}
     if asked.edge and asked.edge in whole.links:
-        selected, shown = asked.edge, panel.of_edge(whole, asked, asked.edge)
+        selected, shown = asked.edge, panel.of_edge(whole, asked, asked.edge, principal.agents)
     elif (key := asked.node if asked.node in whole.keys else focus) is not None:
         selected, shown = key, panel.of_node(whole, asked, key, principal)
     drawn = picture.full(around, asked, selected, shown.get("traced", ())) if around.roots else None

@@ -42,7 +42,7 @@ def of_node(around: Neighbourhood, asked: Asked, key: int, principal: Principal)
         return found
     (view,) = queries.views([key], principal.agents)
     items = received(view, principal, QueryDict())["warnings"]
-    edges = detail.edges_from(key, {item.warning.via_pk for item in items})
+    edges = detail.edges_from(key, {item.warning.via_pk for item in items}, principal.agents)
     warnings, traced = [], set[tuple[int | None, int | None]]()
     for item in items:
         warning, last = item.warning, (item.warning.via_pk, key)
@@ -59,7 +59,7 @@ def of_node(around: Neighbourhood, asked: Asked, key: int, principal: Principal)
     return found | {"view": view, "warnings": warnings, "other_warnings": others, "traced": traced}
 
 
-def of_edge(around: Neighbourhood, asked: Asked, pair: Pair) -> dict[str, Any]:
+def of_edge(around: Neighbourhood, asked: Asked, pair: Pair, scope: queries.Scope) -> dict[str, Any]:
     upstream, downstream = (around.members[key] for key in pair)
     link = around.links[pair]
     found: dict[str, Any] = {"upstream": upstream, "downstream": downstream, "link": link, "kinds": words.kinds(link)}
@@ -68,7 +68,7 @@ def of_edge(around: Neighbourhood, asked: Asked, pair: Pair) -> dict[str, Any]:
     if upstream.unresolved:
         edge = timeline.edge_to_name(downstream.key, upstream.agent, upstream.id or "")
     else:
-        edge = detail.edges_from(downstream.key, {upstream.key}).get(upstream.key)
+        edge = detail.edges_from(downstream.key, {upstream.key}, scope).get(upstream.key)
     found["edge"] = edge
     if edge and upstream.known:
         source = graph.folded([upstream.key])[upstream.key]

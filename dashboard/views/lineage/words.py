@@ -9,7 +9,13 @@ from tasks.store.reading.queries import TaskWarning
 
 HIDDEN = Label("Outside your agents", "neutral", "lock")
 UNRESOLVED = Label("Unresolved id", "neutral", "unknown")
-KINDS = {"resumes": "Resumes", "declared": "Declared use", "delegated": "Delegation", "referenced": "Reference"}
+KINDS = {
+    "resumes": "Resumes",
+    "declared": "Declared use",
+    "quoted": "Quote",
+    "delegated": "Delegation",
+    "referenced": "Reference",
+}
 
 
 def state(member: Member) -> Label:

@@ -41,7 +41,7 @@ def status(view: TaskView, principal: Principal, params: QueryDict) -> dict[str,
     context["asked"] = asked = _asked(view)
     context["last_asked"] = asked[-1] if asked else None
     context["left"] = Counter(artifacts.status(task, output) for output in task.artifacts.values())
-    context["warned_total"] = detail.warned_by(view.pk)
+    context["warned_total"] = detail.warned_by(view.pk, principal.agents)
     if task.requested_at is not None and task.ended_at is not None:
         context["window_length"] = task.ended_at - task.requested_at
     return context

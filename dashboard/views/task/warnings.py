@@ -34,7 +34,7 @@ def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
         return {"warnings": []}
     routes = paths(((view.pk, warning.source.pk or 0) for warning in warnings), principal.agents)
     sources = graph.folded({warning.source.pk or 0 for warning in warnings if not warning.source.hidden})
-    edges = detail.edges_from(view.pk, {w.source.pk or 0 for w in warnings if w.depth == 1})
+    edges = detail.edges_from(view.pk, {w.source.pk or 0 for w in warnings if w.depth == 1}, principal.agents)
     node = graph.nodes([view.pk])[view.pk]
     explained = []
     for warning in warnings:
@@ -48,7 +48,7 @@ def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
 
 
 def given(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    return {"warned_total": detail.warned_by(view.pk)}
+    return {"warned_total": detail.warned_by(view.pk, principal.agents)}
 
 
 def _artifact(source: Task, artifact_id: str) -> tuple[str, str]:

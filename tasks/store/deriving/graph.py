@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from typing import TypeAlias
 
 import msgspec
 from django.db import transaction
@@ -13,24 +14,35 @@ from tasks.store.base.sql import Columns, Row, among, many, select
 from tasks.store.recording import changes
 from tasks.store.recording.folding import decode_task
 
+Scope: TypeAlias = frozenset[str] | None  # the agents that a reader may see; None is all
+
 EDGE_COLUMNS = ("task_id", "target_id", "referenced_at", "delegated_at", "resumed_at", "declared", "quoted", "shared")
 _TARGETS = Columns(EdgeRow, "id target_id")
 _NOTHING: Mapping[str, int] = {}
 
 
-def descendants(pks: Collection[int], most: int = 2**62) -> set[int]:
+def seen_by(scope: Scope, edge: str = "edge") -> str:
+    """SQL for whether a reader may know of an edge. Of a quote they may only if they may see both of its tasks."""
+    if scope is None:
+        return "TRUE"
+    agents = ",".join(str(pk) for (pk,) in select(f"SELECT id FROM tasks_agent WHERE name {among()}", many(scope)))
+    return f"""({edge}.number >= 0 OR NOT EXISTS (SELECT 1 FROM task quoting
+                WHERE quoting.id IN ({edge}.task_id, {edge}.target_id) AND quoting.agent_id NOT IN ({agents or 0})))"""
+
+
+def descendants(pks: Collection[int], most: int = 2**62, scope: Scope = None) -> set[int]:
     """These tasks and those that rest on them, nearest first. Ids alone: depths or paths would multiply on diamonds."""
     query = f"""WITH RECURSIVE below(id) AS (
                     SELECT id FROM task WHERE id {among()}
-                    UNION SELECT edge.task_id FROM edge JOIN below ON edge.target_id = below.id
+                    UNION SELECT edge.task_id FROM edge JOIN below ON edge.target_id = below.id WHERE {seen_by(scope)}
                 ) SELECT id FROM below LIMIT %s"""
     return {pk for (pk,) in select(query, many(pks), most)}
 
 
-def edges_below(dependents: Collection[int]) -> dict[int, list[Edge]]:
+def edges_below(dependents: Collection[int], scope: Scope = None) -> dict[int, list[Edge]]:
     """The resolved edges of these tasks, by target."""
     query = f"""SELECT {", ".join(EDGE_COLUMNS)} FROM edge
-                WHERE task_id {among()} AND target_id != task_id ORDER BY task_id"""
+                WHERE task_id {among()} AND target_id != task_id AND {seen_by(scope)} ORDER BY task_id"""
     below: dict[int, list[Edge]] = {}
     for edge in map(read_edge, select(query, many(dependents))):
         if (edges := below.get(edge.target)) is None:

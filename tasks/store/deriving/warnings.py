@@ -17,6 +17,7 @@ _WARNINGS = Columns(
     WarningRow,
     "task_id source_id level partial via_id depth declared discarded cleared evidence no_output discards standing open",
 )
+COLUMNS = _WARNINGS.names
 _KEYS = Columns(WarningRow, "task_id source_id")
 _QUICK = 2_000  # dependents
 _SLICE = 10_000  # rows to a transaction, so that ingest gets its turn
@@ -41,7 +42,7 @@ def update(changed: Collection[int], quick: bool = False) -> None:
 
 
 def _update(region: set[int], seeds: set[int]) -> None:
-    wanted = _derive(region)
+    wanted = derive(region)
     query = f"SELECT {', '.join(_WARNINGS.names)} FROM warning WHERE task_id {among()}"
     stored = {row[:2]: row for row in select(query, many(region))}
     different = [key for key, row in wanted.items() if stored.get(key) != row]
@@ -68,9 +69,9 @@ def _concerned(changed: Collection[int]) -> set[int]:
     return {pk for (pk,) in select(query, many(changed))}
 
 
-def _derive(region: set[int]) -> Warnings:
+def derive(region: set[int], scope: graph.Scope = None) -> Warnings:
     """The warnings on a region. Those on the tasks that it rests on are taken as stored."""
-    below = graph.edges_below(region)
+    below = graph.edges_below(region, scope)
     nodes = graph.nodes(region | below.keys())
     known = defaultdict(list)
     query = f"SELECT source_id, level, task_id, depth, cleared, discards FROM warning WHERE task_id {among()}"

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from tasks.clock import now
-from tasks.models.derived import CheckRow, WarningRow
+from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.rules.checks import CHECKS
+from tasks.store.reading import scoped
 from tasks.store.reading.queries import Scope, TaskView, views
 from tasks.store.reading.search import WARNED, Filters, matching
 
@@ -23,7 +24,7 @@ class Some(NamedTuple):
 def needing_attention(scope: Scope, most: int = 4) -> dict[str, Some]:
     """Open windows, the longest open first; warned tasks and failed checks, the newest first."""
     checks = CheckRow.objects.filter(open=True, due__lte=now())
-    warnings = WarningRow.objects.filter(WARNED["open"])
+    warnings = scoped.warnings(scope).filter(WARNED["open"])
     if scope is not None:
         checks, warnings = checks.filter(task__agent__name__in=scope), warnings.filter(task__agent__name__in=scope)
     windows = matching(Filters(outcome="pending"), scope).order_by("requested_at", "pk").values_list("pk", flat=True)

@@ -12,6 +12,6 @@ def effects_so_far(pks: Collection[int], most: int) -> tuple[int, list[LedgerRow
     return rows.count(), list(rows.order_by("-at", "-pk")[:most])
 
 
-def count_downstream(pks: Collection[int]) -> int:
+def count_downstream(pks: Collection[int], scope: graph.Scope) -> int:
     """The other tasks that lead back to any of these: the most that could be put at risk."""
-    return len(graph.descendants(pks).difference(pks))
+    return len(graph.descendants(pks, scope=scope).difference(pks))

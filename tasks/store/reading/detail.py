@@ -8,14 +8,15 @@ from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Left
 
 from tasks.models.agents import Agent
-from tasks.models.derived import ChargeRow, EdgeRow, MessageRow, WarningRow
+from tasks.models.derived import ChargeRow, EdgeRow, MessageRow
 from tasks.models.log import EventRow
 from tasks.rules.events import CancelRequest, Event
 from tasks.rules.lineage import SPREADING, Edge
 from tasks.rules.task import Charge, Ledger, Task
 from tasks.rules.units import Time
 from tasks.store.deriving.graph import EDGE_COLUMNS, read_edge
-from tasks.store.reading.queries import TaskView
+from tasks.store.reading import scoped
+from tasks.store.reading.queries import Scope, TaskView
 from tasks.store.recording import log
 
 LONGEST_TEXT = 4000  # characters of a message or an event that a list shows
@@ -91,10 +92,11 @@ def window_ledgers(charged: QuerySet[ChargeRow], start: Time, end: Time | None) 
     return dict(ledgers), tokens
 
 
-def edges_from(pk: int, targets: set[int]) -> dict[int, Edge]:
-    """What a task has said about each of these."""
+def edges_from(pk: int, targets: set[int], scope: Scope) -> dict[int, Edge]:
+    """What ties a task to each of these."""
     found: dict[int, Edge] = {}
-    for edge in map(read_edge, EdgeRow.objects.filter(task=pk, target__among=targets).values_list(*EDGE_COLUMNS)):
+    rows = scoped.edges(scope).filter(task=pk, target__among=targets)
+    for edge in map(read_edge, rows.values_list(*EDGE_COLUMNS)):
         found[edge.target] = found[edge.target].merged(edge) if edge.target in found else edge
     return found
 
@@ -103,9 +105,9 @@ def dependents(pk: int, most: int) -> set[int]:
     return set(EdgeRow.objects.filter(target=pk).values_list("task_id", flat=True)[:most])
 
 
-def warned_by(pk: int) -> int:
+def warned_by(pk: int, scope: Scope) -> int:
     """How many tasks carry a warning about this one."""
-    return WarningRow.objects.filter(source=pk, level__in=SPREADING).count()
+    return scoped.warnings(scope, about=[pk]).filter(level__in=SPREADING).count()
 
 
 def has_url(agent: str) -> bool:

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from django.db.models import Count, Exists, OuterRef, Q
 
-from tasks.models.derived import EdgeRow, WarningRow
 from tasks.rules.lineage import LEVELS, SPREADING, Level
 from tasks.rules.review import OPEN, Standing
 from tasks.store.base.sql import among, many, select
+from tasks.store.deriving import graph
+from tasks.store.reading import scoped
 from tasks.store.reading.queries import Scope, visible
 from tasks.wire.text import clean
 
@@ -19,7 +20,7 @@ Pair: TypeAlias = tuple[int, int]  # upstream, downstream
 Side: TypeAlias = Literal["up", "down"]
 
 ALL = 2**62  # as a limit on the tasks of each side
-KINDS = ("resumes", "declared", "delegated", "referenced")  # what says most comes first
+KINDS = ("resumes", "declared", "quoted", "delegated", "referenced")  # what says most comes first
 _SETTLED = frozenset(get_args(Standing)) - OPEN - {"note"}
 _SPREADING = ", ".join(f"'{level}'" for level in sorted(SPREADING))
 
@@ -28,17 +29,18 @@ _SPREADING = ", ".join(f"'{level}'" for level in sorted(SPREADING))
 _SIDE = """
 WITH RECURSIVE side(id) AS (
   SELECT id FROM task WHERE id {among}
-  UNION SELECT e.{far} FROM side JOIN edge e ON e.{near} = side.id WHERE e.{far} IS NOT NULL
+  UNION SELECT e.{far} FROM side JOIN edge e ON e.{near} = side.id WHERE e.{far} IS NOT NULL AND {seen}
 ) SELECT id FROM side LIMIT %s
 """
 _EDGES = f"""
 SELECT e.target_id, e.task_id, e.named_agent, e.named_id,
-  e.resumed_at IS NOT NULL, e.declared IS NOT NULL, e.delegated_at IS NOT NULL, e.referenced_at IS NOT NULL,
-  (SELECT 1 FROM warning w WHERE w.task_id = e.task_id AND w.level IN ({_SPREADING}) AND (
+  e.resumed_at IS NOT NULL, e.declared IS NOT NULL, e.quoted IS NOT NULL,
+  e.delegated_at IS NOT NULL, e.referenced_at IS NOT NULL,
+  (SELECT 1 FROM {{warnings}} w WHERE w.task_id = e.task_id AND w.level IN ({_SPREADING}) AND (
      w.via_id = e.target_id OR
-     (SELECT u.level FROM warning u WHERE u.task_id = e.target_id AND u.source_id = w.source_id) IN ({_SPREADING})
+     (SELECT u.level FROM {{warnings}} u WHERE u.task_id = e.target_id AND u.source_id = w.source_id) IN ({_SPREADING})
    ) LIMIT 1)
-FROM edge e WHERE e.task_id {{among}}
+FROM edge e WHERE e.task_id {{among}} AND {{seen}}
 """
 
 
@@ -54,6 +56,7 @@ class Member(NamedTuple):
     level: str | None = None
     standing: str | None = None
     discarded: bool = False
+    no_output: bool = False
 
     @property
     def pk(self) -> int | None:
@@ -151,13 +154,13 @@ def around_context(context_id: str, scope: Scope, most: int) -> Neighbourhood | 
 
 def starting_points(scope: Scope, limit: int) -> list[Start]:
     """The newest tasks that others are warned about; then, if there is room, the newest that others rest on."""
-    warnings = WarningRow.objects.filter(level__in=SPREADING)
+    warnings, edges = scoped.warnings(scope).filter(level__in=SPREADING), scoped.edges(scope)
     newest = visible(scope).order_by("-started_at", "-pk").values_list("pk", flat=True)
     stopped = Q(state__in=("canceled", "failed")) | Q(outcome="pending")
     pks = list(newest.filter(stopped, Exists(warnings.filter(source=OuterRef("pk"))))[:limit])
-    pks += newest.exclude(pk__in=pks).filter(Exists(EdgeRow.objects.filter(target=OuterRef("pk"))))[: limit - len(pks)]
+    pks += newest.exclude(pk__in=pks).filter(Exists(edges.filter(target=OuterRef("pk"))))[: limit - len(pks)]
     warned = dict(warnings.filter(source__in=pks).values_list("source").annotate(Count("task")))
-    direct = dict(EdgeRow.objects.filter(target__in=pks).values_list("target").annotate(Count("task", distinct=True)))
+    direct = dict(edges.filter(target__in=pks).values_list("target").annotate(Count("task", distinct=True)))
     return [Start(pk, direct.get(pk, 0), warned.get(pk, 0)) for pk in pks]
 
 
@@ -167,14 +170,16 @@ def _around(scope: Scope, most: int, **matching: str) -> Neighbourhood | None:
 
 
 def _load(roots: list[int], scope: Scope, most: int) -> Neighbourhood:
-    room = len(roots) + most
+    room, seen = len(roots) + most, graph.seen_by(scope, "e")
     sides = [
-        select(_SIDE.format(among=among(), near=near, far=far), many(roots), room + 1)
+        select(_SIDE.format(among=among(), near=near, far=far, seen=seen), many(roots), room + 1)
         for near, far in (("task_id", "target_id"), ("target_id", "task_id"))
     ]
     cut_at = most if any(len(side) > room for side in sides) else None
-    rows = select(_EDGES.format(among=among()), many({pk for side in sides for (pk,) in side[:room]}))
-    members = dict(_members({*roots, *(pk for row in rows for pk in row[:2] if pk is not None)}, scope))
+    pks = {pk for side in sides for (pk,) in side[:room]}
+    warnings = scoped.warning_table(scope, on=pks)
+    rows = select(_EDGES.format(among=among(), warnings=warnings, seen=seen), many(pks))
+    members = dict(_members({*roots, *(pk for row in rows for pk in row[:2] if pk is not None)}, scope, warnings))
     links: dict[Pair, Link] = {}
     for target, task, agent, task_id, *has, marked in rows:
         hidden = members[task].hidden
@@ -184,7 +189,7 @@ def _load(roots: list[int], scope: Scope, most: int) -> Neighbourhood:
             target = _unresolved_key(agent, task_id)
             named = agent is None or scope is None or agent in scope
             members[target] = Member(target, agent, task_id) if named else Member(target)
-        # One target can be named in two ways: with its agent and without.
+        # One target can be named with its agent, named without it, and quoted.
         twin = links[target, task].kinds if (target, task) in links else ()
         kinds = () if hidden else tuple(kind for kind, it in zip(KINDS, has, strict=True) if it or kind in twin)
         if target != task:
@@ -197,10 +202,10 @@ def _unresolved_key(agent: str | None, task_id: str) -> int:
     return -1 - int.from_bytes(blake2b(repr((agent, task_id)).encode(), digest_size=6).digest())
 
 
-def _members(pks: Collection[int], scope: Scope) -> Iterator[tuple[int, Member]]:
-    query = f"SELECT DISTINCT task_id, level, standing, discarded FROM warning WHERE task_id {among()}"
+def _members(pks: Collection[int], scope: Scope, warnings: str) -> Iterator[tuple[int, Member]]:
+    query = f"SELECT DISTINCT task_id, level, standing, discarded, no_output FROM {warnings} w WHERE task_id {among()}"
     mildest_first = sorted(select(query, many(pks)), key=lambda row: _gravity(*row[1:]))
-    gravest = {pk: (level, standing, bool(discarded)) for pk, level, standing, discarded in mildest_first}
+    gravest = {pk: (level, standing, *map(bool, flags)) for pk, level, standing, *flags in mildest_first}
     query = f"""SELECT task.id, agent.name, a2a_id, state, outcome FROM task
                 JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
     for pk, agent, task_id, state, outcome in select(query, many(pks)):
@@ -208,8 +213,8 @@ def _members(pks: Collection[int], scope: Scope) -> Iterator[tuple[int, Member]]
         yield pk, Member(pk, agent, task_id, state, outcome, *gravest.get(pk, ())) if allowed else Member(pk)
 
 
-def _gravity(level: Level, standing: str, discarded: bool) -> tuple[bool, bool, int, str]:
-    return level in SPREADING and standing not in _SETTLED, discarded, -LEVELS.index(level), standing
+def _gravity(level: Level, standing: str, discarded: bool, no_output: bool) -> tuple[bool, bool, int, str, bool]:
+    return level in SPREADING and standing not in _SETTLED, discarded, -LEVELS.index(level), standing, not no_output
 
 
 def _walk(roots: Sequence[int], neighbours: Mapping[int, Sequence[int]]) -> dict[int, Reach]:

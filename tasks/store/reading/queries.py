@@ -14,9 +14,10 @@ from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
 from tasks.rules.task import Task
 from tasks.store.base.sql import among, many, select
 from tasks.store.deriving import graph
+from tasks.store.reading import scoped
 from tasks.wire.text import clean
 
-Scope: TypeAlias = frozenset[str] | None  # the agents that a reader may see; None is all
+Scope: TypeAlias = graph.Scope
 CatchUp: TypeAlias = Callable[[], object] | None
 
 
@@ -81,7 +82,7 @@ def views(pks: Sequence[int], scope: Scope, catch_up: CatchUp = None) -> list[Ta
         _add_warnings(found, scope)
         _add_checks(found)
         _add_references(found, scope)
-        _add_open_dependents(found)
+        _add_open_dependents(found, scope)
     return [found[pk] for pk in pks if pk in found]
 
 
@@ -96,10 +97,11 @@ def paths(pairs: Iterable[tuple[int, int]], scope: Scope) -> dict[tuple[int, int
     wanted = list(pairs)
     if not wanted:
         return {}
+    table = scoped.warning_table(scope, on={task for task, _ in wanted})
     query = f"""WITH RECURSIVE up(task_id, source_id, via_id) AS (
-                    SELECT task_id, source_id, via_id FROM warning WHERE task_id {among()}
+                    SELECT task_id, source_id, via_id FROM {table} w WHERE task_id {among()}
                     UNION SELECT w.task_id, w.source_id, w.via_id FROM up
-                    JOIN warning w ON w.task_id = up.via_id AND w.source_id = up.source_id
+                    JOIN {table} w ON w.task_id = up.via_id AND w.source_id = up.source_id
                 ) SELECT * FROM up"""
     via = {(task, source): before for task, source, before in select(query, many({task for task, _ in wanted}))}
     named = refs({*via.values(), *(pk for pair in wanted for pk in pair)}, scope)
@@ -123,7 +125,8 @@ def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
 def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
     query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, standing,
                     level, partial, via_id, depth, declared, discarded, cleared, evidence, no_output, discards
-                FROM warning w JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
+                FROM {scoped.warning_table(scope, on=found)} w
+                JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE w.task_id {among()}"""
     rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))
     for pk, source, agent, task_id, state, standing, *columns in rows:
@@ -156,10 +159,9 @@ def _add_checks(found: dict[int, TaskView]) -> None:
         found[pk].checks.append(Failed(name, since, evidence, weight, bool(is_open)))
 
 
-def _add_open_dependents(found: dict[int, TaskView]) -> None:
-    query = (
-        f"SELECT id FROM task WHERE id {among()} AND EXISTS (SELECT 1 FROM warning WHERE source_id = task.id AND open)"
-    )
+def _add_open_dependents(found: dict[int, TaskView], scope: Scope) -> None:
+    query = f"""SELECT id FROM task WHERE id {among()} AND EXISTS (
+                    SELECT 1 FROM {scoped.warning_table(scope, about=found)} w WHERE source_id = task.id AND open)"""
     for (pk,) in select(query, many(found)):
         found[pk].open_dependents = True
 
@@ -167,7 +169,7 @@ def _add_open_dependents(found: dict[int, TaskView]) -> None:
 def _add_references(found: dict[int, TaskView], scope: Scope) -> None:
     query = f"""SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id FROM edge
                 LEFT JOIN task ON task.id = edge.target_id LEFT JOIN tasks_agent agent ON agent.id = task.agent_id
-                WHERE edge.task_id {among()}
+                WHERE edge.task_id {among()} AND {graph.seen_by(scope)}
                 ORDER BY edge.task_id, CASE WHEN number >= 0 THEN number ELSE {2**31 - 1} END, named_agent, named_id"""
     for pk, target, agent, task_id in dict.fromkeys(select(query, many(found))):
         found[pk].references.append(_ref(target, agent, task_id, scope))

@@ -10,7 +10,7 @@ import msgspec
 from django.db.models import Count, Q, QuerySet
 
 from tasks.clock import now
-from tasks.models.derived import CheckRow, WarningRow
+from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
@@ -18,7 +18,7 @@ from tasks.rules.lineage import LEVELS, SPREADING
 from tasks.rules.units import SECOND, Time, to_time
 from tasks.store.base import text_index
 from tasks.store.base.sql import select
-from tasks.store.reading import burn
+from tasks.store.reading import burn, scoped
 from tasks.store.reading.queries import CatchUp, Scope, TaskView, views, visible
 from tasks.store.reading.report import documents
 from tasks.wire.text import clean
@@ -87,7 +87,7 @@ def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow
     if filters.outcome:
         rows = rows.filter(outcome__isnull=False) if filters.outcome == "any" else rows.filter(outcome=filters.outcome)
     if filters.warning:
-        warnings = WarningRow.objects.filter(WARNED.get(filters.warning, Q(level=filters.warning)))
+        warnings = scoped.warnings(scope).filter(WARNED.get(filters.warning, Q(level=filters.warning)))
         rows = rows.filter(pk__in=warnings.values("task"))
     if filters.check:
         failed = {"any": Q(), "open": Q(open=True)}

@@ -11,6 +11,7 @@ from tasks.rules.lineage import Edge
 from tasks.rules.task import Output
 from tasks.rules.units import Money, Time
 from tasks.store.deriving.graph import EDGE_COLUMNS, read_edge
+from tasks.store.reading import scoped
 
 _TAIL = 240  # bytes
 
@@ -51,7 +52,7 @@ def effects(pk: int) -> list[Done]:
 def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Reader], bool]:
     """The first tasks to rest directly on this one, and whether there are more."""
     found: dict[int, Reader] = {}
-    edges = EdgeRow.objects.filter(target=pk).order_by("task_id")
+    edges = scoped.edges(scope).filter(target=pk).order_by("task_id")
     rows = list(edges.values_list("task__agent__name", "task__a2a_id", *EDGE_COLUMNS)[: most + 1])
     for agent, task_id, *row in rows[:most]:
         edge = read_edge(row)

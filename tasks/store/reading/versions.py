@@ -7,6 +7,7 @@ from tasks.models.derived import NameRow
 from tasks.rules.follow_ups import ORIGIN, REDO, named, stages
 from tasks.rules.versions import Version, in_order, version
 from tasks.store.base.sql import among, many, select
+from tasks.store.deriving import graph
 from tasks.store.reading.queries import Scope, TaskView, get_task, views
 
 REACH = 500  # tasks in each direction
@@ -20,7 +21,8 @@ def of_task(view: TaskView, scope: Scope) -> dict[str, list[Version]]:
     if not names:
         return {}
     family = _with_redos({view.pk: view}, scope)
-    related = (_walk(family, "task_id", "target_id") | _walk(family, "target_id", "task_id")) - family.keys()
+    up, down = _walk(family, "task_id", "target_id", scope), _walk(family, "target_id", "task_id", scope)
+    related = (up | down) - family.keys()
     holders = NameRow.objects.filter(task__among=related, text__among=names).order_by("-task_id")
     newest = list(holders.values_list("task_id", flat=True).distinct()[:MOST_TASKS]) if related else []
     family |= _with_redos({other.pk: other for other in views(newest, scope)}, scope)
@@ -36,10 +38,11 @@ def of_task(view: TaskView, scope: Scope) -> dict[str, list[Version]]:
     }
 
 
-def _walk(pks: Collection[int], start: str, end: str) -> set[int]:
+def _walk(pks: Collection[int], start: str, end: str, scope: Scope) -> set[int]:
     query = f"""WITH RECURSIVE walk(id) AS (
                     SELECT id FROM task WHERE id {among()}
-                    UNION SELECT edge.{end} FROM edge JOIN walk ON edge.{start} = walk.id WHERE edge.{end} IS NOT NULL
+                    UNION SELECT edge.{end} FROM edge JOIN walk ON edge.{start} = walk.id
+                    WHERE edge.{end} IS NOT NULL AND {graph.seen_by(scope)}
                 ) SELECT id FROM walk LIMIT {REACH}"""
     return {pk for (pk,) in select(query, many(pks))}
 

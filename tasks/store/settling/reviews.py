@@ -12,6 +12,7 @@ from tasks.rules.review import REVIEW
 from tasks.store.accounts.access import Principal
 from tasks.store.base.sql import select
 from tasks.store.deriving import derive
+from tasks.store.reading import scoped
 from tasks.store.reading.queries import Ref, Scope, TaskView, TaskWarning, refs, views
 from tasks.store.settling import decisions
 
@@ -85,7 +86,7 @@ def tasks_with_open_checks(scope: Scope, page: int = 200) -> Iterator[TaskView]:
 
 
 def _warnings(scope: Scope) -> QuerySet[WarningRow]:
-    return WarningRow.objects.all() if scope is None else WarningRow.objects.filter(task__agent__name__in=scope)
+    return WarningRow.objects.all() if scope is None else scoped.warnings(scope).filter(task__agent__name__in=scope)
 
 
 def _open_checks(scope: Scope) -> QuerySet[CheckRow]:
