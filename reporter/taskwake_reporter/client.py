@@ -38,7 +38,7 @@ class CallerPlugin(plugins.ClientPlugin):
 
     def __init__(self, outbox: Outbox, observer: Observer, peers: Mapping[str, str], caller: str | None) -> None:
         self._outbox, self._observer, self._peers, self._caller = outbox, observer, peers, caller
-        self._calls: dict[int, Call] = {}
+        self._key = f"taskwake.call.{id(self)}"
         self._streams: dict[PeerTask, Call] = {}
         self._snapshots = Recent()
 
@@ -47,21 +47,22 @@ class CallerPlugin(plugins.ClientPlugin):
             self._begin(request)
 
     async def after_client_request(self, response: plugins.ClientResponse) -> None:
-        if not (call := self._calls.get(id(response.context))):
+        if not (call := response.context.state.get(self._key)):
             return
         if response.payload is not None:
             self._receive(call, response)
         if response.is_final:
-            del self._calls[id(response.context)]
+            del response.context.state[self._key]
             self._end(call)
 
     @never_raises
     def _begin(self, request: plugins.ClientRequest) -> None:
-        # Only the context comes back with each answer, and a program may use one context for many calls.
-        request.context = copy.copy(request.context)
         peer = self._peers.get(request.agent_card.name)
         message = getattr(request.payload, "message", None)
-        self._calls[id(request.context)] = Call(peer, self._observer.current_task.get(), message)
+        call = Call(peer, self._observer.current_task.get(), message)
+        # Only the context comes back with each answer. A program may use one for many calls, so this is a copy,
+        # and a later plugin may copy it again, so the call rides in its state.
+        request.context = request.context.model_copy(update={"state": {**request.context.state, self._key: call}})
         if peer and request.method == "cancel_task":
             request.payload = self._report_cancel(peer, request.payload)
 

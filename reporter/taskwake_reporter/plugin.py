@@ -44,10 +44,3 @@ class ReporterPlugins(plugins.SequentialPluginManager):
     """One reporter's plugins."""
 
     name = "taskwake"
-
-
-def install(ours: ReporterPlugins) -> None:
-    """Keep the program's other plugins, and replace an earlier reporter: a handler belongs to one agent."""
-    present = plugins.get_global()
-    others = present.plugins if type(present) is plugins.SequentialPluginManager else (present,)
-    plugins.set_global(plugins.sequential(*(p for p in others if not isinstance(p, ReporterPlugins)), ours))

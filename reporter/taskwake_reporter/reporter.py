@@ -57,6 +57,7 @@ class Reporter:
         self._outbox = Outbox(dashboard, agent, max_bytes, folder / f"{name}.spool.sqlite3" if spool else None)
         self._observer = Observer(self._outbox)
         self._guard = Guard(folder / f"{name}.effects.sqlite3", self._outbox)
+        self._uninstall: Callable[[], None] = lambda: None
         process.join(self)
         if spool:
             self._outbox.start()
@@ -64,9 +65,10 @@ class Reporter:
     def install(self) -> None:
         """Report every handler and client that is built from now on (a2a-sdk 1.4 or later)."""
         ours = self.plugins()
-        from .plugin import install
+        from . import installation
 
-        install(ours)
+        installation.install(ours)
+        self._uninstall = lambda: installation.uninstall(ours)
 
     def plugins(self) -> "ReporterPlugins":
         """For one handler alone: `DefaultRequestHandler(..., plugins=reporter.plugins())`."""
@@ -223,6 +225,7 @@ class Reporter:
     def close(self, timeout: float = 5.0) -> None:
         """Say which tasks are left unfinished, flush and stop. This happens by itself when the process ends."""
         process.leave(self)
+        self._uninstall()
         for task_id in list(self._observer.states):
             self._observer.lost_sight_of(task_id)
         self._outbox.close(timeout)
