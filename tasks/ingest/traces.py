@@ -1,4 +1,4 @@
-"""OTLP over HTTP: model spans become spend."""
+"""OTLP over HTTP: model spans become spend, and one task's span under another's a delegation."""
 
 from collections import defaultdict
 

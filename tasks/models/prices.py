@@ -23,10 +23,11 @@ class PriceRow(models.Model):
 class SpanRow(models.Model):
     """Kept for a while, since a span's task is named by an ancestor, which ends and is sent after it."""
 
-    agent = models.ForeignKey(Agent, related_name="+", **UNCHECKED)  # one agent's spans never join another's
+    agent = models.ForeignKey(Agent, related_name="+", **UNCHECKED)  # its model calls are charged to its own tasks only
     key = models.TextField()  # rules.spans.Span.key
     span = models.BinaryField()  # rules.spans.Span
-    awaits = models.TextField(null=True)  # the key of its nearest ancestor that has not come
+    awaits = models.TextField(null=True)  # the key of its nearest ancestor that has not come, or a task
+    seeks = models.TextField(null=True)  # the same, of any agent, on the way to the task that delegated
     received_at = models.BigIntegerField()
 
     class Meta:
@@ -35,4 +36,6 @@ class SpanRow(models.Model):
         indexes = [
             models.Index(fields=["agent", "received_at"], name="span_by_age"),
             models.Index(fields=["agent", "awaits"], name="span_awaiting", condition=models.Q(awaits__isnull=False)),
+            models.Index(fields=["key"], name="span_by_key"),
+            models.Index(fields=["seeks"], name="span_seeking", condition=models.Q(seeks__isnull=False)),
         ]

@@ -64,7 +64,7 @@ def _state(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None
         case Consumed():
             links.declare(task, fact, at, trail)
         case Delegated():
-            links.delegate(task, fact, at, trail)
+            links.delegate(task, fact, task.earliest if messages.is_under_way(task, event) else at, trail)
         case Effect():
             if sources.counts(task, fact, event):
                 _add_effect(task, fact, at, trail)

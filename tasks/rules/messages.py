@@ -11,8 +11,7 @@ _TITLE_LENGTH = 120
 def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> None:
     """Comes after the event's state is applied."""
     in_snapshot = type(event.body) is Snapshot
-    # In a snapshot of a task under way, the message may be much older than the snapshot.
-    under_way = in_snapshot and (task.ended_at is not None or bool(task.artifacts) or event.source == POLL)
+    under_way = is_under_way(task, event)
     links.read_message(task, message, task.earliest if under_way else at, trail)
     earliest = task.earliest if under_way or (in_snapshot and message.role != "user") else None
     latest = task.ended_at if in_snapshot else None
@@ -32,6 +31,11 @@ def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> N
     trail.notable |= said and task.ended_at is not None  # An operator may have vouched for what it had said.
     trail.messages.append(SeenMessage(task.step, at, earliest, latest, said, message))
     trail.text = True
+
+
+def is_under_way(task: Task, event: Event) -> bool:
+    """What a snapshot shows of a task under way may be much older than the snapshot."""
+    return type(event.body) is Snapshot and (task.ended_at is not None or bool(task.artifacts) or event.source == POLL)
 
 
 def _is_output(task: Task, message: Message, event: Event, at: Time) -> bool:

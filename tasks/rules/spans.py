@@ -14,7 +14,10 @@ MOST_DEPTH = 200  # Parents may also form a ring.
 class Span(Struct, omit_defaults=True, gc=False):
     key: str  # its trace's id and its own
     parent: str | None = None
-    task_id: str | None = None
+    task_id: str | None = None  # the task that it works for
+    label: str | None = None  # a task to some frameworks and a graph's node to others, so it must name a known task
+    callee: str | None = None  # the task that it calls as a client, which is not its sender's
+    only_asks: bool = False  # an A2A call that sends no message, such as GetTask
     tokens: Tokens | None = None  # never those that an agent or a tool adds up
     model: str | None = None
     call: str | None = None  # the counter that it shares with the framework's own report of the call
@@ -35,12 +38,13 @@ class Ancestry(NamedTuple):
     task_id: str | None
     wrappers: list[Span]  # the nearest first
     awaits: str | None
+    label: str | None = None  # the nearest, when no span up to the root names a task
 
 
 def ancestry(span: Span, known: Mapping[str, Span]) -> Ancestry:
     task_id, call, key = span.task_id, span.call, span.parent
     wrappers: list[Span] = []
-    in_step = False
+    in_step, label = False, span.label
     for _ in range(MOST_DEPTH):
         if key is None:
             break
@@ -48,14 +52,14 @@ def ancestry(span: Span, known: Mapping[str, Span]) -> Ancestry:
             return Ancestry(task_id, wrappers, key)
         if above is span or (task_id and above.task_id and above.task_id != task_id):
             break
-        task_id, key = task_id or above.task_id, above.parent
+        task_id, label, key = task_id or above.task_id, label or above.label, above.parent
         # A framework may keep a call's span open while it runs the tools and agents that the model asked for.
         another_call = (in_step and above.is_call) or (call and above.call and above.call != call)
         if above.tokens is not None and not another_call:
             wrappers.append(above)
             call = call or above.call
         in_step |= above.is_step
-    return Ancestry(task_id, wrappers, None)
+    return Ancestry(task_id, wrappers, None, None if task_id else label)
 
 
 def settle(spans: Iterable[Span], known: Mapping[str, Span]) -> list[tuple[Span, Ancestry, bool]]:

@@ -5,6 +5,7 @@ from typing import Any
 from tasks.rules.events import Event, Snapshot, Status
 from tasks.wire import a2a, own
 from tasks.wire.decoding import decode, digest
+from tasks.wire.delegations import delegations
 from tasks.wire.envelopes import unwrap
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.fields import Object, as_name, optional_name, read_name, read_object
@@ -64,6 +65,8 @@ def event_of(
     )
     if type(body) is Snapshot or (type(body) is Status and body.timestamp is not None):
         event.digest = digest((body, carried, event.metadata))
+    if reader:  # After the digest, which must stay that of the same event in an older log.
+        event.carried += tuple(delegations(fields, limits))
     return event
 
 

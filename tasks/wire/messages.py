@@ -22,6 +22,10 @@ def is_legacy_rest(message: Any) -> bool:
     return fields.get("parts") is None and fields.get("content") is not None
 
 
+def role_of(message: Object) -> Literal["user", "agent", "unknown"]:
+    return _ROLES.get(letters(str(message.get("role"))).removeprefix("role"), "unknown")
+
+
 def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Message:
     """`skipped` gets the optional pieces that could not be read."""
     key = "content" if is_legacy_rest(message) else "parts"
@@ -56,7 +60,7 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
     references = _references(message, limits, skipped)
     return Message(
         optional_name(message, "messageId", limits) or digest([role, parts, references]),
-        _ROLES.get(letters(str(role)).removeprefix("role"), "unknown"),
+        role_of(message),
         clean("\n".join(texts)),
         references,
         consumed,

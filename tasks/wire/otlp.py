@@ -1,4 +1,4 @@
-"""OTLP trace exports, in protobuf or JSON, and the few attributes of a span that bear on spend."""
+"""OTLP trace exports, in protobuf or JSON, and the few attributes of a span that bear on spend and delegation."""
 
 import base64
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tasks.rules.spans import Span
+from tasks.rules.traced_delegations import Delegation
 from tasks.rules.units import SECOND, Time, rfc3339
 from tasks.wire.limits import Limits
 from tasks.wire.usage import adk
@@ -15,7 +16,8 @@ from tasks.wire.usage.figures import Json, count, listed, name, tokens, within
 MOST_SPANS = 20_000  # in one request; a collector's batches have 8,192
 
 _STEPS = ("invoke_agent", "create_agent", "execute_tool", "invoke_workflow")
-_WANTED = ("gen_ai.", "a2a.task.", "gcp.vertex.agent.event_id", "service.name", "taskwake.agent")
+_WANTED = ("gen_ai.", "a2a.task.", "a2a.method.", "gcp.vertex.agent.event_id", "service.name", "taskwake.agent")
+_CALLING = (3, 4, "SPAN_KIND_CLIENT", "SPAN_KIND_PRODUCER")
 _YEAR_3000 = 32_503_680_000 * SECOND
 
 
@@ -39,6 +41,7 @@ class _Raw(NamedTuple):
     parent_id: str
     start: object
     end: object
+    kind: object
     attributes: Json
     resource: Json
 
@@ -69,6 +72,15 @@ def spend_event(agent: str, task_id: str, span: Span) -> bytes:
     return msgspec.json.encode(event)
 
 
+def delegated_event(found: Delegation, span: Span) -> bytes:
+    """As the log keeps it, so that the edge outlives the spans."""
+    to = {"taskId": found.to_task_id} | ({"agent": found.to_agent} if found.to_agent else {})
+    event = {"agent": found.agent, "id": f"delegated:{span.key}", "delegated": {"taskId": found.task_id, "to": to}}
+    if found.at:
+        event["time"] = rfc3339(found.at)
+    return msgspec.json.encode(event)
+
+
 def answer(rejected: int, cause: str, *, json: bool) -> bytes:
     if json:
         partial = {"partialSuccess": {"rejectedSpans": str(rejected), "errorMessage": cause}}
@@ -93,7 +105,7 @@ def _span(raw: _Raw, limits: Limits) -> Span | None:
         return count(attributes, *(f"gen_ai.usage.{key}" for key in keys))
 
     operation = text("gen_ai.operation.name")
-    span = Span(f"{raw.trace_id}-{raw.span_id}", task_id=text("a2a.task.id", "gen_ai.task.id"))
+    span = Span(f"{raw.trace_id}-{raw.span_id}", start=_time(raw.start), end=_time(raw.end))
     span.parent = f"{raw.trace_id}-{raw.parent_id}" if raw.parent_id else None
     span.is_step = operation in _STEPS
     if not span.is_step:
@@ -108,7 +120,15 @@ def _span(raw: _Raw, limits: Limits) -> Span | None:
         span.call = event_id and adk.counter(event_id)
         span.is_call = bool(operation or event_id)
         span.model = text("gen_ai.response.model", "gen_ai.request.model")
-        span.start, span.end = _time(raw.start), _time(raw.end)
+    method, task_id = text("a2a.method.name"), text("a2a.task.id")
+    span.only_asks = method is not None and "message" not in method.lower()
+    # A call to a model is a client's span too, but the task that it names is its own.
+    if task_id and raw.kind in _CALLING and (method or (span.tokens is None and operation is None)):
+        span.callee = task_id
+    elif task_id:
+        span.task_id = task_id
+    else:
+        span.label = text("gen_ai.task.id")
     return span
 
 
@@ -133,7 +153,7 @@ def _from_protobuf(body: bytes) -> Iterator[_Raw]:
         for span in (span for scope in group.scope_spans for span in scope.spans):
             ids = _id(span.trace_id, 16), _id(span.span_id, 8), _id(span.parent_span_id, 8)
             times = span.start_time_unix_nano, span.end_time_unix_nano
-            yield _Raw(*ids, *times, _protobuf_attributes(span.attributes), resource)
+            yield _Raw(*ids, *times, span.kind, _protobuf_attributes(span.attributes), resource)
 
 
 def _protobuf_attributes(pairs: Iterable[Any]) -> Json:
@@ -153,7 +173,7 @@ def _from_json(body: bytes) -> Iterator[_Raw]:
         for span in (span for scope in listed(group, "scopeSpans") for span in listed(scope, "spans")):
             ids = _json_id(span, "traceId", 16), _json_id(span, "spanId", 8), _json_id(span, "parentSpanId", 8)
             times = span.get("startTimeUnixNano"), span.get("endTimeUnixNano")
-            yield _Raw(*ids, *times, _json_attributes(span), resource)
+            yield _Raw(*ids, *times, span.get("kind"), _json_attributes(span), resource)
 
 
 def _json_attributes(holder: Json) -> Json:

@@ -89,7 +89,7 @@ def adk(event_id, input, output):
     return {"adk_event_id": event_id, "adk_usage_metadata": gemini(input, output)}
 
 
-def span(number, parent=None, *, task=None, tokens=None, during=(1, 2), trace=TRACE, extra=None):
+def span(number, parent=None, *, task=None, tokens=None, during=(1, 2), trace=TRACE, extra=None, kind=1):
     attributes = {"a2a.task.id": task, **(extra or {})}
     if tokens:
         attributes |= {"gen_ai.usage.input_tokens": tokens[0], "gen_ai.usage.output_tokens": tokens[1]}
@@ -98,6 +98,7 @@ def span(number, parent=None, *, task=None, tokens=None, during=(1, 2), trace=TR
         "traceId": trace,
         "spanId": f"{number:016x}",
         "parentSpanId": f"{parent:016x}" if parent else "",
+        "kind": kind,
         "startTimeUnixNano": start,
         "endTimeUnixNano": end,
         "attributes": _attributes(attributes),

@@ -116,3 +116,18 @@ def test_any_bytes_give_spans_or_a_named_error(start, length, noise, json):
         assert "OTLP" in str(error) or "resourceSpans" in str(error)
     else:
         assert len(read) <= 1
+
+
+def test_a_delegation_needs_each_agents_own_word(server, token):
+    boss = server.add_agent("boss")
+    above = [span(n, task="plan", trace="ef" * 16) for n in range(1, 21)]
+    below = [span(n + 100, n, task=f"part{n}", tokens=(1, 0), trace="ef" * 16) for n in range(1, 21)]
+    forged = post(server, token, export(*above, resource={"taskwake.agent": "boss"}))
+    assert forged.json()["partialSuccess"]["rejectedSpans"] == "20"
+    post(server, token, export(below[0]))
+    assert server.task("boss", "plan") is None
+
+    sends = [send for pair in zip(above, below, strict=True) for send in zip((boss, token), pair, strict=True)]
+    with ThreadPoolExecutor(4) as pool:  # At once, so that each must not miss the other.
+        assert {a.status_code for a in pool.map(lambda s: post(server, s[0], export(s[1])), sends)} == {200}
+    assert len(server.task("boss", "plan")["references"]) == 20

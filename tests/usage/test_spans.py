@@ -42,8 +42,23 @@ def test_a_call_made_by_a_tool_does_not_hide_the_call_that_asked_for_the_tool():
 
 def test_the_nearest_ancestor_decides_even_if_it_comes_last():
     trace(span(1, task="outer"), span(3, 2, tokens=(100, 10)))
-    trace(span(2, 1, extra={"gen_ai.task.id": "t"}))
-    assert (figures()[:2], document("outer")) == ((100, 10), None)
+    trace(span(2, 1, task="t"))
+    assert (figures()[:2], figures("outer")) == ((100, 10), (None, None, None, None))
+
+
+def test_a_graphs_node_is_no_task():
+    trace(span(3, 2, tokens=(100, 10)), span(2, 1, extra={"gen_ai.task.id": "node"}))
+    trace(span(1, task="t"))
+    assert (figures()[:2], document("node"), document()["references"]) == ((100, 10), None, [])
+
+
+def test_gen_ai_task_id_counts_once_the_task_is_known():
+    label = {"gen_ai.task.id": "t"}
+    trace(span(2, 1, tokens=(100, 10)), span(1, extra=label))
+    assert document() is None
+    send(update(0))
+    trace(span(3, tokens=(5, 1), extra=label))
+    assert figures()[:2] == (105, 11)
 
 
 def test_spans_join_only_their_own_trace_and_agent():
