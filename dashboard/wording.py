@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tasks.rules import events
 from tasks.rules.checks import CHECKS
 from tasks.rules.spend import parts
-from tasks.rules.task import Task
+from tasks.rules.task import SAID, Task
 from tasks.rules.units import SECOND, UNIT, Money
 from tasks.store.reading.queries import TaskWarning
 
@@ -45,6 +45,10 @@ LEVELS = {
     "possible": Label("Referenced", "neutral", "info", "Frameworks add such references to every follow-up."),
     "resumed": Label("Resumes", "info", "resume", "It declared that it resumes that task."),
 }
+NO_OUTPUT = Label(
+    "Went on without", "warn", "warning", "It delegated to that task, and went on with none of its output in reach."
+)
+EVIDENCE = {"declared": "Declared use", "passage": "Passage", "delegation": "Delegation", "reference": "Reference"}
 ARTIFACTS = {
     "whole": Label("Whole", "good", "completed", "Its last chunk arrived, or the task completed."),
     "open": Label("Open", "info", "working", "More may come."),
@@ -76,6 +80,18 @@ SOURCES = {
     events.OPERATOR: "This dashboard",
 }
 
+_BY_EVIDENCE: dict[tuple[str, str | None], Label] = {
+    ("confirmed", "passage"): LEVELS["confirmed"]._replace(meaning="Its input holds a passage of that task's output."),
+    ("likely", "delegation"): LEVELS["likely"]._replace(
+        meaning="It delegated to that task, whose output was within its reach."
+    ),
+    ("likely", "passage"): LEVELS["likely"]._replace(
+        meaning="That task's output was within its reach, and its input holds words that may be from there."
+    ),
+    ("possible", "passage"): Label(
+        "May quote", "neutral", "info", "The words match, but another task wrote them too, or a chat resent them."
+    ),
+}
 _ON_DISCARDED = {
     "confirmed": "Used discarded output",
     "likely": "May have used discarded output",
@@ -88,8 +104,21 @@ def state_of(state: str, outcome: str | None = None) -> Label:
     return STATES["pending" if outcome == "pending" else state]
 
 
+def output_name(task: Task, artifact_id: str) -> str:
+    if artifact_id == SAID:
+        return "What it said"
+    output = task.artifacts.get(artifact_id)
+    return (output and output.name) or artifact_id
+
+
+def level_label(warning: TaskWarning) -> Label:
+    if warning.no_output and warning.level == "likely":
+        return NO_OUTPUT
+    return _BY_EVIDENCE.get((warning.level, warning.evidence), LEVELS[warning.level])
+
+
 def warning_label(warning: TaskWarning) -> Label:
-    label = LEVELS[warning.level]
+    label = level_label(warning)
     if warning.discarded and warning.level in _ON_DISCARDED:
         label = label._replace(text=_ON_DISCARDED[warning.level], tone="bad")
     if warning.standing in REVIEWED:

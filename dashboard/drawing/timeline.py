@@ -1,8 +1,10 @@
 """The cancel timeline of one task: its spend as curves, and all else that happened as lanes of marks."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from dashboard.drawing.axis import Axis, Phase, PhaseName, axis
 from dashboard.drawing.curve import Curve, curve
@@ -54,7 +56,7 @@ class Timeline(NamedTuple):
     curves: dict[str, Curve]  # by currency
     undrawn: list[str]  # the other currencies
     lanes: list[Lane]
-    untimed: int  # references whose moment is not known
+    untimed: int  # references and quotes whose moment is not known
 
     @property
     def phases(self) -> list[tuple[Phase, str]]:
@@ -90,13 +92,16 @@ def timeline(
     effects: Sequence[Mark],
     readers: Iterable[tuple[Edge, str | None]],
     now: Time,
+    said: Iterable[Time] = (),
 ) -> Timeline:
-    references = [_reference(edge, name) for edge, name in readers]
+    references = [mark for edge, name in readers for mark in _taken_up(edge, name)]
     timed = [mark for mark in references if mark.at != ALWAYS]
     use = uses(task)
     artifacts = [_artifact(task, id, output, use.get(id) == "discarded") for id, output in task.artifacts.items()]
-    shared = {"Artifacts": artifacts if len(artifacts) > MOST_BARS else [], "Effects": effects}
-    shared |= {"References": timed, "Later requests": _requests(task)}
+    shared = {"Artifacts": artifacts if len(artifacts) > MOST_BARS else []}
+    shared |= {"What it said": [Mark(at, "said", "Said something") for at in said], "Effects": effects}
+    shared |= {"References": [mark for mark in timed if mark.shape == "reference"]}
+    shared |= {"Quotes": [mark for mark in timed if mark.shape == "quote"], "Later requests": _requests(task)}
 
     times = [mark.at for marks in (artifacts, *shared.values()) for mark in marks]
     times += [time for time in (task.first_at, task.requested_at, task.ended_at) if time is not None]
@@ -120,12 +125,18 @@ def taken_at(edge: Edge) -> Time:
     return min(time for time in times if time is not None)
 
 
+def _taken_up(edge: Edge, name: str | None) -> Iterator[Mark]:
+    if edge.named:
+        yield _reference(replace(edge, quoted={}), name)
+    if edge.quoted:
+        yield Mark(min(edge.quoted.values()), "quote", f"Quoted by {clip(name or '', 90)}")
+
+
 def _reference(edge: Edge, name: str | None) -> Mark:
     at = taken_at(edge)
     if name is None:
         return Mark(at, "reference", "Referenced by a task that you may not see")
-    ways: dict[Time | None, str] = dict.fromkeys(edge.quoted.values(), "Quoted")
-    ways |= {edge.referenced_at: "Referenced", edge.delegated_at: "Delegated", edge.resumed_at: "Resumed"}
+    ways = {edge.referenced_at: "Referenced", edge.delegated_at: "Delegated", edge.resumed_at: "Resumed"}
     return Mark(at, "reference", f"{ways.get(at, 'Used')} by {clip(name, 90)}")
 
 

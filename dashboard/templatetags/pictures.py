@@ -37,8 +37,15 @@ def cancel_timeline(view: TaskView, scope: Scope) -> dict[str, Any]:
     task = view.task
     effects = [_effect(task, done) for done in history.effects(view.pk)]
     readers, more = history.readers(view.pk, scope, MOST_READ)
-    found = timeline(task, history.spans(view.pk), effects, readers, clock.now())
-    return {"task": task, "timeline": found, "state": wording.STATES[task.state], "cut_at": more and MOST_READ}
+    said = history.said(view.pk, MOST_READ + 1) if task.said_at is not None and task.window else []
+    found = timeline(task, history.spans(view.pk), effects, readers, clock.now(), said[:MOST_READ])
+    return {
+        "task": task,
+        "timeline": found,
+        "state": wording.STATES[task.state],
+        "cut_at": more and MOST_READ,
+        "said_cut_at": len(said) > MOST_READ and MOST_READ,
+    }
 
 
 @register.inclusion_tag("lineage/compact.html")

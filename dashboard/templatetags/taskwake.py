@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from dashboard import links, navigation, wording
+from dashboard import links, messages, navigation, wording
 from tasks.rules.task import Task
 from tasks.rules.units import ALWAYS, Money, Time, money_text, to_datetime, to_time
 from tasks.store.reading.queries import TaskWarning
@@ -108,8 +108,8 @@ def state_badge(task: Any) -> SafeString:
 
 
 @register.simple_tag
-def level_badge(level: str) -> SafeString:
-    return _badge(wording.LEVELS[level], "badge")
+def level_badge(warning: TaskWarning) -> SafeString:
+    return _badge(wording.level_label(warning), "badge")
 
 
 @register.simple_tag
@@ -163,6 +163,16 @@ def region(context: template.Context, name: str) -> SafeString:
 def navigation_links(context: template.Context) -> dict[str, list[navigation.Link]]:
     request = context["request"]
     return navigation.links(request.principal, request.path)
+
+
+@register.simple_tag
+def data_parts(message: Any) -> tuple[list[messages.DataPart], bool]:
+    return messages.data_parts(message.data_start, message.tool_call)
+
+
+@register.filter
+def evidence_name(evidence: str) -> str:
+    return wording.EVIDENCE[evidence]
 
 
 @register.simple_tag

@@ -71,6 +71,7 @@ def _choices(filters: Filters, scope: Scope) -> Iterator[tuple[str, str, str, di
     """Each select of the filter form: its name, label, value and options."""
     names = agents.visible(scope).order_by("name").values_list("name", flat=True)[:500]
     levels = {key: label.text for key, label in wording.LEVELS.items()}
+    levels |= {"likely": "May have used, or went on without", "possible": "Referenced, or may quote"}
     checks = {key: check.title for key, check in CHECKS.items()}
     selects = {
         "state": ("State", {state: wording.STATES[state].text for state in STATES}),

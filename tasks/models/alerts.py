@@ -49,6 +49,8 @@ class Alert(models.Model):
     a2a_id = models.TextField(null=True)
     title = models.TextField()
     text = models.TextField()
+    # For a reader who is limited to some agents, without what quotes of others add. Empty: it is not shown to them.
+    limited_text = models.TextField(null=True)
     at = models.BigIntegerField()
 
     class Meta:

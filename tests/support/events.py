@@ -75,3 +75,10 @@ def effect(task_id, kind="email", *, at=None, id=None, agent=None, **fields):
 
 def stream_closed(task_id, **envelope):
     return event("streamClosed", {"taskId": task_id}, **envelope)
+
+
+def said(task_id, *parts, state="working", **envelope):
+    """A status with a message from the agent. A part is a text, or a whole part."""
+    parts = [{"text": part} if isinstance(part, str) else part for part in parts]
+    body = {"messageId": str(uuid5(NAMESPACE_OID, ascii((task_id, parts)))), "role": "ROLE_AGENT", "parts": parts}
+    return event("statusUpdate", {"taskId": task_id, "status": _state(state) | {"message": body}}, **envelope)

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 from django.http import QueryDict
 
+from dashboard import wording
 from dashboard.drawing.timeline import taken_at
 from dashboard.views.lineage import words
 from dashboard.views.lineage.asked import Asked
 from dashboard.views.task.warnings import received
 from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge
-from tasks.rules.policy import uses
-from tasks.rules.task import Task
+from tasks.rules.policy import output_uses
+from tasks.rules.task import SAID, Task
 from tasks.rules.units import ALWAYS, Time
 from tasks.store.accounts.access import Principal
 from tasks.store.deriving import graph
@@ -27,8 +28,8 @@ class Seen(NamedTuple):
 
     name: str
     at: Time
-    declared: bool
-    then: str  # "whole", "part", "latest", "absent", "unknown" or "unseen"
+    taken: str  # "Use declared", "Quoted" or ""
+    then: str  # "whole", "part", "latest", "absent", "unknown", "unseen" or "said"
     delivered: timeline.Delivered | None = None
     status: str | None = None
     size: int = 0
@@ -72,10 +73,10 @@ def of_edge(around: Neighbourhood, asked: Asked, pair: Pair, scope: queries.Scop
     found["edge"] = edge
     if edge and upstream.known:
         source = graph.folded([upstream.key])[upstream.key]
-        ids = dict.fromkeys([*edge.declared, *source.artifacts])
+        ids = dict.fromkeys([*edge.declared, *edge.quoted, *source.reach])
         at = taken_at(edge)
         found |= {"source": source, "at": at, "timed": at != ALWAYS, "other_artifacts": max(0, len(ids) - 2 * MOST)}
-        use = uses(source)
+        use = output_uses(source)
         found["artifacts"] = [
             _seen(upstream.key, source, id, edge, use.get(id) == "discarded") for id in islice(ids, 2 * MOST)
         ]
@@ -83,10 +84,15 @@ def of_edge(around: Neighbourhood, asked: Asked, pair: Pair, scope: queries.Scop
 
 
 def _seen(pk: int, source: Task, artifact_id: str, edge: Edge, discarded: bool) -> Seen:
-    at = edge.declared.get(artifact_id, taken_at(edge))
-    output = source.artifacts.get(artifact_id)
+    at = edge.declared.get(artifact_id, edge.quoted.get(artifact_id, taken_at(edge)))
+    taken = "Use declared" if artifact_id in edge.declared else "Quoted" if artifact_id in edge.quoted else ""
+    name, output = wording.output_name(source, artifact_id), source.artifacts.get(artifact_id)
+    if artifact_id == SAID:
+        said = timeline.said_by(pk, at)
+        then = "said" if said else "unknown" if ALWAYS in (at, source.said_at) else "absent"
+        return Seen(name, at, taken, then, said, discarded=discarded)
     if output is None:
-        return Seen(artifact_id, at, True, "unseen")
+        return Seen(name, at, taken, "unseen")
     delivered = timeline.delivered(pk, output, at)
     if at == ALWAYS or (output.first_at > at and (output.first_in_snapshot or output.missing_beginning)):
         then = "unknown"  # It may have been there long before the dashboard saw it.
@@ -96,8 +102,7 @@ def _seen(pk: int, source: Task, artifact_id: str, edge: Edge, discarded: bool) 
         then = "part"
     else:
         then = "latest" if output.last_chunk_at is None else "whole"
-    name, declared = output.name or artifact_id, artifact_id in edge.declared
-    return Seen(name, at, declared, then, delivered, status(source, output), output.size, discarded)
+    return Seen(name, at, taken, then, delivered, status(source, output), output.size, discarded)
 
 
 def _links(around: Neighbourhood, asked: Asked, key: int) -> list[dict[str, Any]]:

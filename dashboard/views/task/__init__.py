@@ -30,6 +30,7 @@ TABS: dict[str, dict[str, Any]] = {
         "task/spend.html": summary.spend,
         "task/requests.html": cancel.requests,
         "effects/panel.html": ledger.panel,
+        "task/said.html": history.said,
         "task/artifacts.html": summary.first_artifacts,
         "resume/versions.html": resume.artifact_versions,
         "task/lineage.html": warnings.given,

@@ -7,14 +7,19 @@ from django.http import QueryDict
 
 from dashboard import wording
 from dashboard.views import whole_number
+from dashboard.views.effects.words import MOMENTS
+from tasks.rules.lineage import is_source
+from tasks.rules.policy import output_uses
 from tasks.rules.provenance import provenance
 from tasks.rules.spend import part_of
+from tasks.rules.task import SAID, moment
 from tasks.store.accounts.access import Principal
 from tasks.store.reading import detail
 from tasks.store.reading.queries import TaskView
 
 ROWS = 50
 LATEST_MESSAGES = 5
+LATEST_SAID = 8
 KINDS = {
     "Status": "statusUpdate",
     "Snapshot": "task",
@@ -29,8 +34,23 @@ def charges(view: TaskView, principal: Principal, params: QueryDict) -> dict[str
     return {"charges": list(zip(rows, parts, map(provenance, rows), strict=True)), **_paging(params, older)}
 
 
+def said(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    """The last that a stopped task said, in the order in which it said it."""
+    task = view.task
+    if task.said_at is None or not is_source(task):
+        return {}
+    rows, older = detail.messages(view.pk, None, LATEST_SAID, said=True)
+    return {
+        "said": [(row, MOMENTS.get(moment(task, row.at)) if row.earliest is None else None) for row in reversed(rows)],
+        "said_earlier": older,
+        "said_discarded": output_uses(task).get(SAID) == "discarded",
+        "longest": detail.LONGEST_TEXT,
+    }
+
+
 def latest_messages(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    rows, older = detail.messages(view.pk, None, LATEST_MESSAGES)
+    only = {"said": False} if is_source(view.task) else {}  # The rest has a panel of its own.
+    rows, older = detail.messages(view.pk, None, LATEST_MESSAGES, **only)
     return {"messages_shown": rows, "older": older, "longest": detail.LONGEST_TEXT}
 
 

@@ -7,10 +7,10 @@ from django.http import QueryDict
 
 from dashboard.views import whole_number
 from dashboard.views.settle.words import POLICIES
+from dashboard.wording import output_name
 from tasks.rules import policy, review
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
-from tasks.rules.task import SAID, Task
 from tasks.store.accounts.access import Principal
 from tasks.store.reading import report
 from tasks.store.reading.queries import TaskView
@@ -46,7 +46,7 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
             "policy": POLICIES.get(policy.policy(task) or ""),
             "decided": own if own and own.decision.value else taken,
             "billable": [(billed[currency], currency) for currency in sorted(task.ledgers)],
-            "artifacts": [(id, _name(task, id), use, overrides.get(id)) for id, use in shown],
+            "artifacts": [(id, output_name(task, id), use, overrides.get(id)) for id, use in shown],
             "more": skip + MOST_ARTIFACTS if len(uses) > skip + MOST_ARTIFACTS else None,
             "dependents": reviews.open_dependents(view.pk, principal.agents),
             "needs_policy": any(check.name == "no_policy" for check in view.checks),
@@ -60,10 +60,6 @@ def decisions(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
     return {"decisions": [(at, _KINDS.get(d.kind, d.kind.capitalize()), _subject(view, d), d) for at, d in latest]}
 
 
-def _name(task: Task, id: str) -> str:
-    return "What it said" if id == SAID else task.artifacts[id].name or id
-
-
 def _subject(view: TaskView, decision: Decision) -> str:
     if decision.kind == review.REVIEW:
         source = next((w.source for w in view.warnings if w.subject == decision.subject), None)
@@ -71,5 +67,5 @@ def _subject(view: TaskView, decision: Decision) -> str:
     if decision.kind == review.ACKNOWLEDGE and decision.subject in CHECKS:
         return CHECKS[decision.subject].title
     if decision.kind in (policy.ARTIFACT_POLICY, policy.ARTIFACT_SAFE) and decision.subject in view.task.reach:
-        return _name(view.task, decision.subject)
+        return output_name(view.task, decision.subject)
     return decision.subject if decision.kind == policy.TYPE_POLICY else decision.detail.get("about", "")

@@ -26,6 +26,7 @@ class Explained(NamedTuple):
     edge: Edge | None  # None when it is reached through other tasks
     artifacts: list[tuple[str, str]]  # the name and status of each that may have been read
     more_artifacts: int
+    quoted: bool  # those are the ones that it quotes
 
 
 def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
@@ -42,8 +43,9 @@ def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
         source, edge = sources.get(pk), edges.get(pk)
         read = in_play(source, edge, node) if source and edge else {}
         named = [_artifact(source, artifact_id) for artifact_id in islice(read, MOST_NAMED)] if source else []
-        label, path = wording.LEVELS[warning.level], _shortened(routes[view.pk, pk])
-        explained.append(Explained(warning, label, path, source, edge, named, len(read) - len(named)))
+        label, path = wording.level_label(warning), _shortened(routes[view.pk, pk])
+        quoted = bool(edge and read and read.keys() <= edge.quoted.keys())
+        explained.append(Explained(warning, label, path, source, edge, named, len(read) - len(named), quoted))
     return {"warnings": explained, "more_warnings": len(view.warnings) - len(warnings)}
 
 
@@ -53,7 +55,7 @@ def given(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
 
 def _artifact(source: Task, artifact_id: str) -> tuple[str, str]:
     output = source.artifacts.get(artifact_id)
-    return (artifact_id, "unknown") if output is None else (output.name or artifact_id, status(source, output))
+    return wording.output_name(source, artifact_id), "unknown" if output is None else status(source, output)
 
 
 def _shortened(path: list[Ref]) -> list[Ref | int]:

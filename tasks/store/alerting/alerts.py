@@ -64,8 +64,11 @@ def finish(delivery: Delivery, problem: str) -> None:
 def latest(scope: Scope, before: int | None, limit: int) -> list[Alert]:
     alerts = Alert.objects.select_related("agent").prefetch_related("deliveries__destination").order_by("-pk")
     if scope is not None:
-        alerts = alerts.filter(agent__name__in=scope)
-    return list((alerts if before is None else alerts.filter(pk__lt=before))[:limit])
+        alerts = alerts.filter(agent__name__in=scope).exclude(limited_text="")
+    found = list((alerts if before is None else alerts.filter(pk__lt=before))[:limit])
+    for alert in found if scope is not None else ():
+        alert.text = alert.limited_text or alert.text
+    return found
 
 
 def destinations() -> QuerySet[Destination]:

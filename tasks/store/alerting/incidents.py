@@ -17,7 +17,7 @@ from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time, money_text, rfc3339
 from tasks.store.alerting import alerts
 from tasks.store.deriving import graph
-from tasks.store.reading import burn
+from tasks.store.reading import burn, scoped
 from tasks.store.reading.queries import TaskView
 
 _NEWS = 24 * 3600 * SECOND  # Anything older is history that was imported, and wakes nobody.
@@ -71,12 +71,22 @@ def _warnings(agents: Mapping[str, Agent]) -> None:
         if before["count"] and before["at"] > now() - _GATHER:
             continue
         new = waiting.filter(source=pk)
+        limited = scoped.warnings(frozenset([task.agent]), about=[pk]).filter(open=True, alerted=False).count()
         with transaction.atomic():
             news = _recent(task.ended_at) or new.filter(task__started_at__gt=now() - _NEWS).exists()
             if (count := new.update(alerted=True)) and news:
-                some = f"{count:,} {'more ' if before['count'] else ''}task{'' if count == 1 else 's'}"
-                text = f"The task ended {task.state}, and {some} may rest on its output. Review what was built on it."
-                alerts.store([_about(task, agents, Kind.WARNING, f"warning {pk} {before['count']}", text)])
+                text = _warned(task, count, more=bool(before["count"]))
+                alert = _about(task, agents, Kind.WARNING, f"warning {pk} {before['count']}", text)
+                alert.limited_text = (
+                    _warned(task, limited, earlier.exclude(limited_text="").exists()) if limited else ""
+                )
+                alerts.store([alert])
+
+
+def _warned(task: Task, count: int, more: bool) -> str:
+    some = f"{count:,} {'more ' if more else ''}task{'' if count == 1 else 's'}"
+    did = "may rest on its output" if task.reach else "may have gone on without it"
+    return f"The task ended {task.state}, and {some} {did}. Review what was built on it."
 
 
 def _recent(at: Time | None) -> bool:

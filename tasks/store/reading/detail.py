@@ -20,6 +20,7 @@ from tasks.store.reading.queries import Scope, TaskView
 from tasks.store.recording import log
 
 LONGEST_TEXT = 4000  # characters of a message or an event that a list shows
+_LONGEST_DATA = 20 * LONGEST_TEXT  # more, since a tool's name comes after its arguments
 _HALF = 2**32  # Amounts are summed in halves, so that no sum overflows.
 
 
@@ -44,8 +45,9 @@ def charges(pk: int, before: int | None, most: int) -> Slice:
     return Slice([Charge._make(getattr(row, name) for name in Charge._fields) for row in rows], older)
 
 
-def messages(pk: int, before: int | None, most: int) -> Slice:
-    rows = MessageRow.objects.filter(task=pk).defer("text").annotate(start=Left("text", LONGEST_TEXT + 1))
+def messages(pk: int, before: int | None, most: int, **only: bool) -> Slice:
+    starts = {"start": Left("text", LONGEST_TEXT + 1), "data_start": Left("data", _LONGEST_DATA)}
+    rows = MessageRow.objects.filter(task=pk, **only).defer("text", "data").annotate(**starts)
     return _slice(rows, "step", before, most)
 
 

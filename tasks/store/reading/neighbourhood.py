@@ -57,6 +57,7 @@ class Member(NamedTuple):
     standing: str | None = None
     discarded: bool = False
     no_output: bool = False
+    evidence: str | None = None
 
     @property
     def pk(self) -> int | None:
@@ -203,9 +204,13 @@ def _unresolved_key(agent: str | None, task_id: str) -> int:
 
 
 def _members(pks: Collection[int], scope: Scope, warnings: str) -> Iterator[tuple[int, Member]]:
-    query = f"SELECT DISTINCT task_id, level, standing, discarded, no_output FROM {warnings} w WHERE task_id {among()}"
+    query = f"""SELECT DISTINCT task_id, level, standing, discarded, no_output, evidence
+                FROM {warnings} w WHERE task_id {among()}"""
     mildest_first = sorted(select(query, many(pks)), key=lambda row: _gravity(*row[1:]))
-    gravest = {pk: (level, standing, *map(bool, flags)) for pk, level, standing, *flags in mildest_first}
+    gravest = {
+        pk: (level, standing, bool(discarded), bool(no_output), evidence)
+        for pk, level, standing, discarded, no_output, evidence in mildest_first
+    }
     query = f"""SELECT task.id, agent.name, a2a_id, state, outcome FROM task
                 JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
     for pk, agent, task_id, state, outcome in select(query, many(pks)):
@@ -213,8 +218,15 @@ def _members(pks: Collection[int], scope: Scope, warnings: str) -> Iterator[tupl
         yield pk, Member(pk, agent, task_id, state, outcome, *gravest.get(pk, ())) if allowed else Member(pk)
 
 
-def _gravity(level: Level, standing: str, discarded: bool, no_output: bool) -> tuple[bool, bool, int, str, bool]:
-    return level in SPREADING and standing not in _SETTLED, discarded, -LEVELS.index(level), standing, not no_output
+def _gravity(level: Level, standing: str, discarded: bool, no_output: bool, evidence: str | None) -> tuple[object, ...]:
+    return (
+        level in SPREADING and standing not in _SETTLED,
+        discarded,
+        -LEVELS.index(level),
+        standing,
+        not no_output,
+        evidence or "",
+    )
 
 
 def _walk(roots: Sequence[int], neighbours: Mapping[int, Sequence[int]]) -> dict[int, Reach]:

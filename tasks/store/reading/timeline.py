@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from django.db.models import BinaryField, Count, Max, Sum, Value
-from django.db.models.functions import Greatest, Length, Substr
+from django.db.models.functions import Greatest, Length, Right, Substr
 
-from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, PieceRow
+from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, MessageRow, PieceRow
 from tasks.rules.lineage import Edge
 from tasks.rules.task import Output
 from tasks.rules.units import Money, Time
@@ -47,6 +47,21 @@ def spans(pk: int) -> dict[str, list[tuple[Time, Time, Money]]]:
 
 def effects(pk: int) -> list[Done]:
     return [Done(*row) for row in EffectRow.objects.filter(task=pk).order_by("step").values_list(*Done._fields)]
+
+
+def said(pk: int, most: int) -> list[Time]:
+    """When it said its latest things. One that a snapshot showed has no known time."""
+    rows = MessageRow.objects.filter(task=pk, said=True, earliest=None).order_by("-step")
+    return list(rows.values_list("at", flat=True)[:most])
+
+
+def said_by(pk: int, until: Time) -> Delivered | None:
+    """How what it had said ended at a moment. None: nothing of it had been seen."""
+    rows = MessageRow.objects.filter(task=pk, said=True, at__lte=until).order_by("-step", "-pk")
+    if not (latest := list(rows.values_list("at", Right("text", _TAIL + 1), Right("data", _TAIL + 1))[:_TAIL])):
+        return None
+    text = "\n".join(filter(None, (text or data for _, text, data in reversed(latest))))
+    return Delivered(0, latest[0][0], text[-_TAIL:], len(text) > _TAIL)
 
 
 def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Reader], bool]:
