@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("tasks", "0003_discards"),
+        ("tasks", "0004_span_seeks"),
     ]
 
     operations = [
