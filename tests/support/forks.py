@@ -95,10 +95,17 @@ def _import_libraries():
     gc.freeze()  # or a collection in a fork would copy every page
 
 
+def _reap(*_):
+    """Ignoring the signal would do too, but `time` would then leave out the forks."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def _serve():
     """Returns only in a fork, with the arguments of its script."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, _reap)
     with socket.socket(fileno=os.dup(0)) as requests:
         while descriptors := socket.recv_fds(requests, 1, 4)[1]:
             if os.fork() == 0:
