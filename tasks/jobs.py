@@ -11,6 +11,7 @@ log = logging.getLogger(__name__)
 EVERYWHERE = ["tasks.ingest.offset.keep_pulse", "tasks.store.accounts.health.flush_forever"]
 BACKGROUND = [
     "tasks.store.deriving.derive.keep_up",
+    "tasks.store.passages.matching.keep_up",
     "tasks.agents.outbox.run",
     "tasks.agents.watcher.run",
     "tasks.alerts.jobs.watch",

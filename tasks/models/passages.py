@@ -5,12 +5,20 @@ from django.db import models
 from tasks.models.log import UNCHECKED, TaskRow
 
 
-class TextChange(models.Model):
-    """Tasks whose text is yet to be compared. Written in the transaction that changed them."""
+class Work(models.TextChoices):
+    REFOLD = "refold"  # an earlier release stored the tasks, so their log is read again first
+    INDEX = "index"
+    COMPARE = "compare"
+    SWEEP = "sweep"  # drop the fingerprints of texts that are gone
 
+
+class TextChange(models.Model):
+    """Work that is waiting. It is written in the transaction that called for it."""
+
+    work = models.TextField()
     tasks = models.TextField()  # JSON: task row ids
-    due = models.BigIntegerField(default=0)
-    refold = models.BooleanField(default=False)  # an earlier release stored them, so the log is read again first
+    at = models.BigIntegerField()  # of the change that led to it
+    due = models.BigIntegerField()
 
     class Meta:
         db_table = "text_change"
@@ -20,13 +28,17 @@ class IndexedText(models.Model):
     """A task whose text is in the index."""
 
     task = models.OneToOneField(TaskRow, primary_key=True, related_name="+", **UNCHECKED)
-    input_at = models.BigIntegerField(null=True, db_index=True)  # of its last user message
-    sketch = models.BinaryField()  # a byte for each word of its input, to find short artifacts by
+    number = models.IntegerField(unique=True)  # stands for it in the index; task ids have gaps, and grow too large
+    digest = models.BigIntegerField(null=True)  # of its input, once that is in the index
+    input_at = models.BigIntegerField(null=True)  # of its last user message
+    sketch = models.BinaryField()  # rules.fingerprints.Text.sketch, of its input
+    step = models.IntegerField()  # up to which its output was read
     echoes = models.TextField(null=True)  # JSON: for each version of its output, the words that repeat its input
     rests_until = models.BigIntegerField(null=True)  # a long text that still grows is not read again before this
 
     class Meta:
         db_table = "indexed_text"
+        indexes = [models.Index(fields=["input_at", "number"], name="text_by_time")]
 
 
 class IndexNode(models.Model):
@@ -38,15 +50,3 @@ class IndexNode(models.Model):
 
     class Meta:
         db_table = "index_node"
-
-
-class ShortArtifact(models.Model):
-    """An artifact that is a passage only as a whole, by the sketch of its first words."""
-
-    task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
-    key = models.BigIntegerField()
-
-    class Meta:
-        db_table = "short_artifact"
-        constraints = [models.UniqueConstraint(fields=["key", "task"], name="short_artifact_identity")]
-        indexes = [models.Index(fields=["task"], name="short_artifact_by_task")]

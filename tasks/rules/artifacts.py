@@ -78,6 +78,7 @@ def reconcile(task: Task, snapshot: Snapshot, at: Time, trail: Trail) -> None:
         if output is None:
             output = _begin(task, same[0], at, trail)
             output.first_in_snapshot = changed = True
+            output.listed_as = _measure(same)[1]
         elif _yields_to_snapshot(task, output, terminal):
             changed = _measure(same) != (output.size, output.fingerprint)
         else:

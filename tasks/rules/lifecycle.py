@@ -17,6 +17,7 @@ def set_state(task: Task, status: Status | Snapshot, event: Event, at: Time, tra
             trail.notable = True
     elif status.state in TERMINAL:
         task.state, task.ended_at = status.state, at
+        trail.text |= status.state != "completed" and bool(task.artifacts)  # A cut artifact may be listed again.
         trail.notable = True
     elif not _overtaken(task, status, event):
         task.state, task.status_timestamp = status.state, status.timestamp

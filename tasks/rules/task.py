@@ -59,6 +59,7 @@ class Output(Struct, omit_defaults=True, gc=False):
     name: str | None = None
     tool_call: bool = False
     first_in_snapshot: bool = False
+    listed_as: int = 0  # its fingerprint in that snapshot
     updates: int = 0
     appended: bool = False
     source: str | None = None  # the one source whose chunks are believed

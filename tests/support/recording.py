@@ -6,6 +6,7 @@ from django.conf import settings
 
 from tasks.rules.units import SECOND, to_time
 from tasks.store.deriving.derive import catch_up
+from tasks.store.passages import matching
 from tasks.store.reading.report import documents
 from tasks.store.reading.search import Filters, find
 from tasks.store.recording.record import Batch, record
@@ -28,6 +29,7 @@ def send(*events, source="reporter", agent="worker", received=None, offset=None)
 
 def report():
     """Every task, by (agent, id)."""
+    matching.catch_up()
     catch_up()
     return {(task["agent"], task["taskId"]): task for task in documents(find(Filters(), None, limit=10**6).tasks, None)}
 

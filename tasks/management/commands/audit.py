@@ -11,6 +11,7 @@ from django.template.defaultfilters import pluralize
 from tasks.management.base import TaskwakeCommand
 from tasks.rules.checks import CHECKS
 from tasks.store.deriving import derive
+from tasks.store.passages import matching
 from tasks.store.settling import reviews
 
 
@@ -25,6 +26,7 @@ class Command(TaskwakeCommand):
         parser.add_argument("--json", action="store_true", dest="as_json", help="One JSON object a line.")
 
     def handle(self, *args: Any, agent: list[str] | None, ignore: list[str], as_json: bool, **options: Any) -> None:
+        matching.catch_up()
         derive.catch_up()
         found: Counter[str] = Counter()
         for view in reviews.tasks_with_open_checks(frozenset(agent) if agent else None):

@@ -9,6 +9,7 @@ from django.core.management.base import CommandError
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
 from tasks.store.deriving.derive import catch_up
+from tasks.store.passages import matching as text_matching
 from tasks.store.reading.queries import TaskView
 from tasks.store.reading.search import Filters, as_json, every, matching
 
@@ -25,6 +26,7 @@ class Command(TaskwakeCommand):
             filters = Filters.read(options)
         except ValueError as error:
             raise CommandError(error) from None
+        text_matching.catch_up()
         catch_up()
         for text in as_json(self._pages(filters), None):
             self.stdout.write(text, ending="")

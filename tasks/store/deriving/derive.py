@@ -6,26 +6,24 @@ derived second sees both.
 
 import asyncio
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
-from django.db import OperationalError, connection
-from filelock import FileLock, Timeout
+from django.db import OperationalError
 
 from tasks.models.agents import Agent
 from tasks.models.derived import Change
 from tasks.models.log import TaskRow
-from tasks.store.base import bell, hints
-from tasks.store.base.sql import postgres, select
+from tasks.store.base import bell, hints, locks
+from tasks.store.base.sql import select
 from tasks.store.base.threads import in_thread
 from tasks.store.deriving import cancels, checks, graph, warnings
+from tasks.store.passages import matching
 from tasks.store.recording import changes
 from tasks.store.recording.changes import mark
 
 __all__ = ["catch_up", "keep_up", "mark", "mark_agent"]
 
-_ADVISORY_LOCK = 0x7A5C_0001
-_RETRY = 0.01  # seconds between tries for the lock
+_LOCK = "derive"
+_TEXT_WAIT = 2.0  # seconds; an answer that comes after it says that text is still being compared
 _PAUSE, _LONGEST_PAUSE = 0.05, 0.4  # seconds between rounds
 _PATROL = 1.0  # seconds between looks for what another process has left
 
@@ -36,12 +34,14 @@ def catch_up(timeout: float | None = None) -> bool:
     A `timeout` is for pages: they wait only for what is urgent, leave long work to the job, and get False if they
     are behind.
     """
+    if timeout is None:
+        matching.catch_up(_TEXT_WAIT, sweep=False)
     [(newest,)] = select(f"SELECT MAX(id) FROM change {'' if timeout is None else 'WHERE urgent'}")
     deadline = None if timeout is None else time.monotonic() + timeout
     while newest is not None and Change.objects.filter(id__lte=newest).exists():
         if deadline is not None and time.monotonic() > deadline:
             return False
-        with _turn() as mine:
+        with locks.try_lock(_LOCK) as mine:
             try:
                 if mine:
                     _round(quick=timeout is not None)
@@ -50,7 +50,7 @@ def catch_up(timeout: float | None = None) -> bool:
                     raise
                 return False
         if not mine:
-            time.sleep(_RETRY)
+            time.sleep(locks.RETRY)
     return True
 
 
@@ -58,7 +58,7 @@ def _take_a_round() -> bool:
     """Whether there is more to do at once."""
     if not Change.objects.exists():
         return False
-    with _turn() as mine:
+    with locks.try_lock(_LOCK) as mine:
         return mine and _round()
 
 
@@ -91,23 +91,3 @@ def _round(quick: bool = False) -> bool:
     warnings.update(changed, quick)
     Change.objects.filter(id__among=ids).delete()
     return full
-
-
-@contextmanager
-def _turn() -> Iterator[bool]:
-    """Try for the lock. Both kinds are released when their holder dies."""
-    if postgres():
-        [(mine,)] = select("SELECT pg_try_advisory_lock(%s)", _ADVISORY_LOCK)
-        try:
-            yield mine
-        finally:
-            if mine:
-                select("SELECT pg_advisory_unlock(%s)", _ADVISORY_LOCK)
-        return
-    lock = FileLock(f"{connection.settings_dict['NAME']}.derive.lock", blocking=False)
-    with suppress(Timeout):
-        lock.acquire()
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()

@@ -14,6 +14,7 @@ from tasks.models.log import EventRow, TaskRow
 from tasks.models.outbox import Attempt
 from tasks.rules.events import Decision
 from tasks.rules.follow_ups import REDO, RESUME
+from tasks.rules.passages import KEPT_QUOTE
 from tasks.rules.periods import DAY
 from tasks.rules.policy import ERASED, content_mark
 from tasks.rules.units import Time
@@ -23,9 +24,10 @@ from tasks.store.base import text_index
 from tasks.store.base.sql import Columns, execute, postgres, select
 from tasks.store.base.threads import in_thread
 from tasks.store.deriving import derive
+from tasks.store.passages import matching
 from tasks.store.reading import content
 from tasks.store.reading.queries import TaskView
-from tasks.store.recording import folding, log
+from tasks.store.recording import changes, folding, log
 from tasks.store.recording.record import Batch, decision_event, record
 from tasks.wire import erased
 
@@ -44,11 +46,12 @@ class StillInFiles(Exception):
 
 def erase(principal: Principal, pk: int, reason: str) -> None:
     """Erase one task's content, whatever its age or state, and overwrite it in SQLite's files."""
-    with transaction.atomic():
+    with matching.erasing([pk]), transaction.atomic():
         [opened] = folding.lock([pk])
         _erase([opened], principal.name, reason)
         audit.log(principal, "task.erase", f"{opened.task.agent}/{opened.task.id}", reason)
     text_index.purge()
+    matching.catch_up()
     derive.catch_up()
     if not postgres() and not connection.in_atomic_block and not _empty_the_log():
         raise StillInFiles(
@@ -71,18 +74,21 @@ def _empty_the_log() -> bool:
 def expire(days: int) -> Iterator[int]:
     """Erase what is settled and has been quiet for that long. Yields the number of tasks of each step."""
     cutoff, last = now() - min(days, MOST_DAYS) * DAY, 0
+    matching.catch_up()
     derive.catch_up()
     while pks := list(_expired(cutoff).filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
-        with transaction.atomic():
+        with matching.erasing(pks), transaction.atomic():
             locked = folding.lock(pks)
             still = set(_expired(cutoff).filter(pk__among=pks).values_list("pk", flat=True))
             _erase([opened for opened in locked if opened.pk in still], "retention", f"Older than {days} days")
         last = pks[-1]
         yield len(still)
     _erase_events(EventRow.objects.filter(task=None, received_at__lt=cutoff))
+    matching.catch_up()
 
 
 def count_expired(days: int) -> int:
+    matching.catch_up()
     derive.catch_up()
     return _expired(now() - days * DAY).count()
 
@@ -96,7 +102,8 @@ def _expired(cutoff: Time) -> QuerySet[TaskRow]:
         ~Exists(WarningRow.objects.filter(unsettled, task=task)),
         ~Exists(WarningRow.objects.filter(source=task, open=True)),
         ~Exists(Attempt.objects.filter(task=task, open=True)),
-        ~Exists(EventRow.objects.filter(task=task, received_at__gte=cutoff)),  # Decisions count too.
+        # Decisions count too, but for those that the erasure of another task left.
+        ~Exists(EventRow.objects.filter(task=task, received_at__gte=cutoff).exclude(key__startswith="i" + KEPT_QUOTE)),
         ended_at__isnull=False,
         last_at__lt=cutoff,
     )
@@ -123,6 +130,7 @@ def _erase(tasks: Collection[folding.Open], by: str, reason: str) -> None:
         records.append(decision_event(task.agent, task.id, Decision(ERASED, "", "erased", by, reason, kept)))
     record(Batch(records))
     folding.refold(pks)
+    changes.forget_text(pks)
     TaskRow.objects.filter(pk__among=pks).update(erased_at=now())
     # These carried the task's content. A compensation carries none, and needs its message to keep its id on a retry.
     Attempt.objects.filter(task__among=pks, open=False, purpose__in=(RESUME, REDO)).update(message="")

@@ -7,6 +7,7 @@ from django.db import transaction
 from tasks.models.log import TaskRow
 from tasks.store.deriving import cancels
 from tasks.store.deriving.derive import catch_up
+from tasks.store.passages import matching
 from tasks.store.recording import folding
 
 _SLICE = 200  # tasks to a transaction, so that a running server gets its turn
@@ -22,10 +23,12 @@ def refold(pks: Collection[int]) -> None:
 def rebuild(progress: Callable[[int], None] = lambda tasks: None) -> int:
     """Returns the number of tasks."""
     done, last = 0, 0
+    matching.distrust()
     while pks := list(TaskRow.objects.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
         refold(pks)
         done, last = done + len(pks), pks[-1]
         progress(len(pks))
+    matching.catch_up()
     catch_up()
     cancels.recount()
     return done

@@ -77,7 +77,7 @@ class Open:
             execute(f"DELETE FROM {columns.table} WHERE task_id = %s AND step > %s", self.pk, kept)
         self.advance(log.history(self.pk, self.agent.name, self.until))
         self.trail.links = {k.number: k for k in self.task.links.values() if k != stored_links.get(k.number)}
-        self.trail.notable = True
+        self.trail.notable = self.trail.text = True
 
     def _pause(self, next_at: Time | None) -> None:
         """Write out what has gathered, and perhaps a checkpoint: the larger the task's state, the fewer."""
@@ -125,7 +125,7 @@ def refold(pks: Collection[int]) -> None:
     linked = set(EdgeRow.objects.filter(task__among=pks).values_list("task_id", flat=True).distinct())
     for opened in tasks:
         opened.advance(log.history(opened.pk, opened.agent.name))
-        opened.trail.notable = True
+        opened.trail.notable = opened.trail.text = True
         if opened.pk in linked:
             execute("DELETE FROM edge WHERE task_id = %s AND number >= %s", opened.pk, len(opened.task.links))
     save(tasks)
@@ -145,6 +145,7 @@ def save(tasks: Collection[Open]) -> None:
     notable = [opened for opened in tasks if opened.trail.notable]
     urgent = any(may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
     changes.mark([opened.pk for opened in notable], urgent)
+    changes.mark_text([opened.pk for opened in tasks if opened.trail.text])
     hints.announce(opened.pk for opened in tasks)
 
 

@@ -1,0 +1,21 @@
+"""Queues every task to be folded again, since this release finds more in the same events. A job does the work."""
+
+import json
+from itertools import islice
+
+from django.db import migrations
+
+
+def queue_all_tasks(apps, schema_editor):
+    database = schema_editor.connection.alias
+    pks = iter(
+        list(apps.get_model("tasks", "TaskRow").objects.using(database).order_by("pk").values_list("pk", flat=True))
+    )
+    changes = apps.get_model("tasks", "TextChange").objects.using(database)
+    while some := list(islice(pks, 200)):
+        changes.create(work="refold", tasks=json.dumps(some), at=0, due=0)
+
+
+class Migration(migrations.Migration):
+    dependencies = [("tasks", "0006_text_index")]
+    operations = [migrations.RunPython(queue_all_tasks)]

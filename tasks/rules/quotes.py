@@ -1,0 +1,218 @@
+"""Which tasks an input quotes. docs/passages.md has the rule in words."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from tasks.rules.arrival import CLOCK_TOLERANCE
+from tasks.rules.fingerprints import BREAK, NO_POSITIONS, Positions, Text, covered, merged, runs
+from tasks.rules.passages import MOST_PRODUCERS, PASSAGE, SHORTEST, Prompt, Quote, Span, Version
+from tasks.rules.task import SAID
+from tasks.rules.units import Time
+from tasks.rules.words import words
+
+_CHANCE = 3  # So many words beside boilerplate may agree by chance.
+
+Key = TypeVar("Key")
+
+
+class Input(Text):
+    """A task's user messages as one text, the earliest first."""
+
+    def __init__(self, prompts: Sequence[Prompt]) -> None:
+        self.prompts, self.starts = sorted(prompts, key=lambda prompt: prompt.earliest), []
+        joined: list[bytes] = []
+        for prompt in self.prompts:
+            joined += [BREAK] if joined else []
+            self.starts.append(len(joined))
+            joined += words(prompt.text)
+        super().__init__(joined)
+
+    @cached_property
+    def key_set(self) -> set[int]:
+        return set(self.keys.tolist())
+
+    def start_of(self, position: int) -> int:
+        """Where the message with this word begins."""
+        return self.starts[bisect_right(self.starts, position) - 1]
+
+    def prompt_at(self, position: int) -> Prompt:
+        return self.prompts[bisect_right(self.starts, position) - 1]
+
+
+class Output(Text):
+    """One version of an artifact, less the words that only repeat its task's input."""
+
+    def __init__(self, version: Version, echoes: Sequence[Span] = ()) -> None:
+        own = words(version.text)
+        for start, end in echoes:
+            own[start:end] = [BREAK] * len(own[start:end])
+        super().__init__(own)
+        self.version, self._lengths = version, {0: 0, len(version.fragments): len(own)}
+
+    @property
+    def short(self) -> bool:
+        return SHORTEST <= len(self.words) < PASSAGE and BREAK not in self.words
+
+    def maybe_made_by(self, time: Time) -> int:
+        """How many of its words are not known to be later. Two senders' clocks never quite agree."""
+        return self._length(bisect_right(self._earliest, time + CLOCK_TOLERANCE))
+
+    def surely_made_before(self, time: Time) -> int:
+        return self._length(bisect_left(self._latest, time - CLOCK_TOLERANCE))
+
+    @cached_property
+    def _earliest(self) -> list[Time]:
+        return list(accumulate((fragment.earliest for fragment in self.version.fragments), max))
+
+    @cached_property
+    def _latest(self) -> list[Time]:
+        return list(accumulate((fragment.latest for fragment in self.version.fragments), max))
+
+    def _length(self, fragments: int) -> int:
+        if fragments not in self._lengths:
+            self._lengths[fragments] = len(words("".join(f.text for f in self.version.fragments[:fragments])))
+        return self._lengths[fragments]
+
+
+def echoes(output: Output, given: Input) -> list[Span]:
+    """The words of an output that its task had been given by then."""
+    length = len(output.words)
+    if output.short:
+        first = next(given.find(output), None)
+        repeats = first is not None and length > output.surely_made_before(given.prompt_at(first).earliest)
+        return [(0, length)] if repeats else []
+    if given.key_set.isdisjoint(output.keys.tolist()):
+        return []
+    here, there = output.shared_with(given)
+    repeated = np.ones(len(here), bool)
+    for first, last in runs(here, there):
+        own = output.surely_made_before(given.prompt_at(there[first]).earliest)
+        repeated[first:last] = here[first:last] + PASSAGE > own
+    return covered(here[repeated])
+
+
+class Passage(NamedTuple):
+    output: Output
+    here: int  # where it begins in the input
+    there: int
+    length: int
+
+
+class Match(NamedTuple):
+    """Where an input holds passages of one output."""
+
+    output: Output
+    length: int  # of each passage
+    here: Positions  # where each begins in the input
+    there: Positions  # and in the output
+
+    def only(self, chosen: np.ndarray) -> "Match":
+        return self._replace(here=self.here[chosen], there=self.there[chosen])
+
+    def passages(self) -> Iterator[Passage]:
+        """Each as long as it goes."""
+        for first, last in runs(self.here, self.there):
+            yield Passage(self.output, int(self.here[first]), int(self.there[first]), last - first + self.length - 1)
+
+    @property
+    def spans(self) -> list[Span]:
+        if self.length == PASSAGE:
+            return covered(self.here)
+        return merged([(start, start + self.length) for start in self.here.tolist()])
+
+
+def matches(given: Input, outputs: Sequence[Output]) -> list[Match]:
+    return [match for output in outputs if len((match := _match(given, output)).here)]
+
+
+def _match(given: Input, output: Output) -> Match:
+    if output.short:
+        here = np.fromiter(given.find(output), np.intp)
+        return Match(output, len(output.words), here, np.zeros_like(here))
+    return Match(output, PASSAGE, *given.shared_with(output))
+
+
+def in_time(given: Input, match: Match) -> Match:
+    """Less what its task is known to have produced only later."""
+    timely = np.ones(len(match.here), bool)
+    for first, last in runs(match.here, match.there):
+        made = match.output.maybe_made_by(given.prompt_at(match.here[first]).latest)
+        timely[first:last] = match.there[first:last] + match.length <= made
+    return match.only(timely)
+
+
+def quotes(given: Input, by_task: Mapping[int, Sequence[Match]], kept: Mapping[int, Quote]) -> dict[int, Quote]:
+    """`by_task` has the matches with every task that could matter. `kept` are quotes whose text is erased."""
+    boilerplate = _Boilerplate(by_task)
+    found = dict(kept)
+    for task, all_matches in by_task.items():
+        own = [m for match in all_matches if len((m := in_time(given, boilerplate.removed_from(match))).here)]
+        if own:
+            quote, old = _quote(given, own), kept.get(task)
+            found[task] = Quote(merged(quote.spans + old.spans), quote.artifacts | old.artifacts) if old else quote
+    return {
+        task: found[task]._replace(shared=bool(equals))
+        for task, equals in _unsurpassed({task: quote.spans for task, quote in found.items()})
+    }
+
+
+class _Boilerplate:
+    """The passages of one input that too many tasks produced."""
+
+    def __init__(self, by_task: Mapping[int, Sequence[Match]]) -> None:
+        self.windows, self.short = NO_POSITIONS, set()
+        if len(by_task) <= MOST_PRODUCERS:
+            return
+        windows, short = [], Counter[Span]()
+        for found in by_task.values():
+            windows.append(np.unique(np.concatenate([NO_POSITIONS, *(m.here for m in found if m.length == PASSAGE)])))
+            short.update({(start, m.length) for m in found if m.length < PASSAGE for start in m.here.tolist()})
+        self.windows = np.flatnonzero(np.bincount(np.concatenate(windows)) > MOST_PRODUCERS)
+        self.short = {passage for passage, tasks in short.items() if tasks > MOST_PRODUCERS}
+
+    def removed_from(self, match: Match) -> Match:
+        if match.length < PASSAGE:
+            # It is boilerplate too when it lies inside a longer passage that is.
+            starts, ends = (np.searchsorted(self.windows, match.here + n) for n in (match.length - PASSAGE, 1))
+            common = [(start, match.length) in self.short for start in match.here.tolist()]
+            return match.only((starts == ends) & ~np.array(common))
+        if not len(self.windows):
+            return match
+        own = self.windows[np.searchsorted(self.windows, match.here) % len(self.windows)] != match.here
+        for first, last in runs(match.here, match.here):
+            stretch = own[first:last]
+            if not stretch.all() and not any(b - a > _CHANCE for a, b in runs(*[np.flatnonzero(stretch)] * 2)):
+                stretch[:] = False
+        return match.only(own)
+
+
+def _quote(given: Input, found: Sequence[Match]) -> Quote:
+    """Of one task's artifacts too, only those count that no other surpasses."""
+    spans, times = defaultdict(list), defaultdict(list)
+    for match in found:
+        spans[match.output.version.artifact_id] += match.spans
+        times[match.output.version.artifact_id].append(given.prompt_at(match.here[0]).earliest)
+    best = _unsurpassed({id: merged(some) for id, some in spans.items()})
+    # Agents often say what they then deliver, and more is known of the artifact.
+    artifacts = {id: min(times[id]) for id, equals in best if id != SAID or not equals}
+    return Quote(merged([span for some in spans.values() for span in some]), dict(sorted(artifacts.items())))
+
+
+def _unsurpassed(spans: Mapping[Key, list[Span]]) -> Iterator[tuple[Key, int]]:
+    """Those whose words no other has with more besides, each with the number of others that have just the same."""
+    groups = defaultdict(list)
+    for key, some in spans.items():
+        if some:
+            groups[tuple(some)].append(key)
+    coverings = list(groups)
+    starts, ends, owners = np.array([(*span, n) for n, some in enumerate(coverings) for span in some] or [(0, 0, 0)]).T
+    for number, some in enumerate(coverings):
+        rivals = owners[(starts <= some[0][0]) & (ends >= some[0][1]) & (owners != number)]
+        if not any(merged([*coverings[rival], *some]) == [*coverings[rival]] for rival in rivals):
+            yield from ((key, len(groups[some]) - 1) for key in groups[some])

@@ -1,0 +1,57 @@
+"""Text as words, whatever its case, spacing, punctuation, markup or JSON escaping."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+
+import regex
+
+# A text that was escaped twice has more backslashes, so any number counts as one.
+_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|([nrtbf])|(?=[\"/]))")
+_ENTITY = re.compile(r"&#?\w{1,32};")
+# Strict about attributes, since prose in angle brackets is no tag.
+_TAG = re.compile(
+    r"""</?[A-Za-z][\w:.-]{0,40}+(?:\s++[\w:-]++=(?:"[^"<>]{0,300}"|'[^'<>]{0,300}'|[^\s"'<>]++))*+\s*+/?>"""
+)
+_LINK_TARGET = re.compile(r"\]\([^\s()\]]{1,2000}+\)")
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_WORD = regex.compile(
+    rf"[[\p{{L}}\p{{N}}]&&[{_UNSPACED}]]\p{{M}}*|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*", regex.V1
+)
+_ASCII_SPACING = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+
+
+def plain(text: str) -> str:
+    """The text as a person would read it, with escapes undone and markup left out."""
+    if "\\" in text:
+        text = _ESCAPE.sub(_unescaped, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return unicodedata.normalize("NFKC", _LINK_TARGET.sub("]", _TAG.sub(" ", text)))
+
+
+def words(text: str) -> list[bytes]:
+    folded = plain(text).casefold()
+    pieces = folded.encode().translate(_ASCII_SPACING).split()  # Many times quicker than the pattern.
+    if folded.isascii():
+        return pieces
+    found = []
+    for piece in pieces:
+        if piece.isascii():
+            found.append(piece)
+        else:
+            found += map(str.encode, _WORD.findall(piece.decode()))
+    return found
+
+
+def places(plain_text: str) -> Iterator[tuple[int, int]]:
+    """Where each word of a plain text begins and ends."""
+    return (match.span() for match in _WORD.finditer(plain_text))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code, letter = escape.groups()
+    if code:
+        return chr(int(code, 16))
+    return "" if letter is None else "\n" if letter == "n" else " "
