@@ -74,7 +74,7 @@ def agent_token(server):
 
 
 def pour(server, events):
-    """Returns the number of events stored, and the seconds until their warnings and checks were derived."""
+    """Returns the number of events stored, and the seconds until their quotes, warnings and checks were derived."""
     batches, before, accepted = list(batched(events)), count(server, "event"), 0
     with server.socket(agent_token(server), compression=None) as socket:
         began = time.perf_counter()
@@ -95,9 +95,9 @@ def derived(server):
     def done():
         if "Traceback" in server.log:
             raise RuntimeError(f"The server has failed:\n{server.log[:5000]}")
-        return not query(server, "SELECT 1 FROM change LIMIT 1")
+        return not query(server, "SELECT 1 FROM change UNION ALL SELECT 1 FROM text_change LIMIT 1")
 
-    wait_for(done, "warnings and checks", timeout=300)
+    wait_for(done, "quotes, warnings and checks", timeout=300)
 
 
 def count(server, rows):
