@@ -11,6 +11,7 @@ AREAS = [
     "dashboard.views.overview",
     "dashboard.views.cancel",
     "dashboard.views.lineage",
+    "dashboard.views.quotes",
     "dashboard.views.agents",
     "dashboard.views.people",
     "dashboard.views.prices",

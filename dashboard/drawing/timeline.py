@@ -98,7 +98,7 @@ def timeline(
     timed = [mark for mark in references if mark.at != ALWAYS]
     use = uses(task)
     artifacts = [_artifact(task, id, output, use.get(id) == "discarded") for id, output in task.artifacts.items()]
-    shared = {"Artifacts": artifacts if len(artifacts) > MOST_BARS else []}
+    shared: dict[str, Sequence[Mark]] = {"Artifacts": artifacts if len(artifacts) > MOST_BARS else []}
     shared |= {"What it said": [Mark(at, "said", "Said something") for at in said], "Effects": effects}
     shared |= {"References": [mark for mark in timed if mark.shape == "reference"]}
     shared |= {"Quotes": [mark for mark in timed if mark.shape == "quote"], "Later requests": _requests(task)}

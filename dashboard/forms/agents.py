@@ -8,7 +8,15 @@ from tasks.models.agents import Agent
 from tasks.store.accounts import agents, credentials
 
 _KINDS = {"none": "None", "bearer": "Bearer token", "key": "API key", "oauth": "OAuth client credentials"}
-_MORE = ("model", "spend_total", "cancel_limit", "automatic_references", "subscribe_legacy", "grpc_address")
+_MORE = (
+    "model",
+    "spend_total",
+    "cancel_limit",
+    "automatic_references",
+    "skip_text",
+    "subscribe_legacy",
+    "grpc_address",
+)
 
 
 def _text(label: str, help_text: str = "", **options: Any) -> forms.CharField:
@@ -47,6 +55,8 @@ class AgentForm(forms.Form):
     automatic_references = _flag(
         "Its references are automatic", "Its framework refers to earlier tasks by itself, as chat frameworks do."
     )
+    # Inverted, since a form that lacks the field must not turn matching off.
+    skip_text = _flag("Do not match its text", "Its tasks then neither quote others nor are found quoted.")
     subscribe_legacy = _flag(
         "Subscribe although it speaks A2A 0.3", "Otherwise a 0.3 agent is polled, which cannot disturb its tasks."
     )
@@ -57,7 +67,7 @@ class AgentForm(forms.Form):
         stored = {"keep": f"Keep what is stored ({credentials.describe(self.agent.credentials)})"}
         kinds = (stored if self.agent.credentials else {}) | _KINDS
         initial = {field: getattr(self.agent, field) for field in agents.SETTINGS}
-        super().__init__(data, initial=initial | {"kind": next(iter(kinds))})
+        super().__init__(data, initial=initial | {"kind": next(iter(kinds)), "skip_text": not self.agent.match_text})
         self.fields["kind"].choices = kinds  # type: ignore[attr-defined]
         if agent:
             del self.fields["name"]
@@ -72,7 +82,7 @@ class AgentForm(forms.Form):
 
     def changes(self) -> dict[str, Any]:
         """For `agents.save`. Raises ValueError, naming the cause, for bad credentials."""
-        given = self.cleaned_data
+        given = self.cleaned_data | {"match_text": not self.cleaned_data["skip_text"]}
         changes = {field: given[field] for field in agents.SETTINGS if given[field] is not None}
         if given["kind"] in ("", "keep"):
             return changes

@@ -19,6 +19,7 @@ ROUTERS = [
     "tasks.api.tasks.router",
     "tasks.api.cancels.router",
     "tasks.api.bulk_cancels.router",
+    "tasks.api.dismissals.router",
     "tasks.api.impact.router",
     "tasks.api.safety.router",
     "tasks.api.statements.router",

@@ -7,6 +7,7 @@ from django.http import QueryDict
 
 from dashboard import wording
 from dashboard.drawing.timeline import taken_at
+from dashboard.views import quotes
 from dashboard.views.lineage import words
 from dashboard.views.lineage.asked import Asked
 from dashboard.views.task.warnings import received
@@ -70,7 +71,7 @@ def of_edge(around: Neighbourhood, asked: Asked, pair: Pair, scope: queries.Scop
         edge = timeline.edge_to_name(downstream.key, upstream.agent, upstream.id or "")
     else:
         edge = detail.edges_from(downstream.key, {upstream.key}, scope).get(upstream.key)
-    found["edge"] = edge
+    found |= {"edge": edge, "quote": quotes.for_live_page(edge) if edge and edge.quoted else None}
     if edge and upstream.known:
         source = graph.folded([upstream.key])[upstream.key]
         ids = dict.fromkeys([*edge.declared, *edge.quoted, *source.reach])

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
-from dashboard.views import asked_task, findings, whole_number
+from dashboard.views import asked_task, findings, quotes, whole_number
 from dashboard.views.cancel import panels as cancel_panels
 from dashboard.views.effects import ledger
 from dashboard.views.resume import panels as resume
@@ -24,7 +24,7 @@ TABS: dict[str, dict[str, Any]] = {
     "summary": {
         "cancel/follow_up.html": cancel_panels.follow_up,
         "task/checks.html": summary.checks,
-        "task/warnings.html": warnings.received,
+        "task/warnings.html": warnings.with_quotes,
         "cancel/delegated.html": cancel_panels.delegated,
         "settle/panel.html": settling.settlement,
         "task/spend.html": summary.spend,
@@ -34,6 +34,7 @@ TABS: dict[str, dict[str, Any]] = {
         "task/artifacts.html": summary.first_artifacts,
         "resume/versions.html": resume.artifact_versions,
         "task/lineage.html": warnings.given,
+        "quotes/dismissed.html": quotes.dismissed,
         "task/messages.html": history.latest_messages,
         "findings/panel.html": findings.panel,
     },
@@ -94,7 +95,7 @@ def _split(name: str, principal: Principal) -> tuple[str, str]:
 @require_safe
 def event(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    raw = detail.raw_event(view.pk, whole_number(request.GET, "event") or 0)
+    raw = detail.raw_event(view.pk, whole_number(request.GET, "event") or 0, request.principal.agents)
     if raw is None:
         raise Http404
     headers = {"Content-Disposition": 'attachment; filename="event.json"', "X-Content-Type-Options": "nosniff"}

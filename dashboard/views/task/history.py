@@ -14,7 +14,7 @@ from tasks.rules.provenance import provenance
 from tasks.rules.spend import part_of
 from tasks.rules.task import SAID, moment
 from tasks.store.accounts.access import Principal
-from tasks.store.reading import detail
+from tasks.store.reading import detail, scoped
 from tasks.store.reading.queries import TaskView
 
 ROWS = 50
@@ -60,9 +60,10 @@ def messages(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
 
 
 def events(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    rows, older = detail.events(view.pk, whole_number(params, "before"), ROWS)
+    rows, older = detail.events(view.pk, principal.agents, whole_number(params, "before"), ROWS)
     shown = [(row, KINDS.get(row.kind, row.kind[:1].lower() + row.kind[1:]), _indented(row.start)) for row in rows]
-    return {"events": shown, "longest": detail.LONGEST_TEXT, **_paging(params, older)}
+    total = scoped.count_events(view.task, principal.agents)
+    return {"events": shown, "events_total": total, "longest": detail.LONGEST_TEXT, **_paging(params, older)}
 
 
 def _paging(params: QueryDict, older: int | None) -> dict[str, Any]:

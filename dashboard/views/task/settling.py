@@ -11,8 +11,9 @@ from dashboard.wording import output_name
 from tasks.rules import policy, review
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
+from tasks.rules.passages import DISMISS
 from tasks.store.accounts.access import Principal
-from tasks.store.reading import report
+from tasks.store.reading import report, scoped
 from tasks.store.reading.queries import TaskView
 from tasks.store.settling import reviews
 
@@ -26,6 +27,7 @@ _KINDS = {
     policy.ERASED: "Content",
     review.REVIEW: "Review of a warning",
     review.ACKNOWLEDGE: "Check",
+    DISMISS: "Match of text",
 }
 
 
@@ -56,14 +58,18 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
 
 
 def decisions(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    latest = reversed(view.task.decisions[-MOST_DECISIONS:])
-    return {"decisions": [(at, _KINDS.get(d.kind, d.kind.capitalize()), _subject(view, d), d) for at, d in latest]}
+    made = scoped.decisions(view.task, principal.agents, {warning.subject for warning in view.warnings})
+    latest = reversed(made[-MOST_DECISIONS:])
+    rows = [(at, _KINDS.get(d.kind, d.kind.capitalize()), _subject(view, d), d) for at, d in latest]
+    return {"decisions": rows, "decisions_total": len(made)}
 
 
 def _subject(view: TaskView, decision: Decision) -> str:
     if decision.kind == review.REVIEW:
         source = next((w.source for w in view.warnings if w.subject == decision.subject), None)
         return f"{source.agent}/{source.id}" if source and not source.hidden else ""
+    if decision.kind == DISMISS:
+        return "/".join(decision.detail.get(key, "") for key in ("agent", "taskId"))
     if decision.kind == review.ACKNOWLEDGE and decision.subject in CHECKS:
         return CHECKS[decision.subject].title
     if decision.kind in (policy.ARTIFACT_POLICY, policy.ARTIFACT_SAFE) and decision.subject in view.task.reach:

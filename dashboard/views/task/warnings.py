@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.http import QueryDict
 
 from dashboard import wording
+from dashboard.views import quotes
 from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge, in_play
 from tasks.rules.task import Task
@@ -15,6 +16,7 @@ from tasks.store.reading import detail
 from tasks.store.reading.queries import Ref, TaskView, TaskWarning, paths
 
 MOST_WARNINGS = 10
+MOST_COMPARED = 3  # quotes whose texts are shown at once; they are read again at each change
 MOST_NAMED = 6  # artifacts, or steps at each end of a path
 
 
@@ -47,6 +49,20 @@ def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
         quoted = bool(edge and read and read.keys() <= edge.quoted.keys())
         explained.append(Explained(warning, label, path, source, edge, named, len(read) - len(named), quoted))
     return {"warnings": explained, "more_warnings": len(view.warnings) - len(warnings)}
+
+
+def with_quotes(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    """`received`, each with the quote through which it came, if it is the first to have come that way."""
+    context = received(view, principal, params)
+    items = context["warnings"]
+    edges = detail.edges_from(view.pk, {item.warning.via_pk for item in items}, principal.agents) if items else {}
+    rows, compared = [], 0
+    for item in items:
+        edge = edges.pop(item.warning.via_pk, None)
+        quote = quotes.for_live_page(edge, compared >= MOST_COMPARED) if edge and edge.quoted else None
+        compared += quote is not None
+        rows.append((item, quote))
+    return context | {"warnings": rows}
 
 
 def given(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:

@@ -98,6 +98,7 @@ def _describe_add(add: ArgumentParser) -> None:
     )
     add.add_argument("--cancel-limit", type=int, metavar="SECONDS", help="when a cancel is overdue (default: 60)")
     add.add_argument("--automatic-references", action=BooleanOptionalAction, help="its framework adds references")
+    add.add_argument("--match-text", action=BooleanOptionalAction, help="look for quotes in its tasks (default: on)")
     add.add_argument("--subscribe-legacy", action=BooleanOptionalAction, help="subscribe although it speaks A2A 0.3")
     add.add_argument("--grpc", dest="grpc_address", metavar="HOST:PORT", help="call it over gRPC at this address")
     add.add_argument("--rotate", action="store_true", help="revoke its earlier ingest tokens")

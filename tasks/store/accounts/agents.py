@@ -22,6 +22,7 @@ SETTINGS = (
     "spend_total",
     "cancel_limit",
     "automatic_references",
+    "match_text",
 )
 _HOST_AND_PORT = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5}", re.ASCII)
 
@@ -56,7 +57,8 @@ def save(name: str, **changes: Any) -> Agent:
     Credentials were approved for one origin, so any new address drops them unless new ones come with it.
     """
     agent, created = Agent.objects.select_for_update().get_or_create(name=checked_name(name))
-    model, derived_from = agent.model, (agent.cancel_limit, agent.automatic_references)
+    model, matched = agent.model, agent.match_text
+    derived_from = (agent.cancel_limit, agent.automatic_references)
     if "url" in changes and agent.url and origin_of(agent.url) != origin_of(changes["url"]):
         agent.credentials = agent.grpc_address = ""
     if changes.get("grpc_address", "") not in ("", agent.grpc_address):
@@ -70,6 +72,10 @@ def save(name: str, **changes: Any) -> Agent:
         from tasks.store.deriving import derive
 
         derive.mark_agent(agent)
+    if not created and agent.match_text != matched:
+        from tasks.store.passages import matching
+
+        matching.mark_agent(agent)
     if not created and agent.model not in ("", model):
         from tasks.store.prices import repricing
 

@@ -10,6 +10,7 @@ from tasks.models.log import EventRow, TaskRow
 from tasks.rules.events import Event, Terms
 from tasks.rules.units import rfc3339
 from tasks.store.deriving import derive
+from tasks.store.passages import matching
 from tasks.store.recording import log
 from tasks.wire.decoding import digest
 from tasks.wire.errors import BadEvent
@@ -26,7 +27,7 @@ def lines() -> Iterator[bytes]:
     """In order of arrival, which settles ties in time. One query reads the log, so it is of one moment."""
     yield write_line(Header(1))
     for agent in Agent.objects.order_by("name"):
-        yield write_line(AgentSettings(agent.name, agent.cancel_limit, agent.automatic_references))
+        yield write_line(AgentSettings(agent.name, agent.cancel_limit, agent.automatic_references, agent.match_text))
     rows = EventRow.objects.order_by("id").values_list("agent__name", "at", "source", "raw", "key", "terms")
     for name, at, source, raw, key, terms in rows.iterator(_ROWS_AT_ONCE):
         yield write_line(Logged(name, rfc3339(at), source, raw, key, _terms.decode(terms) if terms else None))
@@ -39,11 +40,11 @@ def count() -> int:
 def restore_agent(line: AgentSettings) -> None:
     """A setting that was chosen here stands: an old export must not undo it."""
     agent, _ = Agent.objects.get_or_create(name=line.agent)
-    for field in ("cancel_limit", "automatic_references"):
+    for field in ("cancel_limit", "automatic_references", "match_text"):
         if getattr(agent, field) == getattr(Agent(), field) != getattr(line, field):
             setattr(agent, field, getattr(line, field))
             agent.save(update_fields=[field])
-            derive.mark_agent(agent)
+            (matching if field == "match_text" else derive).mark_agent(agent)
 
 
 def restore_event(line: Logged, keys: Keys) -> Event:

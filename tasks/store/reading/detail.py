@@ -1,14 +1,15 @@
 """Bounded readings of one task, which may have any number of events."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
 from django.db.models import F, Q, QuerySet, Sum
-from django.db.models.functions import Left
+from django.db.models.functions import Left, Length
 
 from tasks.models.agents import Agent
-from tasks.models.derived import ChargeRow, EdgeRow, MessageRow
+from tasks.models.derived import ChargeRow, EdgeRow, MessageRow, PieceRow
 from tasks.models.log import EventRow
 from tasks.rules.events import CancelRequest, Event
 from tasks.rules.lineage import SPREADING, Edge
@@ -51,13 +52,13 @@ def messages(pk: int, before: int | None, most: int, **only: bool) -> Slice:
     return _slice(rows, "step", before, most)
 
 
-def events(pk: int, before: int | None, most: int) -> Slice:
-    rows = EventRow.objects.filter(task=pk).defer("raw").annotate(start=Left("raw", LONGEST_TEXT + 1))
+def events(pk: int, scope: Scope, before: int | None, most: int) -> Slice:
+    rows = scoped.events(pk, scope).defer("raw").annotate(start=Left("raw", LONGEST_TEXT + 1))
     return _slice(rows, "at", before, most)
 
 
-def raw_event(pk: int, event_pk: int) -> str | None:
-    return EventRow.objects.filter(task=pk, pk=event_pk).values_list("raw", flat=True).first()
+def raw_event(pk: int, event_pk: int, scope: Scope) -> str | None:
+    return scoped.events(pk, scope).filter(pk=event_pk).values_list("raw", flat=True).first()
 
 
 def cancel_requests(view: TaskView, most: int) -> list[Event]:
@@ -101,6 +102,13 @@ def edges_from(pk: int, targets: set[int], scope: Scope) -> dict[int, Edge]:
     for edge in map(read_edge, rows.values_list(*EDGE_COLUMNS)):
         found[edge.target] = found[edge.target].merged(edge) if edge.target in found else edge
     return found
+
+
+def text_size(pks: Collection[int]) -> int:
+    """About how many bytes of messages and artifacts these tasks hold, in all versions."""
+    said = MessageRow.objects.filter(task__among=pks).aggregate(size=Sum(Length("text") + Length("data")))
+    made = PieceRow.objects.filter(task__among=pks, kind__in=("text", "data")).aggregate(size=Sum(Length("data")))
+    return (said["size"] or 0) + (made["size"] or 0)
 
 
 def dependents(pk: int, most: int) -> set[int]:

@@ -13,12 +13,42 @@ from django.db.models import Q, QuerySet
 from django.db.models.sql.datastructures import BaseTable
 
 from tasks.models.derived import EdgeRow, WarningRow
+from tasks.models.log import EventRow
+from tasks.rules.passages import DISMISS, QUOTE
+from tasks.rules.review import REVIEW
+from tasks.rules.task import Decided, Task
 from tasks.store.base.sql import among, many, select
 from tasks.store.deriving import graph
 from tasks.store.deriving.graph import Scope
 from tasks.store.deriving.warnings import COLUMNS, derive
 
 Some = Collection[int] | None
+
+TELLING = (QUOTE, DISMISS, REVIEW)  # kinds of decision that can tell of a quote
+
+
+def events(pk: int, scope: Scope) -> QuerySet[EventRow]:
+    rows = EventRow.objects.filter(task=pk)
+    for kind in () if scope is None else TELLING:
+        rows = rows.exclude(
+            kind="Decision", raw__contains=f'"kind":"{kind}"'
+        )  # We wrote these, so their form is known.
+    return rows
+
+
+def count_events(task: Task, scope: Scope) -> int:
+    return task.step if scope is None else task.step - sum(decision.kind in TELLING for _, decision in task.decisions)
+
+
+def decisions(task: Task, scope: Scope, warned_about: Collection[str] = ()) -> list[Decided]:
+    """What people decided. `warned_about` has the subjects of the warnings that the reader sees on the task."""
+
+    def shown(kind: str, subject: str, detail: dict[str, str]) -> bool:
+        if scope is None or kind == QUOTE:
+            return kind != QUOTE
+        return detail.get("agent") in scope if kind == DISMISS else kind != REVIEW or subject in warned_about
+
+    return [made for made in task.decisions if shown(made.decision.kind, made.decision.subject, made.decision.detail)]
 
 
 def edges(scope: Scope) -> QuerySet[EdgeRow]:
@@ -34,8 +64,8 @@ def warnings(scope: Scope, on: Some = None, about: Some = None) -> QuerySet[Warn
         table = warning_table(scope, on, about)
 
         class Table(BaseTable):
-            def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-                return f"{table} {compiler.quote_name_unless_alias(self.table_alias)}", []
+            def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[()]]:
+                return f"{table} {compiler.quote_name_unless_alias(self.table_alias)}", ()
 
         rows.query.base_table_class = Table  # type: ignore[attr-defined]
     if on is not None:

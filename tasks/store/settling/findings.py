@@ -10,12 +10,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from tasks.clock import now
 from tasks.models.agents import Agent
 from tasks.models.findings import Finding, Reply, Verdict
-from tasks.models.log import EventRow
 from tasks.rules.units import rfc3339
 from tasks.store.accounts import audit
 from tasks.store.accounts.access import Principal
 from tasks.store.deriving import derive
-from tasks.store.reading import report
+from tasks.store.reading import report, scoped
 from tasks.store.reading.queries import Scope, TaskView, views
 from tasks.store.settling.decisions import Refused
 from tasks.wire.text import clean
@@ -92,7 +91,7 @@ def _evidence(view: TaskView) -> str:
     derive.catch_up()
     scope = frozenset([view.task.agent])
     [own] = views([view.pk], scope)
-    latest = EventRow.objects.filter(task=view.pk).order_by("-at", "-pk").values_list("at", "kind", "source")[:_EVENTS]
+    latest = scoped.events(view.pk, scope).order_by("-at", "-pk").values_list("at", "kind", "source")[:_EVENTS]
     evidence = {
         "task": report.documents([own], scope)[0],
         "checks": [{"name": check.name, "evidence": check.evidence} for check in own.checks],

@@ -26,6 +26,7 @@ class AgentSettings(_Line, tag="agent"):
     agent: _Name
     cancel_limit: Annotated[int, Meta(ge=0, lt=2**31)]
     automatic_references: bool
+    match_text: bool = True
 
 
 class Logged(_Line, tag="event"):
