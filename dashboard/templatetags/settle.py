@@ -6,10 +6,11 @@ from django.utils.safestring import SafeString
 
 from dashboard.links import about
 from dashboard.templatetags.taskwake import badge
-from dashboard.views.settle.words import POLICIES, STANDINGS, USES
+from dashboard.views.settle.words import POLICIES, SAFETY, STANDINGS, USES
 from dashboard.wording import Label
 from tasks.rules.policy import ERASED
 from tasks.rules.task import Decided, Task
+from tasks.store.reading.safety import Answer
 from tasks.store.settling import policies
 
 register = template.Library()
@@ -18,6 +19,11 @@ register = template.Library()
 @register.simple_tag
 def standing_badge(standing: str) -> str:
     return badge(*STANDINGS[standing][:3]) if standing in STANDINGS else ""
+
+
+@register.simple_tag
+def safety_badge(answer: Answer) -> SafeString:
+    return badge(*SAFETY[answer.safe][:3])
 
 
 @register.simple_tag

@@ -5,9 +5,7 @@ from ninja import Field, Router, Schema
 from tasks.api.auth import Needs
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.rules import safety
-from tasks.store.deriving import derive
-from tasks.store.reading import queries
+from tasks.store.reading import queries, safety
 from tasks.wire.text import clean
 
 router = Router(auth=Needs("ask"), tags=["Safety"])
@@ -21,14 +19,20 @@ class Reason(Schema):
 class Safety(Schema):
     safe: bool | None = Field(description="Null is not known, and is no reason to go ahead.")
     reasons: list[Reason]
+    lookedAt: list[Reason] = Field(description="The ways in which the tasks that it rests on were looked for.")
+    notSeen: list[Reason] = Field(description="What could not be seen. It does not change `safe`.")
 
 
 @router.get("safety", response={200: Safety, **errors()})
 def get_safety(request: Request, agent: str, taskId: str, artifactId: str | None = None) -> Safety:
     """Whether a task's output, or one artifact of it, is safe to build on, and why not."""
-    view = queries.get_task(agent, taskId, request.principal.agents, derive.catch_up)
-    reasons = [safety.UNKNOWN_TASK]
-    if view is not None:
-        warnings = [(warning.level, warning.standing) for warning in view.warnings]
-        reasons = safety.reasons(view.task, clean(artifactId) if artifactId else None, warnings)
-    return Safety(safe=safety.verdict(reasons), reasons=[Reason(code=r.code, text=r.text) for r in reasons])
+    scope = request.principal.agents
+    pks = queries.pks_named(agent, taskId, scope)
+    found = safety.answers(pks, scope, clean(artifactId) if artifactId else None)
+    answer = next(iter(found.values()), safety.UNKNOWN)
+    return Safety(
+        safe=answer.safe,
+        reasons=[Reason(code=reason.code, text=reason.text) for reason in answer.reasons],
+        lookedAt=[Reason(code=code, text=text) for code, text in answer.looked_at],
+        notSeen=[Reason(code=code, text=text) for code, text in answer.not_seen],
+    )

@@ -1,11 +1,11 @@
 """Is a task's output safe to build on?"""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tasks.rules.artifacts import status
-from tasks.rules.policy import uses
-from tasks.rules.task import Task
+from tasks.rules.policy import Use, output_uses
+from tasks.rules.task import SAID, Task
 
 
 class Reason(NamedTuple):
@@ -15,6 +15,12 @@ class Reason(NamedTuple):
 
 
 UNKNOWN_TASK = Reason("unknown_task", "No such task is known here.", certain=False)
+TEXT_WAITING = Reason("text_waiting", "Some text has yet to be compared. Ask again shortly.", certain=False)
+WARNINGS_WAITING = Reason("warnings_waiting", "Its warnings may not be up to date yet.", certain=False)
+
+Warnings: TypeAlias = Iterable[
+    tuple[str, str, bool]
+]  # each one's level and standing, and whether it rests on a discard
 
 _STANDINGS = {
     "open": Reason("warned", "It may rest on the output of a canceled or failed task, and nobody has reviewed that."),
@@ -23,6 +29,7 @@ _STANDINGS = {
     "redone": Reason("redone", "It was done again, by another task."),
     "discarded": Reason("discarded", "An operator discarded its result."),
 }
+_ON_DISCARDED = Reason("warned", "It may rest on output that is discarded, and nobody has reviewed it since.")
 _AT_RISK = Reason("at_risk", "It may rest on a task that has been asked to cancel.")
 
 
@@ -31,11 +38,13 @@ def verdict(reasons: Iterable[Reason]) -> bool | None:
     return False if any(certain) else None if certain else True
 
 
-def reasons(task: Task, artifact_id: str | None, warnings: Iterable[tuple[str, str]]) -> list[Reason]:
-    """Why not, for one artifact or for all. `warnings` has the level and standing of each warning on the task."""
+def reasons(task: Task, artifact_id: str | None, warnings: Warnings) -> list[Reason]:
+    """Why not, for one artifact or for all."""
     found = [*_own(task, artifact_id)]
-    for level, standing in warnings:
-        if reason := _AT_RISK if level == "at_risk" else _STANDINGS.get(standing):
+    for level, standing, discarded in warnings:
+        if discarded and standing in ("open", "reopened"):
+            found.append(_ON_DISCARDED)
+        elif reason := _AT_RISK if level == "at_risk" else _STANDINGS.get(standing):
             found.append(reason)
     return list(dict.fromkeys(found))
 
@@ -54,17 +63,19 @@ def _own(task: Task, artifact_id: str | None) -> Iterator[Reason]:
             yield Reason(
                 "conflicting_end", f"It completed, but the agent later said {task.conflict[0]}.", certain=False
             )
-    elif task.state == "rejected" or not task.artifacts:
+    elif task.state == "rejected" or not task.reach:
         yield Reason("no_output", f"It ended {task.state} and left no output to use.")
     else:
         yield from _leftovers(task, artifact_id)
 
 
 def _leftovers(task: Task, artifact_id: str | None) -> Iterator[Reason]:
-    for id, use in uses(task).items():
+    for id, use in output_uses(task).items():
         if artifact_id not in (None, id) or use in ("safe", "usable"):
             continue
-        if use == "discarded":
+        if id == SAID:
+            yield from _said(task, use)
+        elif use == "discarded":
             yield Reason("discarded", f"Artifact {id} is marked not to be used.")
         elif status(task, task.artifacts[id]) == "cut":
             yield Reason("cut", f"Artifact {id} was cut off.")
@@ -74,3 +85,11 @@ def _leftovers(task: Task, artifact_id: str | None) -> Iterator[Reason]:
             yield Reason("may_be_incomplete", f"It is not known whether artifact {id} is whole.", certain=False)
         else:
             yield Reason("no_policy", f"Artifact {id} is whole, but the canceled task has no policy.", certain=False)
+
+
+def _said(task: Task, use: Use) -> Iterator[Reason]:
+    """Beside artifacts, what a task said is mostly word of progress, and counts only if it is discarded."""
+    if use == "discarded":
+        yield Reason("discarded", "What it said is marked not to be used.")
+    elif not task.artifacts:
+        yield Reason("no_output", f"It ended {task.state} with no artifact, and what it said was interim.")

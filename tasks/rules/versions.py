@@ -1,6 +1,6 @@
 """Artifacts of one name along a lineage are versions of one thing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tasks.rules import safety
@@ -17,7 +17,7 @@ class Version(NamedTuple):
     current: bool = False  # the latest acceptable one
 
 
-def version(task: Task, artifact_id: str, warnings: Iterable[tuple[str, str]]) -> Version:
+def version(task: Task, artifact_id: str, warnings: safety.Warnings) -> Version:
     """It is acceptable when it is safe to build on."""
     output = task.artifacts[artifact_id]
     objections = [reason.text for reason in safety.reasons(task, artifact_id, warnings)]

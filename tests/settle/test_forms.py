@@ -10,6 +10,7 @@ from django.db import connections
 from tasks.store.accounts import people
 from tasks.store.deriving import derive
 from tasks.store.reading.queries import get_task
+from tasks.store.settling import decisions
 from tests.support import events as ev
 from tests.support.recording import send, task
 
@@ -48,11 +49,37 @@ def test_a_bulk_verdict_on_evidence_that_has_grown_changes_none(client):
     assert ticks(client) == []
 
 
-def test_a_verdict_on_all_is_for_the_number_that_was_shown(client):
-    url, form = "/review/all?agent=worker&task=u", {"value": "discarded", "reason": "Wrong source"}
-    assert client.post(url, form | {"seen": 2}).status_code == 409
-    assert client.post(url, form | {"seen": 3}).status_code == 302
-    assert [task(id)["warnings"][0]["review"] for id in "abc"] == ["discarded"] * 3
+def review_all(client, value):
+    """Opens the dialog, and gives a function that confirms it."""
+    url = "/review/all?agent=worker&task=u"
+    seen = re.search(r'name="seen" value="([^"]+)"', client.get(url).text)[1]
+    return lambda: client.post(url, {"value": value, "reason": "Read them", "seen": seen}).status_code
+
+
+def standings(ids):
+    return [task(id)["warnings"][0]["review"] for id in ids]
+
+
+def test_a_verdict_on_all_is_for_the_dependents_that_were_shown(client, decide):
+    confirm = review_all(client, "safe")
+    decide("c", "review", "safe")
+    send(ev.task("d", text="The newcomer", references=["u"], at=7))
+    assert (confirm(), standings("abd")) == (409, ["open"] * 3)
+    assert "The newcomer" in client.get("/review/all?agent=worker&task=u").text
+    assert (review_all(client, "safe")(), standings("abcd")) == (302, ["safe"] * 4)
+
+
+def test_a_verdict_on_all_is_for_the_evidence_that_was_shown(client):
+    confirm = review_all(client, "safe")
+    send(ev.consumed("c", "u", "three", at=10))
+    assert (confirm(), standings("abc")) == (409, ["open"] * 3)
+
+
+@pytest.mark.parametrize("at_once", [1, 1000])
+@pytest.mark.parametrize("verdict", ["safe", "redo", "discarded"])
+def test_a_verdict_on_all_does_not_reopen_its_own(client, monkeypatch, verdict, at_once):
+    monkeypatch.setattr(decisions, "MOST_AT_ONCE", at_once)
+    assert (review_all(client, verdict)(), standings("abc")) == (302, [verdict] * 3)
 
 
 def test_a_task_is_not_called_settled_while_its_warnings_are_being_derived(client):

@@ -15,9 +15,10 @@ from dashboard.live import LiveView
 from dashboard.views import asked_task, downloads, finished, form_view, problem, whole_number
 from dashboard.views.settle.words import QUESTIONS
 from tasks.rules.checks import Failed
-from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, REVIEW, VERDICTS
+from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, OPEN, REVIEW, VERDICTS
 from tasks.store.accounts.access import Principal
 from tasks.store.deriving import derive
+from tasks.store.reading import safety
 from tasks.store.reading.queries import TaskView
 from tasks.store.settling import decisions, reviews
 from tasks.wire.text import clean
@@ -31,15 +32,24 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         view, skip = asked_task(params, principal), before or 0
         group, more = reviews.group(view.pk, principal.agents, skip, IN_ONE)
         after = about("review", view.task.agent, view.task.id, before=skip + IN_ONE) if more else None
-        return {"groups": [_shown(group, everything=True)], "next": after, "one": view.task}
+        return {"groups": [_shown(group, principal, everything=True)], "next": after, "one": view.task}
     groups, cursor = reviews.queue(principal.agents, before, GROUPS, IN_EACH)
-    return {"groups": [_shown(group) for group in groups], "next": cursor and f"{reverse('review')}?before={cursor}"}
+    return {
+        "groups": [_shown(group, principal) for group in groups],
+        "next": cursor and f"{reverse('review')}?before={cursor}",
+    }
 
 
-def _shown(group: reviews.Group, everything: bool = False) -> dict[str, Any]:
+def _shown(group: reviews.Group, principal: Principal, everything: bool = False) -> dict[str, Any]:
     view = group.view
     checks = [(check, _check_tick(view, check)) for check in view.checks if check.open or everything] if view else []
-    dependents = [(other.task, warning, _tick(other, REVIEW, warning.subject)) for other, warning in group.dependents]
+    # An open warning is an answer in itself. A closed one is not: the task may be unsafe for another reason.
+    closed = [other.pk for other, warning in group.dependents if warning.standing not in OPEN]
+    answers = safety.answers(closed, principal.agents, timeout=safety.PAGE_WAIT)
+    dependents = [
+        (other.task, warning, _tick(other, REVIEW, warning.subject), answers.get(other.pk))
+        for other, warning in group.dependents
+    ]
     more = 0 if everything else group.open_dependents - len(dependents)
     return {**group._asdict(), "checks": checks, "dependents": dependents, "more": more}
 
@@ -93,17 +103,19 @@ class AllForm(ReasonForm):
     value = forms.ChoiceField(
         label="Decision", widget=forms.RadioSelect, choices=[(v, QUESTIONS[REVIEW][1][v]) for v in VERDICTS]
     )
-    seen = forms.IntegerField(widget=forms.HiddenInput)
+    seen = forms.CharField(widget=forms.HiddenInput)
     field_order = ["value", "reason"]
 
 
 @requires("operator")
 @form_view
 def decide_all(request: Request) -> HttpResponse:
+    derive.catch_up(timeout=1)
     view = asked_task(request.GET, request.principal)
     url = about("review", view.task.agent, view.task.id)
-    count = reviews.open_dependents(view.pk, request.principal.agents)
-    form = AllForm(request.POST if request.method == "POST" else None, initial={"seen": count})
+    waiting = reviews.waiting(view.pk, request.principal.agents)
+    count = len(waiting.dependents)
+    form = AllForm(request.POST if request.method == "POST" else None, initial={"seen": waiting.seen})
     if not count:
         return problem(request, 409, "Nothing was changed", "No dependent of this task is open.")
     if form.is_valid():
@@ -114,7 +126,9 @@ def decide_all(request: Request) -> HttpResponse:
             return problem(request, 409, "Not all were decided", str(error))
         return finished(request, url)
     context = {"task": view.task, "url": url, "title": f"Review all {count:,} open dependents", "form": form}
-    return render(request, "settle/decide.html", context, status=400 if form.is_bound else 200)
+    listed = reviews.nearest(waiting, request.principal.agents, IN_ONE)
+    context |= {"dependents": listed, "more": count - len(listed)}
+    return render(request, "settle/decide_all.html", context, status=400 if form.is_bound else 200)
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:

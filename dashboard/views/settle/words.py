@@ -6,7 +6,9 @@ from tasks.rules import effects, policy, review
 POLICIES = {
     "keep": Label("Keep", "neutral", "", "Whole artifacts may be used. Nothing is billed."),
     "bill": Label("Bill", "neutral", "", "Whole artifacts may be used, and spend up to the last of them is billable."),
-    "discard": Label("Discard", "bad", "", "Artifacts are marked not to be used. Nothing is deleted or billed."),
+    "discard": Label(
+        "Discard", "bad", "", "Artifacts and what it said are marked not to be used. Nothing is deleted or billed."
+    ),
 }
 USES = {
     "discarded": Label("Discarded: do not use", "bad", "rejected"),
@@ -23,6 +25,11 @@ STANDINGS = {
     "discarded": Label("Discarded", "neutral", "rejected"),
     "redone": Label("Redone", "good", "resume"),
     "cleared": Label("Cleared", "good", "completed", "It rests only on artifacts that are marked safe."),
+}
+SAFETY = {
+    True: Label("Safe to build on", "good", "completed"),
+    False: Label("Not safe to build on", "bad", "warning"),
+    None: Label("Safety not known", "neutral", "unknown"),
 }
 
 POLICY_CHOICES = {name: f"{label.text}. {label.meaning}" for name, label in POLICIES.items()}
@@ -43,7 +50,7 @@ QUESTIONS = {
         {
             "safe": "Safe. Its result stands. Tasks built on it keep their own warnings.",
             "redo": "To redo. It stays open until it has been done again.",
-            "discarded": "Discarded. Its result is not to be used.",
+            "discarded": "Discarded. Its result is not to be used, and all that rests on it opens again.",
             "": "Not reviewed.",
         },
     ),

@@ -35,6 +35,7 @@ TABS: dict[str, dict[str, Any]] = {
         "resume/versions.html": resume.artifact_versions,
         "task/lineage.html": warnings.given,
         "quotes/dismissed.html": quotes.dismissed,
+        "task/safety.html": settling.safety_answer,
         "task/messages.html": history.latest_messages,
         "findings/panel.html": findings.panel,
     },

@@ -13,11 +13,11 @@ from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
 from tasks.rules.passages import DISMISS
 from tasks.store.accounts.access import Principal
-from tasks.store.reading import report, scoped
+from tasks.store.reading import report, safety, scoped
 from tasks.store.reading.queries import TaskView
 from tasks.store.settling import reviews
 
-MOST_ARTIFACTS, MOST_DECISIONS = 20, 500
+MOST_ARTIFACTS, MOST_DECISIONS, MOST_REASONS = 20, 500, 5
 
 _KINDS = {
     policy.TYPE_POLICY: "Policy of its type",
@@ -55,6 +55,12 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
             "is_decided": policy.is_decided(task),
         }
     }
+
+
+def safety_answer(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    answer = safety.answers([view.pk], principal.agents, timeout=safety.PAGE_WAIT).get(view.pk, safety.UNKNOWN)
+    shown = sorted(answer.reasons, key=lambda reason: not reason.certain)[:MOST_REASONS]
+    return {"safety": answer, "safety_reasons": shown, "more_reasons": len(answer.reasons) - len(shown)}
 
 
 def decisions(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from tasks.clock import now
 from tasks.models.log import TaskRow
-from tasks.rules import review
+from tasks.rules import review, safety
 from tasks.rules.checks import CHECKS, Failed
 from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
 from tasks.rules.task import Task
@@ -53,6 +53,10 @@ class TaskView:
     open_dependents: bool = False  # a warning about this task still needs a person
 
     @property
+    def standings(self) -> safety.Warnings:
+        return [(warning.level, warning.standing, warning.discarded) for warning in self.warnings]
+
+    @property
     def settled(self) -> bool | None:
         """Whether nothing of a canceled task is open. None for any other task."""
         if self.task.state != "canceled":
@@ -65,8 +69,12 @@ def visible(scope: Scope) -> QuerySet[TaskRow]:
 
 
 def get_task(agent: str, task_id: str, scope: Scope, catch_up: CatchUp = None) -> TaskView | None:
-    pks = list(visible(scope).filter(agent__name=clean(agent), a2a_id=clean(task_id)).values_list("pk", flat=True))
-    return next(iter(views(pks, scope, catch_up)), None)
+    return next(iter(views(pks_named(agent, task_id, scope), scope, catch_up)), None)
+
+
+def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
+    """One at most."""
+    return list(visible(scope).filter(agent__name=clean(agent), a2a_id=clean(task_id)).values_list("pk", flat=True))
 
 
 def views(pks: Sequence[int], scope: Scope, catch_up: CatchUp = None) -> list[TaskView]:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
+from tasks.models.derived import EdgeRow
 from tasks.rules.events import Decision
 from tasks.rules.follow_ups import REDO, stages
-from tasks.rules.review import REVIEW
+from tasks.rules.review import OPEN, REVIEW
 from tasks.store.accounts.access import Principal
 from tasks.store.deriving import derive
 from tasks.store.reading.queries import TaskView, TaskWarning, views
@@ -23,7 +24,7 @@ _HARMLESS = ("note", "safe", "cleared")
 
 class Swap(NamedTuple):
     old: TaskView
-    new: TaskView
+    new: TaskView  # `old` again if the task resumed it: the redo does too, with only what may still be carried
 
 
 class Plan(NamedTuple):
@@ -50,7 +51,12 @@ def plan(principal: Principal, view: TaskView) -> Plan:
             if source[1] == old.task.id:
                 output = old.task.artifacts.get(source[2])
                 copies[source[1:]] = fresh.get((output and output.name) or source[2])
-    shown = [len(stages(view.task, REDO)), [swap.new.pk for swap in swaps], [(w.subject, w.standing) for w in settles]]
+    shown = [
+        len(stages(view.task, REDO)),
+        [swap.new.pk for swap in swaps],
+        [(warning.subject, warning.standing, warning.weight) for warning in settles],
+        [held and held.tick for held in copies.values()],
+    ]
     return Plan(request, swaps, settles, copies, blake2b(repr(shown).encode(), digest_size=8).hexdigest())
 
 
@@ -62,6 +68,10 @@ def _swaps(principal: Principal, view: TaskView) -> tuple[list[Swap], list[TaskW
     obstacles: dict[int | None, str] = {}
     for old in views(list(dict.fromkeys(ref.pk for ref in view.references if ref.pk)), None):
         if not (brings := sources & {old.pk, *(w.source.pk for w in old.warnings if w.standing not in _HARMLESS)}):
+            continue
+        if brings == {old.pk} and _resumes(view, old) and principal.covers(old.task.agent):
+            swaps.append(Swap(old, old))
+            mended.add(old.pk)
             continue
         new = resuming.replacement(old)
         if obstacle := _obstacle(principal, view, old, new):
@@ -75,6 +85,10 @@ def _swaps(principal: Principal, view: TaskView) -> tuple[list[Swap], list[TaskW
     return swaps, settles
 
 
+def _resumes(view: TaskView, old: TaskView) -> bool:
+    return EdgeRow.objects.filter(task=view.pk, target=old.pk, resumed_at__isnull=False).exists()
+
+
 def _obstacle(principal: Principal, view: TaskView, old: TaskView, new: TaskView | None) -> str:
     if not all(principal.covers(other.task.agent) for other in (old, new) if other):
         return "It rests on a task of an agent outside your access."
@@ -84,6 +98,8 @@ def _obstacle(principal: Principal, view: TaskView, old: TaskView, new: TaskView
         return f"It rests on {name}, which has no replacement yet. {first} that task first."
     if new.task.state != "completed":
         return f"The replacement of {name} has not completed yet, so a redo could read interim output again."
+    if any(w.standing == "discarded" or (w.discarded and w.standing in OPEN) for w in new.warnings):
+        return f"The replacement of {name} is discarded, or rests on output that is. Review or redo it first."
     return ""
 
 
@@ -103,7 +119,10 @@ def redo(principal: Principal, pk: int, seen: str, text: str, reason: str) -> No
         references = [swap.new.task.id for swap in planned.swaps]
         references += [id for id in (request.references if request else []) if id not in replaced]
         message = carrying.message(task, request, parts, references, "redoes")
-        subjects, declares = [w.subject for w in planned.settles], [{"from": held.origin} for held in copied]
+        resumed = [{"agent": old.task.agent, "taskId": old.task.id} for old, new in planned.swaps if new is old]
+        declares = [{"from": origin, "resumes": True} for origin in resumed]
+        declares += [{"from": held.origin} for held in copied]
+        subjects = [warning.subject for warning in planned.settles]
         follow_ups.send(principal, view, Draft(REDO, "", "", task.agent, message, declares, subjects), reason)
         marks = [
             Decision(REVIEW, warning.subject, "redo", principal.name, reason, {"weight": warning.weight})

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from hashlib import blake2b
 from typing import NamedTuple
 
 from django.db.models import Count, QuerySet
 
 from tasks.clock import now
 from tasks.models.derived import CheckRow, WarningRow
-from tasks.rules.review import REVIEW
+from tasks.rules.lineage import Warned
+from tasks.rules.review import OPEN, REVIEW, weight
 from tasks.store.accounts.access import Principal
 from tasks.store.base.sql import select
 from tasks.store.deriving import derive
@@ -16,12 +18,26 @@ from tasks.store.reading import scoped
 from tasks.store.reading.queries import Ref, Scope, TaskView, TaskWarning, refs, views
 from tasks.store.settling import decisions
 
+_CHANGED = "The open dependents, or what is known about them, have changed since you looked. Look again."
+
 
 class Group(NamedTuple):
     ref: Ref
     view: TaskView | None  # None: outside the reader's scope
     dependents: list[tuple[TaskView, TaskWarning]]
     open_dependents: int
+
+
+class Open(NamedTuple):
+    pk: int
+    standing: str
+    weight: str
+
+
+class Waiting(NamedTuple):
+    source: int
+    dependents: list[Open]  # nearest first
+    seen: str  # goes into the form and comes back with it
 
 
 def queue(scope: Scope, before: int | None, limit: int, each: int) -> tuple[list[Group], int | None]:
@@ -41,10 +57,10 @@ def queue(scope: Scope, before: int | None, limit: int, each: int) -> tuple[list
 
 def every(scope: Scope, page: int = 200) -> Iterator[Group]:
     """The whole queue. A group with many dependents comes in several parts, and only the first has its view."""
-    waiting = _warnings(scope).filter(open=True)
-    sources = waiting.values_list("source_id", flat=True).distinct()
+    rows = _warnings(scope).filter(open=True)
+    sources = rows.values_list("source_id", flat=True).distinct()
     for pk in sorted({*sources, *_open_checks(scope).values_list("task_id", flat=True).distinct()}, reverse=True):
-        pairs, ref = list(_nearest(waiting.filter(source=pk))), refs([pk], scope)[pk]
+        pairs, ref = list(_nearest(rows.filter(source=pk))), refs([pk], scope)[pk]
         for start in range(0, len(pairs) or 1, page):
             own = None if start else next(iter(views([pk], scope)), None)
             yield Group(ref, own, _dependents(pairs[start : start + page], scope)[pk], len(pairs))
@@ -60,22 +76,51 @@ def open_dependents(pk: int, scope: Scope) -> int:
     return _warnings(scope).filter(source=pk, open=True).count()
 
 
-def review_all(principal: Principal, pk: int, seen: int, verdict: str, reason: str) -> int:
-    """Give one verdict on every open dependent of a task. `seen` is how many the operator was told of."""
+def waiting(pk: int, scope: Scope) -> Waiting:
+    rows = _warnings(scope).filter(source=pk, open=True).order_by("depth", "task_id")
+    found = list(rows.values_list("task_id", "standing", *Warned._fields))
+    dependents = [Open(task, standing, weight(Warned(*warned))) for task, standing, *warned in found]
+    return Waiting(pk, dependents, blake2b(repr(found).encode(), digest_size=16).hexdigest())
+
+
+def nearest(all_open: Waiting, scope: Scope, most: int) -> list[tuple[TaskView, TaskWarning]]:
+    return _read(all_open.source, all_open.dependents[:most], scope)
+
+
+def review_all(principal: Principal, pk: int, seen: str, verdict: str, reason: str) -> int:
+    """Give one verdict on every open dependent of a task, if they and their evidence are as the operator saw them."""
     derive.catch_up()
-    waiting = list(_nearest(_warnings(principal.agents).filter(source=pk, open=True)))
-    if len(waiting) != seen:
-        raise decisions.Refused(f"{len(waiting):,} dependents are open now, not the {seen:,} that you saw. Look again.")
+    now = waiting(pk, principal.agents)
+    if now.seen != seen:
+        raise decisions.Refused(_CHANGED)
     decided = 0
-    for start in range(0, len(waiting), decisions.MOST_AT_ONCE):
+    for start in range(0, len(now.dependents), decisions.MOST_AT_ONCE):
+        shown = now.dependents[start : start + decisions.MOST_AT_ONCE]
+        derive.catch_up()
+        found = _read(pk, shown, principal.agents)
+        after_discards = bool(start) and verdict == "discarded"
+        if len(found) != len(shown) or not all(
+            _as_shown(then, warning, after_discards) for then, (_, warning) in zip(shown, found, strict=True)
+        ):
+            raise decisions.Refused(f"{decided:,} were decided. {_CHANGED}" if decided else _CHANGED)
         answers = [
             decisions.Answer(view.pk, REVIEW, warning.subject, asked.seen, verdict)
-            for view, warning in _dependents(waiting[start : start + decisions.MOST_AT_ONCE], principal.agents)[pk]
+            for view, warning in found
             if (asked := decisions.question(view, REVIEW, warning.subject)).current != verdict
         ]
         decisions.answer(principal, answers, reason)
         decided += len(answers)
     return decided
+
+
+def _as_shown(then: Open, warning: TaskWarning, after_discards: bool) -> bool:
+    if after_discards:  # The results that this same verdict has just discarded add to the evidence against the rest.
+        return warning.standing in OPEN
+    return (warning.standing, warning.weight) == (then.standing, then.weight)
+
+
+def _read(source: int, some: list[Open], scope: Scope) -> list[tuple[TaskView, TaskWarning]]:
+    return _dependents([(source, dependent.pk) for dependent in some], scope)[source]
 
 
 def tasks_with_open_checks(scope: Scope, page: int = 200) -> Iterator[TaskView]:

@@ -1,0 +1,58 @@
+"""The one answer to "is it safe to build on?", for the task's page, the review queue and the API."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tasks.models.agents import Agent
+from tasks.rules import coverage, safety
+from tasks.rules.coverage import Note, Sight
+from tasks.rules.safety import Reason
+from tasks.store.deriving import derive
+from tasks.store.passages import matching
+from tasks.store.reading.queries import Scope, views, visible
+
+PAGE_WAIT = 0.05  # seconds; a live page has waited already, and soon looks again
+
+
+class Answer(NamedTuple):
+    reasons: Sequence[Reason]
+    looked_at: Sequence[Note] = ()
+    not_seen: Sequence[Note] = ()
+
+    @property
+    def safe(self) -> bool | None:
+        return safety.verdict(self.reasons)
+
+
+UNKNOWN = Answer([safety.UNKNOWN_TASK])
+
+
+def answers(
+    pks: Sequence[int], scope: Scope, artifact_id: str | None = None, timeout: float | None = None
+) -> dict[int, Answer]:
+    """For one artifact of each task, or for all their output. `timeout` is that of `derive.catch_up`."""
+    if not pks:
+        return {}
+    unfinished: list[Reason] = []
+    tasks, sight = views(pks, scope, lambda: unfinished.extend(_catch_up(timeout))), _sight(scope)
+    found = {}
+    for view in tasks:
+        reasons = safety.reasons(view.task, artifact_id, view.standings)
+        unresolved = sum(ref.pk is None for ref in view.references)
+        notes = list(coverage.looked_at(view.task, sight)), list(coverage.not_seen(view.task, sight, unresolved))
+        found[view.pk] = Answer([*reasons, *unfinished], *notes)
+    return found
+
+
+def _catch_up(timeout: float | None) -> list[Reason]:
+    derive.catch_up(timeout)
+    if matching.behind():
+        return [safety.TEXT_WAITING]
+    # Again, for a quote that was found since.
+    return [] if derive.catch_up(timeout) else [safety.WARNINGS_WAITING]
+
+
+def _sight(scope: Scope) -> Sight:
+    unmatched = Agent.objects.filter(match_text=False).order_by("name").values_list("name", flat=True)
+    any_erased = visible(scope).filter(erased_at__isnull=False).exists()
+    return Sight(scope is not None, [name for name in unmatched if scope is None or name in scope], any_erased)
