@@ -70,6 +70,7 @@ class Surroundings(NamedTuple):
     cancel_limit: int  # seconds
     running_delegates: int = 0
     effects: Sequence[Entry] = ()
+    delegates: int = 0  # running or not
 
 
 def may_fail(task: Task) -> bool:
@@ -119,7 +120,8 @@ def _aftermath(task: Task, end: Time, around: Surroundings) -> Iterator[Failed]:
         )
     if count := around.running_delegates:
         evidence = f"No end has been reported for {count} of the tasks that it delegated to."
-        yield Failed("delegate_still_running", end, evidence, count)
+        # Weighed by all of them, or a new one could take the place of an acknowledged one that has ended.
+        yield Failed("delegate_still_running", end, evidence, around.delegates)
     if left := [effect for effect in around.effects if effect.standing in OPEN]:
         yield Failed("effect_uncompensated", end, f"Neither undone nor accepted: {_listed(left)}.")
     if task.artifacts and not is_decided(task):

@@ -84,7 +84,7 @@ def _leftovers(task: Task, artifact_id: str | None) -> Iterator[Reason]:
         elif use == "unfinished":
             yield Reason("may_be_incomplete", f"It is not known whether artifact {id} is whole.", certain=False)
         else:
-            yield Reason("no_policy", f"Artifact {id} is whole, but the canceled task has no policy.", certain=False)
+            yield Reason("no_policy", f"Artifact {id} is whole, but its use is undecided.", certain=False)
 
 
 def _said(task: Task, use: Use) -> Iterator[Reason]:

@@ -180,3 +180,57 @@ def test_siblings_are_no_versions_and_the_latest_may_not_be_acceptable(desk):
         *[ev.task("sibling", references=["first"]), ev.chunk("sibling", "p", name="plan")],
     )
     assert versions(desk, "second") == {"plan": [("first", True), ("second", False)]}
+
+
+def decide(desk, task_id, kind, subject, value):
+    assert desk.open("/decide", task_id, kind=kind, subject=subject)(value=value).status_code == 302
+
+
+def redone(desk, task_id, new):
+    message = desk.do("/redo", task_id)
+    desk.agent_starts(new)
+    desk.agent_ends(new, "completed", ev.chunk(new, "s", name="summary", last=True))
+    return message
+
+
+def safe(desk, task_id):
+    return desk.client.get(f"/tasks/worker/{task_id}").context["safety"].safe
+
+
+def test_discarding_what_a_resume_carried_reopens_the_redos_below_it(desk):
+    policies.set_policy(access.COMMAND_LINE, "translation", "keep")
+    resumed(desk)
+    redone(desk, "a", "a2")
+    redone(desk, "b", "b2")
+    assert (desk.view("u").settled, safe(desk, "a2")) == (True, True)
+
+    decide(desk, "u", "artifact-policy", "one", "discard")
+    assert [levels(id) for id in ("u2", "a2", "b2")] == [{"u": "confirmed"}, {"u": "inherited"}, {"u": "inherited"}]
+    assert (desk.view("u").settled, [safe(desk, id) for id in ("u2", "a2", "b2")]) == (False, [False] * 3)
+
+    assert redone(desk, "u2", "u3")["parts"] == [{"text": "Translate"}]
+    assert redone(desk, "a2", "a3")["referenceTaskIds"] == ["u3", "glossary"]
+    redone(desk, "b2", "b3")
+    assert (levels("u3"), desk.view("u").settled, safe(desk, "b3")) == ({"u": "resumed"}, True, True)
+
+
+def test_a_redo_is_not_built_on_a_replacement_that_carried_a_discard(desk):
+    resumed(desk)
+    decide(desk, "u", "artifact-policy", "one", "discard")
+    assert "Review or redo it first" in desk.refusal("/redo", "a")
+
+
+def test_a_result_stays_discarded_once_it_is_redone(desk):
+    subject = desk.view("a").warnings[0].subject
+    decide(desk, "b", "review", subject, "safe")
+    decide(desk, "a", "review", subject, "discarded")
+    resumed(desk)
+    redone(desk, "a", "a2")
+    assert (standings(desk, "a"), standings(desk, "b")) == (["redone"], ["reopened"])
+
+
+def test_a_redo_is_for_the_evidence_that_was_shown(desk):
+    resumed(desk)
+    submit = desk.open("/redo", "a")
+    send(ev.consumed("a", "u", "two", at=4.5))
+    assert "changed since you looked" in desk.refusal(submit())

@@ -55,6 +55,14 @@ def test_settled_when_nothing_is_open(story, decide):
     assert task("u")["openChecks"] == ["active_after_cancel"]
 
 
+def test_an_acknowledgement_does_not_pass_to_another_delegate(db, decide):
+    send(ev.task("first"), ev.delegated("p", "first"), ev.status("p", "canceled"))
+    decide("p", "acknowledge", "acknowledged", "delegate_still_running")
+    assert task("p")["openChecks"] == []
+    send(ev.status("first", "completed"), ev.task("second"), ev.delegated("p", "second"))
+    assert task("p")["openChecks"] == ["delegate_still_running"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

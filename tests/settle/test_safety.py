@@ -1,8 +1,14 @@
 """Ask before use."""
 
+from uuid import uuid4
+
 import pytest
 
-from tasks.store.accounts.access import create_token
+from tasks.models.agents import Agent
+from tasks.rules.task import SAID
+from tasks.store.accounts.access import COMMAND_LINE, create_token
+from tasks.store.keeping import erasure
+from tasks.store.reading.queries import get_task
 from tests.support import events as ev
 from tests.support.recording import send
 
@@ -40,3 +46,63 @@ def test_what_is_not_known_is_not_safe(ask):
     assert ask("running") == (None, ["not_ended"])
     assert ask("stopping") == (False, ["cancel_pending"])
     assert ask("u", artifactId="four") == (None, ["unknown_artifact"])
+
+
+@pytest.fixture
+def sight(client, db):
+    def sight(task_id, scope=None):
+        headers = {"Authorization": f"Bearer {create_token(str(uuid4()), 'ask', scope)}"}
+        answer = client.get("/api/v1/safety", {"agent": "worker", "taskId": task_id}, headers=headers).json()
+        looked_at, not_seen = ({note["code"]: note["text"] for note in answer[key]} for key in ("lookedAt", "notSeen"))
+        return answer["safe"], looked_at, not_seen
+
+    return sight
+
+
+def test_the_answer_says_what_was_looked_at(sight):
+    send(ev.task("x"), ev.task("y"), ev.task("t", "completed", references=["x", "y"]), ev.delegated("t", "x"))
+    safe, looked_at, not_seen = sight("t")
+    assert (safe, list(not_seen)) == (True, ["reworded"])
+    assert list(looked_at) == ["references", "declarations", "delegations", "text"]
+    assert [text.partition(": ")[2] for text in looked_at.values()][:3] == ["2 tasks.", "none.", "1 task."]
+    assert sight("nobody") == (None, {}, {})
+
+
+def test_what_could_not_be_seen_is_said_and_leaves_the_answer(sight):
+    def gaps(task_id):
+        safe, looked_at, not_seen = sight(task_id)
+        assert safe is True
+        return "text" in looked_at, list(not_seen)[:-1]
+
+    with_file = ev.task("file", "completed")
+    with_file["task"]["history"][0]["parts"].append({"raw": "AAE="})
+    send(with_file, ev.status("bare", "completed"), ev.task("t", "completed"), ev.task("o", agent="other"))
+    send(ev.task("loose", "completed", references=["nobody"]))
+    assert gaps("bare") == (False, ["no_input"])
+    assert (gaps("file"), gaps("loose")) == ((True, ["files"]), (True, ["unresolved"]))
+    Agent.objects.update(match_text=False)
+    assert gaps("t") == (False, ["matching_off", "others_matching_off"])
+    Agent.objects.update(match_text=True)
+    erasure.erase(COMMAND_LINE, get_task("worker", "file", None).pk, "Asked")
+    assert (gaps("file"), gaps("t")) == ((False, ["erased", "files"]), (True, ["others_erased"]))
+
+
+def test_a_limited_caller_learns_nothing_of_other_agents(sight):
+    send(ev.task("t", "completed"))
+    alone = sight("t", ["worker"])
+    assert list(alone[2]) == ["outside_access", "reworded"]
+    send(ev.task("o", agent="other"))
+    Agent.objects.filter(name="other").update(match_text=False)
+    erasure.erase(COMMAND_LINE, get_task("other", "o", None).pk, "Asked")
+    assert sight("t", ["worker"]) == alone
+
+
+def test_a_task_that_only_said_something(ask, decide):
+    said = ev.status("t", "working", at=1)
+    said["statusUpdate"]["status"]["message"] = {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": "So far"}]}
+    send(said, ev.status("t", "canceled", at=2))
+    assert ask("t") == (False, ["no_output"])
+    decide("t", "artifact-safe", "safe", SAID)
+    assert ask("t") == (True, [])
+    decide("t", "task-policy", "discard")
+    assert ask("t") == (False, ["discarded"])

@@ -24,12 +24,13 @@ def update(changed: Collection[int]) -> None:
     if not (rows := select(query, many({*changed, *_delegators(changed), *ledger.sharing_a_key(changed)}))):
         return
     pks = [row[0] for row in rows]
-    delegates, reported = _running_delegates(pks), ledger.reported(pks)
+    delegates, reported = _delegates(pks), ledger.reported(pks)
     wanted, effects = {}, {}
     for pk, folded, limit, _ in rows:
         task = decode_task(folded)
         effects[pk] = list(entries(task, reported[pk]))
-        for check in failed(task, Surroundings(limit, delegates.get(pk, 0), effects[pk])):
+        running, total = delegates.get(pk, (0, 0))
+        for check in failed(task, Surroundings(limit, running, effects[pk], total)):
             due = check.since if check.name == "cancel_overdue" else 0
             wanted[pk, check.name] = (check.since, due, check.evidence, check.weight, is_open(check, task))
     ledger.save(effects, {row[0]: row[3] for row in rows})
@@ -51,8 +52,10 @@ def _delegators(changed: Collection[int]) -> list[int]:
     return [pk for (pk,) in select(query, many(changed))]
 
 
-def _running_delegates(pks: Collection[int]) -> dict[int, int]:
-    query = f"""SELECT edge.task_id, COUNT(DISTINCT task.id) FROM edge JOIN task ON task.id = edge.target_id
-                WHERE edge.task_id {among()} AND edge.delegated_at IS NOT NULL AND task.ended_at IS NULL
-                GROUP BY edge.task_id"""
-    return dict(select(query, many(pks)))
+def _delegates(pks: Collection[int]) -> dict[int, tuple[int, int]]:
+    """How many of each task's delegates still run, and how many it has."""
+    query = f"""SELECT edge.task_id, COUNT(DISTINCT task.id) FILTER (WHERE task.ended_at IS NULL),
+                    COUNT(DISTINCT task.id)
+                FROM edge JOIN task ON task.id = edge.target_id
+                WHERE edge.task_id {among()} AND edge.delegated_at IS NOT NULL GROUP BY edge.task_id"""
+    return {pk: (running, total) for pk, running, total in select(query, many(pks))}
