@@ -1,17 +1,15 @@
 """Stale forms, second clicks and ingest tokens change nothing."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
-from django.db import connections
 
 from tasks.store.accounts import people
 from tasks.store.deriving import derive
 from tasks.store.reading.queries import get_task
 from tasks.store.settling import decisions
 from tests.support import events as ev
+from tests.support.locks import held_elsewhere
 from tests.support.recording import send, task
 
 POLICY = "/decide?agent=worker&task=u&kind=task-policy"
@@ -84,7 +82,7 @@ def test_a_verdict_on_all_does_not_reopen_its_own(client, monkeypatch, verdict, 
 
 def test_a_task_is_not_called_settled_while_its_warnings_are_being_derived(client):
     send(ev.status("quiet", "canceled"))
-    with ThreadPoolExecutor(1) as other, held(other):
+    with held_elsewhere(derive._LOCK):
         page = client.get("/tasks/worker/quiet").text
     assert ('id="behind"' in page, 'id="settled"' in page) == (True, False)
     page = client.get("/tasks/worker/quiet").text
@@ -94,18 +92,8 @@ def test_a_task_is_not_called_settled_while_its_warnings_are_being_derived(clien
 def test_each_page_that_shows_warnings_says_once_that_some_may_be_missing(client):
     urls = ["/", "/tasks?warning=open", "/review", "/lineage", "/lineage?agent=worker&task=u"]
     send(ev.status("quiet", "canceled"))
-    with ThreadPoolExecutor(1) as other, held(other):
+    with held_elsewhere(derive._LOCK):
         assert [url for url in urls if client.get(url).text.count('id="behind"') != 1] == []
-
-
-@contextmanager
-def held(thread):
-    """Another thread is deriving."""
-    turn = derive._turn()
-    assert thread.submit(turn.__enter__).result()
-    yield
-    thread.submit(turn.__exit__, None, None, None).result()
-    thread.submit(connections.close_all).result()
 
 
 def test_an_agent_cannot_send_a_decision():

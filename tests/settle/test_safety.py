@@ -6,10 +6,14 @@ import pytest
 
 from tasks.models.agents import Agent
 from tasks.rules.task import SAID
+from tasks.store.accounts import people
 from tasks.store.accounts.access import COMMAND_LINE, create_token
+from tasks.store.deriving import derive
 from tasks.store.keeping import erasure
+from tasks.store.passages import matching
 from tasks.store.reading.queries import get_task
 from tests.support import events as ev
+from tests.support.locks import held_elsewhere
 from tests.support.recording import send
 
 
@@ -106,3 +110,33 @@ def test_a_task_that_only_said_something(ask, decide):
     assert ask("t") == (True, [])
     decide("t", "task-policy", "discard")
     assert ask("t") == (False, ["discarded"])
+
+
+PASSAGE = (
+    "The harbour opens at dawn, when the first boats bring in their catch and the market fills with buyers."
+)
+
+
+def test_text_that_waits_to_be_compared_leaves_it_unknown(client, ask, monkeypatch):
+    def page(task_id):
+        return client.get(f"/tasks/worker/{task_id}").context["safety"].safe
+
+    client.force_login(people.add("viewer", "viewer", agents=None).user)
+    monkeypatch.setattr(derive, "_TEXT_WAIT", 0.01)
+    send(ev.chunk("s", "doc", PASSAGE), ev.task("t", "completed", text=PASSAGE), ev.status("s", "canceled"))
+    send(ev.task("clean", "completed"))
+    with held_elsewhere(matching._LOCK):
+        assert (ask("t"), ask("clean"), page("t")) == ((None, ["text_waiting"]), (None, ["text_waiting"]), None)
+        assert ask("a") == (False, ["warned", "text_waiting"])
+    monkeypatch.undo()
+    assert (ask("t"), ask("clean"), page("t"), page("clean")) == ((False, ["warned"]), (True, []), False, True)
+
+
+def test_a_quote_of_what_was_said_needs_its_own_mark(ask, decide):
+    said = ev.status("u", "working", at=1)
+    said["statusUpdate"]["status"]["message"] = {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": PASSAGE}]}
+    send(said, ev.consumed("q", "u", "one", at=5), ev.task("q", "completed", text=PASSAGE, at=6))
+    decide("u", "artifact-safe", "safe", "one")
+    assert ask("q") == (False, ["warned"])
+    decide("u", "artifact-safe", "safe", SAID)
+    assert ask("q") == (True, [])

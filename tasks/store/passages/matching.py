@@ -50,6 +50,11 @@ def behind() -> bool:
     return TextChange.objects.filter(at__lt=now() - SECOND, due__lte=now()).exclude(work=Work.SWEEP).exists()
 
 
+def owes(until: Time) -> bool:
+    """Whether any text that had arrived by then is yet to be compared."""
+    return TextChange.objects.filter(at__lte=until).exclude(work=Work.SWEEP).exists()
+
+
 def catch_up(timeout: float | None = None, sweep: bool = True) -> bool:
     """Compare all text that was committed before the call. False if the time ran out."""
     began, deadline = now(), None if timeout is None else time.monotonic() + timeout

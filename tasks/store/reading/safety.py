@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from django.db.models import Max
+
+from tasks.clock import now
 from tasks.models.agents import Agent
+from tasks.models.log import TaskRow
 from tasks.rules import coverage, safety
 from tasks.rules.coverage import Note, Sight
 from tasks.rules.safety import Reason
+from tasks.rules.units import SECOND
 from tasks.store.deriving import derive
 from tasks.store.passages import matching
 from tasks.store.reading.queries import Scope, views, visible
@@ -34,7 +39,7 @@ def answers(
     if not pks:
         return {}
     unfinished: list[Reason] = []
-    tasks, sight = views(pks, scope, lambda: unfinished.extend(_catch_up(timeout))), _sight(scope)
+    tasks, sight = views(pks, scope, lambda: unfinished.extend(_catch_up(pks, timeout))), _sight(scope)
     found = {}
     for view in tasks:
         reasons = safety.reasons(view.task, artifact_id, view.standings)
@@ -44,11 +49,18 @@ def answers(
     return found
 
 
-def _catch_up(timeout: float | None) -> list[Reason]:
-    derive.catch_up(timeout)
-    if matching.behind():
+def _catch_up(pks: Sequence[int], timeout: float | None) -> list[Reason]:
+    if timeout is None:
+        asked = now()
+        derive.catch_up()
+        waiting = matching.owes(asked)
+    else:
+        # A page compares nothing itself. On a busy server some text always waits, so the newest need not concern it.
+        heard = TaskRow.objects.filter(pk__among=pks).aggregate(at=Max("last_at"))["at"] or 0
+        waiting = matching.behind() or matching.owes(heard + SECOND)
+    if waiting:
         return [safety.TEXT_WAITING]
-    # Again, for a quote that was found since.
+    # Only now are all quotes known, so the warnings come after.
     return [] if derive.catch_up(timeout) else [safety.WARNINGS_WAITING]
 
 
