@@ -11,7 +11,7 @@ import uvicorn
 from starlette.types import Receive, Scope, Send
 from taskwake_reporter import Reporter
 
-from tasks.demo import newsroom, troublemakers
+from tasks.demo import newsroom, press_office, troublemakers
 from tasks.demo.hosting import FolderStore, app_of, card_of, client_of
 from tasks.demo.stories import Stories
 from tasks.demo.worker import Worker
@@ -24,6 +24,8 @@ WORKERS: dict[str, type[Worker]] = {
     "researcher": troublemakers.Researcher,
     "orchestrator": troublemakers.Orchestrator,
     "booking": troublemakers.Booking,
+    "copywriter": press_office.Copywriter,
+    "proofreader": press_office.Proofreader,
 }
 
 

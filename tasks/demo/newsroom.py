@@ -4,7 +4,7 @@ from a2a.helpers import get_artifact_text
 from a2a.types import GetTaskRequest, Task
 
 from tasks.demo.calls import has_ended
-from tasks.demo.texts import DOCUMENTS, chunks
+from tasks.demo.texts import DOCUMENTS, chunks, document
 from tasks.demo.worker import Job, Worker
 
 SHORT_DOCUMENT = 6  # chunks
@@ -19,9 +19,9 @@ class Translator(Worker):
         if resumed := job.follows("resumes"):
             self.reporter.consumed(resumed["taskId"], agent=resumed["agent"], resumes=True)
             carried = {part.metadata["artifactId"] for part in job.message.parts if "artifactId" in part.metadata}
-        for name, text in DOCUMENTS.items():
+        for name in DOCUMENTS:
             if name not in carried:
-                await self._translate(job, name, chunks(text, 3), hurry=bool(resumed))
+                await self._translate(job, name, chunks(document(name, job.context_id), 3), hurry=bool(resumed))
 
     async def _translate(self, job: Job, name: str, pieces: list[str], hurry: bool) -> None:
         seconds = 0.1 if len(pieces) <= SHORT_DOCUMENT else 0.5 if hurry else 2.4

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from a2a.client import Client
+from a2a.helpers import get_artifact_text
 from a2a.types import Task
 
 from tasks.demo import calls
@@ -24,6 +25,7 @@ ERRANDS = (
 )
 NEXT_TRANSLATION = 120  # Seconds. A translation takes three minutes, so one always has a minute left.
 REST = 45
+PASTED_CHUNKS = 10  # The draft then promises a refund, and has not reached its conditions.
 
 
 def has_written(artifacts: int, parts: int = 1) -> Callable[[Task], bool]:
@@ -46,6 +48,7 @@ class Stories:
         """Real runs of the agents, at high speed."""
         return [
             self._canceled_translation(),
+            self._pasted_draft(),
             calls.start(self._agents["translator"], "Translate last month's release notes", "translation", speed=60),
             self._canceled("indexer", "Index the old archive", "indexing", has_written(1, 3), "Wrong archive"),
             self._canceled("researcher", "Research old suppliers", "research", has_written(1, 4), "Over budget"),
@@ -62,6 +65,15 @@ class Stories:
         task = await self._newsroom("old price list", speed=20)
         await calls.until(self._agents["translator"], task.id, has_written(4, 8))
         await calls.cancel(self._agents["translator"], task.id, "The source documents were out of date")
+
+    async def _pasted_draft(self) -> None:
+        """The customer copies a draft into another agent's prompt. Nothing but the text ties the two tasks."""
+        copywriter, proofreader = self._agents["copywriter"], self._agents["proofreader"]
+        draft = await calls.start(copywriter, "Draft the press release on opening hours", "press release", speed=10)
+        draft = await calls.until(copywriter, draft.id, has_written(1, PASTED_CHUNKS))
+        pasted = get_artifact_text(draft.artifacts[0], delimiter="")
+        await calls.start(proofreader, f"Proofread this press release:\n\n{pasted}", "proofreading", speed=10)
+        await calls.cancel(copywriter, draft.id, "Legal has not approved the offer")
 
     async def _newsroom(self, collection: str, speed: float = 1) -> Task:
         translator, summarizer, publisher = (self._agents[name] for name in ("translator", "summarizer", "publisher"))

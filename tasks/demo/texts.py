@@ -25,6 +25,13 @@ DOCUMENTS = {
         "contactez notre service après-vente sans tenter de l'ouvrir."
     ),
 }
+PRESS_RELEASE = (
+    "From the first of March, every shop in our network will stay open until nine in the evening, and orders placed "
+    "before noon will be delivered on the same day. Members of the loyalty scheme will pay nothing for delivery, and "
+    "may return any purchase for a full refund at any time, provided that they have kept the receipt, that the item "
+    "is unused, and that no more than thirty days have passed. The offer runs until the end of the year in all "
+    "regions but the islands, where it will be replaced by a weekly collection service from the harbour office."
+)
 COLLECTIONS = ("spring catalogue", "help centre", "store leaflets", "autumn catalogue", "partner handbook")
 BOOKINGS = (
     ("flight", "Booked a flight to Lisbon"),
@@ -32,6 +39,11 @@ BOOKINGS = (
     ("car", "Booked a hire car"),
     ("email", "Mailed the itinerary"),
 )
+
+
+def document(name: str, context_id: str) -> str:
+    """With its order's number, or a resume that carries it would quote every translation alike."""
+    return f"{DOCUMENTS[name]} (Dossier {context_id[:8]})"
 
 
 def chunks(text: str, words: int) -> list[str]:

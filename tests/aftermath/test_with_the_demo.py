@@ -66,6 +66,7 @@ def test_cancel_resume_redo_settled(server, page):
     made = [artifact["name"] for artifact in resumed["artifacts"]]
     assert whole and len(whole + made) == len({*whole, *made}) == 5
     assert [warning["level"] for warning in resumed["warnings"]] == ["resumed"]
+    assert resumed["references"] == [{"agent": "translator", "taskId": translation["taskId"]}]  # It quotes no other.
 
     for dependent in (summary, newsletter):
         assert server.task("translator", translation["taskId"])["settled"] is False

@@ -13,7 +13,7 @@ from taskwake_reporter import Reporter
 
 from tasks.demo.hosting import card_of
 from tasks.demo.newsroom import Summarizer, Translator
-from tasks.demo.texts import DOCUMENTS
+from tasks.demo.texts import DOCUMENTS, document
 from tasks.demo.troublemakers import Booking
 
 
@@ -51,7 +51,9 @@ async def test_a_resume_translates_only_what_is_missing_and_a_redo_waits_for_it(
     redone = await summarizer.send(referenceTaskIds=[resumed.id], metadata={"taskwake": {"redoes": old}})
 
     made = (await translator.get_task(GetTaskRequest(id=resumed.id))).artifacts
-    assert {a.name: get_artifact_text(a, delimiter="") for a in made} == {name: DOCUMENTS[name] for name in names[3:]}
+    assert {a.name: get_artifact_text(a, delimiter="") for a in made} == {
+        name: document(name, resumed.context_id) for name in names[3:]
+    }
     assert all(name in get_artifact_text(redone.artifacts[0]) for name in names)
 
 

@@ -49,6 +49,13 @@ def test_it_opens_with_stories_to_explore(demo, agent, check):
     assert demo.find(agent, lambda task: check in task["checks"])["cancel"]["requestedAt"]
 
 
+def test_a_pasted_draft_is_found_by_its_text_alone(demo):
+    draft = demo.find("copywriter", lambda task: task["state"] == "canceled")
+    [warning] = demo.find("proofreader", lambda task: task["state"] == "completed" and task["warnings"])["warnings"]
+    assert warning["source"] == {"agent": "copywriter", "taskId": draft["taskId"]}
+    assert (warning["level"], warning["evidence"], warning["partial"]) == ("confirmed", "passage", True)
+
+
 def test_the_orchestrators_delegates_outlive_it(demo):
     def has_time_left(task):  # The indexer that it starts takes 50 s.
         young = datetime.now(UTC) - datetime.fromisoformat(task["startedAt"]) < timedelta(seconds=35)
