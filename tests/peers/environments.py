@@ -11,6 +11,12 @@ import pytest
 from filelock import FileLock
 
 PYTHON_EXTRAS = ("uvicorn", "websockets", "platformdirs")
+FRAMEWORKS = (
+    "google-adk[a2a]==2.17.1",
+    "langgraph==1.3.6",
+    "langchain-core==1.9.6",
+    "opentelemetry-exporter-otlp-proto-http==1.45.2",
+)
 NODE = ("@a2a-js/sdk@1.3.0", "express@5", "ws@8")
 
 
@@ -22,16 +28,21 @@ def python_13():
     return _python("1.3.0")
 
 
-def _python(version):
+def frameworks():
+    return _python("1.4.1", *FRAMEWORKS)
+
+
+def _python(version, *others):
     """A Python that has this version of a2a-sdk."""
-    packages = (f"a2a-sdk[http-server]=={version}", *PYTHON_EXTRAS)
+    packages = (f"a2a-sdk[http-server]=={version}", *PYTHON_EXTRAS, *others)
+    compiled = [] if others else ["--compile-bytecode"]  # Most of a framework is never imported.
 
     def build(folder):
         python = folder / "bin" / "python"
         if uv := shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv"):
             return [
                 [uv, "venv", "--python", sys.executable, folder],
-                [uv, "pip", "install", "--compile-bytecode", "-p", python, *packages],
+                [uv, "pip", "install", *compiled, "-p", python, *packages],
             ]
         return [[sys.executable, "-m", "venv", folder], [python, "-m", "pip", "install", *packages]]
 
