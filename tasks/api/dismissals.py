@@ -30,7 +30,7 @@ class Dismissal(Schema):
 
 @router.post("dismissals", response={200: Dismissal, **errors(404, 409)})
 def dismiss_match(request: Request, given: Dismissal) -> Dismissal:
-    """Say that a task does not quote another, though their words match. Its warnings follow before the answer.
+    """Say that a task does not quote another, though their words match.
 
     409: there is no such quote, or it stands so already.
     """

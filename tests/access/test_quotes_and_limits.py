@@ -11,7 +11,6 @@ from tasks.rules.passages import QUOTE
 from tasks.store.accounts import agents
 from tasks.store.accounts.access import COMMAND_LINE
 from tasks.store.alerting import alerts, incidents
-from tasks.store.deriving.derive import catch_up
 from tasks.store.reading import neighbourhood, search
 from tasks.store.reading.impact import impact
 from tasks.store.reading.queries import get_task
@@ -20,7 +19,7 @@ from tasks.store.recording.record import decide
 from tasks.store.settling import decisions, dismissals
 from tests.access.routes import whole
 from tests.support import events as ev
-from tests.support.recording import levels, send
+from tests.support.recording import levels, report, send
 
 pytestmark = pytest.mark.django_db
 
@@ -55,7 +54,7 @@ def story():
         ev.task("roundabout", references=["spy"], at=5),
         agent="own",
     )
-    catch_up()
+    report()
 
 
 def all_that_shows(client):
@@ -131,7 +130,7 @@ def test_an_alert_counts_only_what_the_reader_may_know():
     send(ev.task("spy", text=f"{words('one')} {words('two')}"), agent="hush")
     send(ev.task("reader", references=["two"]), agent="own")
     send(ev.status("one", "canceled"), ev.status("two", "canceled"), agent="own")
-    catch_up()
+    report()
     incidents.scan()
 
     def counts(scope):
@@ -155,7 +154,7 @@ def test_any_graph_reads_as_it_would_without_the_hidden_quotes(seed):
         made.append(name)
 
     def seen():
-        catch_up()
+        report()
         views = search.find(search.Filters(), scope).tasks
         around = neighbourhood.around_context("c1", scope, neighbourhood.ALL)
         filtered = [search.matching(search.Filters(warning=level), scope) for level in search.CHOICES["warning"]]

@@ -10,13 +10,12 @@ from tasks.models.access import AuditEntry
 from tasks.models.agents import Agent
 from tasks.store.accounts import agents, people
 from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.deriving.derive import catch_up
 from tasks.store.keeping import erasure, export
 from tasks.store.reading.queries import get_task
 from tasks.wire.files.exports import AgentSettings
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
-from tests.support.recording import levels, send
+from tests.support.recording import levels, report, send
 
 pytestmark = pytest.mark.django_db
 
@@ -29,12 +28,12 @@ def paste(rest=" unless the"):
     send(ev.task("up", at=0), ev.chunk("up", "a", f"Clause 4. {DRAFT}{rest}", name="contract.txt", append=True, at=1))
     send(ev.task("summary", text=f"Sum up: {DRAFT.upper()}. Be brief.", at=2), agent="summarizer")
     send(ev.status("summary", "completed", at=3), ev.task("letter", references=["summary"], at=4), agent="summarizer")
-    catch_up()
+    report()
 
 
 def cancel():
     send(ev.cancel_request("up", at=5), ev.status("up", "canceled", at=6))
-    catch_up()
+    report()
 
 
 def edge_panel(client):
