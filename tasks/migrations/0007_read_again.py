@@ -3,10 +3,12 @@
 import json
 from itertools import islice
 
+from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def queue_all_tasks(apps, schema_editor):
+def queue_all_tasks(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     database = schema_editor.connection.alias
     pks = iter(
         list(apps.get_model("tasks", "TaskRow").objects.using(database).order_by("pk").values_list("pk", flat=True))

@@ -8,7 +8,7 @@ Fingerprints are stored, so a change to any hash here needs a migration that ind
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 from zlib import crc32
 
 import numpy as np
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from tasks.rules.passages import PASSAGE, SHORTEST, Span
 
-Hashes: TypeAlias = NDArray[np.uint64]
+Hashes: TypeAlias = NDArray[Any]  # of np.uint64, which NumPy's own types lose track of in a shift
 Positions: TypeAlias = NDArray[np.intp]
 
 BREAK = b""  # in place of a word: no passage crosses it

@@ -194,7 +194,8 @@ class _Boilerplate:
 
 def _quote(given: Input, found: Sequence[Match]) -> Quote:
     """Of one task's artifacts too, only those count that no other surpasses."""
-    spans, times = defaultdict(list), defaultdict(list)
+    spans: dict[str, list[Span]] = defaultdict(list)
+    times = defaultdict(list)
     for match in found:
         spans[match.output.version.artifact_id] += match.spans
         times[match.output.version.artifact_id].append(given.prompt_at(match.here[0]).earliest)
@@ -207,9 +208,9 @@ def _quote(given: Input, found: Sequence[Match]) -> Quote:
 def _unsurpassed(spans: Mapping[Key, list[Span]]) -> Iterator[tuple[Key, int]]:
     """Those whose words no other has with more besides, each with the number of others that have just the same."""
     groups = defaultdict(list)
-    for key, some in spans.items():
-        if some:
-            groups[tuple(some)].append(key)
+    for key, own in spans.items():
+        if own:
+            groups[tuple(own)].append(key)
     coverings = list(groups)
     starts, ends, owners = np.array([(*span, n) for n, some in enumerate(coverings) for span in some] or [(0, 0, 0)]).T
     for number, some in enumerate(coverings):

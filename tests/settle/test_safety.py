@@ -112,9 +112,7 @@ def test_a_task_that_only_said_something(ask, decide):
     assert ask("t") == (False, ["discarded"])
 
 
-PASSAGE = (
-    "The harbour opens at dawn, when the first boats bring in their catch and the market fills with buyers."
-)
+PASSAGE = "The harbour opens at dawn, when the first boats bring in their catch and the market fills with buyers."
 
 
 def test_text_that_waits_to_be_compared_leaves_it_unknown(client, ask, monkeypatch):

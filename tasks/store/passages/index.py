@@ -53,7 +53,7 @@ class Tree:
             while len(some):
                 ids = self._ids(some, depth)
                 starts = np.flatnonzero(np.concatenate(([True], ids[1:] != ids[:-1])))
-                stored, overflow = {id: node for id, *node in _read(ids[starts])}, [NO_HASHES]
+                stored, overflow = {node[0]: node[1:] for node in _read(ids[starts])}, [NO_HASHES]
                 for id, (start, end) in zip(ids[starts].tolist(), pairwise([*starts.tolist(), len(some)]), strict=True):
                     split, old = stored.get(id, (False, b""))
                     held = distinct(np.concatenate((_array(old), some[start:end]))) if old else some[start:end]

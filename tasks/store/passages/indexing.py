@@ -89,7 +89,8 @@ def update(pks: Collection[int], at: Time, patient: bool) -> None:
 
 def _read(text: IndexedText, task: Task, prompts: list[Prompt], produced: Produced) -> _Read:
     given, digest = Input(prompts), crc32(msgspec.msgpack.encode(prompts))
-    own, echoed, short, masks, length = [NO_HASHES], [NO_HASHES], {}, {}, len(given.words)
+    own, echoed, masks, length = [NO_HASHES], [NO_HASHES], {}, len(given.words)
+    short: dict[int, Time] = {}
     for position, version in enumerate(produced.versions):
         output = Output(version)
         if spans := echoes(output, given):
