@@ -55,6 +55,7 @@ class TaskWarning(Schema):
     evidence: str | None = Field(description="declared, passage, delegation or reference. Null when it is inherited.")
     partial: bool | None = Field(description="Whether what was used was unfinished. Null is not known.")
     usedDiscarded: bool
+    restsOnDiscarded: bool
     review: str = Field(description="Where the warning stands in the review queue.")
     path: list[TaskName] = Field(description="A shortest path from the source to this task.")
 

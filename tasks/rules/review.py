@@ -32,7 +32,7 @@ def weight(warned: Warned) -> str:
     """The strength of the evidence, as figures that `outweighs` compares, and then the discards among it."""
     level = _LEVELS.get(warned.level, 0)
     figures = f"{level}.{_PARTIAL[warned.partial] if level > 1 else 0}.{int(warned.discarded)}.{warned.declared}"
-    return f"{figures}:{warned.discards}" if warned.discards else figures
+    return f"{figures}:{warned.discards}"
 
 
 def outweighs(now: str, then: str) -> bool:
@@ -54,11 +54,12 @@ def standing(warned: Warned, review: Decided | None) -> Standing:
 
 
 def _has_grown(warned: Warned, review: Decided) -> bool:
-    then, _, seen = review.decision.detail.get("weight", "0").partition(":")
-    if outweighs(weight(warned).partition(":")[0], then):
-        return True
-    # The first release kept only whether there was a discard.
-    return any(seen or at > review.at for at in discards.read(warned.discards) - discards.read(seen))
+    then, listed, seen = review.decision.detail.get("weight", "0").partition(":")
+    unseen = discards.read(warned.discards) - discards.read(seen)
+    if not listed:  # The first release listed no discards and handed none down. Those before the verdict count as seen.
+        unseen = {at for at in unseen if at > review.at}
+        warned = warned._replace(discarded=warned.discarded and warned.depth == 1)
+    return bool(unseen) or outweighs(weight(warned).partition(":")[0], then)
 
 
 def discarded_results(task: Task) -> dict[str, Time]:

@@ -139,7 +139,7 @@ def test_page_queue_api_and_rebuild_agree(client, seed):
     for id, source in warned:
         [warning] = [w for w in tasks["worker", id]["warnings"] if w["source"]["taskId"] == source]
         discards = world.rests_on(id, source, warned)
-        assert warning["usedDiscarded"] == bool(discards)
+        assert warning["restsOnDiscarded"] == bool(discards)
         if discards - world.seen.get((id, source), set()) and warning["review"] != "discarded":
             assert (warning["review"] in OPEN, answers[id]["safe"]) == (True, False)
             assert tasks["worker", source]["settled"] is False

@@ -77,9 +77,11 @@ def test_a_long_chain_of_discards_still_notices_one_more(story, decide):
 def test_a_verdict_from_the_first_release_holds_for_the_discards_before_it(story, decide):
     decide("u", "artifact-policy", "discard", "one")
     record.decide("worker", "c", Decision(REVIEW, about("worker", "u"), "safe", detail={"weight": "2.2.1.0"}))
-    assert standings("c") == ["safe"]
+    record.decide("worker", "b", Decision(REVIEW, about("worker", "u"), "safe", detail={"weight": "1.0.0.0"}))
+    assert standings("bc") == ["safe"] * 2
     decide("u", "artifact-policy", "discard", "two")
-    assert standings("c") == ["reopened"]
+    decide("a", "review", "discarded")
+    assert standings("bc") == ["reopened"] * 2
 
 
 def test_a_discard_covers_an_artifact_that_was_declared_and_never_seen(story, decide):

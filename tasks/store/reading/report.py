@@ -52,7 +52,8 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
                     "level": warning.level,
                     "evidence": warning.evidence,
                     "partial": warning.partial,
-                    "usedDiscarded": warning.discarded,
+                    "usedDiscarded": warning.discarded and warning.depth == 1,
+                    "restsOnDiscarded": warning.discarded,
                     "review": warning.standing,
                     "path": [_name(ref) for ref in routes[view.pk, warning.source.pk or 0]],
                 }
