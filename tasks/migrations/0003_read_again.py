@@ -19,5 +19,5 @@ def queue_all_tasks(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None
 
 
 class Migration(migrations.Migration):
-    dependencies = [("tasks", "0006_text_index")]
+    dependencies = [("tasks", "0002_passages")]
     operations = [migrations.RunPython(queue_all_tasks)]
