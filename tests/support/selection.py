@@ -18,10 +18,14 @@ def _follows_the_database(item):
     return in_process or ("new_database" in used and "postgres" not in used)
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m chooses
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if _PROCESSES.intersection(item.fixturenames) and not item.get_closest_marker("quick"):
             item.add_marker("slow")
         if _follows_the_database(item):
             item.add_marker("database")
+    result = yield  # -m chooses here
+    # The demo's agents take minutes of waiting, which others can fill only if they start first.
+    items.sort(key=lambda item: not hasattr(item.module, "Demo"))
+    return result
