@@ -15,6 +15,8 @@ _TAG = re.compile(
     r"""</?[A-Za-z][\w:.-]{0,40}+(?:\s++[\w:-]++=(?:"[^"<>]{0,300}"|'[^'<>]{0,300}'|[^\s"'<>]++))*+\s*+/?>"""
 )
 _LINK_TARGET = re.compile(r"\]\([^\s()\]]{1,2000}+\)")
+# Normalizing sorts the marks on a letter in quadratic time, and holds up every thread. Unicode allows a cut at 30.
+_PILE_OF_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+")
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _WORD = regex.compile(
@@ -28,7 +30,11 @@ def plain(text: str) -> str:
     if "\\" in text:
         text = _ESCAPE.sub(_unescaped, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    return unicodedata.normalize("NFKC", _LINK_TARGET.sub("]", _TAG.sub(" ", text)))
+    text = _LINK_TARGET.sub("]", _TAG.sub(" ", text))
+    if not unicodedata.is_normalized("NFKC", text):
+        text = unicodedata.normalize("NFKC", _PILE_OF_MARKS.sub(r"\1", text))
+    # The one mark whose case folds to a letter. Left as it is, `words` would count a word that `places` does not.
+    return text.replace("\N{COMBINING GREEK YPOGEGRAMMENI}", "\N{GREEK SMALL LETTER IOTA}")
 
 
 def words(text: str) -> list[bytes]:

@@ -34,9 +34,15 @@ def test_the_same_words_in_another_shape(reshaped):
         ("ที่นี่", "ที่ นี่"),
         ("STRASSE Straße", "strasse strasse"),
         ("\\ud800 half &#99999999999; pair", "half pair"),
+        ("stray \u0345 mark", "stray \u03b9 mark"),
     ],
 )
 def test_scripts(text, expected):
     assert b" ".join(words(text)).decode() == expected
     shown = plain(text)
     assert [shown[start:end].casefold() for start, end in places(shown)] == expected.split()
+
+
+@pytest.mark.parametrize("marks", ["\u0301\u0316", "\u0301\uff9e"])
+def test_a_pile_of_marks_is_cut_before_it_is_sorted(marks):
+    assert plain(f"x{marks * 5_000} next") == plain(f"x{marks * 15} next")
