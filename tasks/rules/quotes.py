@@ -17,6 +17,7 @@ from tasks.rules.units import Time
 from tasks.rules.words import words
 
 _CHANCE = 3  # So many words beside boilerplate may agree by chance.
+_CONTEXT = 2_500  # characters; markup that a chunk's end splits began within so many
 
 Key = TypeVar("Key")
 
@@ -54,6 +55,7 @@ class Output(Text):
             own[start:end] = [BREAK] * len(own[start:end])
         super().__init__(own)
         self.version, self._lengths = version, {0: 0, len(version.fragments): len(own)}
+        self._counted = sorted(self._lengths)
 
     @property
     def short(self) -> bool:
@@ -74,25 +76,40 @@ class Output(Text):
     def _latest(self) -> list[Time]:
         return list(accumulate((fragment.latest for fragment in self.version.fragments), max))
 
+    @cached_property
+    def _joined(self) -> tuple[str, list[int]]:
+        """Its text, and how much of it each number of fragments makes."""
+        return self.version.text, [0, *accumulate(len(fragment.text) for fragment in self.version.fragments)]
+
     def _length(self, fragments: int) -> int:
         if fragments not in self._lengths:
-            self._lengths[fragments] = len(words("".join(f.text for f in self.version.fragments[:fragments])))
+            # Counted on from the nearest that is known, or a long chat would be read again for each of its turns.
+            text, ends = self._joined
+            after = bisect_left(self._counted, fragments)
+            near = min(self._counted[after - 1 : after + 1], key=lambda known: abs(ends[known] - ends[fragments]))
+            start = max(0, min(ends[near], ends[fragments]) - _CONTEXT)
+            more = len(words(text[start : ends[fragments]])) - len(words(text[start : ends[near]]))
+            self._lengths[fragments] = self._lengths[near] + more
+            self._counted.insert(after, fragments)
         return self._lengths[fragments]
 
 
 def echoes(output: Output, given: Input) -> list[Span]:
-    """The words of an output that its task had been given by then."""
+    """The words of an output that its task had been given by then.
+
+    A message that a snapshot is first to show may be a reply to the output, so what came before that is the task's own.
+    """
     length = len(output.words)
     if output.short:
         first = next(given.find(output), None)
-        repeats = first is not None and length > output.surely_made_before(given.prompt_at(first).earliest)
+        repeats = first is not None and length > output.surely_made_before(given.prompt_at(first).latest)
         return [(0, length)] if repeats else []
     if given.key_set.isdisjoint(output.keys.tolist()):
         return []
     here, there = output.shared_with(given)
     repeated = np.ones(len(here), bool)
     for first, last in runs(here, there):
-        own = output.surely_made_before(given.prompt_at(there[first]).earliest)
+        own = output.surely_made_before(given.prompt_at(there[first]).latest)
         repeated[first:last] = here[first:last] + PASSAGE > own
     return covered(here[repeated])
 

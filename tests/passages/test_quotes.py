@@ -6,10 +6,16 @@ from django.core.management import call_command
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.passages import IndexedText, IndexNode, TextChange
+from tasks.rules import quotes
+from tasks.rules.events import Decision
+from tasks.rules.passages import QUOTE, Fragment, Version
 from tasks.rules.periods import DAY
+from tasks.rules.units import SECOND
+from tasks.rules.words import words
 from tasks.store.keeping import erasure, export
 from tasks.store.keeping.rebuild import rebuild
 from tasks.store.passages import excerpts, indexing, matching, quoting
+from tasks.store.recording.record import decide
 from tests.support import events as ev
 from tests.support.recording import levels, report, send, task
 
@@ -186,3 +192,45 @@ def test_the_excerpt_marks_the_passage_in_both_texts():
     [excerpt] = excerpts.between(pk("d"), pk("u"))
     assert excerpt.input == ('{"notes": "Read:\n', prose("W", 16), '!"}', False, False)
     assert excerpt.output == ("Intro. ", prose("w", 16), ", and then it was cu", False, False)
+
+
+@pytest.mark.parametrize("length", [9, 30])
+def test_a_draft_stays_output_when_a_poll_shows_a_reply_that_repeats_it(length):
+    send(ev.task("u", at=0), ev.chunk("u", "a", prose("w", length), append=True, at=1))
+    polled = ev.task("u", "canceled", at=20)
+    polled["task"]["history"].append(ev.message("u", f"Shorten this: {prose('w', length)}")["message"])
+    send(polled, source="poll")
+    send(ev.task("d", text=prose("w", length), at=25))
+    assert levels("d") == {"u": "confirmed"}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"agent": None},
+        {"quote": None},
+        {"quote": "[[[0,"},
+        {"quote": '{"spans": 1}'},
+        {"quote": "[[[0,30]],{},false]"},
+        {"quote": f'[[[0,{10**19}]],{{"draft":1}},false]'},
+        {"taskId": "odd"},
+    ],
+)
+def test_a_damaged_kept_quote_holds_up_no_other_task(damage):
+    send(*canceled("u", prose("w")), ev.task("odd", at=4), ev.task("d", text=prose("w"), at=5))
+    detail = {"agent": "worker", "taskId": "u", "quote": '[[[0,30]],{"draft":1},false]'} | damage
+    decide("worker", "odd", Decision(QUOTE, "u", "kept", detail={k: v for k, v in detail.items() if v}))
+    matching.mark([pk("odd")])
+    assert (levels("d"), quoted_by("odd")) == ({"u": "confirmed"}, [])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_words_made_by_each_time_are_counted_without_reading_all_again(monkeypatch, order):
+    text = '<p class="a b">Caf\\u00e9 &amp; [some link](https://example.org/a/b) text</p>\\n' * 1_000
+    pieces = [text[start : start + 797] for start in range(0, len(text), 797)]
+    output = quotes.Output(Version("a", [Fragment(piece, n * SECOND, n * SECOND) for n, piece in enumerate(pieces)]))
+    read = []
+    monkeypatch.setattr(quotes, "words", lambda some: read.append(len(some)) or words(some))
+    for n in range(len(pieces))[::order]:
+        assert output.maybe_made_by(n * SECOND) == len(words("".join(pieces[: n + 1])))
+    assert sum(read) < 10 * len(text)

@@ -138,16 +138,26 @@ class _Outputs:
 
 
 def _kept(tasks: Mapping[int, Task]) -> dict[int, dict[int, Quote]]:
-    details = [(pk, decision.detail) for pk, task in tasks.items() for _, decision in task.decided(QUOTE).values()]
-    if not details:
+    decisions = ((pk, decision) for pk, task in tasks.items() for _, decision in task.decided(QUOTE).values())
+    kept = [(pk, *read) for pk, decision in decisions if (read := _read_kept(decision.detail))]
+    if not kept:
         return {}
-    named = TaskRow.objects.filter(a2a_id__among={d["taskId"] for _, d in details}, agent__match_text=True)
+    named = TaskRow.objects.filter(a2a_id__among={task_id for _, (_, task_id), _ in kept}, agent__match_text=True)
     sources = {(agent, task_id): pk for agent, task_id, pk in named.values_list("agent__name", "a2a_id", "pk")}
-    found: dict[int, dict[int, Quote]] = {pk: {} for pk, _ in details}
-    for pk, detail in details:
-        if source := sources.get((detail["agent"], detail["taskId"])):
-            found[pk][source] = msgspec.json.decode(detail["quote"], type=Quote)
+    found: dict[int, dict[int, Quote]] = {pk: {} for pk, _, _ in kept}
+    for pk, name, quote in kept:
+        if (source := sources.get(name)) and source != pk:
+            found[pk][source] = quote
     return found
+
+
+def _read_kept(detail: Mapping[str, str]) -> tuple[tuple[str, str], Quote] | None:
+    """None if it came damaged in an export. Raising would stop the queue for every task."""
+    try:
+        name, quote = (detail["agent"], detail["taskId"]), msgspec.json.decode(detail["quote"], type=Quote)
+    except (KeyError, msgspec.DecodeError):
+        return None
+    return (name, quote) if quote.artifacts and all(0 <= start < end < 2**31 for start, end in quote.spans) else None
 
 
 def _names(pks: Collection[int]) -> dict[int, tuple[str, str]]:
