@@ -1,5 +1,6 @@
 """Fixtures for every test. docs/development.md describes them."""
 
+import gc
 import os
 import shutil
 import sys
@@ -16,6 +17,12 @@ from tests.support.services import Postgres, Redis
 
 pytest_plugins = ["tests.peers.fixtures", "tests.support.selection", "tests.support.skips"]
 Server.forked = True
+
+
+def pytest_collection_finish():
+    """As `serve` does. Collecting garbage took a seventh of the time of the tests that render many pages."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
