@@ -180,6 +180,7 @@ class Event(Struct, kw_only=True, gc=False):
     raw: bytes  # the event as it was sent: UTF-8 JSON
     source: str
     carried: tuple[Body, ...] = ()  # its messages, then what rides in its metadata
+    inferred: int = 0  # how many of those, the last ones, come from a framework's metadata
     metadata: dict[str, Any] | None = None  # of its update or snapshot
     context_id: str | None = None
     id: str | None = None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tasks.rules.events import Event, Snapshot, Status
-from tasks.wire import a2a, own
+from tasks.wire import a2a, identity, own
 from tasks.wire.decoding import decode, digest
 from tasks.wire.delegations import delegations
 from tasks.wire.envelopes import unwrap
@@ -51,22 +51,22 @@ def event_of(
     except BadEvent as error:
         raise error.within(kind) from None
 
+    inferred = delegations(fields, limits) if reader else []
     event = Event(
         agent=optional_name(outer, "agent", limits) or _default_agent(agent, limits),
         task_id=task_id,
         body=body,
         raw=raw,
         source=source,
-        carried=tuple(carried),
+        carried=(*carried, *inferred),
+        inferred=len(inferred),
         metadata=metadata,
         context_id=context_id,
         id=optional_name(outer, "id", limits),
         time=read_time(outer.get("time"), "time", notes),
     )
     if type(body) is Snapshot or (type(body) is Status and body.timestamp is not None):
-        event.digest = digest((body, carried, event.metadata))
-    if reader:  # After the digest, which must stay that of the same event in an older log.
-        event.carried += tuple(delegations(fields, limits))
+        event.digest = digest((*identity.facts(event), event.metadata))
     return event
 
 

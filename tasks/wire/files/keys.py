@@ -9,6 +9,7 @@ from typing import Protocol
 
 from tasks.rules.events import Chunk, Event, Snapshot
 from tasks.wire.decoding import digest
+from tasks.wire.identity import facts
 
 
 class Memory(Protocol):
@@ -28,7 +29,7 @@ class Keys:
         if event.id is not None and type(body) is not Snapshot:
             return True
         task = digest((event.agent, event.task_id))
-        said = event.digest or digest((body, event.carried))
+        said = event.digest or digest(facts(event))
         if type(body) is Snapshot:
             if event.id is None and memory.get("snapshot" + task) == said:
                 return False
