@@ -234,3 +234,13 @@ def test_the_words_made_by_each_time_are_counted_without_reading_all_again(monke
     for n in range(len(pieces))[::order]:
         assert output.maybe_made_by(n * SECOND) == len(words("".join(pieces[: n + 1])))
     assert sum(read) < 10 * len(text)
+
+
+@pytest.mark.parametrize("between", ["", "\n"])
+def test_an_artifact_is_found_whether_or_not_its_reader_broke_lines_between_its_parts(between):
+    text = prose("word")
+    parts = [text[start : start + 25] for start in range(0, len(text), 25)]
+    send(*(ev.chunk("u", "a", part, append=True, at=1) for part in parts), ev.status("u", "canceled", at=2))
+    send(ev.task("d", text=between.join(parts), at=5))
+    assert levels("d") == {"u": "confirmed"}
+    assert len(excerpts.between(pk("d"), pk("u"))) == 1

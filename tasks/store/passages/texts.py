@@ -17,6 +17,7 @@ from tasks.store.recording.folding import decode_task
 _TEXT_FILE = Q(kind="raw") & (Q(media_type__startswith="text/") | Q(media_type="application/json"))
 _MESSAGE = ("task_id", "step", "at", "earliest", "latest", "text", "data")
 _ROWS = 100  # fetched at a time; one can be megabytes
+_LONG_PART = 200  # characters; such parts hold passages of their own, however a reader joins them
 _SMALL = 400  # characters; a version of this length may be a passage only as a whole
 
 
@@ -73,7 +74,10 @@ def _artifacts(task: Task, pieces: Iterable[Row]) -> Produced:
     for number, history in histories.items():
         _join_if_grown(history)
         if number in ids:  # Else it came after the task was read, and the task is queued again.
-            versions += [Version(ids[number], fragments, fragments is not history[-1]) for fragments in history]
+            for fragments in history:
+                in_bits = sum(len(fragment.text) for fragment in fragments) < _LONG_PART * len(fragments)
+                readings = _readings(fragments) if in_bits else [fragments]
+                versions += [Version(ids[number], reading, fragments is not history[-1]) for reading in readings]
     return Produced(versions, step)
 
 
@@ -101,9 +105,9 @@ def _said(task: Task, messages: Iterable[Row]) -> Produced:
 
 
 def _readings(texts: list[Fragment]) -> Iterator[list[Fragment]]:
-    """Nothing tells whether a message goes on in the middle of a word, so both are tried."""
+    """A message or a part may go on in the middle of a word, and the SDK's helpers put a line break there even so."""
     yield texts
-    if any(a.text[-1].isalnum() and b.text[0].isalnum() for a, b in pairwise(texts)):
+    if any(a[-1].isalnum() and b[0].isalnum() for a, b in pairwise(text for text, _, _ in texts if text)):
         yield [fragment._replace(text=fragment.text + "\n") for fragment in texts]
 
 
