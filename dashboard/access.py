@@ -1,4 +1,4 @@
-"""The door of every page and of the live socket."""
+"""Checks the sign-in and the role before a page or the live socket is served."""
 
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -14,9 +14,11 @@ from django.http.request import split_domain_port, validate_host
 from django.utils.cache import add_never_cache_headers
 from django.utils.functional import SimpleLazyObject
 
-from dashboard.views import problem
-from tasks.api.identity import Request, identify, public, shortfall, token_in
-from tasks.store.accounts.access import ROLES, Principal
+from dashboard.responses import problem
+from tasks.api.identity import Request, identify, public, token_in
+from tasks.db.threads import in_thread
+from tasks.rules.access import ROLES, Principal
+from tasks.rules.refusals import FORBIDDEN, Refused
 
 __all__ = ["Request", "base_url", "public", "requires", "socket_principal"]
 
@@ -24,7 +26,7 @@ View: TypeAlias = Callable[..., Any]
 
 
 def requires(role: str, *, every_agent: bool = False) -> Callable[[View], View]:
-    """Admit only this role and those above it, and set `request.principal`.
+    """Admit only this role and those above it, set `request.principal`, and show any refusal that the view raises.
 
     `every_agent` also turns away whoever is limited to some agents: use it for what affects or reveals them all.
     """
@@ -36,22 +38,25 @@ def requires(role: str, *, every_agent: bool = False) -> Callable[[View], View]:
         if principal is None:
             return _ask_to_sign_in(request)
         request.principal = principal
-        if not (cause := shortfall(principal, role, every_agent)):
-            return None
-        if token_in(request) is not None:
-            return JsonResponse({"error": cause}, status=403)
-        return problem(request, 403, "You may not do this", cause)
+        try:
+            principal.require(role, every_agent)
+        except Refused as error:
+            return _refusal(request, error)
+        return None
 
     def decorate(view: View) -> View:
         def guarded(request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
-            return _private(refusal(request) or view(request, *args, **kwargs))
+            try:
+                return _private(refusal(request) or view(request, *args, **kwargs))
+            except Refused as error:
+                return _private(_refusal(request, error))
 
         async def guarded_async(request: Request, *args: Any, **kwargs: Any) -> HttpResponse:
             return _private(await sync_to_async(refusal)(request) or await view(request, *args, **kwargs))
 
-        door: Any = wraps(view)(guarded_async if iscoroutinefunction(view) else guarded)
-        door.required_role, door.every_agent = role, every_agent
-        return door
+        wrapper: Any = wraps(view)(guarded_async if iscoroutinefunction(view) else guarded)
+        wrapper.required_role, wrapper.every_agent = role, every_agent
+        return wrapper
 
     return decorate
 
@@ -59,6 +64,13 @@ def requires(role: str, *, every_agent: bool = False) -> Callable[[View], View]:
 def base_url(request: HttpRequest) -> str:
     """The dashboard's address, for links that leave it."""
     return (settings.PUBLIC_URL or request.build_absolute_uri("/")).rstrip("/")
+
+
+def _refusal(request: HttpRequest, error: Refused) -> HttpResponse:
+    if error.status == FORBIDDEN and token_in(request) is not None:
+        return JsonResponse({"error": str(error)}, status=error.status)
+    title = "You may not do this" if error.status == FORBIDDEN else "Nothing was changed"
+    return problem(request, error.status, title, str(error))
 
 
 def _private(response: HttpResponse) -> HttpResponse:
@@ -79,8 +91,6 @@ def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
 
 async def socket_principal(scope: Mapping[str, Any]) -> Principal | None:
     """The viewer behind a WebSocket handshake, or None: not signed in, or opened by another site's page."""
-    from tasks.store.base.threads import in_thread
-
     headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
     request = HttpRequest()
     request.META["HTTP_AUTHORIZATION"] = headers.get("authorization", "")

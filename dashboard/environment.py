@@ -115,7 +115,7 @@ def database(folder: Path) -> dict[str, Any]:
         pool = {"min_size": 2, "max_size": number("DATABASE_POOL", 20, least=10), "timeout": 5}
         pool["reconnect_timeout"] = 2  # Then the next query tries afresh, where the pool would back off for minutes.
         options = {"connect_timeout": 5, "application_name": "taskwake", **config.get("OPTIONS", {}), "pool": pool}
-        return {**config, "ENGINE": "tasks.store.postgresql", "OPTIONS": options}
+        return {**config, "ENGINE": "tasks.db.postgresql", "OPTIONS": options}
     if config.get("NAME") == ":memory:":
         raise BadSetting("TASKWAKE_DATABASE_URL must name a file: sqlite:////path/to/taskwake.sqlite3")
     return {

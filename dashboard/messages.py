@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tasks.store.reading.detail import LONGEST_TEXT
+from tasks.queries.detail import LONGEST_TEXT
 
 MOST_PARTS = 10
 

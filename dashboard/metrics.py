@@ -8,17 +8,19 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from dashboard.relay import relay
-from tasks import jobs
 from tasks.models.outbox import Result
+from tasks.queries import gauges
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
-from tasks.store.reading import gauges
 
 _OUTCOMES = ("pending", "honored", "not_honored", "too_late")
 
 
 def exposition() -> bytes:
     return generate_latest(REGISTRY) + generate_latest(_Readings())
+
+
+job_failures: dict[str, int] = {}  # for each job that this process runs
 
 
 class _Readings(Collector):
@@ -33,7 +35,7 @@ class _Readings(Collector):
         yield from _backlog("derive_backlog", "Commits whose warnings and checks are not derived", gauges.underived())
 
         failures = CounterMetricFamily("taskwake_job_failures", "Restarts of this process's jobs.", labels=["name"])
-        for name, count in list(jobs.failures.items()):
+        for name, count in list(job_failures.items()):
             failures.add_metric([name], count)
         yield failures
         if settings.REDIS_URL:

@@ -10,9 +10,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from dashboard.metrics import exposition
 from dashboard.relay import relay
-from tasks.api.identity import identify, public, shortfall
-from tasks.store.base import schema
-from tasks.store.base.threads import in_thread
+from tasks.api.identity import identify, public
+from tasks.db import schema
+from tasks.db.threads import in_thread
+from tasks.rules.refusals import Refused
 
 _PATIENCE = 3  # seconds
 
@@ -41,9 +42,10 @@ def metrics(request: HttpRequest) -> HttpResponse:
         if not (principal := identify(request)):
             text = "Send a viewer's token as 'Authorization: Bearer TOKEN'."
             return JsonResponse({"error": text}, status=401, headers={"WWW-Authenticate": "Bearer"})
-        if lack := shortfall(principal, "viewer", every_agent=True):
-            return JsonResponse({"error": lack}, status=403)
+        principal.require("viewer", every_agent=True)
         return HttpResponse(exposition(), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    except Refused as error:
+        return JsonResponse({"error": str(error)}, status=error.status)
     except db.Error:
         return JsonResponse({"error": "The database is not available."}, status=503)
 

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from django.urls import resolve, reverse
 
-from tasks.api.identity import shortfall
-from tasks.store.accounts.access import Principal
+from tasks.rules.access import Principal
 
 
 class Entry(NamedTuple):
@@ -59,7 +58,7 @@ def links(principal: Principal, path: str) -> dict[str, list[Link]]:
 def _admits(url: str, principal: Principal) -> bool:
     """Asks the view itself, so that no entry leads to a refusal."""
     view = _view(url)
-    return not shortfall(principal, view.required_role, view.every_agent)
+    return principal.can(view.required_role, view.every_agent)
 
 
 @cache

@@ -11,8 +11,8 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 
 from tasks.models.access import Person
-from tasks.store.accounts import people
-from tasks.store.accounts.access import digest
+from tasks.services import people
+from tasks.services.tokens import digest
 
 TIMEOUT = 10  # seconds
 logger = logging.getLogger(__name__)

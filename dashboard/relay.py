@@ -14,8 +14,8 @@ from channels.layers import get_channel_layer
 from django import db
 from django.conf import settings
 
-from tasks.store.base import bell, hints
-from tasks.store.base.threads import in_thread
+from tasks.db import hints, wakeup
+from tasks.db.threads import in_thread
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class Relay:
                 changed.clear()
                 await layer.group_send(_GROUP, message)
                 await asyncio.sleep(_GATHER)
-                await bell.wait(due, _HEARTBEAT)
+                await wakeup.wait(due, _HEARTBEAT)
         finally:
             stop_listening()
 

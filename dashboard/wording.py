@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
+from tasks.queries.tasks import TaskWarning
 from tasks.rules import events
 from tasks.rules.checks import CHECKS
 from tasks.rules.spend import parts
 from tasks.rules.task import SAID, Task
 from tasks.rules.units import SECOND, UNIT, Money
-from tasks.store.reading.queries import TaskWarning
 
 
 class Label(NamedTuple):

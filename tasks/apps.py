@@ -6,6 +6,6 @@ class TasksConfig(AppConfig):
     name = "tasks"
 
     def ready(self) -> None:
-        from tasks.store.base import text_index
+        from tasks.db import search_index
 
-        post_migrate.connect(text_index.install, sender=self)
+        post_migrate.connect(search_index.install, sender=self)

@@ -6,8 +6,8 @@ from urllib.parse import quote, unquote
 from django import forms
 
 from tasks.models.access import Grant
-from tasks.store.accounts import agents, people
-from tasks.store.accounts.access import Principal
+from tasks.rules.access import Principal
+from tasks.services import agents, people
 
 ROLES = {
     "viewer": "Viewer: reads tasks, their content and their spend",

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from tasks.models.agents import Agent
-from tasks.store.accounts import agents, credentials
+from tasks.services import agents, credentials
 
 _KINDS = {"none": "None", "bearer": "Bearer token", "key": "API key", "oauth": "OAuth client credentials"}
 _MORE = (

@@ -13,9 +13,9 @@ from dashboard.access import socket_principal
 from dashboard.live.feed import CHECK_EVERY, Feed, hub
 from dashboard.live.view import VIEWS, LiveView
 from tasks import clock
-from tasks.store.accounts.access import Principal
-from tasks.store.accounts.revocation import until_revoked
-from tasks.store.base.threads import in_thread
+from tasks.db.threads import in_thread
+from tasks.rules.access import Principal
+from tasks.services.revocation import until_revoked
 
 SIGNED_OUT = 4401
 

@@ -12,9 +12,9 @@ from django.db import Error as DatabaseError
 from django.http import Http404
 
 from dashboard.live.view import LiveView, Rendering
-from tasks.store.accounts.access import Principal
-from tasks.store.base.threads import in_thread
-from tasks.store.recording.writer import writer
+from tasks.db.threads import in_thread
+from tasks.eventlog.writer import writer
+from tasks.rules.access import Principal
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from dashboard.live.feed import hub
-from tasks.store.base import hints
+from tasks.db import hints
 
 
 async def run() -> None:

@@ -12,8 +12,8 @@ from django.utils.safestring import SafeString
 
 from dashboard.access import Request
 from tasks import clock
-from tasks.store.accounts.access import Principal
-from tasks.store.deriving import derive
+from tasks.derived import derive
+from tasks.rules.access import Principal
 
 VIEWS: dict[str, "LiveView"] = {}
 

@@ -18,10 +18,10 @@ from twisted.internet.error import CannotListenError
 
 from dashboard import roles as role
 from dashboard.asgi import application_for
+from dashboard.server import jobs
 from dashboard.server.http import Factory, Request
 from dashboard.server.sockets import RESTARTING, Inbox, Socket
-from tasks import jobs
-from tasks.store.recording.writer import writer
+from tasks.eventlog.writer import writer
 
 log = logging.getLogger("dashboard.server")
 reactor: Any = installed_reactor
@@ -76,7 +76,7 @@ class Server(Daphne):
         on_ready(f"http://{local}:{self.port.getHost().port}")
         connection.close()  # This thread now belongs to the event loop.
         gc.freeze()  # or each full collection would walk every imported module again
-        self.jobs = [twisted_loop.create_task(jobs.supervise(path)) for path in role.jobs_of(roles)]
+        self.jobs = [twisted_loop.create_task(jobs.supervise(*job)) for job in jobs.for_roles(roles).items()]
 
     def create_application(self, protocol: Request | Socket, scope: dict[str, Any]) -> asyncio.Queue[dict[str, Any]]:
         inbox: asyncio.Queue[dict[str, Any]]

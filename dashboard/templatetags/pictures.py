@@ -14,10 +14,11 @@ from dashboard.drawing.timeline import timeline
 from dashboard.views.lineage.asked import Asked
 from dashboard.views.lineage.picture import compact
 from tasks import clock
+from tasks.queries import neighbourhood
+from tasks.queries import timeline as history
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Scope
 from tasks.rules.task import Task
-from tasks.store.reading import neighbourhood
-from tasks.store.reading import timeline as history
-from tasks.store.reading.queries import Scope, TaskView
 
 MOST_READ = 500  # other tasks for a picture, on each side: the page is drawn again at each change
 

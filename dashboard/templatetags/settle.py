@@ -8,10 +8,10 @@ from dashboard.links import about
 from dashboard.templatetags.taskwake import badge
 from dashboard.views.settle.words import POLICIES, SAFETY, STANDINGS, USES
 from dashboard.wording import Label
+from tasks.queries.safety import Answer
 from tasks.rules.policy import ERASED
 from tasks.rules.task import Decided, Task
-from tasks.store.reading.safety import Answer
-from tasks.store.settling import policies
+from tasks.services import policies
 
 register = template.Library()
 

@@ -5,8 +5,8 @@ from typing import Any
 from django import template
 
 from dashboard.views.spend import words
-from tasks.store.reading import spending
-from tasks.store.reading.queries import TaskView
+from tasks.queries import spending
+from tasks.queries.tasks import TaskView
 
 register = template.Library()
 

@@ -12,9 +12,9 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard import links, messages, navigation, wording
+from tasks.queries.tasks import TaskWarning
 from tasks.rules.task import Task
 from tasks.rules.units import ALWAYS, Money, Time, money_text, to_datetime, to_time
-from tasks.store.reading.queries import TaskWarning
 
 register = template.Library()
 

@@ -17,11 +17,11 @@ from dashboard.snippets import lines_to_paste
 from dashboard.views import downloads
 from dashboard.wording import SOURCES
 from tasks import clock
+from tasks.eventlog import health
 from tasks.models.agents import Agent
+from tasks.rules.access import Principal
 from tasks.rules.units import SECOND
-from tasks.store.accounts import access, agents, audit, credentials, health
-from tasks.store.accounts.access import Principal
-from tasks.store.outgoing import outbox, watching
+from tasks.services import agents, audit, cancels, credentials, tokens, tracking
 
 WATCH_STALE_AFTER = 30 * SECOND
 CLOCK_TOLERANCE = 5 * SECOND
@@ -38,7 +38,7 @@ def _named(params: QueryDict, principal: Principal) -> Agent:
 
 
 def _row(agent: Agent, notes: health.Health) -> dict[str, Any]:
-    watch = watching.watch_status(agent.name) if agent.watch else None
+    watch = tracking.watch_status(agent.name) if agent.watch else None
     return {
         "agent": agent,
         "query": urlencode({"agent": agent.name}),
@@ -64,7 +64,7 @@ def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "agent": agent,
         "row": _row(agent, health.of([agent])[agent.pk]),
         "credentials": credentials.describe(agent.credentials),
-        "followed": watching.followed(agent.name),
+        "followed": tracking.followed(agent.name),
         "watch": set(),
     }
 
@@ -106,7 +106,7 @@ def add(request: Request) -> HttpResponse:
         else:
             try:
                 with transaction.atomic():
-                    agent, token = access.register_agent(name, **form.changes())
+                    agent, token = tokens.register_agent(name, **form.changes())
                     audit.log(request.principal, "agent.add", name, agents.differences(None, agent))
             except ValueError as error:
                 form.add_error(None, str(error))
@@ -141,7 +141,7 @@ def edit(request: Request) -> HttpResponse:
 @require_POST
 def new_token(request: Request) -> HttpResponse:
     agent = _named(request.GET, request.principal)
-    token = access.create_token(agent.name, "ingest", [agent.name])
+    token = tokens.create_token(agent.name, "ingest", [agent.name])
     audit.log(request.principal, "token.add", agent.name, {"role": "ingest", "agents": [agent.name]})
     return _setup(request, agent, token)
 
@@ -162,8 +162,8 @@ def diagnose(request: Request) -> HttpResponse:
 def follow(request: Request) -> HttpResponse:
     agent, task_id = _named(request.GET, request.principal), request.POST.get("task", "").strip()
     try:
-        watching.follow(agent.name, task_id)
-    except (ValueError, outbox.NoAgentUrl) as error:
+        tracking.follow(agent.name, task_id)
+    except (ValueError, cancels.NoAgentUrl) as error:
         messages.error(request, str(error))
     else:
         audit.log(request.principal, "task.follow", f"{agent.name}/{task_id}")
@@ -175,7 +175,7 @@ def follow(request: Request) -> HttpResponse:
 def unfollow(request: Request) -> HttpResponse:
     agent, task_id = _named(request.GET, request.principal), request.GET.get("task", "")
     if agents.storable(task_id):
-        watching.unfollow(agent.name, task_id)
+        tracking.unfollow(agent.name, task_id)
         audit.log(request.principal, "task.unfollow", f"{agent.name}/{task_id}")
     return redirect(_url("agent", agent))
 

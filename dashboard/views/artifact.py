@@ -13,13 +13,13 @@ from django.views.decorators.http import require_safe
 
 from dashboard import preview
 from dashboard.access import Request, requires
-from dashboard.views import asked_task, problem, whole_number
+from dashboard.responses import asked_task, problem, whole_number
 from tasks.api.spreadsheet import Download
+from tasks.queries import content
+from tasks.queries.tasks import TaskView
 from tasks.rules.artifacts import status
 from tasks.rules.policy import uses
 from tasks.rules.task import Output
-from tasks.store.reading import content
-from tasks.store.reading.queries import TaskView
 
 INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
 

@@ -9,9 +9,9 @@ from django.http import HttpResponse
 
 from dashboard.access import Request
 from dashboard.forms.reason import ReasonForm
-from dashboard.views import problem
-from tasks.store.deriving import derive
-from tasks.store.settling.decisions import Refused
+from dashboard.responses import problem
+from tasks.derived import derive
+from tasks.rules.refusals import Refused
 
 
 class ConfirmForm(ReasonForm):

@@ -10,10 +10,10 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
-from dashboard.views import problem
+from dashboard.responses import problem
 from tasks.api.spreadsheet import Download, csv_response
+from tasks.rules.access import Principal
 from tasks.rules.units import Time, rfc3339
-from tasks.store.accounts.access import Principal
 
 Rows = Iterable[Sequence[object]]
 

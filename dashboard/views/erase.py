@@ -7,8 +7,8 @@ from django.urls import path
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.links import task_url
-from dashboard.views import asked_task, done, form_view
-from tasks.store.keeping import erasure
+from dashboard.responses import asked_task, done, form_view
+from tasks.services import erasure
 
 
 @requires("admin")

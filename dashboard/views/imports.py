@@ -11,9 +11,9 @@ from django.shortcuts import render
 from django.urls import path
 
 from dashboard.access import Request, requires
-from dashboard.views import form_view
-from tasks.store.accounts import agents, audit
-from tasks.store.keeping.imports import BLOCK, Imported, import_file
+from dashboard.responses import form_view
+from tasks.services import agents, audit
+from tasks.services.imports import BLOCK, Imported, import_file
 from tasks.wire.text import clean
 
 MOST_MESSAGES = 100  # for one file

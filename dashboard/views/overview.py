@@ -10,21 +10,22 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
-from dashboard import listing, wording
+from dashboard import wording
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import problem
+from dashboard.responses import problem
+from dashboard.views import listing
 from tasks.api.spreadsheet import Download, csv_response
+from tasks.derived import derive
+from tasks.queries import burn, search
+from tasks.queries.attention import needing_attention
+from tasks.queries.search import Filters
+from tasks.queries.tasks import visible
+from tasks.rules.access import Principal, Scope
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
 from tasks.rules.units import rfc3339
-from tasks.store.accounts import agents
-from tasks.store.accounts.access import Principal
-from tasks.store.deriving import derive
-from tasks.store.reading import burn, search
-from tasks.store.reading.attention import needing_attention
-from tasks.store.reading.queries import Scope, visible
-from tasks.store.reading.search import Filters
+from tasks.services import agents
 
 ALWAYS_COUNTED = ("working", "completed", "canceled", "failed")
 PERIODS = {"15m": "15 minutes", "1h": "hour", "24h": "24 hours", "7d": "7 days", "30d": "30 days"}

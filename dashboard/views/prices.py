@@ -14,10 +14,10 @@ from django.views.decorators.http import require_POST, require_safe
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from tasks import clock
+from tasks.eventlog.pricing import PriceList
+from tasks.rules.access import Principal
 from tasks.rules.units import money_text
-from tasks.store.accounts.access import Principal
-from tasks.store.prices import repricing
-from tasks.store.prices.pricing import PriceList
+from tasks.services import prices as price_service
 from tasks.wire.text import clean
 
 MOST_UNPRICED = 100
@@ -41,11 +41,11 @@ class _Read(forms.CharField):
 
 def _rate(label: str, required: bool = True) -> _Read:
     attributes = {"inputmode": "decimal"} if required else {"inputmode": "decimal", "placeholder": "as input"}
-    return _Read(repricing.read_rate, label=label, required=required, widget=forms.TextInput(attributes))
+    return _Read(price_service.read_rate, label=label, required=required, widget=forms.TextInput(attributes))
 
 
 class PriceForm(forms.Form):
-    model = _Read(repricing.read_model, label="Model")
+    model = _Read(price_service.read_model, label="Model")
     input = _rate("Input")
     output = _rate("Output")
     cache_read = _rate("Cache read", required=False)
@@ -53,7 +53,7 @@ class PriceForm(forms.Form):
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    unpriced = repricing.unpriced(principal.agents, MOST_UNPRICED + 1)
+    unpriced = price_service.unpriced(principal.agents, MOST_UNPRICED + 1)
     return {"unpriced": unpriced[:MOST_UNPRICED], "more": len(unpriced) > MOST_UNPRICED, "watch": set()}
 
 
@@ -64,7 +64,7 @@ UNPRICED = LiveView("prices", _load, ["prices/unpriced.html"])
 @require_safe
 def prices(request: Request) -> HttpResponse:
     model = clean(request.GET.get("model", "")).strip()[:512]
-    own = next((_shown(row) for row in repricing.own_prices() if row.model == model.lower()), {})
+    own = next((_shown(row) for row in price_service.own_prices() if row.model == model.lower()), {})
     return _page(request, PriceForm(initial={"model": model, **own}), model)
 
 
@@ -74,7 +74,7 @@ def set_price(request: Request) -> HttpResponse:
     form = PriceForm(request.POST)
     if not form.is_valid():
         return _page(request, form, status=400)
-    tasks = repricing.set_price(request.principal, **form.cleaned_data)
+    tasks = price_service.set_price(request.principal, **form.cleaned_data)
     priced = f"Priced the tokens of {tasks:,} task{pluralize(tasks)}." if tasks else "No earlier tokens needed it."
     messages.success(request, f"Set the price of {form.cleaned_data['model']}. {priced}")
     return redirect("prices")
@@ -84,7 +84,7 @@ def set_price(request: Request) -> HttpResponse:
 @require_POST
 def remove_price(request: Request) -> HttpResponse:
     model = clean(request.POST.get("model", ""))
-    if repricing.remove_price(request.principal, model):
+    if price_service.remove_price(request.principal, model):
         messages.success(request, f"Removed your price for {model}. Past charges keep it.")
     return redirect("prices")
 
@@ -92,7 +92,7 @@ def remove_price(request: Request) -> HttpResponse:
 def _page(request: Request, form: PriceForm, model: str = "", status: int = 200) -> HttpResponse:
     context = {
         "form": form,
-        "own": [{**_shown(row), "model": row.model, "set_at": row.set_at} for row in repricing.own_prices()],
+        "own": [{**_shown(row), "model": row.model, "set_at": row.set_at} for row in price_service.own_prices()],
         "asked": model,
     }
     if model and (price := PriceList().find(model, clock.now())):

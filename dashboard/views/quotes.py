@@ -11,18 +11,17 @@ from dashboard import wording
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.links import about, task_url
-from dashboard.views import asked_task, finished, form_view, problem
+from dashboard.responses import asked_task, finished, form_view, problem
+from tasks.derived import derive
+from tasks.queries import detail, excerpts, graph, scoped, timeline
+from tasks.queries.tasks import TaskView, get_task
+from tasks.rules.access import Principal
 from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge
 from tasks.rules.passages import DISMISS
+from tasks.rules.refusals import Refused
 from tasks.rules.task import Task
-from tasks.store.accounts.access import Principal
-from tasks.store.deriving import derive, graph
-from tasks.store.passages import excerpts
-from tasks.store.reading import detail, scoped, timeline
-from tasks.store.reading.queries import TaskView, get_task
-from tasks.store.settling import dismissals
-from tasks.store.settling.decisions import Refused
+from tasks.services import dismissals
 
 MOST_DISMISSED = 50
 LONGEST_LIVE = 200_000  # bytes of text that a live page compares, since it does so again at each change

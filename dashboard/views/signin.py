@@ -16,9 +16,9 @@ from dashboard.access import Request, base_url, public, requires
 from tasks import clock
 from tasks.api.identity import identify
 from tasks.models.access import Person
+from tasks.rules.access import Principal
 from tasks.rules.units import SECOND
-from tasks.store.accounts import audit, people, throttle
-from tasks.store.accounts.access import Principal
+from tasks.services import audit, people, throttle
 
 STRANGER = Principal("not signed in", "ask", frozenset())
 LINK_PROVES_FOR = 15 * 60 * SECOND  # so long after a link, a forgotten password can be replaced

@@ -18,7 +18,7 @@ from tasks.agents.http import Origin
 from tasks.agents.over_http import OverHttp
 from tasks.agents.signin import Signer
 from tasks.models.agents import Agent
-from tasks.store.accounts.credentials import Unreadable, decrypt
+from tasks.services.credentials import Unreadable, decrypt
 
 CALL_SECONDS = 15
 _CARD_KEPT_SECONDS = 300

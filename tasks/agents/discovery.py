@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from tasks.agents import pace
 from tasks.agents.answers import Listed, Page
 from tasks.agents.failures import CallFailed, Unsupported
-from tasks.store.base import bell
-from tasks.store.base.threads import in_thread
-from tasks.store.outgoing import watching
+from tasks.db import wakeup
+from tasks.db.threads import in_thread
+from tasks.services import tracking
 
 if TYPE_CHECKING:
     from tasks.agents.watch import AgentWatch
@@ -62,7 +62,7 @@ class Discovery:
             except CallFailed:
                 pass  # The rounds report it, and ask for a sweep once the agent is back.
             await asyncio.sleep(10 * listing)
-            await bell.wait(self._missed, max(_SWEEP_SECONDS, 100 * listing))
+            await wakeup.wait(self._missed, max(_SWEEP_SECONDS, 100 * listing))
 
     async def _round(self) -> None:
         before, new, total = self._seen, 0, 0
@@ -90,7 +90,7 @@ class Discovery:
 
     async def _not_ended(self, tasks: list[Listed]) -> list[Listed]:
         agent = self._watch.client.agent.pk
-        ids = await in_thread(watching.not_ended, agent, [listed.id for listed in tasks]) if tasks else set()
+        ids = await in_thread(tracking.not_ended, agent, [listed.id for listed in tasks]) if tasks else set()
         return [listed for listed in tasks if listed.id in ids]
 
     async def _pages(self, first_size: int, most: int) -> AsyncIterator[tuple[Page, float]]:

@@ -8,14 +8,15 @@ from tasks.agents import intake, pace, subscription
 from tasks.agents.failures import CallFailed, NoAnswer, NotFound, TooLarge, Unreachable
 from tasks.agents.stopping import stop
 from tasks.clock import now
+from tasks.db import wakeup
+from tasks.db.threads import in_thread
+from tasks.eventlog import health
+from tasks.rules import lifecycle
 from tasks.rules.events import POLL, REPORTER, STREAM, TERMINAL
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
-from tasks.store.accounts import health
-from tasks.store.base import bell
-from tasks.store.base.threads import in_thread
-from tasks.store.outgoing import watching
-from tasks.store.outgoing.watching import Look, Want
+from tasks.services import tracking
+from tasks.services.tracking import Look, Want
 
 if TYPE_CHECKING:
     from tasks.agents.watch import AgentWatch
@@ -67,7 +68,7 @@ class Follower:
         task = await self._known()
         if task and task.ended_at is not None and not self._urgent:
             return
-        if task and watching.is_stopped(task) and self._want is None and not await self._listed_as_ended():
+        if task and lifecycle.is_stopped(task) and self._want is None and not await self._listed_as_ended():
             return
         if task and task.ended_at is None and STREAM in task.sources and task.stream_closed_at is None:
             await subscription.record_closed(self._agent, self.id)  # Its last owner did not live to say so.
@@ -141,7 +142,7 @@ class Follower:
 
     async def _wait_until_due(self) -> None:
         while not (self._urgent or self._leaving) and (left := self._due() - now()) > 0:
-            await bell.wait(self._woken, left / SECOND)
+            await wakeup.wait(self._woken, left / SECOND)
         if self.stream and self.stream.done():
             stream, self.stream = self.stream, None
             stream.result()
@@ -187,4 +188,4 @@ class Follower:
         self._woken.set()
 
     async def _known(self) -> Task | None:
-        return await in_thread(watching.known, self._agent.pk, self.id)
+        return await in_thread(tracking.known, self._agent.pk, self.id)

@@ -8,14 +8,14 @@ from django.conf import settings
 
 from tasks.agents.failures import NoAnswer
 from tasks.clock import now
+from tasks.db.threads import in_thread
+from tasks.eventlog import health
+from tasks.eventlog.record import Batch
+from tasks.eventlog.writer import writer
 from tasks.models.agents import Agent
 from tasks.rules.events import CLIENT, PUSH, REPORTER, STREAM, TERMINAL, Event, Snapshot, Status
 from tasks.rules.task import Task
-from tasks.store.accounts import health
-from tasks.store.base.threads import in_thread
-from tasks.store.outgoing import watching
-from tasks.store.recording.record import Batch
-from tasks.store.recording.writer import writer
+from tasks.services import tracking
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.events import read_event
 
@@ -82,7 +82,7 @@ async def hold_an_end(agent: Agent, snapshot: Batch, streamed: bool) -> None:
     if state_in(snapshot.events) in TERMINAL:
         deadline, task_id = time.monotonic() + HOLD_SECONDS, snapshot.events[0].task_id or ""
         while (left := deadline - time.monotonic()) > 0:
-            if not is_fed(await in_thread(watching.known, agent.pk, task_id), streamed):
+            if not is_fed(await in_thread(tracking.known, agent.pk, task_id), streamed):
                 break
             await asyncio.sleep(min(_HOLD_STEP, left))
 

@@ -12,11 +12,11 @@ from django.db import Error as DatabaseError
 from tasks.agents import sdk
 from tasks.agents.sending import is_reachable, send_cancel, send_message
 from tasks.agents.stopping import stop
+from tasks.db import leases, wakeup
+from tasks.db.threads import in_thread
 from tasks.models.outbox import CANCEL, Result
-from tasks.store.base import bell, leases
-from tasks.store.base.threads import in_thread
-from tasks.store.outgoing import dispatch, messages, outbox
-from tasks.store.outgoing.dispatch import Claim
+from tasks.services import cancels, dispatch, messages
+from tasks.services.dispatch import Claim
 
 if TYPE_CHECKING:
     from tasks.agents.client import Client
@@ -31,12 +31,12 @@ _BREATH_SECONDS = 0.02  # lets the places that come free be filled several at a 
 async def run() -> None:
     sender = _Sender()
     try:
-        with outbox.bell.listen() as rung:
+        with cancels.wakeup.listen() as woken:
             while True:
-                await sender.start_what_is_due(rung)
+                await sender.start_what_is_due(woken)
                 await _conclude_messages()
                 await asyncio.sleep(_BREATH_SECONDS)
-                await bell.wait(rung, _LOOK_SECONDS)
+                await wakeup.wait(woken, _LOOK_SECONDS)
     finally:
         await sender.rest()
 
@@ -48,7 +48,7 @@ class _Sender:
         self._in_flight: dict[asyncio.Task[None], int] = {}  # and to which agent
         self._clients: dict[object, Client] = {}
 
-    async def start_what_is_due(self, rung: asyncio.Event) -> None:
+    async def start_what_is_due(self, woken: asyncio.Event) -> None:
         for task in [task for task in self._in_flight if task.done()]:
             del self._in_flight[task]
             task.result()
@@ -64,7 +64,7 @@ class _Sender:
             if (address := sdk.address(claim.agent)) not in self._clients:
                 self._clients[address] = new_client(claim.agent)
             task = asyncio.create_task(_send(claim, self._clients[address]))
-            task.add_done_callback(lambda _: rung.set())
+            task.add_done_callback(lambda _: woken.set())
             self._in_flight[task] = claim.agent.pk
 
     async def rest(self) -> None:

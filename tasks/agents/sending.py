@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from tasks.agents import intake
 from tasks.agents.failures import CallFailed, NoAnswer, NotFound, Refused, Unreachable, quoted
+from tasks.db.threads import in_thread
+from tasks.eventlog.record import Batch
 from tasks.models.outbox import Result
 from tasks.rules.events import POLL, REPLY, TERMINAL, Message
-from tasks.store.base.threads import in_thread
-from tasks.store.outgoing import dispatch, messages
-from tasks.store.outgoing.dispatch import Claim
-from tasks.store.recording.record import Batch
+from tasks.services import dispatch, messages
+from tasks.services.dispatch import Claim
 
 if TYPE_CHECKING:
     from tasks.agents.client import Client

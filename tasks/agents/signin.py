@@ -10,7 +10,7 @@ import msgspec
 
 from tasks.agents.failures import Denied, NoAnswer, Unreachable
 from tasks.agents.http import Origin
-from tasks.store.accounts.credentials import ApiKey, Bearer, Credentials, OAuthClient
+from tasks.services.credentials import ApiKey, Bearer, Credentials, OAuthClient
 
 _TOKEN_SECONDS = 10
 

@@ -12,11 +12,11 @@ from django.conf import settings
 from tasks.agents import intake
 from tasks.agents.failures import CallFailed, NoAnswer, TooLarge
 from tasks.clock import now
+from tasks.eventlog import health
+from tasks.eventlog.record import Batch
 from tasks.models.agents import Agent
 from tasks.rate import rates
 from tasks.rules.events import STREAM, TERMINAL
-from tasks.store.accounts import health
-from tasks.store.recording.record import Batch
 from tasks.wire.events import read_event
 
 if TYPE_CHECKING:

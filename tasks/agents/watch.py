@@ -12,7 +12,7 @@ from tasks.agents.follower import Follower
 from tasks.agents.stopping import stop
 from tasks.clock import now
 from tasks.models.outbox import Watch
-from tasks.store.outgoing.watching import MOST_TASKS, Look, Want
+from tasks.services.tracking import MOST_TASKS, Look, Want
 
 if TYPE_CHECKING:
     from tasks.agents.client import Client

@@ -8,11 +8,11 @@ from django.db import Error as DatabaseError
 
 from tasks.agents import sdk
 from tasks.agents.watch import AgentWatch
+from tasks.db import leases, wakeup
+from tasks.db.threads import in_thread
 from tasks.models.agents import Agent
 from tasks.models.outbox import Watch
-from tasks.store.base import bell, leases
-from tasks.store.base.threads import in_thread
-from tasks.store.outgoing import watching
+from tasks.services import tracking
 
 _LOOK_SECONDS = 0.7
 _BREATH_SECONDS = 0.1
@@ -22,11 +22,11 @@ _STATUS_SECONDS = 10
 async def run() -> None:
     watcher = _Watcher()
     try:
-        with watching.bell.listen() as rung:
+        with tracking.wakeup.listen() as woken:
             while True:
                 await watcher.take_stock()
                 await asyncio.sleep(_BREATH_SECONDS)
-                await bell.wait(rung, _LOOK_SECONDS)
+                await wakeup.wait(woken, _LOOK_SECONDS)
     finally:
         await watcher.close()
 
@@ -42,11 +42,11 @@ class _Watcher:
 
     async def take_stock(self) -> None:
         await self._store_notes()
-        agents = await in_thread(watching.callable_agents)
+        agents = await in_thread(tracking.callable_agents)
         if not agents and not self._sought:
             return
         new_client = await sdk.client_class()  # Also before there is work, so that a first cancel need not wait.
-        wants = await in_thread(watching.wanted, agents)
+        wants = await in_thread(tracking.wanted, agents)
         busy = {pk for pk, watch in self._watches.items() if watch.followers}
         mine = await self._lease([agent for agent in agents if agent.watch or agent.pk in wants or agent.pk in busy])
         for pk, watch in list(self._watches.items()):
@@ -71,7 +71,7 @@ class _Watcher:
         return {agent.pk: agent for name, agent in names.items() if name in self._held}
 
     async def _store_notes(self) -> None:
-        looks: list[watching.Look] = []
+        looks: list[tracking.Look] = []
         statuses = []
         for watch in self._watches.values():
             looks += watch.looks.values()
@@ -79,7 +79,7 @@ class _Watcher:
             if watch.client.agent.watch and self._is_news(status := watch.status()):
                 statuses.append(status)
         if looks or statuses:
-            await in_thread(watching.note, looks, statuses)
+            await in_thread(tracking.note, looks, statuses)
 
     def _is_news(self, status: Watch) -> bool:
         gist = (status.problem, status.tasks, status.streams)

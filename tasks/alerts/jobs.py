@@ -4,12 +4,12 @@ import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
 
-from tasks.alerts import sending
+from tasks.alerts import incidents, sending
+from tasks.db import leases
+from tasks.db.threads import in_thread
+from tasks.db.wakeup import wait
 from tasks.models.alerts import Delivery
-from tasks.store.alerting import alerts, incidents
-from tasks.store.base import leases
-from tasks.store.base.bell import wait
-from tasks.store.base.threads import in_thread
+from tasks.services import alerts
 
 logger = logging.getLogger(__name__)
 
@@ -39,10 +39,10 @@ async def deliver() -> None:
         busy.discard(delivery.destination_id)
         freed.set()
 
-    with alerts.bell.listen() as rung:
+    with alerts.wakeup.listen() as woken:
         async with asyncio.TaskGroup() as tries:
             while True:
                 for delivery in await in_thread(alerts.claim, _AT_ONCE - len(busy), list(busy)):
                     busy.add(delivery.destination_id)
-                    tries.create_task(try_once(delivery, rung))
-                await wait(rung, 1.0)
+                    tries.create_task(try_once(delivery, woken))
+                await wait(woken, 1.0)

@@ -14,8 +14,7 @@ from django.urls import reverse
 from tasks.models.alerts import Alert, Delivery
 from tasks.rules.origins import origin_of
 from tasks.rules.units import rfc3339
-from tasks.store.accounts import credentials
-from tasks.store.alerting import alerts
+from tasks.services import alerts, credentials
 
 _TIMEOUT = 10.0
 

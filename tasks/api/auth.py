@@ -5,8 +5,8 @@ from ninja.errors import HttpError
 from ninja.security.http import HttpAuthBase
 from ninja.utils import check_csrf
 
-from tasks.api.identity import identify, shortfall, token_in
-from tasks.store.accounts.access import Principal
+from tasks.api.identity import identify, token_in
+from tasks.rules.access import Principal
 
 
 class Needs(HttpAuthBase):
@@ -24,8 +24,7 @@ class Needs(HttpAuthBase):
         if principal is None:
             text = "The token is unknown or was revoked." if by_token else "Send a token: Authorization: Bearer TOKEN."
             raise HttpError(401, text)
-        if cause := shortfall(principal, self.required_role, self.every_agent):
-            raise HttpError(403, cause)
+        principal.require(self.required_role, self.every_agent)
         if not by_token and check_csrf(request):
             raise HttpError(403, "A request that relies on a session needs its CSRF token.")
         request.principal = principal  # type: ignore[attr-defined]

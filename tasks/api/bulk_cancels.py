@@ -14,10 +14,11 @@ from tasks.api.errors import errors
 from tasks.api.identity import Request
 from tasks.api.reading import NO_SUCH_TASK
 from tasks.api.spreadsheet import csv_response
+from tasks.derived import derive
+from tasks.queries import bulk_cancels as bulk_cancel_queries
 from tasks.rules.targets import OUTCOMES
 from tasks.rules.units import rfc3339
-from tasks.store.deriving import derive
-from tasks.store.outgoing import bulk, targets
+from tasks.services import bulk_cancels
 from tasks.wire.text import clean
 
 router = Router(auth=Needs("viewer"), tags=["Cancels"])
@@ -31,7 +32,7 @@ class Named(Schema):
 
 
 class BulkRequest(Schema):
-    tasks: list[Named] = Field(min_length=1, max_length=bulk.MOST_TARGETS)
+    tasks: list[Named] = Field(min_length=1, max_length=bulk_cancels.MOST_TARGETS)
     reason: str = Field("", max_length=2000)
     key: str = Field("", max_length=100, description="A second call with the same key requests nothing more.")
 
@@ -61,16 +62,16 @@ def request_bulk_cancel(request: Request, wanted: BulkRequest) -> JsonResponse:
     """202 says that the requests are stored, not that any task has stopped. If one task is unknown, none is asked."""
     principal = request.principal
     names = [(clean(task.agent), clean(task.taskId)) for task in wanted.tasks]
-    pks = bulk.named(names, principal.agents)
+    pks = bulk_cancels.named(names, principal.agents)
     for place, name in enumerate(names):
         if name not in pks:
             raise HttpError(404, f"tasks.{place}: {NO_SUCH_TASK}")
     key = f"{principal.sender} {clean(wanted.key) or secrets.token_urlsafe()}"
     try:
-        stored = bulk.request(
+        stored = bulk_cancels.request(
             principal, key, dict.fromkeys(pks.values(), "selected"), wanted.reason, "Named in the API"
         )
-    except bulk.Refused as error:
+    except bulk_cancels.Refused as error:
         raise HttpError(409, str(error)) from None
     return JsonResponse(_document(_report(request, stored.pk)), status=202)
 
@@ -87,14 +88,14 @@ def get_bulk_cancel_as_csv(request: Request, id: int) -> HttpResponseBase:
     return csv_response(f"cancels-{id}.csv", COLUMNS, _rows(_report(request, id)))
 
 
-def _report(request: Request, pk: int) -> targets.Report:
+def _report(request: Request, pk: int) -> bulk_cancel_queries.Report:
     derive.catch_up()
-    if report := targets.report(pk, request.principal.agents):
+    if report := bulk_cancel_queries.report(pk, request.principal.agents):
         return report
     raise HttpError(404, "No such bulk cancel is known, or its agents are outside your access.")
 
 
-def _document(report: targets.Report) -> dict[str, Any]:
+def _document(report: bulk_cancel_queries.Report) -> dict[str, Any]:
     return {
         "id": report.bulk.pk,
         "page": reverse("bulk-cancel", args=[report.bulk.pk]),
@@ -107,8 +108,8 @@ def _document(report: targets.Report) -> dict[str, Any]:
     }
 
 
-def _rows(report: targets.Report) -> Iterator[tuple[object, ...]]:
-    for target, task, attempt in targets.details(report.targets):
+def _rows(report: bulk_cancel_queries.Report) -> Iterator[tuple[object, ...]]:
+    for target, task, attempt in bulk_cancel_queries.details(report.targets):
         ended_at = None if task.ended_at is None else rfc3339(task.ended_at)
         detail = attempt.detail if attempt else ""
         yield task.agent, task.id, target.role, target.outcome, task.state, target.overdue, ended_at, detail

@@ -11,10 +11,10 @@ from tasks.api.errors import errors
 from tasks.api.identity import Request
 from tasks.api.reading import NO_SUCH_TASK, task_named
 from tasks.models.outbox import Attempt
+from tasks.queries import tasks
 from tasks.rules.units import rfc3339
-from tasks.store.accounts import audit
-from tasks.store.outgoing import outbox
-from tasks.store.reading import queries
+from tasks.services import audit
+from tasks.services import cancels as cancel_service
 from tasks.wire.text import clean
 
 router = Router(auth=Needs("viewer"), tags=["Cancels"])
@@ -50,17 +50,23 @@ def request_cancel(request: Request, wanted: CancelRequest) -> Status[dict[str, 
 
     409: the task has ended. 422: its agent has no URL.
     """
-    view = queries.get_task(wanted.agent, wanted.taskId, request.principal.agents)
+    view = tasks.get_task(wanted.agent, wanted.taskId, request.principal.agents)
     if view is None:
         raise HttpError(404, NO_SUCH_TASK)
     task, reason = view.task, clean(wanted.reason)
     try:
         with transaction.atomic():
-            attempt = outbox.request_cancel(task.agent, task.id, request.principal.name, reason)
+            attempt = cancel_service.request_cancel(task.agent, task.id, request.principal.name, reason)
             if not attempt.repeat:
                 audit.log(request.principal, "cancel.request", f"{task.agent}/{task.id}", reason)
-    except outbox.CannotCancel as error:
-        status = 409 if isinstance(error, outbox.TaskEnded) else 422 if isinstance(error, outbox.NoAgentUrl) else 404
+    except cancel_service.CannotCancel as error:
+        status = (
+            409
+            if isinstance(error, cancel_service.TaskEnded)
+            else 422
+            if isinstance(error, cancel_service.NoAgentUrl)
+            else 404
+        )
         raise HttpError(status, str(error)) from None
     return Status(202, _described(attempt) | {"repeat": attempt.repeat})
 
@@ -68,7 +74,9 @@ def request_cancel(request: Request, wanted: CancelRequest) -> Status[dict[str, 
 @router.get("cancels", response={200: CancelAttempts, **errors(404)})
 def list_cancels(request: Request, agent: str, taskId: str) -> dict[str, Any]:
     """The requests made through this dashboard for one task, oldest first."""
-    return {"cancels": [_described(attempt) for attempt in outbox.attempts(task_named(request, agent, taskId).pk)]}
+    return {
+        "cancels": [_described(attempt) for attempt in cancel_service.attempts(task_named(request, agent, taskId).pk)]
+    }
 
 
 def _described(attempt: Attempt) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from tasks.api.auth import Needs
 from tasks.api.errors import errors
 from tasks.api.identity import Request
 from tasks.api.reading import task_named
-from tasks.store.settling import dismissals
-from tasks.store.settling.decisions import Refused
+from tasks.rules.refusals import Refused
+from tasks.services import dismissals
 from tasks.wire.text import clean
 
 router = Router(auth=Needs("operator"), tags=["Quotes"])

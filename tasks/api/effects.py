@@ -12,11 +12,11 @@ from tasks.api.identity import Request
 from tasks.api.reading import next_url, only_parameters
 from tasks.api.schemas import TaskName
 from tasks.api.spreadsheet import csv_response
+from tasks.derived import derive
+from tasks.queries import effects
 from tasks.rules.effects import STANDINGS
 from tasks.rules.task import MOMENTS
 from tasks.rules.units import rfc3339
-from tasks.store.deriving import derive
-from tasks.store.reading import effects
 
 router = Router(auth=Needs("viewer"), tags=["Effects"])
 

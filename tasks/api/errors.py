@@ -7,6 +7,8 @@ from django.http import Http404, HttpRequest, JsonResponse
 from ninja import NinjaAPI, Schema
 from ninja.errors import HttpError, ValidationError
 
+from tasks.rules.refusals import Refused
+
 logger = logging.getLogger(__name__)
 
 
@@ -26,8 +28,12 @@ def errors(*statuses: int) -> dict[int, type[Error]]:
 
 
 def install(api: NinjaAPI) -> None:
+    @api.exception_handler(Refused)
+    def refused(request: HttpRequest, exception: Refused) -> JsonResponse:
+        return error(exception.status, str(exception))
+
     @api.exception_handler(HttpError)
-    def refused(request: HttpRequest, exception: HttpError) -> JsonResponse:
+    def unreadable(request: HttpRequest, exception: HttpError) -> JsonResponse:
         if isinstance(exception.__cause__, RecursionError):
             return error(400, "body: the JSON is nested too deeply")
         if exception.status_code == 400 and isinstance(exception.__cause__, ValueError):

@@ -5,8 +5,9 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from tasks.store.accounts import people
-from tasks.store.accounts.access import Principal, bearer, principal_of_token
+from tasks.rules.access import Principal
+from tasks.services import people
+from tasks.services.tokens import bearer, principal_of_token
 
 
 class Request(HttpRequest):
@@ -32,12 +33,3 @@ def identify(request: HttpRequest) -> Principal | None:
     user = getattr(request, "user", None)  # some routes run with no middleware
     person = people.of_user(user.pk) if user and user.pk else None
     return people.person_principal(person, request.session.session_key or "") if person else None
-
-
-def shortfall(principal: Principal, role: str, every_agent: bool = False) -> str | None:
-    """Why the principal may not do this, if it may not."""
-    if not principal.can(role):
-        return f"This needs the role {role}, and yours is {principal.role}."
-    if every_agent and principal.agents is not None:
-        return "This concerns every agent, and your access is limited to some."
-    return None

@@ -11,9 +11,10 @@ from tasks.api.identity import Request
 from tasks.api.reading import next_url, task_named
 from tasks.api.schemas import TaskName
 from tasks.api.spreadsheet import csv_response
+from tasks.queries import tasks as task_queries
+from tasks.queries.impact import impact
+from tasks.rules import access
 from tasks.rules.lineage import Warned
-from tasks.store.reading import queries
-from tasks.store.reading.impact import impact
 
 router = Router(auth=Needs("viewer"), tags=["Impact"])
 
@@ -52,10 +53,10 @@ def get_impact_as_csv(request: Request, agent: str, taskId: str) -> HttpResponse
     return csv_response("impact.csv", COLUMNS, _rows(warned, sorted(warned), request.principal.agents))
 
 
-def _rows(warned: Mapping[int, Warned], pks: Sequence[int], scope: queries.Scope) -> Iterator[tuple[object, ...]]:
+def _rows(warned: Mapping[int, Warned], pks: Sequence[int], scope: access.Scope) -> Iterator[tuple[object, ...]]:
     for start in range(0, len(pks), NAMED_AT_ONCE):
         some = pks[start : start + NAMED_AT_ONCE]
-        refs = queries.refs(some, scope)
+        refs = task_queries.refs(some, scope)
         for pk in some:
             partial = warned[pk].partial
             yield (

@@ -5,7 +5,7 @@ from ninja import Field, Router, Schema
 from tasks.api.auth import Needs
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.store.reading import queries, safety
+from tasks.queries import safety, tasks
 from tasks.wire.text import clean
 
 router = Router(auth=Needs("ask"), tags=["Safety"])
@@ -27,7 +27,7 @@ class Safety(Schema):
 def get_safety(request: Request, agent: str, taskId: str, artifactId: str | None = None) -> Safety:
     """Whether a task's output, or one artifact of it, is safe to build on, and why not."""
     scope = request.principal.agents
-    pks = queries.pks_named(agent, taskId, scope)
+    pks = tasks.pks_named(agent, taskId, scope)
     found = safety.answers(pks, scope, clean(artifactId) if artifactId else None)
     answer = next(iter(found.values()), safety.UNKNOWN)
     return Safety(

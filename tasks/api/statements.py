@@ -11,10 +11,10 @@ from tasks.api.errors import errors
 from tasks.api.identity import Request
 from tasks.api.reading import only_parameters
 from tasks.api.spreadsheet import Download, csv_response
+from tasks.derived import derive
+from tasks.queries import statements
+from tasks.queries.statements import GROUPINGS, PARAMETERS, Statement
 from tasks.rules.periods import NAMED
-from tasks.store.deriving import derive
-from tasks.store.reading import statement
-from tasks.store.reading.statement import GROUPINGS, PARAMETERS, Statement
 
 router = Router(auth=Needs("viewer"), tags=["Statements"])
 
@@ -35,14 +35,14 @@ def get_statement(request: Request) -> HttpResponseBase:
 
     A task belongs to the period of its first cancel request, or of its end if it was canceled with no request known.
     """
-    return Download(statement.as_json(_asked(request)), "application/json")
+    return Download(statements.as_json(_asked(request)), "application/json")
 
 
 @router.get("statement.csv", response={200: None, **errors()}, openapi_extra={"parameters": list(_DESCRIBED)})
 def get_statement_as_csv(request: Request, of: Literal["totals", "tasks", "artifacts"] = "totals") -> HttpResponseBase:
     """One of the statement's three tables. What is not known is empty."""
     asked = _asked(request, "of")
-    return csv_response(f"statement-{asked.period.first}-{asked.period.last}-{of}.csv", *statement.table(asked, of))
+    return csv_response(f"statement-{asked.period.first}-{asked.period.last}-{of}.csv", *statements.table(asked, of))
 
 
 def _asked(request: Request, *more: str) -> Statement:

@@ -14,8 +14,8 @@ from tasks.api.errors import errors
 from tasks.api.identity import Request
 from tasks.api.reading import next_url, only_parameters, task_named
 from tasks.api.schemas import Task, TaskPage
-from tasks.store.deriving import derive
-from tasks.store.reading import report, search
+from tasks.derived import derive
+from tasks.queries import report, search
 
 router = Router(auth=Needs("viewer"), tags=["Tasks"])
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from tasks.demo import AGENTS
 from tasks.demo.texts import BOOKINGS
-from tasks.store.accounts import access, agents, credentials
-from tasks.store.settling import compensations
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import agents, compensations, credentials
+from tasks.services import tokens as token_service
 
 ROOT = Path(__file__).resolve().parents[2]
 TOKEN_NAME = "demo fleet"
@@ -75,12 +76,12 @@ def _name_compensations() -> None:
     for kind, _ in BOOKINGS:
         if ("booking", kind) not in named:
             text = "Retract the itinerary mail" if kind == "email" else f"Cancel the {kind} booking"
-            compensations.set_action(access.COMMAND_LINE, kind, "booking", "booking", text)
+            compensations.set_action(COMMAND_LINE, kind, "booking", "booking", text)
 
 
 def _register(name: str, url: str, bearer: str) -> str:
     agents.save(name, url=url, credentials=credentials.encrypt(credentials.Bearer(bearer)))
-    for token in access.ingest_tokens(name):
+    for token in token_service.ingest_tokens(name):
         if token.name == TOKEN_NAME:
-            access.revoke_token(token)
-    return access.create_token(TOKEN_NAME, "ingest", [name])
+            token_service.revoke_token(token)
+    return token_service.create_token(TOKEN_NAME, "ingest", [name])

@@ -11,13 +11,13 @@ from django import db
 
 from tasks import clock
 from tasks.ingest import meters
+from tasks.ingest.backpressure import Place, room
 from tasks.ingest.intake import Taken, take
 from tasks.ingest.offset import SenderClock, pulse
 from tasks.ingest.refusals import Refusal
-from tasks.ingest.room import Place, room
 from tasks.ingest.tokens import authenticate
 from tasks.rate import rates
-from tasks.store.accounts.revocation import until_revoked
+from tasks.services.revocation import until_revoked
 from tasks.wire.batches import BadBatch
 
 log = logging.getLogger(__name__)

@@ -15,11 +15,11 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from tasks.ingest import meters
+from tasks.ingest.backpressure import room
 from tasks.ingest.refusals import Refusal, too_large
-from tasks.ingest.room import room
 from tasks.ingest.tokens import authenticate
 from tasks.rate import rates
-from tasks.store.accounts.access import Principal
+from tasks.rules.access import Principal
 
 log = logging.getLogger(__name__)
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from django.conf import settings
 
+from tasks.eventlog import health
+from tasks.eventlog.record import Batch, Receipt
+from tasks.eventlog.writer import writer
 from tasks.ingest import meters
 from tasks.ingest.offset import SenderClock
 from tasks.rate import rates
+from tasks.rules.access import Principal
 from tasks.rules.units import Time
-from tasks.store.accounts import health
-from tasks.store.accounts.access import Principal
-from tasks.store.recording.record import Batch, Receipt
-from tasks.store.recording.writer import writer
 from tasks.wire.batches import BadBatch, read_batch
 from tasks.wire.errors import Note
 

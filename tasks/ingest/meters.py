@@ -3,7 +3,7 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from tasks import clock
-from tasks.ingest.room import room
+from tasks.ingest.backpressure import room
 from tasks.rules.units import SECOND, Time
 
 _events = Counter("taskwake_ingest_events", "Events answered by this process.", ["result"])

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+from tasks.db.threads import in_thread
 from tasks.ingest.refusals import Refusal
-from tasks.store.accounts.access import Principal, bearer, principal_of_token
-from tasks.store.base.threads import in_thread
+from tasks.rules.access import Principal
+from tasks.services.tokens import bearer, principal_of_token
 
 
 async def authenticate(headers: Mapping[str, str]) -> Principal:

@@ -7,15 +7,15 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 
 from tasks import clock
+from tasks.db.threads import in_thread
+from tasks.eventlog import health, spans
 from tasks.ingest.http import way_in
 from tasks.ingest.intake import only_agent
 from tasks.rate import rates
+from tasks.rules.access import Principal
 from tasks.rules.events import OTLP
 from tasks.rules.spans import Span
-from tasks.store.accounts import agents, health
-from tasks.store.accounts.access import Principal
-from tasks.store.base.threads import in_thread
-from tasks.store.recording import spans
+from tasks.services import agents
 from tasks.wire import otlp
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"

@@ -7,7 +7,7 @@ from tasks import clock
 from tasks.ingest.http import way_in
 from tasks.ingest.intake import take
 from tasks.ingest.offset import SenderClock
-from tasks.store.accounts.access import Principal
+from tasks.rules.access import Principal
 from tasks.wire.batches import BadBatch
 
 

@@ -5,7 +5,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError, connection
 
-from tasks.store.base import schema
+from tasks.db import schema
+from tasks.rules.refusals import Refused
 
 
 class TaskwakeCommand(BaseCommand):
@@ -26,7 +27,7 @@ class TaskwakeCommand(BaseCommand):
         try:
             schema.prepare()
             return super().execute(*args, **options)
-        except schema.Unusable as error:
+        except (schema.Unusable, Refused) as error:
             raise CommandError(error) from error
         except OperationalError as error:
             raise CommandError(f"The database failed: {error}") from error

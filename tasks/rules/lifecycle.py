@@ -4,6 +4,8 @@ from tasks.rules.events import FILE, TERMINAL, CancelRequest, Event, Snapshot, S
 from tasks.rules.task import Task, Trail
 from tasks.rules.units import Time
 
+TRACKING = "tracking"  # the kind of decision that stops or resumes asking about a task
+
 
 def set_state(task: Task, status: Status | Snapshot, event: Event, at: Time, trail: Trail) -> None:
     if status.state == "submitted" and task.submitted_at is None:
@@ -58,3 +60,8 @@ def note_activity(task: Task, kind: str, at: Time, trail: Trail) -> None:
         task.after_end.setdefault(kind, at)
         task.events_after_end += 1
         trail.notable = True
+
+
+def is_stopped(task: Task) -> bool:
+    decided = task.decided(TRACKING).get("")
+    return decided is not None and decided.decision.value == "stopped"

@@ -1,7 +1,8 @@
 import pytest
 from django.test import Client
 
-from tasks.store.accounts import health, people
+from tasks.eventlog import health
+from tasks.services import people
 
 
 @pytest.fixture

@@ -6,9 +6,10 @@ import shlex
 import pytest
 
 from dashboard.snippets import lines_to_paste
+from tasks.eventlog import health
 from tasks.models.agents import Agent
 from tasks.rules.units import SECOND
-from tasks.store.accounts import access, agents, credentials, health
+from tasks.services import agents, credentials, tokens
 
 pytestmark = pytest.mark.django_db
 
@@ -27,7 +28,7 @@ def stored():
 def test_adding_shows_the_token_once_and_the_credentials_never(admin):
     response = admin.post("/agents/new", {"name": "a/b?", "url": URL, "kind": "key", "secret": "s3cret"})
     token = response.context["token"]
-    assert access.principal_of_token(token).agents == {"a/b?"}
+    assert tokens.principal_of_token(token).agents == {"a/b?"}
     assert stored() == credentials.ApiKey("s3cret")
     later = [admin.get(f"/agents/{page}", {"agent": "a/b?"}) for page in ("show", "setup", "edit")]
     assert [page.status_code for page in later] == [200] * 3

@@ -5,7 +5,8 @@ import pytest
 
 from tasks import clock
 from tasks.models.access import AuditEntry
-from tasks.store.accounts import access, audit
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import audit
 from tests.support.recording import time_at
 
 pytestmark = pytest.mark.django_db
@@ -35,7 +36,7 @@ def test_search_by_words_action_and_day(signed_in, monkeypatch):
         [("cancel.request", "one/t1", "Too costly"), ("cancel.request", "one/t2", "100% wrong"), ("price.set", "m", "")]
     ):
         monkeypatch.setattr(clock, "now", lambda day=day: time_at(day * 86_400))
-        audit.log(access.COMMAND_LINE, action, subject, detail)
+        audit.log(COMMAND_LINE, action, subject, detail)
     assert subjects(admin, "q=COSTLY+one") == ["one/t1"]
     assert subjects(admin, "q=%25") == ["one/t2"]
     assert subjects(admin, "action=cancel.request") == ["one/t2", "one/t1"]
@@ -54,6 +55,6 @@ def test_pages_and_export_leave_nothing_out(signed_in):
 
 
 def test_any_text_can_be_logged():
-    audit.log(access.COMMAND_LINE, "test", "a\0b\ud800", {"reason": "x" * 10_000})
+    audit.log(COMMAND_LINE, "test", "a\0b\ud800", {"reason": "x" * 10_000})
     entry = AuditEntry.objects.get()
     assert (entry.subject, len(entry.detail)) == ("a\ufffdb\ufffd", audit.MOST_TEXT)

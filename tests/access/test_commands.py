@@ -8,8 +8,7 @@ from django.core.management import CommandError, call_command
 
 from tasks.models.access import Token
 from tasks.models.agents import Agent
-from tasks.store.accounts import access, credentials, people
-from tasks.store.outgoing import watching
+from tasks.services import credentials, people, tokens, tracking
 from tests.support import events as ev
 from tests.support import recording
 
@@ -43,7 +42,7 @@ def test_agent_add_sets_everything_and_prints_an_ingest_token():
         *("--url", URL, "--bearer-env", "AGENT_SECRET", "--watch", "--model", "gpt-4o"),
         *("--spend-total", "usage.usd", "--cancel-limit", "5", "--automatic-references"),
     )
-    agent, principal = Agent.objects.get(), access.principal_of_token(token)
+    agent, principal = Agent.objects.get(), tokens.principal_of_token(token)
     assert (principal.role, principal.agents) == ("ingest", {"one"})
     assert (agent.url, agent.watch, agent.model, agent.spend_total) == (URL, True, "gpt-4o", "usage.usd")
     assert (agent.cancel_limit, agent.automatic_references) == (5, True)
@@ -63,9 +62,9 @@ def test_again_changes_only_what_is_given_and_breaks_no_running_agent():
     first, _ = add("--url", URL, "--watch", "--bearer-env", "AGENT_SECRET")
     second, notes = add("--url", f"{URL}/a2a", "--model", "m")
     assert (Agent.objects.get().watch, stored()) == (True, credentials.Bearer("s3cret"))
-    assert access.principal_of_token(first) and "still work" in notes
+    assert tokens.principal_of_token(first) and "still work" in notes
     third, _ = add("--no-watch", "--rotate")
-    assert [bool(access.principal_of_token(token)) for token in (first, second, third)] == [False, False, True]
+    assert [bool(tokens.principal_of_token(token)) for token in (first, second, third)] == [False, False, True]
     assert not Agent.objects.get().watch
 
 
@@ -134,18 +133,18 @@ def test_follow_needs_a_url():
         run("agent", "follow", "one", "t1")
     add("--url", URL)
     run("agent", "follow", "one", "t1")
-    assert [follow.a2a_id for follow in watching.followed("one")] == ["t1"]
+    assert [follow.a2a_id for follow in tracking.followed("one")] == ["t1"]
 
 
 def test_a_token_is_added_listed_rotated_and_revoked():
     first, notes = run("token", "add", "script", "--role", "operator", "--agent", "a", "--agent", "b")
-    assert access.principal_of_token(first).agents == {"a", "b"} and "No agent is named 'a' yet" in notes
+    assert tokens.principal_of_token(first).agents == {"a", "b"} and "No agent is named 'a' yet" in notes
     assert run("token", "list")[0].split("\t")[1:] == ["'script'", "operator", f"…{first[-4:]}", "'a', 'b'"]
     second, _ = run("token", "rotate", "script", "--grace", "60")
     with pytest.raises(CommandError, match="Several tokens are named 'script'"):
         run("token", "revoke", "script")
     run("token", "revoke", str(Token.objects.earliest("pk").pk))
-    assert (access.principal_of_token(first), access.principal_of_token(second).role) == (None, "operator")
+    assert (tokens.principal_of_token(first), tokens.principal_of_token(second).role) == (None, "operator")
 
 
 def test_login_link_names_the_address_and_the_person(settings):

@@ -6,7 +6,7 @@ from django.urls import path
 
 from tasks.models.access import AuditEntry
 from tasks.models.log import EventRow
-from tasks.store.accounts import access
+from tasks.services import tokens
 from tests.access.routes import routes
 from tests.support import events as ev
 from tests.support.recording import send
@@ -69,12 +69,12 @@ def with_token(token):
 @pytest.mark.django_db(transaction=True)
 def test_each_route_admits_its_role_and_no_other(signed_in):
     send(ev.task("t1"))
-    revoked = access.create_token("revoked", "admin")
-    access.revoke_token(access.live_tokens().get())
+    revoked = tokens.create_token("revoked", "admin")
+    tokens.revoke_token(tokens.live_tokens().get())
     callers = [(Client(), None, None, "nobody"), (with_token("tw_wrong"), None, None, "wrong token")]
     callers.append((with_token(revoked), None, None, "revoked token"))
     for agents in (None, ["worker"]):
-        callers += [(with_token(access.create_token(role, role, agents)), role, agents, "token") for role in ADMITTED]
+        callers += [(with_token(tokens.create_token(role, role, agents)), role, agents, "token") for role in ADMITTED]
         callers += [(signed_in(role, agents), role, agents, "person") for role in ("viewer", "operator", "admin")]
 
     wrong = []

@@ -4,14 +4,14 @@ import re
 
 import pytest
 
+from tasks.alerts import incidents
+from tasks.derived.derive import catch_up
+from tasks.eventlog import health
 from tasks.models.findings import Finding
 from tasks.models.log import TaskRow
-from tasks.store.accounts import access, audit, health, people
-from tasks.store.alerting import incidents
-from tasks.store.deriving.derive import catch_up
-from tasks.store.outgoing import bulk
-from tasks.store.reading.queries import get_task
-from tasks.store.settling import findings, policies
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import audit, bulk_cancels, findings, people, policies, tokens
 from tests.access.routes import routes, whole
 from tests.support import events as ev
 from tests.support.recording import send
@@ -25,9 +25,9 @@ PERIOD = "from={0}&to={0}".format(ev.stamp(10)[:10])
 @pytest.fixture(autouse=True)
 def story():
     """own-up → hush-mid (canceled) → own-down, and own-canceled → hush-down."""
-    access.register_agent(OTHER, url="http://127.0.0.1:9/hush", model="hush-model")
+    tokens.register_agent(OTHER, url="http://127.0.0.1:9/hush", model="hush-model")
     people.add("colleague", "viewer", ["own", OTHER])
-    audit.log(access.COMMAND_LINE, "cancel.request", f"{OTHER}/hush-mid")
+    audit.log(COMMAND_LINE, "cancel.request", f"{OTHER}/hush-mid")
     health.refused(OTHER, "hush cause")
     health.flush()
     send(
@@ -65,18 +65,21 @@ def later_work():
     send(ev.status("hush-late", "canceled"), agent=OTHER)
     catch_up()
     incidents.scan()
-    by = access.COMMAND_LINE
+    by = COMMAND_LINE
     own, hidden = get_task("own", "own-down", None), get_task(OTHER, "hush-down", None)
     findings.record(by, own, "1", "", "Own finding", "It broke", "Cancel it")
     findings.record(by, hidden, "2", "", "hush finding", "hush broke", "hush steps")
     policies.set_policy(by, "hush-type", "bill", "hush reason")
-    bulk.request(by, "key", {own.pk: "selected", hidden.pk: "selected"}, "Too dear", f"Every task of {OTHER}")
+    bulk_cancels.request(by, "key", {own.pk: "selected", hidden.pk: "selected"}, "Too dear", f"Every task of {OTHER}")
     catch_up()
 
 
 def addresses():
     tasks = list(TaskRow.objects.exclude(a2a_id__regex="late|reader").values_list("pk", "agent__name", "a2a_id"))
-    found = {f"/cancels/{bulk.with_key('key').pk}", f"/api/v1/bulk-cancels/{bulk.with_key('key').pk}.csv"}
+    found = {
+        f"/cancels/{bulk_cancels.with_key('key').pk}",
+        f"/api/v1/bulk-cancels/{bulk_cancels.with_key('key').pk}.csv",
+    }
     found |= {f"/findings/show?id={pk}" for pk in Finding.objects.values_list("pk", flat=True)}
     found |= {"/spend?range=all", "/scorecard.csv?range=all", "/findings/export?format=md", f"/statements?{PERIOD}"}
     found |= {f"/api/v1/statement.csv?{PERIOD}&of={of}" for of in ("tasks", "artifacts")}
@@ -111,7 +114,7 @@ def test_the_same_pages_do_name_it_to_someone_who_may_see_it(signed_in):
     for address in (
         *("/", "/agents", "/tasks/own/own-down", "/api/v1/impact.csv?agent=own&taskId=own-canceled", "/effects"),
         *("/review", "/review.csv", "/findings", "/findings.csv", "/alerts", "/alerts.json", "/policies.csv"),
-        *(f"/statements?{PERIOD}", "/scorecard.csv?range=all", f"/cancels/{bulk.with_key('key').pk}"),
+        *(f"/statements?{PERIOD}", "/scorecard.csv?range=all", f"/cancels/{bulk_cancels.with_key('key').pk}"),
     ):
         assert "hush" in whole(viewer.get(address)), address
 

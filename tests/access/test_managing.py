@@ -6,7 +6,7 @@ from django.test import Client
 from tasks import clock
 from tasks.models.access import AuditEntry, Person, Token
 from tasks.rules.units import SECOND
-from tasks.store.accounts import access, agents, people
+from tasks.services import agents, people, tokens
 
 pytestmark = pytest.mark.django_db
 
@@ -18,7 +18,7 @@ def two_agents():
 
 
 def token_pk(text):
-    return Token.objects.get(digest=access.digest(text)).pk
+    return Token.objects.get(digest=tokens.digest(text)).pk
 
 
 def test_a_new_person_gets_a_link_to_their_role_and_agents(signed_in, client):
@@ -69,26 +69,26 @@ def test_a_token_is_shown_once_and_only_its_hash_is_kept(signed_in):
     response = admin.post("/tokens/new", {"name": "script", "role": "ask", "reach": "all"})
     text = response.context["secret"]
     assert "no-store" in response["Cache-Control"]
-    assert access.principal_of_token(text).role == "ask"
+    assert tokens.principal_of_token(text).role == "ask"
     assert text not in str([admin.get("/tokens").text, *Token.objects.values(), *AuditEntry.objects.values()])
 
 
 def test_a_rotated_token_works_through_its_grace_period(signed_in, monkeypatch):
-    old = access.create_token("script", "operator", ["one"])
+    old = tokens.create_token("script", "operator", ["one"])
     new = signed_in("admin").post(f"/tokens/{token_pk(old)}/rotate", {"grace": 3600}).context["secret"]
-    assert access.principal_of_token(old)
+    assert tokens.principal_of_token(old)
     moment = clock.now() + 3601 * SECOND
     monkeypatch.setattr(clock, "now", lambda: moment)
-    principal = access.principal_of_token(new)
-    assert (access.principal_of_token(old), principal.role, principal.agents) == (None, "operator", {"one"})
+    principal = tokens.principal_of_token(new)
+    assert (tokens.principal_of_token(old), principal.role, principal.agents) == (None, "operator", {"one"})
 
 
 def test_revoking_a_token_asks_first(signed_in):
-    admin, text = signed_in("admin"), access.create_token("script", "viewer")
+    admin, text = signed_in("admin"), tokens.create_token("script", "viewer")
     assert "Revoke this token?" in admin.get(f"/tokens/{token_pk(text)}/revoke").text
-    assert access.principal_of_token(text)
+    assert tokens.principal_of_token(text)
     admin.post(f"/tokens/{token_pk(text)}/revoke")
-    assert access.principal_of_token(text) is None
+    assert tokens.principal_of_token(text) is None
 
 
 @pytest.mark.parametrize("address", ["/people/new", "/tokens/new"])
@@ -103,7 +103,7 @@ def test_a_limited_administrator_grants_only_their_own_agents(signed_in, address
 @pytest.mark.parametrize("reach", [None, ["one", "two"], ["two"]])
 def test_a_limited_administrator_cannot_touch_what_reaches_further(signed_in, reach):
     admin = signed_in("admin", ["one"])
-    person, token = people.add("wider", "viewer", reach).pk, token_pk(access.create_token("wider", "viewer", reach))
+    person, token = people.add("wider", "viewer", reach).pk, token_pk(tokens.create_token("wider", "viewer", reach))
     addresses = [f"/people/{person}{action}" for action in ("", "/link", "/revoke", "/restore")]
     addresses += [
         f"/tokens/{token}/rotate",

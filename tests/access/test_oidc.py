@@ -9,7 +9,7 @@ import pytest
 from django.test import Client
 
 from tasks.models.access import Person
-from tasks.store.accounts import people
+from tasks.services import people
 from tests.peers import environments
 from tests.support.scratch import free_port
 

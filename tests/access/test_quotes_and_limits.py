@@ -5,18 +5,17 @@ import re
 
 import pytest
 
+from tasks.alerts import incidents
+from tasks.eventlog.record import decide
 from tasks.models.derived import WarningRow
+from tasks.queries import neighbourhood, search
+from tasks.queries.impact import impact
+from tasks.queries.report import documents
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.events import Decision
 from tasks.rules.passages import QUOTE
-from tasks.store.accounts import agents
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.alerting import alerts, incidents
-from tasks.store.reading import neighbourhood, search
-from tasks.store.reading.impact import impact
-from tasks.store.reading.queries import get_task
-from tasks.store.reading.report import documents
-from tasks.store.recording.record import decide
-from tasks.store.settling import decisions, dismissals
+from tasks.services import agents, alerts, decisions, dismissals
 from tests.access.routes import whole
 from tests.support import events as ev
 from tests.support.recording import levels, report, send

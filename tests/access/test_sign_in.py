@@ -6,7 +6,7 @@ from django.utils import timezone
 from tasks import clock
 from tasks.models.access import AuditEntry, LoginLink, SignInTry
 from tasks.rules.units import SECOND
-from tasks.store.accounts import people
+from tasks.services import people
 
 pytestmark = pytest.mark.django_db
 

@@ -8,12 +8,11 @@ from urllib.parse import urlencode
 import pytest
 from django.conf import settings
 
+from tasks.derived import derive
+from tasks.eventlog.record import Batch
 from tasks.models.outbox import Attempt
-from tasks.store.accounts import agents, people
-from tasks.store.deriving import derive
-from tasks.store.outgoing import dispatch, messages
-from tasks.store.reading.queries import get_task
-from tasks.store.recording.record import Batch
+from tasks.queries.tasks import get_task
+from tasks.services import agents, dispatch, messages, people
 from tasks.wire.events import read_event
 from tests.support import events as ev
 from tests.support.recording import send

@@ -1,13 +1,11 @@
 import pytest
 
+from tasks.derived import derive
 from tasks.models.effects import LedgerRow
 from tasks.models.outbox import Attempt
-from tasks.store.accounts import agents
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.deriving import derive
-from tasks.store.keeping import erasure
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.outgoing import dispatch
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import agents, dispatch, erasure
+from tasks.services.rebuild import rebuild
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from tasks.store.keeping.rebuild import rebuild
+from tasks.services.rebuild import rebuild
 from tests.access.routes import whole
 from tests.pages.reading import link, text_of
 from tests.support import events as ev

@@ -3,10 +3,9 @@ from dataclasses import replace
 import pytest
 
 from tasks.models.outbox import Attempt
-from tasks.store.accounts import access, agents
-from tasks.store.keeping import erasure
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.settling import carrying, policies
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import agents, erasure, policies, resume_payload
+from tasks.services.rebuild import rebuild
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import levels, send
@@ -86,16 +85,16 @@ def test_a_resume_of_a_resume_carries_each_artifact_once(desk):
 
 def test_what_cannot_be_carried_is_refused(desk, settings):
     submit = desk.open("/resume", "u")
-    assert "cut off" in desk.refusal(submit(artifact=[carrying.holdings(desk.view("u"), None)[1].tick]))
+    assert "cut off" in desk.refusal(submit(artifact=[resume_payload.holdings(desk.view("u"), None)[1].tick]))
     limits, settings.LIMITS = settings.LIMITS, replace(settings.LIMITS, bytes=600)
     assert "over the limit of 300 bytes" in desk.refusal(submit(text="x" * 100))
     settings.LIMITS = limits
     send(ev.chunk("u", "one", "Salut", last=True, at=9))
     assert "changed since you looked" in desk.refusal(submit())
     submit = desk.open("/resume", "u")
-    policies.set_policy(access.COMMAND_LINE, "translation", "discard")
+    policies.set_policy(COMMAND_LINE, "translation", "discard")
     assert "discarded" in desk.refusal(submit())
-    erasure.erase(access.COMMAND_LINE, desk.view("u").pk, "Asked")
+    erasure.erase(COMMAND_LINE, desk.view("u").pk, "Asked")
     assert "erased" in desk.refusal(submit(artifact=[]))
     assert not Attempt.objects.exists()
 
@@ -122,7 +121,7 @@ def test_a_second_click_starts_nothing(desk):
 
 
 def test_each_redo_uses_the_replacement_above_it(desk):
-    policies.set_policy(access.COMMAND_LINE, "translation", "keep")
+    policies.set_policy(COMMAND_LINE, "translation", "keep")
     assert "Resume that task first" in desk.refusal("/redo", "a")
     resumed(desk)
     assert "Redo that task first" in desk.refusal("/redo", "b")
@@ -198,7 +197,7 @@ def safe(desk, task_id):
 
 
 def test_discarding_what_a_resume_carried_reopens_the_redos_below_it(desk):
-    policies.set_policy(access.COMMAND_LINE, "translation", "keep")
+    policies.set_policy(COMMAND_LINE, "translation", "keep")
     resumed(desk)
     redone(desk, "a", "a2")
     redone(desk, "b", "b2")

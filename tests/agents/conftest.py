@@ -7,8 +7,8 @@ import pytest
 
 from tasks.agents import outbox, watcher
 from tasks.agents.stopping import stop
-from tasks.store.deriving import derive
-from tasks.store.recording.writer import writer
+from tasks.derived import derive
+from tasks.eventlog.writer import writer
 from tests.agents.scripted import Scripted
 
 

@@ -2,8 +2,7 @@
 
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
-from tasks.store.accounts import credentials
-from tasks.store.outgoing import outbox, watching
+from tasks.services import cancels, credentials, tracking
 from tests.support import events as ev
 from tests.support import recording
 from tests.support.waiting import wait_for
@@ -23,7 +22,7 @@ def pk_of(task_id, agent="worker"):
 
 
 def folded(task_id, agent="worker"):
-    return watching.known(Agent.objects.get(name=agent).pk, task_id)
+    return tracking.known(Agent.objects.get(name=agent).pk, task_id)
 
 
 def until_state(task_id, state, agent="worker"):
@@ -33,7 +32,7 @@ def until_state(task_id, state, agent="worker"):
 
 def cancel(task_id, agent="worker"):
     """Requests a cancel, and returns the attempt once it has a result."""
-    return result_of(outbox.request_cancel(agent, task_id, "operator", "wrong language"))
+    return result_of(cancels.request_cancel(agent, task_id, "operator", "wrong language"))
 
 
 def result_of(attempt, result=None):

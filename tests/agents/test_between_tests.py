@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from tasks.db.threads import in_thread
 from tasks.models.outbox import Lease
-from tasks.store.base.threads import in_thread
 
 
 @pytest.fixture(scope="module")

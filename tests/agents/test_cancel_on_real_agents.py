@@ -1,7 +1,7 @@
 import pytest
 
-from tasks.store.accounts.credentials import Bearer
-from tasks.store.outgoing import outbox
+from tasks.services import cancels
+from tasks.services.credentials import Bearer
 from tests.agents.steps import cancel, folded, make_known, pk_of, register, result_of, until_state
 from tests.peers.peer import start
 from tests.support import events as ev
@@ -101,7 +101,7 @@ def test_a_request_waits_for_an_agent_that_is_down():
     assert attempt.label == "Unreachable, trying again"
     assert "connection refused" in attempt.detail
     with start("js1", port=port):
-        assert outbox.request_cancel("worker", "t", "operator", "now").pk == attempt.pk
+        assert cancels.request_cancel("worker", "t", "operator", "now").pk == attempt.pk
         assert result_of(attempt, "not_found").tries > 1
 
 
@@ -115,4 +115,4 @@ def test_wrong_credentials_are_named_and_a_new_attempt_can_follow():
         register(peer.url, Bearer("right-token"))
         cancel(task_id)
         until_state(task_id, "canceled")
-        assert [each.result for each in outbox.attempts(pk_of(task_id))] == ["refused", "accepted"]
+        assert [each.result for each in cancels.attempts(pk_of(task_id))] == ["refused", "accepted"]

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from tasks.store.accounts import credentials
-from tasks.store.accounts.credentials import ApiKey, Bearer, OAuthClient
+from tasks.services import credentials
+from tasks.services.credentials import ApiKey, Bearer, OAuthClient
 from tests.agents.scripted import Raw, error
 from tests.agents.steps import cancel, make_known, register
 

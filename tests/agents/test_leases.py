@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tasks.store.base import leases
+from tasks.db import leases
 
 pytestmark = pytest.mark.django_db
 

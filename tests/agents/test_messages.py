@@ -1,7 +1,7 @@
 import pytest
 
 from tasks.models.outbox import Attempt
-from tasks.store.outgoing import messages
+from tasks.services import messages
 from tests.agents.scripted import error
 from tests.agents.steps import make_known, pk_of, register, result_of, until_state
 from tests.support.waiting import wait_for

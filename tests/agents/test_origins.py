@@ -1,8 +1,8 @@
 import pytest
 
 from tasks.agents.origin import pin
-from tasks.store.accounts import agents
-from tasks.store.accounts.credentials import Bearer
+from tasks.services import agents
+from tasks.services.credentials import Bearer
 from tests.agents.scripted import CARD, Raw
 from tests.agents.steps import cancel, make_known, register
 

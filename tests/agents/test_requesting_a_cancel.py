@@ -5,8 +5,8 @@ import pytest
 from django.db import connection
 
 from tasks.models.outbox import Attempt
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.outgoing import outbox
+from tasks.services import cancels
+from tasks.services.rebuild import rebuild
 from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register
 from tests.support import events as ev
 from tests.support import recording
@@ -21,7 +21,7 @@ def known(scripted):
 
 
 def test_a_request_opens_the_window_and_leaves_the_state_alone():
-    attempt = outbox.request_cancel("worker", "t", "operator", "wrong language")
+    attempt = cancels.request_cancel("worker", "t", "operator", "wrong language")
     task = folded("t")
     assert (task.state, task.outcome, task.requested_at) == ("working", "pending", attempt.requested_at)
     assert (task.requested_by, task.request_reason) == ("operator", "wrong language")
@@ -31,7 +31,7 @@ def test_a_request_opens_the_window_and_leaves_the_state_alone():
 def test_neither_the_event_nor_the_row_is_stored_without_the_other(monkeypatch):
     monkeypatch.setattr(Attempt.objects, "bulk_create", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        outbox.request_cancel("worker", "t", "operator", "")
+        cancels.request_cancel("worker", "t", "operator", "")
     assert kinds("t") == ["Status"]
 
 
@@ -41,7 +41,7 @@ def test_people_who_ask_at_once_make_one_request():
     def ask(person):
         together.wait()
         try:
-            return outbox.request_cancel("worker", "t", f"operator {person}", "", nonce=str(person))
+            return cancels.request_cancel("worker", "t", f"operator {person}", "", nonce=str(person))
         finally:
             connection.close()
 
@@ -53,9 +53,9 @@ def test_people_who_ask_at_once_make_one_request():
 
 
 def test_a_second_click_gets_the_first_attempt_even_after_the_end():
-    first = outbox.request_cancel("worker", "t", "operator", "", nonce="form")
+    first = cancels.request_cancel("worker", "t", "operator", "", nonce="form")
     recording.send(ev.status("t", "canceled"))
-    second = outbox.request_cancel("worker", "t", "operator", "", nonce="form")
+    second = cancels.request_cancel("worker", "t", "operator", "", nonce="form")
     assert (second.pk, second.repeat) == (first.pk, True)
 
 
@@ -63,12 +63,12 @@ def test_what_cannot_be_canceled_is_refused_by_name():
     recording.send(ev.status("done", "completed"))
     make_known("t", agent="unlisted")
     for agent, task_id, refusal, words in [
-        ("worker", "never\0seen", outbox.TaskUnknown, "No such task"),
-        ("worker", "done", outbox.TaskEnded, "it is completed"),
-        ("unlisted", "t", outbox.NoAgentUrl, "No URL is registered for the agent unlisted"),
+        ("worker", "never\0seen", cancels.TaskUnknown, "No such task"),
+        ("worker", "done", cancels.TaskEnded, "it is completed"),
+        ("unlisted", "t", cancels.NoAgentUrl, "No URL is registered for the agent unlisted"),
     ]:
         with pytest.raises(refusal, match=words):
-            outbox.request_cancel(agent, task_id, "operator", "")
+            cancels.request_cancel(agent, task_id, "operator", "")
     assert not Attempt.objects.exists()
 
 
@@ -77,8 +77,8 @@ def test_many_are_stored_together_and_each_has_its_own_outcome():
     make_known(*ids)
     recording.send(ev.status("t7", "failed"))
     pks = [pk_of(task_id) for task_id in ids]
-    outcomes = outbox.request_cancels([*pks, 0], "operator", "budget")
-    assert (type(outcomes[pks[7]]), type(outcomes[0])) == (outbox.TaskEnded, outbox.TaskUnknown)
+    outcomes = cancels.request_cancels([*pks, 0], "operator", "budget")
+    assert (type(outcomes[pks[7]]), type(outcomes[0])) == (cancels.TaskEnded, cancels.TaskUnknown)
     assert Attempt.objects.count() == 599
     assert folded("t599").outcome == "pending"
 

@@ -1,8 +1,8 @@
 import pytest
 
 from tasks.agents import pace
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.outgoing import watching
+from tasks.services import tracking
+from tasks.services.rebuild import rebuild
 from tests.agents.scripted import error, task
 from tests.agents.steps import cancel, folded, make_known, pk_of, register, until_state
 from tests.support import events as ev
@@ -19,7 +19,7 @@ def pk(transactional_db, scripted):
 
 
 def wanted():
-    return [task_id for tasks in watching.wanted(watching.callable_agents()).values() for task_id in tasks]
+    return [task_id for tasks in tracking.wanted(tracking.callable_agents()).values() for task_id in tasks]
 
 
 def test_a_task_is_asked_about_only_for_a_reason(pk):
@@ -30,41 +30,41 @@ def test_a_task_is_asked_about_only_for_a_reason(pk):
 
 def test_stopping_is_a_decision_and_leaves_the_task_as_it_was(pk):
     recording.send(ev.cancel_request("t"))
-    watching.stop_tracking(pk, "operator", "the agent is gone")
-    watching.stop_tracking(pk, "operator", "a second click")
+    tracking.stop_tracking(pk, "operator", "the agent is gone")
+    tracking.stop_tracking(pk, "operator", "a second click")
     rebuild()
     [(_, decision)] = folded("t").decisions
     assert (decision.kind, decision.value, decision.reason) == ("tracking", "stopped", "the agent is gone")
-    assert (folded("t").state, folded("t").outcome, watching.tracking(pk).stopped) == ("working", "pending", True)
+    assert (folded("t").state, folded("t").outcome, tracking.tracking(pk).stopped) == ("working", "pending", True)
     assert wanted() == []
 
 
 def test_a_new_request_tracks_it_again(pk, scripted, jobs):
-    watching.stop_tracking(pk, "operator", "")
+    tracking.stop_tracking(pk, "operator", "")
     cancel("t")
-    assert not watching.tracking(pk).stopped
+    assert not tracking.tracking(pk).stopped
     scripted.answers["GetTask"] = lambda _: task("t", "CANCELED")
     until_state("t", "canceled")
 
 
 def test_asking_now_tells_how_it_went_even_when_stopped(pk, scripted, jobs):
-    watching.stop_tracking(pk, "operator", "")
+    tracking.stop_tracking(pk, "operator", "")
     scripted.answers["GetTask"] = lambda _: error(-32001)
-    watching.ask_now(pk)
-    wait_for(lambda: not watching.tracking(pk).asking)
-    assert "does not know this task" in watching.tracking(pk).problem
+    tracking.ask_now(pk)
+    wait_for(lambda: not tracking.tracking(pk).asking)
+    assert "does not know this task" in tracking.tracking(pk).problem
 
     scripted.answers["GetTask"] = lambda _: task("t", "FAILED")
-    watching.ask_now(pk)
+    tracking.ask_now(pk)
     until_state("t", "failed")
-    wait_for(lambda: not watching.tracking(pk).asking)
+    wait_for(lambda: not tracking.tracking(pk).asking)
 
 
 def test_an_ended_task_can_be_asked_about_too(pk, scripted, jobs):
     recording.send(ev.status("t", "canceled"))
     scripted.answers["GetTask"] = lambda _: task("t", "COMPLETED")
-    watching.ask_now(pk)
-    wait_for(lambda: "conflicting_end" in recording.task("t")["checks"] and not watching.tracking(pk).asking)
+    tracking.ask_now(pk)
+    wait_for(lambda: "conflicting_end" in recording.task("t")["checks"] and not tracking.tracking(pk).asking)
 
 
 def test_a_stream_that_closed_on_another_client_is_followed_by_a_question(pk, scripted, jobs):

@@ -4,15 +4,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tasks.alerts import incidents
 from tasks.clock import now
+from tasks.derived.derive import catch_up
 from tasks.models.agents import Agent
 from tasks.models.alerts import Alert
 from tasks.models.health import Heard
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.units import SECOND, UNIT
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.alerting import alerts, incidents
-from tasks.store.deriving.derive import catch_up
-from tasks.store.keeping.rebuild import rebuild
+from tasks.services import alerts
+from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import send
 

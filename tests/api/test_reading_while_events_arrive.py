@@ -6,15 +6,15 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from tasks.store.accounts import access
-from tasks.store.deriving import graph
+from tasks.queries import graph
+from tasks.services import tokens
 from tests.support import events as ev
 from tests.support.recording import send
 
 
 @pytest.fixture
 def get(db, client):
-    headers = {"Authorization": f"Bearer {access.create_token('reader', 'viewer')}"}
+    headers = {"Authorization": f"Bearer {tokens.create_token('reader', 'viewer')}"}
     return lambda path: client.get(f"/api/v1/{path}", headers=headers).json()
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.store.accounts import agents, people
+from tasks.services import agents, people
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from tasks.models.access import AuditEntry
-from tasks.store.outgoing import outbox, watching
+from tasks.services import cancels, tracking
 from tests.cancel_many.forms import opened, pk
 from tests.pages.reading import text_of
 from tests.support import events as ev
@@ -29,15 +29,15 @@ def test_only_an_overdue_cancel_offers_the_remedies_and_only_to_an_operator(sign
 
 def test_each_remedy_is_done_and_audited_and_none_ends_the_task(operator):
     operator.post(f"/cancel/ask{ABOUT}")
-    assert watching.tracking(pk("slow")).asking and "Asking the agent now." in text_of(operator.get(PAGE))
+    assert tracking.tracking(pk("slow")).asking and "Asking the agent now." in text_of(operator.get(PAGE))
     assert operator.post(f"/cancel/stop-tracking{ABOUT}").status_code == 400
     operator.post(f"/cancel/stop-tracking{ABOUT}", {"reason": "The agent is gone"})
-    assert watching.tracking(pk("slow")).stopped
+    assert tracking.tracking(pk("slow")).stopped
     assert "“The agent is gone”. The task is not known to have ended." in text_of(operator.get(PAGE))
     operator.post(f"/cancel/resume-tracking{ABOUT}")
-    assert not watching.tracking(pk("slow")).stopped
+    assert not tracking.tracking(pk("slow")).stopped
     opened(operator, f"/cancel{ABOUT}")()
-    assert len(outbox.attempts(pk("slow"))) == 1
+    assert len(cancels.attempts(pk("slow"))) == 1
     assert (task("slow")["state"], task("slow")["cancel"]["outcome"]) == ("working", "pending")
     actions = AuditEntry.objects.order_by("pk").values_list("action", flat=True)
     assert list(actions) == ["task.ask", "tracking.stop", "tracking.resume", "cancel.request"]

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tasks.derived import derive
+from tasks.eventlog.record import Batch, record
+from tasks.queries import report, tasks
 from tasks.rules.events import PUSH, Message
-from tasks.store.deriving import derive
-from tasks.store.reading import queries, report
-from tasks.store.recording.record import Batch, record
 from tasks.wire.batches import read_batch
 from tasks.wire.limits import Limits
 from tests.files.importing import document, events_of
@@ -27,7 +27,7 @@ def pushed(name):
         assert (event.source, event.id, incoming.warnings) == (PUSH, None, [])
         record(Batch([event]))
     derive.catch_up()
-    return report.documents([queries.get_task("pusher", event.task_id, None)], None)[0]
+    return report.documents([tasks.get_task("pusher", event.task_id, None)], None)[0]
 
 
 @pytest.mark.django_db

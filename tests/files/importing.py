@@ -2,8 +2,8 @@
 
 import json
 
-from tasks.store.keeping.imports import import_file
-from tasks.store.reading import queries, report
+from tasks.queries import report, tasks
+from tasks.services.imports import import_file
 from tasks.wire.errors import BadEvent
 from tasks.wire.events import event_of
 from tasks.wire.files.entries import Entries
@@ -44,4 +44,4 @@ def ingest(data, trusted=True):
 
 
 def document(task_id, agent="worker"):
-    return report.documents([queries.get_task(agent, task_id, None)], None)[0]
+    return report.documents([tasks.get_task(agent, task_id, None)], None)[0]

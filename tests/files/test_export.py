@@ -6,14 +6,13 @@ from operator import itemgetter
 
 import pytest
 
+from tasks.eventlog.record import Batch, decide, record
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow
+from tasks.queries import tasks
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
-from tasks.store.keeping import export
-from tasks.store.outgoing import watching
-from tasks.store.reading import queries
-from tasks.store.recording.record import Batch, decide, record
+from tasks.services import exports, tracking
 from tasks.wire.batches import read_batch
 from tests.files.importing import LIMITS, document, ingest, lines
 from tests.support import events as ev
@@ -51,7 +50,7 @@ def exported(db):
     record(Batch(read_batch(batch, agent="worker", limits=LIMITS).events))
     decide("worker", "t", Decision(TASK_POLICY, value="bill", by="operator", reason="Agreed"))
     Agent.objects.update(cancel_limit=5, automatic_references=True)
-    return b"".join(export.lines())
+    return b"".join(exports.lines())
 
 
 def test_into_its_own_database_it_adds_nothing(exported):
@@ -70,15 +69,15 @@ def test_decisions_and_settings_come_along(exported):
 @pytest.mark.django_db
 def test_a_task_that_is_no_longer_tracked_stays_so():
     ingest(lines(ev.cancel_request("stopped"), ev.cancel_request("resumed")))
-    stopped, resumed = (queries.get_task("worker", name, None).pk for name in ("stopped", "resumed"))
-    watching.stop_tracking(stopped, "operator", "Gone")
-    watching.stop_tracking(resumed, "operator", "Gone")
-    watching.resume_tracking(resumed, "operator", "Back")
+    stopped, resumed = (tasks.get_task("worker", name, None).pk for name in ("stopped", "resumed"))
+    tracking.stop_tracking(stopped, "operator", "Gone")
+    tracking.stop_tracking(resumed, "operator", "Gone")
+    tracking.resume_tracking(resumed, "operator", "Back")
 
-    ingest(b"".join(export.lines()).replace(b'"worker"', b'"copy"'))
+    ingest(b"".join(exports.lines()).replace(b'"worker"', b'"copy"'))
 
     copy = Agent.objects.get(name="copy")
-    assert list(watching.wanted([copy])[copy.pk]) == ["resumed"]
+    assert list(tracking.wanted([copy])[copy.pk]) == ["resumed"]
 
 
 def test_it_does_not_undo_a_setting(exported):
@@ -97,5 +96,5 @@ def test_an_event_at_the_size_limit_comes_back(settings):
     event = lines(ev.chunk("t", "a", '"' * 1000))
     settings.LIMITS = type(LIMITS)(bytes=len(event))
     ingest(event)
-    result = ingest(b"".join(export.lines()))
+    result = ingest(b"".join(exports.lines()))
     assert (result.duplicates, result.refused) == (1, 0)

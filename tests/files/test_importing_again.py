@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tasks.store.base import scratch
+from tasks.db import scratch
 from tests.files.importing import document, ingest, lines
 from tests.support import events as ev
 

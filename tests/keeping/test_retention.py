@@ -7,12 +7,12 @@ from django.core.management import call_command
 
 from tasks import clock
 from tasks.models.log import EventRow
+from tasks.queries.search import Filters, find
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.periods import DAY
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.keeping import erasure
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.reading.queries import get_task
-from tasks.store.reading.search import Filters, find
+from tasks.services import erasure
+from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import report, send, task
 

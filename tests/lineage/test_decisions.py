@@ -6,12 +6,12 @@ import pytest
 from django.conf import settings
 from django.template import Context, Template
 
+from tasks.derived import derive
+from tasks.eventlog.record import Batch, decide, record
+from tasks.queries import tasks
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
 from tasks.rules.review import REVIEW, about
-from tasks.store.deriving import derive
-from tasks.store.reading import queries
-from tasks.store.recording.record import Batch, decide, record
 from tasks.wire.events import read_event
 from tests.lineage.story import reader, source
 from tests.support import events as ev
@@ -27,7 +27,7 @@ def pictures(db):
 
     def draw():
         derive.catch_up()
-        return PICTURES.render(Context({"view": queries.get_task("worker", "up", None), "scope": None}))
+        return PICTURES.render(Context({"view": tasks.get_task("worker", "up", None), "scope": None}))
 
     return draw
 

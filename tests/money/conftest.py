@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.store.accounts import people
+from tasks.services import people
 
 
 @pytest.fixture

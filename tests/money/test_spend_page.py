@@ -8,12 +8,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from dashboard.drawing import bars
+from tasks.derived import cancels
+from tasks.derived.derive import catch_up
 from tasks.models.cancels import CancelRow, TallyRow
-from tasks.store.accounts import access
-from tasks.store.deriving import cancels
-from tasks.store.deriving.derive import catch_up
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.settling.policies import set_policy
+from tasks.rules.access import COMMAND_LINE
+from tasks.services.policies import set_policy
+from tasks.services.rebuild import rebuild
 from tests.money.story import asked
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
@@ -60,7 +60,7 @@ def test_spend_since_the_last_surviving_artifact_is_thrown_away(viewer):
     send(*asked("t", ev.spend("t", "1", at=1), *made, ev.spend("t", "2", at=3)))
     send(*asked("done", ev.spend("done", "40", at=1), ends="completed"))
     assert "Thrown away $2.00 by 1 task" in text_of(viewer.get(ALL))
-    set_policy(access.COMMAND_LINE, "worker", "discard")
+    set_policy(COMMAND_LINE, "worker", "discard")
     assert "Thrown away $3.00 by 1 task" in text_of(viewer.get(ALL))
 
 

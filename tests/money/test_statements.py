@@ -7,9 +7,10 @@ from decimal import Decimal
 import pytest
 
 from tasks.rules import periods
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.units import to_time
-from tasks.store.accounts import access, people
-from tasks.store.settling.policies import set_policy
+from tasks.services import people
+from tasks.services.policies import set_policy
 from tests.money.story import MARCH, asked, sheet, statement
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
@@ -20,7 +21,7 @@ SHARES = ("billable", "writtenOff", "undecided", "notCanceled")
 
 @pytest.fixture
 def month(db):
-    set_policy(access.COMMAND_LINE, "billed", "bill")
+    set_policy(COMMAND_LINE, "billed", "bill")
     send(
         *asked("billed", type="billed"),
         ev.spend("billed", "1.000000001", at=1),
@@ -74,7 +75,7 @@ def test_only_whole_artifacts_are_delivered(viewer, month):
     assert f"Delivered whole {digest}" in text_of(viewer.get(f"/statements?{MARCH}"))
     send(ev.chunk("open", "a", last=True, at=3))
     assert statement(viewer)["total"]["deliveredArtifacts"] == 2
-    set_policy(access.COMMAND_LINE, "worker", "discard")
+    set_policy(COMMAND_LINE, "worker", "discard")
     assert statement(viewer)["total"]["deliveredArtifacts"] == 1
 
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dashboard import preview
+from tasks.eventlog.record import decide
 from tasks.rules.content import Part
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
-from tasks.store.accounts import people
-from tasks.store.recording.record import decide
+from tasks.services import people
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support import recording

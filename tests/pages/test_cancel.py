@@ -1,7 +1,7 @@
 import pytest
 
 from tasks.models.outbox import Attempt, Result
-from tasks.store.accounts import agents, people
+from tasks.services import agents, people
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send

@@ -6,11 +6,11 @@ import json
 
 import pytest
 
-from tasks.store.accounts import access, people
-from tasks.store.alerting import incidents
-from tasks.store.deriving.derive import catch_up
-from tasks.store.reading.queries import get_task
-from tasks.store.settling import findings, policies
+from tasks.alerts import incidents
+from tasks.derived.derive import catch_up
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import findings, people, policies
 from tests.pages.reading import link
 from tests.support import events as ev
 from tests.support.recording import send
@@ -28,8 +28,8 @@ def admin(client):
     send(ev.cancel_request("up"), ev.status("up", "canceled"))
     catch_up()
     incidents.scan()
-    policies.set_policy(access.COMMAND_LINE, "kept", "keep", "Useful")
-    findings.record(access.COMMAND_LINE, get_task("worker", "up", None), "1", "", FORMULA, "It broke", "Cancel it")
+    policies.set_policy(COMMAND_LINE, "kept", "keep", "Useful")
+    findings.record(COMMAND_LINE, get_task("worker", "up", None), "1", "", FORMULA, "It broke", "Cancel it")
     client.force_login(people.add("admin", "admin").user)
     return client
 

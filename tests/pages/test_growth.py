@@ -6,8 +6,8 @@ from django.test.utils import CaptureQueriesContext
 
 from dashboard.templatetags import pictures
 from dashboard.views.lineage import page as lineage_page
-from tasks.store.deriving.derive import catch_up
-from tasks.store.reading import attention, search
+from tasks.derived.derive import catch_up
+from tasks.queries import attention, search
 from tests.lineage.story import chain, fan, url
 from tests.pages.reading import text_of
 from tests.pages.test_overview import incident

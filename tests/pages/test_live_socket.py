@@ -10,9 +10,9 @@ from django.db import OperationalError
 from dashboard import live
 from dashboard.live import feed, view
 from dashboard.views.overview import OVERVIEW
+from tasks.db.threads import in_thread
 from tasks.models.access import Token
-from tasks.store.accounts.access import create_token
-from tasks.store.base.threads import in_thread
+from tasks.services.tokens import create_token
 from tests.support import events as ev
 from tests.support.recording import send
 

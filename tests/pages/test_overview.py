@@ -1,11 +1,11 @@
 import pytest
 
+from tasks.derived.derive import catch_up
+from tasks.eventlog.record import decide
+from tasks.queries.attention import needing_attention
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
-from tasks.store.accounts import people
-from tasks.store.deriving.derive import catch_up
-from tasks.store.reading.attention import needing_attention
-from tasks.store.recording.record import decide
+from tasks.services import people
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
 from tests.support.recording import send

@@ -8,10 +8,9 @@ from django.core.management import call_command
 
 from tasks.models.access import AuditEntry
 from tasks.models.agents import Agent
-from tasks.store.accounts import agents, people
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.keeping import erasure, export
-from tasks.store.reading.queries import get_task
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import agents, erasure, exports, people
 from tasks.wire.files.exports import AgentSettings
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
@@ -140,11 +139,11 @@ def test_an_administrator_turns_matching_off_and_on(client):
     assert levels("summary", "summarizer") == {}
     assert '"match_text": false' in AuditEntry.objects.filter(action="agent.change").get().detail
     assert client.get("/agents/edit?agent=worker").context["form"]["skip_text"].value() is True
-    lines = [json.loads(line) for line in export.lines()]
+    lines = [json.loads(line) for line in exports.lines()]
     assert [line.get("matchText") for line in lines if line["taskwakeExport"] == "agent"] == [None, False]
 
     call_command("agent", "add", "worker", "--match-text")
     assert levels("summary", "summarizer") == {"up": "confirmed"}
-    export.restore_agent(AgentSettings("worker", 60, False, match_text=False))
+    exports.restore_agent(AgentSettings("worker", 60, False, match_text=False))
     assert not Agent.objects.get(name="worker").match_text
     assert levels("summary", "summarizer") == {}

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tasks.store.accounts import access
-from tasks.store.deriving.derive import catch_up
-from tasks.store.reading.queries import get_task
-from tasks.store.settling import decisions, policies
+from tasks.derived.derive import catch_up
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import decisions, policies
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send
@@ -21,13 +21,13 @@ def canceled(db):
 
 def test_a_missing_policy_and_a_settled_task_are_each_said_once(operator):
     assert text_of(operator.get("/tasks/worker/t")).lower().count("no policy") == 1
-    policies.set_policy(access.COMMAND_LINE, "job", "bill", "")
+    policies.set_policy(COMMAND_LINE, "job", "bill", "")
     catch_up()
     assert text_of(operator.get("/tasks/worker/t")).count("Settled") == 1
 
 
 def test_nothing_is_billable_as_zero_when_no_spend_was_reported(operator):
-    policies.set_policy(access.COMMAND_LINE, "job", "bill", "")
+    policies.set_policy(COMMAND_LINE, "job", "bill", "")
     catch_up()
     text = text_of(operator.get("/tasks/worker/t"))
     assert "Billable not known: no spend was reported" in text and "$0" not in text
@@ -35,7 +35,7 @@ def test_nothing_is_billable_as_zero_when_no_spend_was_reported(operator):
 
 def test_the_use_of_discarded_output_is_said_once(operator):
     send(ev.consumed("reader", "t", "a", at=3))
-    policies.set_policy(access.COMMAND_LINE, "job", "discard", "")
+    policies.set_policy(COMMAND_LINE, "job", "discard", "")
     catch_up()
     warnings = text_of(operator.get("/tasks/worker/reader")).partition("Timeline")[0]
     assert warnings.count("Used discarded output") == 1
@@ -47,7 +47,7 @@ def test_an_acknowledged_check_says_so_once(operator, url):
     catch_up()
     view, about = get_task("worker", "t", None), ("acknowledge", "active_after_cancel")
     answer = decisions.Answer(view.pk, *about, decisions.question(view, *about).seen, "acknowledged")
-    decisions.answer(access.COMMAND_LINE, [answer], "Known")
+    decisions.answer(COMMAND_LINE, [answer], "Known")
     assert text_of(operator.get(url)).lower().count("acknowledged") == 1
 
 

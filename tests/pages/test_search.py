@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from tasks.db import search_index
 from tasks.models.derived import MessageRow
-from tasks.store.base import text_index
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.reading import search
-from tasks.store.reading.search import Filters
+from tasks.queries import search
+from tasks.queries.search import Filters
+from tasks.services.rebuild import rebuild
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
 from tests.support.recording import send
@@ -57,7 +57,7 @@ def test_the_index_follows_a_rebuild_and_an_erasure(tasks):
     rebuild()
     assert found(q="catalogue") == found(q="returns") == ["7f3a-100%"]
     MessageRow.objects.update(text="")
-    text_index.purge()
+    search_index.purge()
     assert found(q="catalogue") == []
 
 

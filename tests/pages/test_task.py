@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from dashboard.links import task_url
 from dashboard.views.task import TABS
-from tasks.store.deriving.derive import catch_up
+from tasks.derived.derive import catch_up
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
 from tests.support.recording import send

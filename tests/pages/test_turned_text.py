@@ -7,8 +7,8 @@ import pytest
 from django.utils.html import strip_tags
 
 from dashboard.live.view import VIEWS
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.deriving.derive import catch_up
+from tasks.derived.derive import catch_up
+from tasks.rules.access import COMMAND_LINE
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send

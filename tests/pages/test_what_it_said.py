@@ -3,11 +3,11 @@
 import pytest
 
 from dashboard.messages import data_parts
+from tasks.alerts import incidents
+from tasks.derived.derive import catch_up
 from tasks.models.alerts import Alert
-from tasks.store.accounts import agents
-from tasks.store.alerting import incidents
-from tasks.store.deriving.derive import catch_up
-from tasks.store.reading.queries import get_task
+from tasks.queries.tasks import get_task
+from tasks.services import agents
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send

@@ -6,10 +6,10 @@ from random import Random
 import pytest
 from django.db import transaction
 
+from tasks.derived.passages import index, matching
 from tasks.models.derived import EdgeRow
 from tasks.rules import quotes
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.passages import index, matching
+from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import send
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tasks.store.passages import index
+from tasks.derived.passages import index
 
 pytestmark = pytest.mark.django_db
 

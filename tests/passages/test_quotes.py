@@ -3,19 +3,20 @@
 import pytest
 from django.core.management import call_command
 
+from tasks.derived.passages import indexing, matching
+from tasks.eventlog.record import decide
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.passages import IndexedText, IndexNode, TextChange
+from tasks.queries import excerpts, outputs
 from tasks.rules import quotes
 from tasks.rules.events import Decision
 from tasks.rules.passages import QUOTE, Fragment, Version
 from tasks.rules.periods import DAY
 from tasks.rules.units import SECOND
 from tasks.rules.words import words
-from tasks.store.keeping import erasure, export
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.passages import excerpts, indexing, matching, quoting
-from tasks.store.recording.record import decide
+from tasks.services import erasure, exports
+from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import levels, report, send, task
 
@@ -63,7 +64,7 @@ def test_erasure_drops_the_fingerprints_and_keeps_the_edge(erased):
     assert not IndexedText.objects.filter(task__a2a_id__in=erased).exists()
     numbers = {int.from_bytes(bytes(n.entries)[:3], "little") for n in IndexNode.objects.all() if n.entries}
     assert numbers == set(IndexedText.objects.values_list("number", flat=True))
-    assert len(erased) == 1 or b"secret" not in b"".join(export.lines())
+    assert len(erased) == 1 or b"secret" not in b"".join(exports.lines())
     rebuild()
     assert task("d")["warnings"] == warnings != []
 
@@ -139,7 +140,7 @@ def test_an_artifact_that_is_sent_whole_as_it_grows_is_one_version():
     send(ev.task("d", text=prose("w", 600), at=2), ev.chunk("u", "a", "Rewritten", at=9))
     assert quoted_by("d") == ["u"]
     [excerpt] = excerpts.between(pk("d"), pk("u"))
-    assert (excerpt.words, excerpt.replaced, len(quoting.outputs_of([pk("u")])[pk("u")])) == (300, True, 2)
+    assert (excerpt.words, excerpt.replaced, len(outputs.outputs_of([pk("u")])[pk("u")])) == (300, True, 2)
 
 
 @pytest.mark.parametrize("producers", [10, 11, 60])

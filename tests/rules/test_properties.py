@@ -9,15 +9,15 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tasks.derived import warnings
+from tasks.derived.derive import catch_up
+from tasks.eventlog import folding
 from tasks.models.derived import ChargeRow, CheckRow, EdgeRow, PieceRow, WarningRow
 from tasks.models.log import TaskRow
+from tasks.queries import content
+from tasks.queries.tasks import get_task
 from tasks.rules.spend import part_of, parts
-from tasks.store.deriving import warnings
-from tasks.store.deriving.derive import catch_up
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.reading import content
-from tasks.store.reading.queries import get_task
-from tasks.store.recording import folding
+from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import report, send
 

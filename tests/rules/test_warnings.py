@@ -7,10 +7,10 @@ from threading import Barrier
 import pytest
 from django.db import connection
 
+from tasks.derived.derive import catch_up, mark_agent
 from tasks.models.agents import Agent
-from tasks.store.deriving.derive import catch_up, mark_agent
-from tasks.store.reading.impact import impact
-from tasks.store.reading.queries import get_task
+from tasks.queries.impact import impact
+from tasks.queries.tasks import get_task
 from tests.support import events as ev
 from tests.support.recording import levels, report, send, task
 

@@ -5,8 +5,8 @@ import json
 import pytest
 from django.conf import settings
 
-from tasks.store.recording.record import Batch
-from tasks.store.recording.writer import Writer
+from tasks.eventlog.record import Batch
+from tasks.eventlog.writer import Writer
 from tasks.wire.events import read_event
 from tests.support import events as ev
 from tests.support.recording import report, send, usd

@@ -6,11 +6,11 @@ import json
 import pytest
 
 from tasks import clock
+from tasks.eventlog import health
 from tasks.ingest.intake import take
 from tasks.ingest.offset import SenderClock
 from tasks.models.agents import Agent
-from tasks.store.accounts import health
-from tasks.store.accounts.access import Principal
+from tasks.rules.access import Principal
 from tests.support import events as ev
 
 

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from tasks.ingest.room import Room
+from tasks.ingest.backpressure import Room
 from tests.support import events as ev
 from tests.support.waiting import wait_for
 

@@ -1,13 +1,23 @@
 """Background jobs."""
 
-from django.utils.module_loading import import_string
+from dashboard.metrics import job_failures
+from dashboard.roles import ROLES
+from dashboard.server import jobs
 
-from dashboard.roles import ROLES, jobs_of
-from tasks import jobs
 
-
-def test_every_job_exists():
-    assert all(callable(import_string(path)) for path in jobs_of(ROLES))
+def test_the_names_that_label_the_metric_stay():
+    assert jobs.for_roles(ROLES).keys() >= {
+        "dashboard.live.run",
+        "dashboard.relay.run",
+        "tasks.agents.outbox.run",
+        "tasks.agents.watcher.run",
+        "tasks.alerts.jobs.deliver",
+        "tasks.alerts.jobs.watch",
+        "tasks.ingest.offset.keep_pulse",
+        "tasks.store.accounts.health.flush_forever",
+        "tasks.store.deriving.derive.keep_up",
+        "tasks.store.keeping.erasure.keep_retention",
+    }
 
 
 async def test_a_job_that_raises_starts_again(monkeypatch):
@@ -17,7 +27,6 @@ async def test_a_job_that_raises_starts_again(monkeypatch):
         if faults:
             raise faults.pop()
 
-    monkeypatch.setattr(jobs, "flaky", flaky, raising=False)
     monkeypatch.setattr(jobs, "_FIRST_PAUSE", 0)
-    await jobs.supervise("tasks.jobs.flaky")
-    assert jobs.failures.pop("tasks.jobs.flaky") == 2
+    await jobs.supervise("flaky", flaky)
+    assert job_failures.pop("flaky") == 2

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from dashboard.relay import Relay
-from tasks.store.base import hints
+from tasks.db import hints
 from tests.support import events as ev
 from tests.support.waiting import wait_for
 

@@ -1,9 +1,9 @@
 import pytest
 
-from tasks.store.accounts.access import Principal
-from tasks.store.deriving import derive
-from tasks.store.reading.queries import get_task
-from tasks.store.settling import decisions
+from tasks.derived import derive
+from tasks.queries.tasks import get_task
+from tasks.rules.access import Principal
+from tasks.services import decisions
 from tests.support import events as ev
 from tests.support.recording import send
 

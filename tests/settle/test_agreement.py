@@ -7,15 +7,15 @@ from random import Random
 import pytest
 
 from dashboard.views.settle.words import SAFETY
+from tasks.derived import derive
 from tasks.models.derived import WarningRow
+from tasks.queries.tasks import get_task
+from tasks.rules import refusals
 from tasks.rules.lineage import SPREADING
 from tasks.rules.review import OPEN
-from tasks.store.accounts import people
-from tasks.store.accounts.access import create_token
-from tasks.store.deriving import derive
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.reading.queries import get_task
-from tasks.store.settling import decisions
+from tasks.services import decisions, people
+from tasks.services.rebuild import rebuild
+from tasks.services.tokens import create_token
 from tests.pages.reading import text_of
 from tests.settle.conftest import OPERATOR
 from tests.support import events as ev
@@ -80,7 +80,7 @@ class World:
 
     def act(self, action):
         self.step += 1
-        with suppress(decisions.Refused):
+        with suppress(refusals.Refused):
             action()
         derive.catch_up()
 

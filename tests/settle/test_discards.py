@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import pytest
 
+from tasks.eventlog import record
 from tasks.rules import discards
 from tasks.rules.events import Decision
 from tasks.rules.review import REVIEW, about
 from tasks.rules.task import SAID
-from tasks.store.recording import record
 from tests.support import events as ev
 from tests.support.recording import levels, send, task
 

@@ -6,11 +6,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tasks.models.findings import Finding
-from tasks.store.accounts import people
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.keeping import erasure
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.reading.queries import get_task
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import erasure, people
+from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import send
 

@@ -4,10 +4,9 @@ import re
 
 import pytest
 
-from tasks.store.accounts import people
-from tasks.store.deriving import derive
-from tasks.store.reading.queries import get_task
-from tasks.store.settling import decisions
+from tasks.derived import derive
+from tasks.queries.tasks import get_task
+from tasks.services import decisions, people
 from tests.support import events as ev
 from tests.support.locks import held_elsewhere
 from tests.support.recording import send, task

@@ -2,7 +2,7 @@
 
 from django.core.management import call_command
 
-from tasks.store.keeping.rebuild import rebuild
+from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import report, send, task
 

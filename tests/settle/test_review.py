@@ -5,7 +5,7 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
-from tasks.store.settling.decisions import Refused
+from tasks.rules.refusals import Refused
 from tests.support import events as ev
 from tests.support.recording import send, task
 

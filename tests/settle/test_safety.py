@@ -4,14 +4,14 @@ from uuid import uuid4
 
 import pytest
 
+from tasks.derived import derive
+from tasks.derived.passages import matching
 from tasks.models.agents import Agent
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.task import SAID
-from tasks.store.accounts import people
-from tasks.store.accounts.access import COMMAND_LINE, create_token
-from tasks.store.deriving import derive
-from tasks.store.keeping import erasure
-from tasks.store.passages import matching
-from tasks.store.reading.queries import get_task
+from tasks.services import erasure, people
+from tasks.services.tokens import create_token
 from tests.support import events as ev
 from tests.support.locks import held_elsewhere
 from tests.support.recording import send

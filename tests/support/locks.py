@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.db import connections
 
-from tasks.store.base import locks
+from tasks.db import locks
 
 
 @contextmanager

@@ -4,12 +4,12 @@ import json
 
 from django.conf import settings
 
+from tasks.derived.derive import catch_up
+from tasks.derived.passages import matching
+from tasks.eventlog.record import Batch, record
+from tasks.queries.report import documents
+from tasks.queries.search import Filters, find
 from tasks.rules.units import SECOND, to_time
-from tasks.store.deriving.derive import catch_up
-from tasks.store.passages import matching
-from tasks.store.reading.report import documents
-from tasks.store.reading.search import Filters, find
-from tasks.store.recording.record import Batch, record
 from tasks.wire.events import read_event
 from tests.support.events import START
 

@@ -1,6 +1,6 @@
 import threading
 
-from tasks.store.base import threads
+from tasks.db import threads
 
 
 def finish_store_work():

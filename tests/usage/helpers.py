@@ -5,14 +5,12 @@ import json
 from django.conf import settings
 
 from tasks import clock
+from tasks.eventlog import spans
+from tasks.eventlog.record import Batch, record
+from tasks.queries import content, report, tasks
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.units import UNIT, to_time
-from tasks.store.accounts import agents
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.keeping import rebuild
-from tasks.store.prices import repricing
-from tasks.store.reading import content, queries, report
-from tasks.store.recording import spans
-from tasks.store.recording.record import Batch, record
+from tasks.services import agents, prices, rebuild
 from tasks.wire import otlp
 from tasks.wire.events import read_event
 from tests.support.events import START, event, stamp
@@ -30,9 +28,9 @@ def document(task_id="t", agent="worker"):
     """The task's report, which a rebuild must not change."""
 
     def read():
-        return report.documents([queries.get_task(agent, task_id, None)], None)[0]
+        return report.documents([tasks.get_task(agent, task_id, None)], None)[0]
 
-    view = queries.get_task(agent, task_id, None)
+    view = tasks.get_task(agent, task_id, None)
     if view is None:
         return None
     live = read()
@@ -50,12 +48,12 @@ def figures(task_id="t", agent="worker"):
 
 
 def charges(task_id="t", agent="worker"):
-    return content.charges(queries.get_task(agent, task_id, None).pk)
+    return content.charges(tasks.get_task(agent, task_id, None).pk)
 
 
 def price(model="house", input=1000, output=2000):
     """By default, a token costs 0.001 in and 0.002 out."""
-    return repricing.set_price(COMMAND_LINE, model, input=input * UNIT, output=output * UNIT)
+    return prices.set_price(COMMAND_LINE, model, input=input * UNIT, output=output * UNIT)
 
 
 def update(at, metadata=None, *, state="working", message=None, inside=None):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tasks.rules.provenance import provenance
-from tasks.store.accounts import agents
+from tasks.services import agents
 from tasks.wire import usage
 from tests.support import events as ev
 from tests.usage.helpers import (

@@ -9,7 +9,7 @@ from django.conf import settings
 from tasks.models.derived import EdgeRow
 from tasks.models.prices import SpanRow
 from tasks.rules.units import ALWAYS
-from tasks.store.keeping.rebuild import rebuild
+from tasks.services.rebuild import rebuild
 from tasks.wire.events import read_event
 from tests.support import events as ev
 from tests.support.recording import report, time_at

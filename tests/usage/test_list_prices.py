@@ -8,10 +8,10 @@ import pytest
 from genai_prices import Usage, calc_price
 from genai_prices.data_snapshot import get_snapshot
 
+from tasks.eventlog.price_library import price_at
 from tasks.rules.prices import Tokens
 from tasks.rules.units import to_money, to_time
-from tasks.store.accounts import agents
-from tasks.store.prices.price_library import price_at
+from tasks.services import agents
 from tests.support import events as ev
 from tests.usage.helpers import adk, artifact, charges, figures, send, snapshot
 
@@ -74,6 +74,6 @@ def test_a_total_of_small_calls_reaches_no_tier():
 
 
 def test_the_library_is_not_loaded_until_needed():
-    code = "import sys, tasks.store.prices.price_library, tasks.wire.otlp; print(*sys.modules)"
+    code = "import sys, tasks.eventlog.price_library, tasks.wire.otlp; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "tasks.wire.otlp" in loaded and not {"genai_prices", "google.protobuf"} & set(loaded)

@@ -3,9 +3,8 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from tasks.store.accounts import agents
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.prices import repricing
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import agents, prices
 from tests.support import events as ev
 from tests.usage.helpers import adk, figures, price, send, span, trace, update
 
@@ -14,7 +13,7 @@ TOKENS = {"input": 100, "output": 10}
 
 
 def unpriced(scope=None):
-    return [row[:4] for row in repricing.unpriced(scope, 10)]
+    return [row[:4] for row in prices.unpriced(scope, 10)]
 
 
 def test_a_new_price_prices_what_had_none_and_nothing_else():
@@ -31,7 +30,7 @@ def test_a_changed_or_removed_price_leaves_the_past():
     send(ev.spend("t", model="house", tokens=TOKENS))
     assert price(input=0, output=0) == 0
     send(ev.spend("t", model="house", tokens=TOKENS))
-    repricing.remove_price(COMMAND_LINE, "house")
+    prices.remove_price(COMMAND_LINE, "house")
     send(ev.spend("t", model="house", tokens=TOKENS))
     assert figures() == (300, 30, 110, "0.12")
 
@@ -46,7 +45,7 @@ def test_a_default_model_prices_what_named_none():
     price()
     send(update(1, adk("a", 100, 10)), ev.spend("t", model="other", tokens={"input": 5}, at=2))
     assert unpriced()[0] == ("worker", "", 1, 110)
-    repricing.price_agent(agents.save("worker", model="house"))
+    prices.price_agent(agents.save("worker", model="house"))
     assert figures() == (105, 10, 5, "0.12")
 
 
@@ -71,7 +70,7 @@ def test_an_absurd_cost_is_not_charged():
 def test_a_bad_rate_is_named(rate, cause):
     with pytest.raises(CommandError, match=f"--input: .*{cause}"):
         call_command("price", "set", "house", f"--input={rate}", "--output=1")
-    assert repricing.own_prices() == []
+    assert prices.own_prices() == []
 
 
 def test_list_and_remove(capsys):

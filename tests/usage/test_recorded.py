@@ -7,7 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from tasks.management.commands.price import Command
-from tasks.store.reading import queries
+from tasks.queries import tasks
 from tests.usage.helpers import document, figures, send, trace
 
 pytestmark = pytest.mark.django_db
@@ -47,5 +47,5 @@ def test_adk_events_and_spans_tell_of_the_same_calls(executor, order):
 def test_adk_tool_calls_are_labelled():
     events = lines(HERE / "cases/adk-new-plain.jsonl")
     send(*events)
-    outputs = queries.get_task("worker", events[0]["task"]["id"], None).task.artifacts.values()
+    outputs = tasks.get_task("worker", events[0]["task"]["id"], None).task.artifacts.values()
     assert [output.tool_call for output in outputs] == [True, True, False]

@@ -5,9 +5,9 @@ from itertools import permutations
 import pytest
 
 from tasks import clock
+from tasks.eventlog import health, spans
 from tasks.models.prices import SpanRow
-from tasks.store.accounts import agents, health
-from tasks.store.recording import spans
+from tasks.services import agents
 from tests.support import events as ev
 from tests.usage.helpers import adk, delivered, document, figures, gemini, price, send, span, trace, update
 

@@ -28,7 +28,7 @@ class Command(TaskwakeCommand):
 
     def handle(self, *args: Any, port: int, **options: Any) -> None:
         from tasks.demo.launch import CannotStart, fleet
-        from tasks.store.accounts.people import login_link
+        from tasks.services.people import login_link
 
         try:
             with fleet(settings.DATA_DIR / "fleet", environment.number("DEMO_PACE", 1)) as begin:

@@ -7,7 +7,7 @@ from django.core.management.base import CommandError
 from dashboard.checks import about_serving
 from dashboard.roles import ROLES, WEB
 from tasks.management.base import TaskwakeCommand
-from tasks.store.accounts import people
+from tasks.services import people
 
 
 def port_number(text: str) -> int:

@@ -11,13 +11,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, base_url, requires
 from dashboard.live import LiveView
-from dashboard.views import done, downloads, form_view, whole_number
+from dashboard.responses import done, form_view, whole_number
+from dashboard.views import downloads
 from dashboard.views.alerts.forms import DestinationForm, LimitForm
 from tasks.alerts.sending import path_of
 from tasks.models.alerts import Destination, Kind
+from tasks.rules.access import Principal
 from tasks.rules.units import money_text, to_money
-from tasks.store.accounts.access import Principal
-from tasks.store.alerting import alerts
+from tasks.services import alerts
 
 PAGE = 50
 administer = requires("admin", every_agent=True)

@@ -6,7 +6,7 @@ from django import forms
 
 from tasks.alerts.sending import check_url
 from tasks.models.alerts import Kind
-from tasks.store.accounts import agents
+from tasks.services import agents
 
 
 class DestinationForm(forms.Form):

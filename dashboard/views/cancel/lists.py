@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from tasks.queries import graph
+from tasks.rules.access import Scope
 from tasks.rules.task import Task
-from tasks.store.deriving import graph
-from tasks.store.reading.queries import Scope
 
 UNFOLDED, MOST_NAMED = 3, 50
 

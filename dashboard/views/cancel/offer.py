@@ -12,9 +12,9 @@ from django.urls import reverse
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request
-from dashboard.views import done, problem
+from dashboard.responses import done, problem
 from tasks.rules.targets import Role
-from tasks.store.outgoing import bulk
+from tasks.services import bulk_cancels
 
 VALID_MINUTES = 15  # Later than that, what the operator read of the tasks no longer holds.
 
@@ -70,8 +70,8 @@ class CancelForm(forms.Form):
 
 def request_all(request: Request, form: CancelForm, targets: Mapping[int, Role], chosen: str) -> HttpResponse:
     try:
-        stored = bulk.request(request.principal, form.offer.key, targets, form.cleaned_data["reason"], chosen)
-    except bulk.Refused as error:
+        stored = bulk_cancels.request(request.principal, form.offer.key, targets, form.cleaned_data["reason"], chosen)
+    except bulk_cancels.Refused as error:
         return problem(request, 409, "No cancel was requested", str(error))
     return done(request, reverse("bulk-cancel", args=[stored.pk]))
 

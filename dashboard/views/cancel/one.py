@@ -10,18 +10,18 @@ from django.views.decorators.http import require_http_methods
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.views import asked_task, problem
+from dashboard.responses import asked_task, problem
 from dashboard.views.cancel.lists import UNFOLDED, listed
 from dashboard.views.cancel.offer import CancelForm, request_all, stay
 from tasks import clock
+from tasks.derived import derive
+from tasks.queries import delegates, detail
+from tasks.queries.consequences import effects_so_far
+from tasks.queries.impact import impact
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Scope
 from tasks.rules.artifacts import status_if_stopped
-from tasks.store.accounts import audit
-from tasks.store.deriving import derive
-from tasks.store.outgoing import bulk, outbox
-from tasks.store.reading import delegates, detail
-from tasks.store.reading.consequences import effects_so_far
-from tasks.store.reading.impact import impact
-from tasks.store.reading.queries import Scope, TaskView
+from tasks.services import audit, bulk_cancels, cancels
 
 MOST_ARTIFACTS = 6
 
@@ -47,14 +47,14 @@ def _request(request: Request, view: TaskView, form: CancelForm) -> HttpResponse
     principal, task, key = request.principal, view.task, form.offer.key
     others = form.included("delegate", "dependent")
     # A form that was sent once stands as it was, whatever is ticked the second time.
-    if bulk.with_key(key) or (others and not bulk.is_used(key, view.pk)):
+    if bulk_cancels.with_key(key) or (others and not bulk_cancels.is_used(key, view.pk)):
         return request_all(request, form, {view.pk: "task", **others}, "A task, and others that were ticked with it")
     reason = form.cleaned_data["reason"]
     try:
         with transaction.atomic():
-            if not outbox.request_cancel(task.agent, task.id, principal.name, reason, key or None).repeat:
+            if not cancels.request_cancel(task.agent, task.id, principal.name, reason, key or None).repeat:
                 audit.log(principal, "cancel.request", f"{task.agent}/{task.id}", reason)
-    except outbox.CannotCancel as error:
+    except cancels.CannotCancel as error:
         return problem(request, 409, "No cancel was requested", str(error))
     return stay(request, task_url(task.agent, task.id))
 
@@ -63,7 +63,10 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
     derive.catch_up(timeout=0.2)
     task, delegated = view.task, delegates.of([view.pk], scope)
     depths = {pk: warned.depth for pk, warned in impact(view.pk, scope).items()}
-    working, resting = bulk.running(delegated.running, scope), bulk.running(depths.keys() - delegated.depths, scope)
+    working, resting = (
+        bulk_cancels.running(delegated.running, scope),
+        bulk_cancels.running(depths.keys() - delegated.depths, scope),
+    )
     tickable = set(resting.pks)
     dependents = sorted(depths, key=lambda pk: (pk not in tickable, depths[pk], pk))
     surviving = islice(task.artifacts.items(), MOST_ARTIFACTS)
@@ -77,5 +80,5 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
         "effects_total": effects_total,
         "artifacts": [(output.name or id, output, status_if_stopped(task, output)) for id, output in surviving],
         "more_artifacts": max(0, len(task.artifacts) - MOST_ARTIFACTS),
-        "still_sending": any(attempt.open for attempt in outbox.attempts(view.pk)),
+        "still_sending": any(attempt.open for attempt in cancels.attempts(view.pk)),
     }

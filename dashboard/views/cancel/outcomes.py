@@ -9,11 +9,11 @@ from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import whole_number
+from dashboard.responses import whole_number
 from dashboard.wording import STATES, Label
-from tasks.store.accounts.access import Principal
-from tasks.store.outgoing import targets, watching
-from tasks.store.reading import delegates
+from tasks.queries import bulk_cancels, delegates
+from tasks.rules.access import Principal
+from tasks.services import tracking
 
 ROWS = 50
 LABELS = {
@@ -33,7 +33,7 @@ LABELS = {
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    report = targets.report(whole_number(params, "id") or 0, principal.agents)
+    report = bulk_cancels.report(whole_number(params, "id") or 0, principal.agents)
     if report is None:
         raise Http404
     only, skip = params.get("outcome", ""), whole_number(params, "skip") or 0
@@ -53,7 +53,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "totals": [(name, LABELS[name], count) for name, count in report.totals().items()],
         "own_spend": delegates.spent_since(own, start) if own else None,
         "others_spend": delegates.spent_since(others, start) if others else None,
-        "rows": [_row(detail) for detail in targets.details(shown)],
+        "rows": [_row(detail) for detail in bulk_cancels.details(shown)],
         "only": only,
         "first": skip + 1,
         "last": skip + len(shown),
@@ -64,9 +64,9 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     }
 
 
-def _row(detail: targets.Detail) -> tuple[targets.Detail, Label, watching.Tracking | None]:
+def _row(detail: bulk_cancels.Detail) -> tuple[bulk_cancels.Detail, Label, tracking.Tracking | None]:
     target = detail.standing
-    return detail, LABELS[target.outcome], watching.tracking(target.pk) if target.overdue else None
+    return detail, LABELS[target.outcome], tracking.tracking(target.pk) if target.overdue else None
 
 
 OUTCOMES = LiveView("bulk-cancel", _load, ["cancel/totals.html", "cancel/targets.html"])

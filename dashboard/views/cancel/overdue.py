@@ -10,12 +10,11 @@ from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.views import asked_task, form_view, problem
+from dashboard.responses import asked_task, form_view, problem
 from dashboard.views.cancel.offer import stay
 from tasks import clock
-from tasks.store.accounts import audit
-from tasks.store.outgoing import outbox, watching
-from tasks.store.reading.queries import TaskView
+from tasks.queries.tasks import TaskView
+from tasks.services import audit, cancels, tracking
 
 
 class StopForm(forms.Form):
@@ -31,7 +30,7 @@ class StopForm(forms.Form):
 @require_POST
 def ask(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    return _act(request, view, "task.ask", lambda: watching.ask_now(view.pk))
+    return _act(request, view, "task.ask", lambda: tracking.ask_now(view.pk))
 
 
 @requires("operator")
@@ -41,7 +40,7 @@ def stop_tracking(request: Request) -> HttpResponse:
     task, form = view.task, StopForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         by, reason = request.principal.name, form.cleaned_data["reason"]
-        return _act(request, view, "tracking.stop", lambda: watching.stop_tracking(view.pk, by, reason), reason)
+        return _act(request, view, "tracking.stop", lambda: tracking.stop_tracking(view.pk, by, reason), reason)
     context = {"task": task, "url": task_url(task.agent, task.id), "form": form, "now": clock.now()}
     return render(request, "cancel/stop_tracking.html", context, status=400 if form.is_bound else 200)
 
@@ -50,7 +49,7 @@ def stop_tracking(request: Request) -> HttpResponse:
 @require_POST
 def resume_tracking(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    return _act(request, view, "tracking.resume", lambda: watching.resume_tracking(view.pk, request.principal.name, ""))
+    return _act(request, view, "tracking.resume", lambda: tracking.resume_tracking(view.pk, request.principal.name, ""))
 
 
 def _act(request: Request, view: TaskView, action: str, act: Callable[[], None], reason: str = "") -> HttpResponse:
@@ -59,6 +58,6 @@ def _act(request: Request, view: TaskView, action: str, act: Callable[[], None],
         with transaction.atomic():
             act()
             audit.log(request.principal, action, f"{task.agent}/{task.id}", reason)
-    except outbox.CannotCancel as error:
+    except cancels.CannotCancel as error:
         return problem(request, 409, "Nothing was changed", str(error))
     return stay(request, task_url(task.agent, task.id))

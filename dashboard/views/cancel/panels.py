@@ -5,21 +5,23 @@ from typing import Any
 from django.http import QueryDict
 
 from dashboard.views.cancel.lists import listed
-from tasks.store.accounts.access import Principal
-from tasks.store.outgoing import bulk, targets, watching
-from tasks.store.reading import delegates
-from tasks.store.reading.queries import TaskView
+from tasks.queries import bulk_cancels as bulk_cancel_queries
+from tasks.queries import delegates
+from tasks.queries.tasks import TaskView
+from tasks.rules import lifecycle
+from tasks.rules.access import Principal
+from tasks.services import bulk_cancels, tracking
 
 MOST_BULK_CANCELS = 3
 
 
 def follow_up(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     task = view.task
-    context: dict[str, Any] = {"bulk_cancels": targets.including(view.pk, MOST_BULK_CANCELS)}
-    stopped = task.ended_at is None and watching.is_stopped(task)
+    context: dict[str, Any] = {"bulk_cancels": bulk_cancel_queries.including(view.pk, MOST_BULK_CANCELS)}
+    stopped = task.ended_at is None and lifecycle.is_stopped(task)
     if stopped or any(check.name == "cancel_overdue" for check in view.checks):
-        context["tracking"] = watching.tracking(view.pk)
-        context["tracking_stopped"] = task.decided(watching.TRACKING)[""] if stopped else None
+        context["tracking"] = tracking.tracking(view.pk)
+        context["tracking_stopped"] = task.decided(lifecycle.TRACKING)[""] if stopped else None
     return context
 
 
@@ -31,5 +33,5 @@ def delegated(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
     return {
         "delegated": found,
         "delegates": listed(running_first, principal.agents, found.depths),
-        "delegates_reachable": bulk.running(found.running, principal.agents).any_reachable,
+        "delegates_reachable": bulk_cancels.running(found.running, principal.agents).any_reachable,
     }

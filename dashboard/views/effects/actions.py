@@ -10,10 +10,10 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import downloads, finished, form_view, problem, whole_number
-from tasks.store.accounts import agents
-from tasks.store.accounts.access import Principal
-from tasks.store.settling import compensations
+from dashboard.responses import finished, form_view, problem, whole_number
+from dashboard.views import downloads
+from tasks.rules.access import Principal
+from tasks.services import agents, compensations
 
 
 class ActionForm(forms.Form):

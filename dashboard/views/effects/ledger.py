@@ -13,15 +13,14 @@ from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from dashboard.views.effects.words import FLAGS, MOMENTS, STANDINGS
 from dashboard.wording import Label
+from tasks.queries import effects
+from tasks.queries.effects import Filters, Line
+from tasks.queries.search import moment
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Principal
 from tasks.rules.effects import OPEN
 from tasks.rules.units import rfc3339
-from tasks.store.accounts import agents
-from tasks.store.accounts.access import Principal
-from tasks.store.reading import effects
-from tasks.store.reading.effects import Filters, Line
-from tasks.store.reading.queries import TaskView
-from tasks.store.reading.search import moment
-from tasks.store.settling import compensations
+from tasks.services import agents, compensations
 
 ON_A_TASK = 20
 MOST_COUNTED = 10_000

@@ -5,10 +5,11 @@ from django.shortcuts import render
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.views import asked_task, finished, form_view
+from dashboard.responses import asked_task, finished, form_view
 from dashboard.views.confirming import ConfirmForm, explaining_refusals, form_for
+from tasks.queries import follow_ups as follow_up_queries
 from tasks.rules.follow_ups import COMPENSATION
-from tasks.store.settling import acceptance, compensations, follow_ups
+from tasks.services import acceptance, compensations
 
 
 @requires("operator")
@@ -21,7 +22,7 @@ def undo(request: Request) -> HttpResponse:
     if form.is_valid():
         compensations.compensate(request.principal, view.pk, reference, **form.cleaned_data)
         return finished(request, url)
-    last = follow_ups.latest(view.task, COMPENSATION, reference, request.principal.agents)
+    last = follow_up_queries.latest(view.task, COMPENSATION, reference, request.principal.agents)
     context = {"task": view.task, "url": url, "plan": plan, "last": last, "form": form}
     return render(request, "effects/undo.html", context, status=400 if form.is_bound else 200)
 

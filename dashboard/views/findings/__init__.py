@@ -15,15 +15,16 @@ from django.views.decorators.http import require_safe
 from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
-from dashboard.views import asked_task, done, downloads, form_view, problem, whole_number
+from dashboard.responses import asked_task, done, form_view, problem, whole_number
+from dashboard.views import downloads
 from dashboard.views.findings.markdown import as_markdown
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.models.findings import Finding, Verdict
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Principal
 from tasks.rules.checks import CHECKS
-from tasks.store.accounts.access import Principal
-from tasks.store.reading.queries import TaskView
-from tasks.store.settling import findings
-from tasks.store.settling.decisions import Refused
+from tasks.rules.refusals import Refused
+from tasks.services import findings
 
 PAGE, MOST_OFFERED = 30, 5
 

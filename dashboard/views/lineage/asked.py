@@ -11,9 +11,9 @@ from django.http import Http404, QueryDict
 from django.urls import reverse
 
 from dashboard.drawing.folding import Fold, Side
-from tasks.store.reading import neighbourhood
-from tasks.store.reading.neighbourhood import Neighbourhood, Pair
-from tasks.store.reading.queries import Scope
+from tasks.queries import neighbourhood
+from tasks.queries.neighbourhood import Neighbourhood, Pair
+from tasks.rules.access import Scope
 
 DEPTH = 3
 DEEPEST = 150  # The picture holds no more tasks than this, so it is as good as "all".

@@ -13,8 +13,8 @@ from dashboard.access import Request, requires
 from dashboard.views.lineage import table
 from dashboard.views.lineage.asked import Asked
 from tasks.api.spreadsheet import csv_response
-from tasks.store.deriving import derive
-from tasks.store.reading.neighbourhood import Neighbourhood
+from tasks.derived import derive
+from tasks.queries.neighbourhood import Neighbourhood
 
 TASKS = (
     *("node", "agent", "taskId", "known", "state", "cancel"),

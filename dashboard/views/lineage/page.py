@@ -10,13 +10,12 @@ from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import problem
+from dashboard.responses import problem
 from dashboard.views.lineage import panel, picture, table
 from dashboard.views.lineage.asked import DEEPEST, Asked
-from tasks.store.accounts.access import Principal
-from tasks.store.deriving import graph
-from tasks.store.reading import neighbourhood
-from tasks.store.reading.neighbourhood import Neighbourhood
+from tasks.queries import graph, neighbourhood
+from tasks.queries.neighbourhood import Neighbourhood
+from tasks.rules.access import Principal
 
 ROWS = 50
 MOST_READ = 12_000  # tasks on each side, since the page is read again at each change

@@ -11,15 +11,15 @@ from dashboard.views import quotes
 from dashboard.views.lineage import words
 from dashboard.views.lineage.asked import Asked
 from dashboard.views.task.warnings import received
+from tasks.queries import detail, graph, tasks, timeline
+from tasks.queries.neighbourhood import Neighbourhood, Pair
+from tasks.rules import access
+from tasks.rules.access import Principal
 from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge
 from tasks.rules.policy import output_uses
 from tasks.rules.task import SAID, Task
 from tasks.rules.units import ALWAYS, Time
-from tasks.store.accounts.access import Principal
-from tasks.store.deriving import graph
-from tasks.store.reading import detail, queries, timeline
-from tasks.store.reading.neighbourhood import Neighbourhood, Pair
 
 MOST = 8  # of each list
 
@@ -42,7 +42,7 @@ def of_node(around: Neighbourhood, asked: Asked, key: int, principal: Principal)
     found: dict[str, Any] = {"member": member, "links": _links(around, asked, key)}
     if not member.known:
         return found
-    (view,) = queries.views([key], principal.agents)
+    (view,) = tasks.views([key], principal.agents)
     items = received(view, principal, QueryDict())["warnings"]
     edges = detail.edges_from(key, {item.warning.via_pk for item in items}, principal.agents)
     warnings, traced = [], set[tuple[int | None, int | None]]()
@@ -61,7 +61,7 @@ def of_node(around: Neighbourhood, asked: Asked, key: int, principal: Principal)
     return found | {"view": view, "warnings": warnings, "other_warnings": others, "traced": traced}
 
 
-def of_edge(around: Neighbourhood, asked: Asked, pair: Pair, scope: queries.Scope) -> dict[str, Any]:
+def of_edge(around: Neighbourhood, asked: Asked, pair: Pair, scope: access.Scope) -> dict[str, Any]:
     upstream, downstream = (around.members[key] for key in pair)
     link = around.links[pair]
     found: dict[str, Any] = {"upstream": upstream, "downstream": downstream, "link": link, "kinds": words.kinds(link)}

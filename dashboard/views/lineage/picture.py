@@ -10,8 +10,8 @@ from dashboard.drawing.layout import Box, Line, Size, lay_out
 from dashboard.views.lineage import words
 from dashboard.views.lineage.asked import Asked
 from dashboard.wording import Label
-from tasks.store.deriving import graph
-from tasks.store.reading.neighbourhood import Member, Neighbourhood, Pair
+from tasks.queries import graph
+from tasks.queries.neighbourhood import Member, Neighbourhood, Pair
 
 NODE = Size(200, 72)
 FOLD = Size(112, 40)

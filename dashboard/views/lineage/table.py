@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dashboard.views.lineage import words
 from dashboard.wording import Label
-from tasks.store.reading.neighbourhood import Link, Member, Neighbourhood
+from tasks.queries.neighbourhood import Link, Member, Neighbourhood
 
 _POSITIONS = {("up",): "upstream", ("down",): "downstream", ("up", "down"): "both", (): "root"}
 

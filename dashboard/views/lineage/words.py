@@ -4,8 +4,8 @@ from typing import cast
 
 from dashboard import wording
 from dashboard.wording import Label
-from tasks.store.reading.neighbourhood import Link, Member
-from tasks.store.reading.queries import TaskWarning
+from tasks.queries.neighbourhood import Link, Member
+from tasks.queries.tasks import TaskWarning
 
 HIDDEN = Label("Outside your agents", "neutral", "lock")
 UNRESOLVED = Label("Unresolved id", "neutral", "unknown")

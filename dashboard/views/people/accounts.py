@@ -10,9 +10,9 @@ from dashboard.access import Request, base_url, requires
 from dashboard.forms.access import GrantForm, PersonForm
 from dashboard.views import downloads
 from tasks.models.access import Person
+from tasks.rules.access import Principal
 from tasks.rules.units import to_time
-from tasks.store.accounts import audit, people
-from tasks.store.accounts.access import Principal
+from tasks.services import audit, people
 
 
 def _others(request: Request) -> list[Person]:

@@ -10,11 +10,12 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 
 from dashboard.access import Request, requires
-from dashboard.views import downloads, problem
+from dashboard.responses import problem
+from dashboard.views import downloads
 from tasks.models.access import AuditEntry
+from tasks.rules.access import Principal
 from tasks.rules.units import SECOND, Time, rfc3339, to_time
-from tasks.store.accounts import audit
-from tasks.store.accounts.access import Principal
+from tasks.services import audit
 
 PAGE = 100
 

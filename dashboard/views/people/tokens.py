@@ -9,19 +9,19 @@ from dashboard.access import Request, requires
 from dashboard.forms.access import RotationForm, TokenForm
 from dashboard.views import downloads
 from tasks.models.access import Token
-from tasks.store.accounts import access, audit
-from tasks.store.accounts.access import Principal
+from tasks.rules.access import Principal
+from tasks.services import audit, tokens
 
 
 def _managed(request: Request, pk: int) -> Token:
-    if token := next((token for token in access.tokens_within(request.principal) if token.pk == pk), None):
+    if token := next((token for token in tokens.tokens_within(request.principal) if token.pk == pk), None):
         return token
     raise Http404("No such token")
 
 
 @requires("admin")
 def index(request: Request) -> HttpResponse:
-    return render(request, "people/tokens.html", {"tokens": access.tokens_within(request.principal)})
+    return render(request, "people/tokens.html", {"tokens": tokens.tokens_within(request.principal)})
 
 
 @requires("admin")
@@ -31,7 +31,7 @@ def add(request: Request) -> HttpResponse:
     if form.is_valid():
         name, role = form.cleaned_data["name"], form.cleaned_data["role"]
         try:
-            text = access.create_token(name, role, form.scope)
+            text = tokens.create_token(name, role, form.scope)
         except ValueError as error:
             form.add_error(None, str(error))
         else:
@@ -49,7 +49,7 @@ def rotate(request: Request, pk: int) -> HttpResponse:
     if form.is_valid():
         grace = form.cleaned_data["grace"]
         audit.log(request.principal, "token.rotate", token.name, {"token": token.pk, "grace seconds": grace})
-        return _show(request, token.name, access.rotate_token(token, grace))
+        return _show(request, token.name, tokens.rotate_token(token, grace))
     context = {"form": form, "title": f"Rotate {token.name}", "submit": "Make the new token", "back": "tokens"}
     return render(request, "people/form.html", context, status=400 if form.errors else 200)
 
@@ -60,7 +60,7 @@ def revoke(request: Request, pk: int) -> HttpResponse:
     token = _managed(request, pk)
     if request.method != "POST":
         return render(request, "people/revoke_token.html", {"token": token})
-    access.revoke_token(token)
+    tokens.revoke_token(token)
     audit.log(request.principal, "token.revoke", token.name, {"token": token.pk})
     messages.success(request, f"Revoked {token.name}.")
     return redirect("tokens")
@@ -73,7 +73,7 @@ def _show(request: Request, name: str, text: str) -> HttpResponse:
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
-    for token in access.tokens_within(principal):
+    for token in tokens.tokens_within(principal):
         times = map(downloads.time, (token.created_at, token.used_at, token.ends_at))
         yield token.name, token.role, token.agents is None, token.agents, *times
 

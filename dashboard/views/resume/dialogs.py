@@ -8,11 +8,12 @@ from django.shortcuts import render
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.views import asked_task, finished, form_view
+from dashboard.responses import asked_task, finished, form_view
 from dashboard.views.confirming import ConfirmForm, explaining_refusals, form_for
+from tasks.queries import follow_ups as follow_up_queries
+from tasks.queries.tasks import TaskView
 from tasks.rules.follow_ups import REDO, RESUME
-from tasks.store.reading.queries import TaskView
-from tasks.store.settling import follow_ups, redoing, resuming
+from tasks.services import redos, resumes
 
 
 class AgainForm(ConfirmForm):
@@ -27,10 +28,10 @@ class AgainForm(ConfirmForm):
 @explaining_refusals
 def resume(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    plan = resuming.plan(request.principal, view)
+    plan = resumes.plan(request.principal, view)
     form, ticks = _form(request, plan), set(request.POST.getlist("artifact"))
     if form.is_valid():
-        resuming.resume(request.principal, view.pk, ticks=ticks, **form.cleaned_data)
+        resumes.resume(request.principal, view.pk, ticks=ticks, **form.cleaned_data)
         return finished(request, task_url(view.task.agent, view.task.id))
     if not form.is_bound:
         ticks = {held.tick for held in plan.artifacts if not held.output.tool_call}
@@ -42,15 +43,15 @@ def resume(request: Request) -> HttpResponse:
 @explaining_refusals
 def redo(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    plan = redoing.plan(request.principal, view)
+    plan = redos.plan(request.principal, view)
     form = _form(request, plan)
     if form.is_valid():
-        redoing.redo(request.principal, view.pk, **form.cleaned_data)
+        redos.redo(request.principal, view.pk, **form.cleaned_data)
         return finished(request, task_url(view.task.agent, view.task.id))
-    return _ask(request, view, REDO, form, plan=plan, left=len(redoing.wanted(view)) - len(plan.settles))
+    return _ask(request, view, REDO, form, plan=plan, left=len(redos.wanted(view)) - len(plan.settles))
 
 
-def _form(request: Request, plan: resuming.Plan | redoing.Plan) -> AgainForm:
+def _form(request: Request, plan: resumes.Plan | redos.Plan) -> AgainForm:
     form = form_for(request, AgainForm, plan.seen)
     if not (plan.request and plan.request.parts):
         field = form.fields["text"]
@@ -60,6 +61,6 @@ def _form(request: Request, plan: resuming.Plan | redoing.Plan) -> AgainForm:
 
 
 def _ask(request: Request, view: TaskView, kind: str, form: AgainForm, **more: Any) -> HttpResponse:
-    task, last = view.task, follow_ups.latest(view.task, kind, "", request.principal.agents)
+    task, last = view.task, follow_up_queries.latest(view.task, kind, "", request.principal.agents)
     context = {"task": task, "url": task_url(task.agent, task.id), "form": form, "last": last, **more}
     return render(request, f"resume/{kind}.html", context, status=400 if form.is_bound else 200)

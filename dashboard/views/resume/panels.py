@@ -5,11 +5,12 @@ from typing import Any
 from django.http import QueryDict
 
 from dashboard.wording import Label
+from tasks.queries import follow_ups as follow_up_queries
+from tasks.queries import versions
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Principal
 from tasks.rules.follow_ups import COMPENSATION, ORIGIN, REDO, RESUME, stages
-from tasks.store.accounts.access import Principal
-from tasks.store.reading import versions
-from tasks.store.reading.queries import TaskView
-from tasks.store.settling import follow_ups, redoing, resuming
+from tasks.services import redos, resumes
 
 ORIGINS = {RESUME: "resumes", REDO: "is a redo of", COMPENSATION: "was started to undo an effect of"}
 STAGES = {
@@ -23,12 +24,12 @@ STAGES = {
 
 def notices(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     task, scope = view.task, principal.agents
-    sent = {kind: found for kind in (RESUME, REDO) if (found := follow_ups.latest(task, kind, "", scope))}
+    sent = {kind: found for kind in (RESUME, REDO) if (found := follow_up_queries.latest(task, kind, "", scope))}
     idle = {kind for kind in (RESUME, REDO) if not (kind in sent and sent[kind].busy)}
-    resumable = task.state in resuming.RESUMABLE
-    other = resuming.replacement(view) if resumable or sent else None
+    resumable = task.state in resumes.RESUMABLE
+    other = resumes.replacement(view) if resumable or sent else None
     shown = {found.task.pk for found in sent.values() if found.task}
-    origin = next(iter(follow_ups.describe(stages(task, ORIGIN)[-1:], scope)), None)
+    origin = next(iter(follow_up_queries.describe(stages(task, ORIGIN)[-1:], scope)), None)
     return {
         "going_on": {
             "origin": origin and (ORIGINS.get(origin.stage, "follows"), origin),
@@ -37,7 +38,7 @@ def notices(view: TaskView, principal: Principal, params: QueryDict) -> dict[str
             if other and other.pk not in shown and principal.covers(other.task.agent)
             else None,
             "can_resume": resumable and RESUME in idle and other is None,
-            "can_redo": REDO in idle and bool(redoing.wanted(view)),
+            "can_redo": REDO in idle and bool(redos.wanted(view)),
         }
     }
 

@@ -7,10 +7,11 @@ from django.shortcuts import render
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.links import task_url
-from dashboard.views import asked_task, finished, form_view, problem
+from dashboard.responses import asked_task, finished, form_view, problem
 from dashboard.views.settle.words import QUESTIONS
-from tasks.store.deriving import derive
-from tasks.store.settling import decisions
+from tasks.derived import derive
+from tasks.rules import refusals
+from tasks.services import decisions
 
 TAKE_BACK = "none"  # A required radio button cannot have an empty value.
 
@@ -42,7 +43,7 @@ def decide(request: Request) -> HttpResponse:
             answer = decisions.Answer(view.pk, kind, subject, given["seen"], value)
             decisions.answer(request.principal, [answer], given["reason"])
             return finished(request, url)
-    except decisions.Refused as error:
+    except refusals.Refused as error:
         return problem(request, 409, "Nothing was changed", str(error))
     standing = view.task.decided(kind).get(subject) if asked.current else None
     context = {"task": view.task, "url": url, "title": title, "asked": asked, "standing": standing, "form": form}

@@ -15,10 +15,11 @@ from django_htmx.middleware import HtmxDetails
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.live import LiveView
-from dashboard.views import done, downloads, form_view
+from dashboard.responses import done, form_view
+from dashboard.views import downloads
 from dashboard.views.settle.words import POLICIES, POLICY_CHOICES
-from tasks.store.accounts.access import Principal
-from tasks.store.settling import policies
+from tasks.rules.access import Principal
+from tasks.services import policies
 
 MOST_LISTED = 200
 

@@ -12,15 +12,17 @@ from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.links import about
 from dashboard.live import LiveView
-from dashboard.views import asked_task, downloads, finished, form_view, problem, whole_number
+from dashboard.responses import asked_task, finished, form_view, problem, whole_number
+from dashboard.views import downloads
 from dashboard.views.settle.words import QUESTIONS
+from tasks.derived import derive
+from tasks.queries import safety
+from tasks.queries.tasks import TaskView
+from tasks.rules import refusals
+from tasks.rules.access import Principal
 from tasks.rules.checks import Failed
 from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, OPEN, REVIEW, VERDICTS
-from tasks.store.accounts.access import Principal
-from tasks.store.deriving import derive
-from tasks.store.reading import safety
-from tasks.store.reading.queries import TaskView
-from tasks.store.settling import decisions, reviews
+from tasks.services import decisions, reviews
 from tasks.wire.text import clean
 
 GROUPS, IN_EACH, IN_ONE = 15, 8, 100
@@ -61,7 +63,7 @@ def _check_tick(view: TaskView, check: Failed) -> str | None:
 def _tick(view: TaskView, kind: str, subject: str) -> str | None:
     try:
         return f"{view.pk} {kind} {subject} {decisions.question(view, kind, subject).seen}"
-    except decisions.Refused:  # It changed between two queries.
+    except refusals.Refused:  # It changed between two queries.
         return None
 
 
@@ -81,9 +83,9 @@ def decide_ticked(request: Request) -> HttpResponse:
     try:
         answers = [_answer(tick, value) for tick in request.POST.getlist("item")]
         if not answers:
-            raise decisions.Refused("Tick at least one warning or check.")
+            raise refusals.Refused("Tick at least one warning or check.")
         decisions.answer(request.principal, answers, clean(request.POST.get("reason", ""))[:1000])
-    except decisions.Refused as error:
+    except refusals.Refused as error:
         return problem(request, 409, "Nothing was changed", str(error))
     response = finished(request, reverse("review"))
     response["HX-Trigger"] = "decided"
@@ -93,9 +95,9 @@ def decide_ticked(request: Request) -> HttpResponse:
 def _answer(tick: str, value: str) -> decisions.Answer:
     pk, kind, subject, seen = (*tick.split(" "), "", "", "")[:4]
     if not (pk.isascii() and pk.isdigit() and len(pk) <= 18 and kind in (REVIEW, ACKNOWLEDGE) and value):
-        raise decisions.Refused("The form could not be read. Reload the page.")
+        raise refusals.Refused("The form could not be read. Reload the page.")
     if (kind == ACKNOWLEDGE) != (value == "acknowledged"):
-        raise decisions.Refused("Checks are acknowledged, and dependents get a verdict. Tick one kind at a time.")
+        raise refusals.Refused("Checks are acknowledged, and dependents get a verdict. Tick one kind at a time.")
     return decisions.Answer(int(pk), kind, subject, seen, value)
 
 
@@ -122,7 +124,7 @@ def decide_all(request: Request) -> HttpResponse:
         given = form.cleaned_data
         try:
             reviews.review_all(request.principal, view.pk, given["seen"], given["value"], given["reason"])
-        except decisions.Refused as error:
+        except refusals.Refused as error:
             return problem(request, 409, "Not all were decided", str(error))
         return finished(request, url)
     context = {"task": view.task, "url": url, "title": f"Review all {count:,} open dependents", "form": form}

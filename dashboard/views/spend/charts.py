@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from dashboard import wording
 from dashboard.drawing import bars
 from dashboard.views.spend import words
+from tasks.queries.spending import Selection
 from tasks.rules.periods import DAY, HOUR, WEEK
 from tasks.rules.tally import Tally
 from tasks.rules.units import Money, to_datetime
-from tasks.store.reading.spending import Selection
 
 MOST_BARS = 8
 

@@ -10,17 +10,18 @@ from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.views import downloads, problem
+from dashboard.responses import problem
+from dashboard.views import downloads
 from dashboard.views.spend import charts, scorecard, words
 from tasks.clock import now
+from tasks.queries import fleet_burn, spending
+from tasks.queries.spending import Selection
 from tasks.rules import tally
+from tasks.rules.access import Principal
 from tasks.rules.periods import DAY, HOUR, WEEK, floor
 from tasks.rules.tally import Tally
 from tasks.rules.units import rfc3339
-from tasks.store.accounts import agents
-from tasks.store.accounts.access import Principal
-from tasks.store.reading import fleet_burn, spending
-from tasks.store.reading.spending import Selection
+from tasks.services import agents
 
 RANGES = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "13w": "13 weeks", "all": "All time"}
 _STEPS = {"24h": (HOUR, 24), "7d": (DAY, 7), "30d": (DAY, 30), "13w": (WEEK, 13)}

@@ -5,10 +5,10 @@ from typing import Any
 
 from dashboard.drawing import bars
 from dashboard.views.spend import words
+from tasks.queries.spending import Selection
 from tasks.rules import stopping
 from tasks.rules.tally import Tally
 from tasks.rules.units import SECOND
-from tasks.store.reading.spending import Selection
 
 MOST_AGENTS = 100
 _OUTCOMES = ("honored", "pending", "not_honored")

@@ -5,13 +5,13 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
-from dashboard.views import problem
+from dashboard.responses import problem
 from dashboard.views.spend import figures, tasks, words
 from tasks.clock import now
+from tasks.derived import derive
+from tasks.queries import statements as statement_queries
+from tasks.queries.statements import Statement
 from tasks.rules import periods, tally
-from tasks.store.deriving import derive
-from tasks.store.reading import statement
-from tasks.store.reading.statement import Statement
 
 MOST_GROUPS = 200
 
@@ -25,7 +25,7 @@ def statements(request: Request) -> HttpResponse:
         context = tasks.listed(selection, "tasks", request.GET.get("cursor", ""))
     except ValueError as error:
         return problem(request, 400, "That statement cannot be made", str(error))
-    groups = statement.groups(asked)
+    groups = statement_queries.groups(asked)
     total = tally.total(groups.values())
     named = [name for name, summed in groups.items() if summed.count("tasks")]
     shown = named[:MOST_GROUPS]

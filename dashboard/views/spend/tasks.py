@@ -7,13 +7,13 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
-from dashboard.views import problem
+from dashboard.responses import problem
 from dashboard.views.spend import figures, words
+from tasks.derived import derive
+from tasks.queries import search, spending, statements
+from tasks.queries.spending import Selection
 from tasks.rules.tally import time_to_end
 from tasks.rules.units import ALWAYS
-from tasks.store.deriving import derive
-from tasks.store.reading import search, spending, statement
-from tasks.store.reading.spending import Selection
 
 PAGE = 25
 MOST_ARTIFACTS = 5
@@ -21,7 +21,7 @@ MOST_ARTIFACTS = 5
 
 def listed(selection: Selection, only: str, cursor: str) -> dict[str, Any]:
     entries, after = spending.page(selection, only, cursor, PAGE)
-    lines = statement.lines(entries)
+    lines = statements.lines(entries)
     rows = [
         {
             "line": line,

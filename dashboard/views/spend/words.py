@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 from django.urls import reverse
 
 from dashboard import wording
+from tasks.queries.spending import Selection
 from tasks.rules.tally import Tally
 from tasks.rules.units import Money, rfc3339
-from tasks.store.reading.spending import Selection
 
 MARKS = {
     "tasks": "Canceled or asked to cancel",

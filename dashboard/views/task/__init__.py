@@ -10,14 +10,15 @@ from django.views.decorators.http import require_safe
 from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
-from dashboard.views import asked_task, findings, quotes, whole_number
+from dashboard.responses import asked_task, whole_number
+from dashboard.views import findings, quotes
 from dashboard.views.cancel import panels as cancel_panels
 from dashboard.views.effects import ledger
 from dashboard.views.resume import panels as resume
 from dashboard.views.task import cancel, history, settling, summary, warnings
-from tasks.store.accounts.access import Principal
-from tasks.store.reading import detail
-from tasks.store.reading.queries import get_task
+from tasks.queries import detail
+from tasks.queries.tasks import get_task
+from tasks.rules.access import Principal
 
 # Each tab's panels in order: the template, and the function that gives its context from (view, principal, params).
 TABS: dict[str, dict[str, Any]] = {

@@ -7,13 +7,13 @@ from django.http import QueryDict
 
 from dashboard import wording
 from tasks.models.outbox import Attempt, Result
+from tasks.queries import detail
+from tasks.queries.tasks import TaskView
 from tasks.rules import artifacts
+from tasks.rules.access import Principal
 from tasks.rules.events import CancelRequest
 from tasks.rules.units import Time
-from tasks.store.accounts.access import Principal
-from tasks.store.outgoing import outbox
-from tasks.store.reading import detail
-from tasks.store.reading.queries import TaskView
+from tasks.services import cancels
 
 MOST_REQUESTS = 20
 
@@ -59,7 +59,7 @@ def requests(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
 
 
 def _asked(view: TaskView) -> list[Asked]:
-    attempts = outbox.attempts(view.pk)
+    attempts = cancels.attempts(view.pk)
     ours = {attempt.request_id for attempt in attempts}
     asked = [Asked(attempt.requested_at, attempt.by, attempt.reason, attempt) for attempt in attempts]
     for event in detail.cancel_requests(view, MOST_REQUESTS):

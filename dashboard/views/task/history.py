@@ -6,16 +6,16 @@ import msgspec
 from django.http import QueryDict
 
 from dashboard import wording
-from dashboard.views import whole_number
+from dashboard.responses import whole_number
 from dashboard.views.effects.words import MOMENTS
+from tasks.queries import detail, scoped
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Principal
 from tasks.rules.lineage import is_source
 from tasks.rules.policy import output_uses
 from tasks.rules.provenance import provenance
 from tasks.rules.spend import part_of
 from tasks.rules.task import SAID, moment
-from tasks.store.accounts.access import Principal
-from tasks.store.reading import detail, scoped
-from tasks.store.reading.queries import TaskView
 
 ROWS = 50
 LATEST_MESSAGES = 5

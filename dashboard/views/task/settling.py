@@ -5,17 +5,17 @@ from typing import Any
 
 from django.http import QueryDict
 
-from dashboard.views import whole_number
+from dashboard.responses import whole_number
 from dashboard.views.settle.words import POLICIES
 from dashboard.wording import output_name
+from tasks.queries import report, safety, scoped
+from tasks.queries.tasks import TaskView
 from tasks.rules import policy, review
+from tasks.rules.access import Principal
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
 from tasks.rules.passages import DISMISS
-from tasks.store.accounts.access import Principal
-from tasks.store.reading import report, safety, scoped
-from tasks.store.reading.queries import TaskView
-from tasks.store.settling import reviews
+from tasks.services import reviews
 
 MOST_ARTIFACTS, MOST_DECISIONS, MOST_REASONS = 20, 500, 5
 

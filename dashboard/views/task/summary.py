@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 from django.http import QueryDict
 
 from dashboard import wording
-from dashboard.views import whole_number
+from dashboard.responses import whole_number
 from dashboard.views.effects.words import MOMENTS
+from tasks.queries.tasks import TaskView
 from tasks.rules import events
+from tasks.rules.access import Principal
 from tasks.rules.artifacts import status
 from tasks.rules.checks import CHECKS
 from tasks.rules.policy import uses
 from tasks.rules.task import Output, Task, moment
-from tasks.store.accounts.access import Principal
-from tasks.store.reading.queries import TaskView
 
 FIRST_ARTIFACTS = 12
 ARTIFACTS_A_PAGE = 100

@@ -7,13 +7,12 @@ from django.http import QueryDict
 
 from dashboard import wording
 from dashboard.views import quotes
+from tasks.queries import detail, graph
+from tasks.queries.tasks import Ref, TaskView, TaskWarning, paths
+from tasks.rules.access import Principal
 from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge, in_play
 from tasks.rules.task import Task
-from tasks.store.accounts.access import Principal
-from tasks.store.deriving import graph
-from tasks.store.reading import detail
-from tasks.store.reading.queries import Ref, TaskView, TaskWarning, paths
 
 MOST_WARNINGS = 10
 MOST_COMPARED = 3  # quotes whose texts are shown at once; they are read again at each change

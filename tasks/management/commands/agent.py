@@ -7,8 +7,8 @@ from django.db import transaction
 
 from tasks.management.base import TaskwakeCommand
 from tasks.models.agents import Agent
-from tasks.store.accounts import access, agents, audit, credentials
-from tasks.store.accounts.access import COMMAND_LINE
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import agents, audit, credentials, tokens
 
 
 class Command(TaskwakeCommand):
@@ -40,10 +40,10 @@ class Command(TaskwakeCommand):
         if (secret := _credentials(options)) or options["no_credentials"]:
             changes["credentials"] = credentials.encrypt(secret)
         with transaction.atomic():
-            before, earlier = agents.named(name), access.ingest_tokens(name)
-            agent, token = access.register_agent(name, **changes)
+            before, earlier = agents.named(name), tokens.ingest_tokens(name)
+            agent, token = tokens.register_agent(name, **changes)
             for old in earlier if rotate else ():
-                access.revoke_token(old)
+                tokens.revoke_token(old)
             detail = agents.differences(before, agent) | {"tokens revoked": len(earlier) if rotate else 0}
             audit.log(COMMAND_LINE, "agent.change" if before else "agent.add", name, detail)
 
@@ -75,10 +75,10 @@ class Command(TaskwakeCommand):
             raise CommandError("Part of the connection does not work.")
 
     def follow(self, name: str, task_id: str, **options: Any) -> None:
-        from tasks.store.outgoing import refusals, watching
+        from tasks.services import refusals, tracking
 
         try:
-            watching.follow(_known(name).name, task_id)
+            tracking.follow(_known(name).name, task_id)
         except refusals.NoAgentUrl as error:
             raise CommandError(error) from None
         audit.log(COMMAND_LINE, "task.follow", f"{name}/{task_id}")

@@ -8,11 +8,11 @@ from typing import Any
 from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
+from tasks.derived import derive
+from tasks.derived.passages import matching
 from tasks.management.base import TaskwakeCommand
 from tasks.rules.checks import CHECKS
-from tasks.store.deriving import derive
-from tasks.store.passages import matching
-from tasks.store.settling import reviews
+from tasks.services import reviews
 
 
 class Command(TaskwakeCommand):

@@ -6,9 +6,9 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.keeping import erasure
-from tasks.store.reading.queries import get_task
+from tasks.queries.tasks import get_task
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import erasure
 from tasks.wire.text import clean
 
 

@@ -12,9 +12,8 @@ from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store.accounts import audit
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.keeping import export
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import audit, exports
 
 
 class Command(TaskwakeCommand):
@@ -29,9 +28,9 @@ class Command(TaskwakeCommand):
         try:
             with (
                 nullcontext(sys.stdout.buffer) if file == "-" else _written_whole(Path(file)) as stream,
-                closing(Meter(self.stderr, name, export.count(), "lines")) as meter,
+                closing(Meter(self.stderr, name, exports.count(), "lines")) as meter,
             ):
-                for line in export.lines():
+                for line in exports.lines():
                     stream.write(line)
                     meter.advance(1)
                 stream.flush()

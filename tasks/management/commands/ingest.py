@@ -9,10 +9,10 @@ from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store.accounts import audit
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.accounts.agents import checked_name
-from tasks.store.keeping.imports import BLOCK, Imported, import_file
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import audit
+from tasks.services.agents import checked_name
+from tasks.services.imports import BLOCK, Imported, import_file
 
 _MOST_MESSAGES = 1_000  # for one file
 

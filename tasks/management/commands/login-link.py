@@ -5,8 +5,8 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from tasks.management.base import TaskwakeCommand
-from tasks.store.accounts import audit, people
-from tasks.store.accounts.access import COMMAND_LINE
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import audit, people
 
 
 class Command(TaskwakeCommand):

@@ -7,9 +7,9 @@ from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.policy import POLICIES
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.settling import policies
+from tasks.services import policies
 
 
 class Command(TaskwakeCommand):

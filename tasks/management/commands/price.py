@@ -8,9 +8,9 @@ from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.units import money_text
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.prices import repricing
+from tasks.services import prices
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ class Command(TaskwakeCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        model, rate = _argument(repricing.read_model), _argument(repricing.read_rate)
+        model, rate = _argument(prices.read_model), _argument(prices.read_rate)
         setting = actions.add_parser("set", help="Price a model, and its tokens that have no price yet.")
         setting.add_argument("model", type=model)
         setting.add_argument("--input", type=rate, required=True, metavar="USD")
@@ -34,21 +34,21 @@ class Command(TaskwakeCommand):
 
     def handle(self, *args: Any, action: str, model: str = "", **options: Any) -> None:
         if action == "set":
-            tasks = repricing.set_price(COMMAND_LINE, model, **{kind: options[kind] for kind in _RATES})
+            tasks = prices.set_price(COMMAND_LINE, model, **{kind: options[kind] for kind in _RATES})
             self.stdout.write(f"Set the price of {model}, and priced the tokens of {tasks} task{pluralize(tasks)}.")
         elif action == "list":
             self._list()
-        elif repricing.remove_price(COMMAND_LINE, model):
+        elif prices.remove_price(COMMAND_LINE, model):
             self.stdout.write(f"Removed your price for {model}.")
         else:
             raise CommandError(f"You have set no price for {model}.")
 
     def _list(self) -> None:
-        for price in repricing.own_prices():
+        for price in prices.own_prices():
             rates = ((kind.replace("_", "-"), getattr(price, kind)) for kind in _RATES)
             shown = " ".join(f"--{kind} {money_text(rate)}" for kind, rate in rates if rate is not None)
             self.stdout.write(f"{price.model} {shown}")
-        for row in repricing.unpriced(None, limit=1000):
+        for row in prices.unpriced(None, limit=1000):
             model = repr(row.model) if row.model else "no model named"  # Quoted, since an agent chose the name.
             self.stdout.write(f"unpriced: {model}, {row.tokens:,} tokens of agent {row.agent!r}")
 

@@ -3,8 +3,8 @@ from typing import Any
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store.keeping.rebuild import rebuild
-from tasks.store.reading.queries import visible
+from tasks.queries.tasks import visible
+from tasks.services.rebuild import rebuild
 
 
 class Command(TaskwakeCommand):

@@ -6,12 +6,12 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from tasks.derived.derive import catch_up
+from tasks.derived.passages import matching as text_matching
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store.deriving.derive import catch_up
-from tasks.store.passages import matching as text_matching
-from tasks.store.reading.queries import TaskView
-from tasks.store.reading.search import Filters, as_json, every, matching
+from tasks.queries.search import Filters, as_json, every, matching
+from tasks.queries.tasks import TaskView
 
 
 class Command(TaskwakeCommand):

@@ -9,9 +9,8 @@ from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.store.accounts import audit
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.keeping import backups
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import audit, backups
 
 
 class Command(TaskwakeCommand):

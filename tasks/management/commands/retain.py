@@ -7,9 +7,8 @@ from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
-from tasks.store.accounts import audit
-from tasks.store.accounts.access import COMMAND_LINE
-from tasks.store.keeping import erasure
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import audit, erasure
 
 
 class Command(TaskwakeCommand):

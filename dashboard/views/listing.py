@@ -1,0 +1,88 @@
+"""A task as a row: of the list on a page, and of its spreadsheet."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from dashboard import wording
+from dashboard.views.downloads import time
+from tasks.queries.tasks import TaskView
+from tasks.rules.lineage import SPREADING
+from tasks.rules.spend import Parts, parts
+from tasks.rules.units import SECOND, Money, Time, money_text
+
+COLUMNS = (
+    *("agent", "taskId", "contextId", "type", "state", "startedAt", "endedAt"),
+    *("cancel", "requestedAt", "seconds", "currency", *Parts._fields),
+    *("unpricedTokens", "artifacts", "warnings", "checks", "droppedEvents"),
+)
+SETTLED = wording.Label("Settled", "neutral", "completed", "Nothing of this canceled task is open.")
+
+
+class Row(NamedTuple):
+    pk: int
+    agent: str
+    id: str
+    title: str
+    state: str
+    outcome: str | None
+    started_at: Time | None
+    requested_at: Time | None
+    marks: tuple[wording.Label, ...]  # its gravest warning and check
+    more: int  # those beyond them
+    spend: str
+    burn: str
+
+
+def warning_marks(view: TaskView) -> list[wording.Label]:
+    return wording.gravest_first(wording.warning_label(w) for w in view.warnings if w.level in SPREADING)
+
+
+def check_marks(view: TaskView) -> list[wording.Label]:
+    return wording.gravest_first(wording.check_label(check.name, check.open) for check in view.checks)
+
+
+def row(view: TaskView, rates: dict[str, Money]) -> SafeString:
+    task, warnings, checks = view.task, warning_marks(view), check_marks(view)
+    marks = (*warnings[:1], *([SETTLED] if view.settled else checks[:1]))
+    more = len(warnings[1:]) + (0 if view.settled else len(checks[1:]))
+    burn = " + ".join(wording.money(rate, currency) for currency, rate in rates.items())
+    identity = (view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
+    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total_spend(task), burn))
+
+
+@lru_cache(maxsize=1024)
+def _html(row: Row) -> SafeString:
+    """Most rows are as they were a moment ago, and rendering them is most of a list's cost."""
+    return render_to_string("overview/row.html", {"row": row})
+
+
+def table(pages: Iterable[list[TaskView]]) -> Iterator[list[Any]]:
+    """A row for each task and currency. What is not known is empty, never zero."""
+    for page in pages:
+        for view in page:
+            task = view.task
+            start, end = task.requested_at, task.ended_at
+            before = [task.agent, task.id, task.context_id, task.type, task.state, time(task.first_at), time(end)]
+            before += [task.outcome, time(task.late_request_at if task.outcome == "too_late" else start)]
+            seconds = None if start is None or end is None else Decimal(end - start) / SECOND
+            after = [
+                task.unpriced.total if task.unpriced else None,
+                len(task.artifacts),
+                " ".join(dict.fromkeys(warning.level for warning in view.warnings)),
+                " ".join(check.name for check in view.checks),
+                task.dropped,
+            ]
+            for currency in sorted(task.ledgers) or [""]:
+                amounts = parts(task.ledgers[currency], task.window) if currency else [None] * len(Parts._fields)
+                yield [
+                    *before,
+                    seconds,
+                    currency,
+                    *(a if a is None else Decimal(money_text(a)) for a in amounts),
+                    *after,
+                ]

@@ -1,0 +1,1 @@
+"""What all database code stands on: SQL helpers, threads, locks, leases and notifications."""

@@ -1,0 +1,61 @@
+"""Keeps the stored checks, and the ledger that they read, equal to what the rules find."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+
+from tasks.db import hints
+from tasks.db.sql import Columns, among, many, select
+from tasks.derived import ledger
+from tasks.eventlog.folding import decode_task
+from tasks.models.derived import CheckRow
+from tasks.rules.checks import Surroundings, failed
+from tasks.rules.effects import entries
+from tasks.rules.review import is_open
+
+_CHECKS = Columns(CheckRow, "task_id name since due evidence weight open")
+_KEYS = Columns(CheckRow, "task_id name")
+
+
+def update(changed: Collection[int]) -> None:
+    query = f"""SELECT task.id, folded, cancel_limit, agent.id FROM task
+                JOIN tasks_agent agent ON agent.id = task.agent_id
+                WHERE task.id {among()} AND (checked OR EXISTS (SELECT 1 FROM failed_check WHERE task_id = task.id))"""
+    if not (rows := select(query, many({*changed, *_delegators(changed), *ledger.sharing_a_key(changed)}))):
+        return
+    pks = [row[0] for row in rows]
+    delegates, reported = _delegates(pks), ledger.reported(pks)
+    wanted, effects = {}, {}
+    for pk, folded, limit, _ in rows:
+        task = decode_task(folded)
+        effects[pk] = list(entries(task, reported[pk]))
+        running, total = delegates.get(pk, (0, 0))
+        for check in failed(task, Surroundings(limit, running, effects[pk], total)):
+            due = check.since if check.name == "cancel_overdue" else 0
+            wanted[pk, check.name] = (check.since, due, check.evidence, check.weight, is_open(check, task))
+    ledger.save(effects, {row[0]: row[3] for row in rows})
+    query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"
+    stored = {(row[0], row[1]): row[2:] for row in select(query, many(pks))}
+    new = [(*key, *check) for key, check in wanted.items() if stored.get(key) != check]
+    gone = list(stored.keys() - wanted.keys())
+    if new or gone:
+        with transaction.atomic():
+            _KEYS.delete(gone)
+            _CHECKS.upsert(new, keys=2)
+            hints.announce(row[0] for row in (*new, *gone))
+
+
+def _delegators(changed: Collection[int]) -> list[int]:
+    """The canceled tasks that delegated to these."""
+    query = f"""SELECT edge.task_id FROM edge JOIN task ON task.id = edge.task_id
+                WHERE edge.target_id {among()} AND edge.delegated_at IS NOT NULL AND task.outcome = 'honored'"""
+    return [pk for (pk,) in select(query, many(changed))]
+
+
+def _delegates(pks: Collection[int]) -> dict[int, tuple[int, int]]:
+    """How many of each task's delegates still run, and how many it has."""
+    query = f"""SELECT edge.task_id, COUNT(DISTINCT task.id) FILTER (WHERE task.ended_at IS NULL),
+                    COUNT(DISTINCT task.id)
+                FROM edge JOIN task ON task.id = edge.target_id
+                WHERE edge.task_id {among()} AND edge.delegated_at IS NOT NULL GROUP BY edge.task_id"""
+    return {pk: (running, total) for pk, running, total in select(query, many(pks))}

@@ -1,0 +1,93 @@
+"""Warnings and checks span tasks, so they are derived after the commit, by one thread of one process at a time.
+
+Every change is queued in the transaction that makes it. So when a cancel and a new edge commit at once, whichever is
+derived second sees both.
+"""
+
+import asyncio
+import time
+
+from django.db import OperationalError
+
+from tasks.db import hints, locks, wakeup
+from tasks.db.sql import select
+from tasks.db.threads import in_thread
+from tasks.derived import cancels, checks, edges, warnings
+from tasks.derived.passages import matching
+from tasks.eventlog import changes
+from tasks.eventlog.changes import mark
+from tasks.models.agents import Agent
+from tasks.models.derived import Change
+from tasks.models.log import TaskRow
+
+__all__ = ["catch_up", "keep_up", "mark", "mark_agent"]
+
+_LOCK = "derive"
+_TEXT_WAIT = 2.0  # seconds; an answer that comes after it says that text is still being compared
+_PAUSE, _LONGEST_PAUSE = 0.05, 0.4  # seconds between rounds
+_PATROL = 1.0  # seconds between looks for what another process has left
+
+
+def catch_up(timeout: float | None = None) -> bool:
+    """Derive all that was committed before the call.
+
+    A `timeout` is for pages: they wait only for what is urgent, leave long work to the job, and get False if they
+    are behind.
+    """
+    if timeout is None:
+        matching.catch_up(_TEXT_WAIT, sweep=False)
+    [(newest,)] = select(f"SELECT MAX(id) FROM change {'' if timeout is None else 'WHERE urgent'}")
+    deadline = None if timeout is None else time.monotonic() + timeout
+    while newest is not None and Change.objects.filter(id__lte=newest).exists():
+        if deadline is not None and time.monotonic() > deadline:
+            return False
+        with locks.try_lock(_LOCK) as mine:
+            try:
+                if mine:
+                    _round(quick=timeout is not None)
+            except (OperationalError, warnings.TooMany):  # A full disk can still be read.
+                if timeout is None:
+                    raise
+                return False
+        if not mine:
+            time.sleep(locks.RETRY)
+    return True
+
+
+def _take_a_round() -> bool:
+    """Whether there is more to do at once."""
+    if not Change.objects.exists():
+        return False
+    with locks.try_lock(_LOCK) as mine:
+        return mine and _round()
+
+
+async def keep_up() -> None:
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
+    try:
+        while True:
+            began = loop.time()
+            while await in_thread(_take_a_round):
+                began = loop.time()
+            # Under load, fewer and larger rounds leave more to ingest. A reader that cannot wait catches up itself.
+            await asyncio.sleep(min(max(_PAUSE, 10 * (loop.time() - began)), _LONGEST_PAUSE))
+            await wakeup.wait(woken, _PATROL)
+    finally:
+        stop_listening()
+
+
+def mark_agent(agent: Agent) -> None:
+    """After a change to a setting that the rules read."""
+    mark(list(TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)))
+
+
+def _round(quick: bool = False) -> bool:
+    """Whether the round was a full one."""
+    ids, changed, full = changes.oldest()
+    changed |= edges.update(changed)
+    cancels.update(changed)
+    checks.update(changed)
+    warnings.update(changed, quick)
+    Change.objects.filter(id__among=ids).delete()
+    return full

@@ -1,0 +1,146 @@
+"""Text is compared after the commit, by one thread of one process at a time, so that no sender waits for it."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+import msgspec
+from django.db import transaction
+from django.db.models import QuerySet
+
+from tasks.clock import now
+from tasks.db import hints, locks, wakeup
+from tasks.db.sql import in_turn
+from tasks.db.threads import in_thread
+from tasks.eventlog import folding
+from tasks.eventlog.changes import mark_text
+from tasks.eventlog.record import Batch, record
+from tasks.models.agents import Agent
+from tasks.models.log import TaskRow
+from tasks.models.passages import IndexedText, TextChange, Work
+from tasks.rules.units import SECOND, Time
+
+_LOCK = "passages"
+_ROUND, _BRIEF_ROUND = 4_000, 200  # tasks; the brief one is for a caller that cannot wait long
+_CHANGES_A_ROUND = 1_000
+_REFOLDED = 50  # tasks to a transaction
+_PAUSE, _LONGEST_PAUSE = 0.1, 0.7  # seconds between rounds
+_PATROL = 1.0  # seconds between looks for what another process has left
+
+
+def mark(pks: Collection[int]) -> None:
+    """After a decision about their quotes."""
+    mark_text(pks, Work.COMPARE)
+
+
+def mark_agent(agent: Agent) -> None:
+    """After matching was turned on or off for it."""
+    mark_text(list(TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)))
+
+
+def distrust() -> None:
+    """Have each task's input indexed again when it is next read, even if it has not changed."""
+    IndexedText.objects.update(digest=None)
+
+
+def behind() -> bool:
+    """Whether text has been waiting for over a second."""
+    return TextChange.objects.filter(at__lt=now() - SECOND, due__lte=now()).exclude(work=Work.SWEEP).exists()
+
+
+def owes(until: Time) -> bool:
+    """Whether any text that had arrived by then is yet to be compared."""
+    return TextChange.objects.filter(at__lte=until).exclude(work=Work.SWEEP).exists()
+
+
+def catch_up(timeout: float | None = None, sweep: bool = True) -> bool:
+    """Compare all text that was committed before the call. False if the time ran out."""
+    began, deadline = now(), None if timeout is None else time.monotonic() + timeout
+    waiting = TextChange.objects.filter(at__lte=began)
+    if not sweep:
+        waiting = waiting.exclude(work=Work.SWEEP)
+    while waiting.exists():
+        if deadline is not None and time.monotonic() > deadline:
+            return False
+        with locks.try_lock(_LOCK) as mine:
+            if mine:
+                _round(waiting, _ROUND if timeout is None else _BRIEF_ROUND, patient=False)
+        if not mine:
+            time.sleep(locks.RETRY)
+    return True
+
+
+@contextmanager
+def erasing(pks: Collection[int]) -> Iterator[None]:
+    """Puts these tasks' quotes into the log, and holds matching still, so that it indexes no text that is erased."""
+    from tasks.derived.passages import quoting
+
+    catch_up(sweep=False)
+    with locks.lock(_LOCK):
+        if events := quoting.records(pks):
+            record(Batch(events))
+        yield
+
+
+async def keep_up() -> None:
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
+    try:
+        while True:
+            began = loop.time()
+            while await in_thread(_take_a_round):
+                pass
+            # Under load, fewer and larger rounds read each growing text less often.
+            await asyncio.sleep(min(max(_PAUSE, 5 * (loop.time() - began)), _LONGEST_PAUSE))
+            await wakeup.wait(woken, _PATROL)
+    finally:
+        stop_listening()
+
+
+def _take_a_round() -> bool:
+    """Whether there is more to do at once."""
+    began = now()
+    due = TextChange.objects.filter(at__lte=began, due__lte=began)
+    if not due.exists():
+        return False
+    with locks.try_lock(_LOCK) as mine:
+        if not mine:
+            return False
+        if _round(due, _ROUND, patient=True):
+            return True
+        return due.exists() and _round(due, _ROUND, patient=True)  # The comparisons that the first round queued.
+
+
+def _round(changes: QuerySet[TextChange], most: int, patient: bool) -> bool:
+    """Whether the round was a full one."""
+    from tasks.derived.passages import (
+        indexing,
+        quoting,  # They load NumPy, which most commands do not need.
+    )
+
+    ids, oldest = [], now()
+    work: dict[str, set[int]] = defaultdict(set)
+    for id, kind, tasks, at in changes.order_by("id").values_list("id", "work", "tasks", "at")[:_CHANGES_A_ROUND]:
+        ids.append(id)
+        oldest = min(oldest, at)
+        work[kind].update(msgspec.json.decode(tasks))
+        if full := sum(map(len, work.values())) >= most:
+            break
+    if Work.SWEEP in work:
+        indexing.drop_forgotten()
+    _refold(sorted(work[Work.REFOLD]), oldest)
+    if work[Work.INDEX]:
+        indexing.update(work[Work.INDEX], oldest, patient)
+    quoting.update(work[Work.COMPARE])
+    with in_turn():
+        TextChange.objects.filter(id__among=ids).delete()
+    return bool(ids) and (full or len(ids) == _CHANGES_A_ROUND)
+
+
+def _refold(pks: list[int], at: Time) -> None:
+    for start in range(0, len(pks), _REFOLDED):
+        with in_turn(), transaction.atomic():
+            folding.refold(pks[start : start + _REFOLDED])
+    mark_text(pks, Work.INDEX, at)  # Under the old time, so that whoever waits for it waits for this too.

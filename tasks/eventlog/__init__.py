@@ -1,0 +1,1 @@
+"""Stores events, and folds them into tasks in the same transaction."""

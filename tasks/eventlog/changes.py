@@ -1,0 +1,48 @@
+"""The queues of tasks whose warnings and checks must be derived again, and whose text must be compared again."""
+
+from collections.abc import Collection
+
+import msgspec
+
+from tasks.clock import now
+from tasks.db.sql import Columns
+from tasks.models.derived import Change
+from tasks.models.passages import IndexedText, TextChange, Work
+from tasks.rules.units import SECOND, Time
+
+_CHANGES = Columns(Change, "tasks urgent at")
+_TEXT_CHANGES = Columns(TextChange, "work tasks at due")
+_ROUND, _TEXTS = 5_000, 200  # tasks to a row of each queue
+_SWEEP_AFTER = 60 * SECOND  # so that one sweep serves many erasures
+_CHANGES_A_ROUND = 200
+
+
+def mark(pks: Collection[int], urgent: bool = True) -> None:
+    _CHANGES.insert([(some, urgent, now()) for some in _lists(pks, _ROUND)])
+
+
+def mark_text(pks: Collection[int], work: Work = Work.INDEX, at: Time | None = None, due: Time = 0) -> None:
+    _TEXT_CHANGES.insert([(work.value, some, now() if at is None else at, due) for some in _lists(pks, _TEXTS)])
+
+
+def forget_text(pks: Collection[int]) -> None:
+    """From now on their fingerprints lead nowhere, and a sweep drops them."""
+    if pks and IndexedText.objects.filter(task__among=pks).delete()[0]:
+        _TEXT_CHANGES.insert([(Work.SWEEP.value, "[]", now(), now() + _SWEEP_AFTER)])
+
+
+def _lists(pks: Collection[int], size: int) -> list[str]:
+    listed = sorted(pks)
+    return [msgspec.json.encode(listed[start : start + size]).decode() for start in range(0, len(listed), size)]
+
+
+def oldest() -> tuple[list[int], set[int], bool]:
+    """One round's worth of changes: their ids, the tasks in them, and whether more may be waiting."""
+    ids: list[int] = []
+    pks: set[int] = set()
+    for change_id, tasks in Change.objects.order_by("id").values_list("id", "tasks")[:_CHANGES_A_ROUND]:
+        ids.append(change_id)
+        pks.update(msgspec.json.decode(tasks))
+        if len(pks) >= _ROUND:
+            break
+    return ids, pks, len(pks) >= _ROUND or len(ids) == _CHANGES_A_ROUND

@@ -1,0 +1,194 @@
+"""Tasks under lock: loaded, folded further or again, and saved with the rows that the fold left."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+from itertools import compress
+from operator import ne
+
+import msgspec
+
+from tasks.clock import now
+from tasks.db import hints
+from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
+from tasks.eventlog import changes, log
+from tasks.models.agents import Agent
+from tasks.models.derived import ChargeRow, Checkpoint, EdgeRow, EffectRow, MessageRow, NameRow, PieceRow
+from tasks.models.log import TaskRow
+from tasks.rules import fold
+from tasks.rules.arrival import Arrivals
+from tasks.rules.checks import may_fail
+from tasks.rules.events import Event
+from tasks.rules.task import Link, Task, Trail
+from tasks.rules.units import ALWAYS, Time
+
+_COPIED = ("context_id", "type", "state", "outcome", "started_at", "requested_at", "ended_at", "reach_at", "checked")
+_NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state started_at checked")
+_CHARGES = Columns(
+    ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
+)
+_PIECES = Columns(PieceRow, "task_id step at earliest artifact replaces kind media_type filename data")
+_MESSAGES = Columns(MessageRow, "task_id step at earliest latest said message_id role text data tool_call")
+_NAMES = Columns(NameRow, "task_id step text")
+_EFFECTS = Columns(EffectRow, "task_id step at agent_id kind key description noop compensates")
+_EDGES = Columns(EdgeRow, "task_id number named_agent named_id referenced_at delegated_at resumed_at declared")
+_CHECKPOINTS = Columns(Checkpoint, "task_id step at folded")
+_STEPPED = (_CHARGES, _PIECES, _MESSAGES, _NAMES, _EFFECTS, _CHECKPOINTS)
+_KEEP_TARGET = """, target_id = CASE WHEN edge.named_id = excluded.named_id
+    AND COALESCE(edge.named_agent, '') = COALESCE(excluded.named_agent, '') THEN edge.target_id END"""
+
+_CHECKPOINT_EVERY = 256  # events
+
+_encode = msgspec.json.Encoder().encode
+decode_task = msgspec.json.Decoder(Task).decode
+_decode_arrivals = msgspec.json.Decoder(Arrivals).decode
+
+
+class Open:
+    """One task, for the length of a transaction."""
+
+    __slots__ = ("agent", "arrivals", "copied", "pk", "task", "trail", "until")
+
+    def __init__(self, agent: Agent, row: Row, resume: bool = True) -> None:
+        self.pk, task_id, arrivals, folded, self.until, *copied = row
+        self.agent, self.copied, self.trail = agent, tuple(copied), Trail()
+        self.arrivals = _decode_arrivals(arrivals)
+        self.task = decode_task(folded) if folded and resume else Task(agent.name, task_id)
+
+    def advance(self, events: Iterable[Event]) -> None:
+        """Fold events that are in order, and no earlier than those already folded."""
+        task = self.task
+        for event in events:
+            if task.step and task.step % _CHECKPOINT_EVERY == 0:
+                self._pause(event.at)
+            fold.apply(task, event, self.trail)
+            self.until = event.at
+
+    def rewind(self, before: Time) -> None:
+        """Fold again from the log, starting at the last checkpoint before a time."""
+        _write_steps([self])  # so that the deletes below find all that was folded
+        stored_links = {k.number: k for k in self.task.links.values() if k.number not in self.trail.links}
+        query = "SELECT at, folded FROM checkpoint WHERE task_id = %s AND at < %s ORDER BY step DESC LIMIT 1"
+        found = select(query, self.pk, before) if self.task.step > _CHECKPOINT_EVERY else None
+        self.task = decode_task(found[0][1]) if found else Task(self.task.agent, self.task.id)
+        self.until = found[0][0] if found else ALWAYS
+        for columns in _STEPPED:
+            kept = self.task.step - (columns is _CHECKPOINTS)  # `advance` writes this checkpoint again.
+            execute(f"DELETE FROM {columns.table} WHERE task_id = %s AND step > %s", self.pk, kept)
+        self.advance(log.history(self.pk, self.agent.name, self.until))
+        self.trail.links = {k.number: k for k in self.task.links.values() if k != stored_links.get(k.number)}
+        self.trail.notable = self.trail.text = True
+
+    def _pause(self, next_at: Time | None) -> None:
+        """Write out what has gathered, and perhaps a checkpoint: the larger the task's state, the fewer."""
+        task = self.task
+        _write_steps([self])
+        entries = len(task.artifacts) + len(task.counters) + len(task.links) + len(task.increments)
+        stride = _CHECKPOINT_EVERY << (entries // (8 * _CHECKPOINT_EVERY)).bit_length()
+        if task.step % stride == 0 and next_at != self.until:  # Never between two events of one instant.
+            _CHECKPOINTS.insert([(self.pk, task.step, self.until, _encode(task))])
+
+
+def _select(where: str) -> str:
+    columns = f"id, a2a_id, arrivals, folded, folded_until, {', '.join(_COPIED)}"
+    # One order of locking for all writers, so that none can deadlock.
+    return f"SELECT {columns} FROM task WHERE {where}" + (" ORDER BY a2a_id FOR UPDATE" if postgres() else "")
+
+
+def open_tasks(ids: Mapping[Agent, Collection[str]], resume: bool = True) -> dict[tuple[str, str], Open]:
+    """Lock tasks, creating those that are new."""
+    agents = sorted(ids, key=lambda agent: agent.pk)
+    opened = {}
+    query = _select(f"agent_id = %s AND a2a_id {among()}")
+    blanks = [(a.pk, id, b"{}", b"", a.name, "working", 0, False) for a in agents for id in sorted(ids[a])]
+    _NEW.insert(blanks, "ON CONFLICT DO NOTHING")  # The likeliest type and state, which then need no second write.
+    for agent in agents:
+        for row in select(query, agent.pk, many(ids[agent])):
+            opened[agent.name, row[1]] = Open(agent, row, resume)
+    return opened
+
+
+def lock(pks: Collection[int], resume: bool = True) -> list[Open]:
+    """Hold known tasks still until the transaction ends."""
+    agents = Agent.objects.in_bulk()
+    ids = defaultdict(list)
+    for agent_pk, task_id in TaskRow.objects.filter(pk__among=pks).values_list("agent_id", "a2a_id"):
+        ids[agents[agent_pk]].append(task_id)
+    return list(open_tasks(ids, resume).values())
+
+
+def refold(pks: Collection[int]) -> None:
+    """Fold tasks anew from the log, trusting nothing that was derived before. Runs inside a transaction."""
+    tasks = lock(pks, resume=False)
+    for columns in _STEPPED:
+        execute(f"DELETE FROM {columns.table} WHERE task_id {among()}", many(pks))
+    linked = set(EdgeRow.objects.filter(task__among=pks).values_list("task_id", flat=True).distinct())
+    for opened in tasks:
+        opened.advance(log.history(opened.pk, opened.agent.name))
+        opened.trail.notable = opened.trail.text = True
+        if opened.pk in linked:
+            execute("DELETE FROM edge WHERE task_id = %s AND number >= %s", opened.pk, len(opened.task.links))
+    save(tasks)
+
+
+def save(tasks: Collection[Open]) -> None:
+    _write_steps(tasks)
+    _EDGES.upsert([_edge(t.pk, link) for t in tasks for link in t.trail.links.values()], keys=2, also=_KEEP_TARGET)
+    updates = defaultdict(list)
+    for opened in tasks:
+        row = (opened.pk, _encode(opened.arrivals), _encode(opened.task), opened.until, opened.task.last_at)
+        copied = _copy(opened)
+        changed = tuple(map(ne, copied, opened.copied))
+        updates[changed].append((*row, *compress(copied, changed)))
+    for changed, rows in updates.items():
+        _update_of(changed).update(rows)
+    notable = [opened for opened in tasks if opened.trail.notable]
+    urgent = any(may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
+    changes.mark([opened.pk for opened in notable], urgent)
+    changes.mark_text([opened.pk for opened in tasks if opened.trail.text])
+    hints.announce(opened.pk for opened in tasks)
+
+
+@cache
+def _update_of(changed: tuple[bool, ...]) -> Columns:
+    """Only the copied columns that changed: SQLite rewrites the index of every column that an update names."""
+    return Columns(TaskRow, " ".join(["id arrivals folded folded_until last_at", *compress(_COPIED, changed)]))
+
+
+def _copy(opened: Open) -> Row:
+    task = opened.task
+    started_at = task.first_at if task.first_at is not None else now()
+    reach_at = min(task.reach.values(), default=None)
+    identity = (task.context_id, task.type, task.state, task.outcome)
+    return (*identity, started_at, task.requested_at, task.ended_at, reach_at, may_fail(task))
+
+
+def _edge(pk: int, link: Link) -> Row:
+    declared = _encode(link.declared).decode() if link.declared else None
+    return (pk, link.number, link.agent, link.task_id, link.referenced_at, link.delegated_at, link.resumed_at, declared)
+
+
+def _write_steps(tasks: Collection[Open]) -> None:
+    _CHARGES.insert([(t.pk, *charge) for t in tasks for charge in t.trail.charges])
+    _PIECES.insert(
+        [
+            (t.pk, step, at, earliest, number, replaces, part.kind, part.media_type, part.filename, part.data)
+            for t in tasks
+            for step, at, earliest, number, replaces, part in t.trail.pieces
+        ]
+    )
+    _MESSAGES.insert(
+        [(t.pk, *heard, m.id, m.role, m.text, m.data, m.tool_call) for t in tasks for *heard, m in t.trail.messages],
+        "ON CONFLICT DO NOTHING",  # Every snapshot repeats the history.
+    )
+    _NAMES.insert([(t.pk, step, name[:512]) for t in tasks for step, name in t.trail.names], "ON CONFLICT DO NOTHING")
+    _EFFECTS.insert(
+        [
+            (t.pk, step, at, t.agent.pk, e.kind, e.key, e.description, e.noop, e.compensates)
+            for t in tasks
+            for step, at, e in t.trail.effects
+        ]
+    )
+    for opened in tasks:
+        trail = opened.trail
+        trail.charges, trail.pieces, trail.messages, trail.names, trail.effects = [], [], [], [], []

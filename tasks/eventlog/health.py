@@ -1,0 +1,136 @@
+"""Notes on each agent's reporting. Taking one never blocks: they wait in memory and are written once a second."""
+
+import asyncio
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.db.models import F
+
+from tasks import clock
+from tasks.db.threads import in_thread
+from tasks.models.access import Token
+from tasks.models.agents import Agent
+from tasks.models.health import Heard, Refusal
+from tasks.rules.units import Time
+from tasks.wire.text import clean
+
+FLUSH_EVERY = 1.0  # seconds
+MOST_CAUSES = 20  # for one agent; a cause may quote the event, so there is no natural bound
+MOST_AGENTS = 5_000  # between two flushes
+MOST_CAUSE_TEXT = 300
+OTHER_CAUSES = "Other causes"
+
+
+@dataclass
+class _Notes:
+    heard: dict[tuple[str, str], tuple[Time, int | None]] = field(default_factory=dict)
+    refused: dict[str, dict[str, int]] = field(default_factory=dict)
+    used: set[int] = field(default_factory=set)
+
+
+@dataclass
+class Health:
+    sources: list[Heard] = field(default_factory=list)  # latest first
+    refusals: list[Refusal] = field(default_factory=list)  # latest first
+
+    @property
+    def last_at(self) -> Time | None:
+        return self.sources[0].at if self.sources else None
+
+    @property
+    def offset(self) -> int | None:
+        return next((source.offset for source in self.sources if source.offset is not None), None)
+
+    @property
+    def refused(self) -> int:
+        return sum(refusal.count for refusal in self.refusals)
+
+
+_lock = threading.Lock()
+_notes = _Notes()
+
+
+def heard(agent: str, source: str, offset: int | None = None) -> None:
+    """`offset` is the time of receipt minus the time of sending, in microseconds."""
+    with _lock:
+        if (agent, source) in _notes.heard or len(_notes.heard) < MOST_AGENTS:
+            _notes.heard[agent, source] = (clock.now(), offset)
+
+
+def refused(agent: str | None, error: object) -> None:
+    if agent is None:
+        return
+    cause = clean(str(error)[:MOST_CAUSE_TEXT])
+    with _lock:
+        if agent in _notes.refused or len(_notes.refused) < MOST_AGENTS:
+            causes = _notes.refused.setdefault(agent, {})
+            cause = cause if cause in causes or len(causes) < MOST_CAUSES - 1 else OTHER_CAUSES
+            causes[cause] = causes.get(cause, 0) + 1
+
+
+def used(token: int) -> None:
+    with _lock:
+        _notes.used.add(token)
+
+
+def flush() -> None:
+    """Write the waiting notes. Those about an agent that is not registered are dropped."""
+    global _notes
+    with _lock:
+        notes, _notes = _notes, _Notes()
+    if notes == _Notes():
+        return
+    names = {name for name, _ in notes.heard} | set(notes.refused)
+    with transaction.atomic():
+        known = Agent.objects.filter(name__in=[name for name in names if clean(name) == name])
+        ids = dict(known.values_list("name", "pk"))
+        # Sorted, so that two processes lock rows in the same order.
+        rows = [
+            Heard(agent_id=ids[name], source=source, at=at, offset=offset)
+            for (name, source), (at, offset) in sorted(notes.heard.items())
+            if name in ids
+        ]
+        Heard.objects.bulk_create(
+            rows, update_conflicts=True, unique_fields=["agent", "source"], update_fields=["at", "offset"]
+        )
+        for name in sorted(notes.refused.keys() & ids.keys()):
+            _count(ids[name], notes.refused[name])
+        Token.objects.filter(pk__in=notes.used).update(used_at=clock.now())
+
+
+def _count(agent: int, causes: dict[str, int]) -> None:
+    now, rows = clock.now(), Refusal.objects.filter(agent_id=agent)
+
+    def add(cause: str, count: int) -> None:
+        rows.get_or_create(agent_id=agent, cause=cause, defaults={"at": now})
+        rows.filter(cause=cause).update(count=F("count") + count, at=now)
+
+    for cause, count in sorted(causes.items()):
+        add(cause, count)
+    if oldest := list(rows.exclude(cause=OTHER_CAUSES).order_by("-at", "-pk")[MOST_CAUSES:]):
+        rows.filter(pk__in=[row.pk for row in oldest]).delete()
+        add(OTHER_CAUSES, sum(row.count for row in oldest))
+
+
+async def flush_forever() -> None:
+    while True:
+        await asyncio.sleep(FLUSH_EVERY)
+        await in_thread(flush)
+
+
+def of(agents: Iterable[Agent]) -> dict[int, Health]:
+    """By agent id."""
+    ids = [agent.pk for agent in agents]
+    found: dict[int, Health] = defaultdict(Health)
+    for source in Heard.objects.filter(agent_id__in=ids).order_by("-at", "source"):
+        found[source.agent_id].sources.append(source)
+    for refusal in Refusal.objects.filter(agent_id__in=ids).order_by("-at", "-count"):
+        found[refusal.agent_id].refusals.append(refusal)
+    return found
+
+
+def clear_refusals(agent: Agent) -> None:
+    Refusal.objects.filter(agent=agent).delete()

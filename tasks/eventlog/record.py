@@ -1,0 +1,190 @@
+"""The one way into the log. A call is one transaction, and returns once it is committed."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+
+from tasks.clock import now
+from tasks.db.sql import Row, among, hold_lock, many
+from tasks.eventlog import folding, log
+from tasks.eventlog.folding import Open
+from tasks.eventlog.pricing import set_terms
+from tasks.models.agents import Agent
+from tasks.models.log import EventRow, TaskRow
+from tasks.models.policies import Policy
+from tasks.rules import arrival, links
+from tasks.rules.events import OPERATOR, Decision, Event, Spend
+from tasks.rules.policy import TYPE_POLICY, type_policy
+from tasks.rules.units import Time
+from tasks.wire.events import read_event
+
+POLICY_LOCK = 0x7A5C_0010
+
+
+@dataclass(slots=True)
+class Batch:
+    events: Sequence[Event]
+    received: Time = field(default_factory=now)
+    sender: str = ""  # names one clock
+    offset: int | None = None  # how far that clock is behind ours, if the batch said when it was sent
+
+
+@dataclass(slots=True)
+class Receipt:
+    accepted: int = 0
+    duplicates: int = 0
+    refused: list[tuple[int, str]] = field(default_factory=list)  # by position in the batch
+
+
+def record(batch: Batch) -> Receipt:
+    return record_all([batch])[0]
+
+
+def record_all(batches: Sequence[Batch]) -> list[Receipt]:
+    with transaction.atomic():
+        intake = _Intake([event for batch in batches for event in batch.events])
+        receipts = [intake.take(batch) for batch in batches]
+        intake.fold()
+        if applied := type_policies(intake.touched):
+            intake.take(Batch(applied))
+            intake.fold()
+        folding.save(intake.touched)
+        intake.drop_empty_tasks()
+    return receipts
+
+
+def own_event(agent: str, task_id: str, body: dict[str, Any], id: str | None = None) -> Event:
+    """An event of the dashboard's own, such as `{"cancelRequest": {"by": ...}}`."""
+    document: dict[str, Any] = {name: {"taskId": task_id, **fields} for name, fields in body.items()}
+    raw = msgspec.json.encode(document if id is None else {"id": id, **document})
+    return read_event(raw, source=OPERATOR, agent=agent, limits=settings.LIMITS, trusted=True)
+
+
+def decision_event(agent: str, task_id: str, decision: Decision, id: str | None = None) -> Event:
+    return own_event(agent, task_id, {"decision": msgspec.structs.asdict(decision)}, id)
+
+
+def decide(agent: str, task_id: str, decision: Decision, id: str | None = None) -> Receipt:
+    return record(Batch([decision_event(agent, task_id, decision, id)]))
+
+
+class _Intake:
+    """Sorts the events of one transaction into the new, the repeated and the refused."""
+
+    def __init__(self, events: Sequence[Event]) -> None:
+        self.agents = _agents({event.agent for event in events})
+        ids = defaultdict(set)
+        for event in events:
+            if event.task_id is not None:
+                ids[event.agent].add(event.task_id)
+        self.tasks = folding.open_tasks({self.agents[name]: task_ids for name, task_ids in ids.items()})
+        self.keys = log.KEYS.stored(
+            [
+                (opened.pk, key)
+                for event in events
+                if event.task_id is not None
+                and (opened := self.tasks[event.agent, event.task_id]).until is not None
+                and (key := arrival.key_of(event))
+            ]
+        )
+        self.rows: list[Row] = []
+        self.waiting: dict[Open, list[Event]] = defaultdict(list)
+        self.touched: set[Open] = set()
+        self.named: dict[Open, set[str]] = {}
+
+    def take(self, batch: Batch) -> Receipt:
+        receipt = Receipt()
+        for position, event in enumerate(batch.events):
+            if event.task_id is None:
+                new = self._take_loose(event, batch)
+                receipt.accepted, receipt.duplicates = receipt.accepted + new, receipt.duplicates + (not new)
+                continue
+            opened, key = self.tasks[event.agent, event.task_id], arrival.key_of(event)
+            if (opened.pk, key) in self.keys or arrival.is_repeat(opened.arrivals, event):
+                receipt.duplicates += 1
+            elif error := self._too_many_references(opened, event):
+                receipt.refused.append((position, error))
+            else:
+                self._accept(opened, event, key, batch)
+                receipt.accepted += 1
+        return receipt
+
+    def fold(self) -> None:
+        log.EVENTS.insert(self.rows)
+        for opened, events in self.waiting.items():
+            events.sort(key=attrgetter("at"))
+            earliest = events[0].at
+            assert earliest is not None
+            if opened.until is None or earliest >= opened.until:
+                opened.advance(events)
+            else:
+                opened.rewind(earliest)
+        self.touched.update(self.waiting)
+        self.rows, self.waiting = [], defaultdict(list)
+
+    def drop_empty_tasks(self) -> None:
+        """A task whose only event was refused does not exist."""
+        if empty := [opened.pk for opened in self.tasks.values() if opened.until is None]:
+            TaskRow.objects.filter(pk__among=empty).delete()
+
+    def _accept(self, opened: Open, event: Event, key: str | None, batch: Batch) -> None:
+        if key is not None:
+            self.keys.add((opened.pk, key))
+        event.at = arrival.admit(opened.arrivals, event, batch.received, batch.sender, batch.offset)
+        if event.terms is None and (opened.agent.spend_total or _needs_price(event)):
+            set_terms(event, opened.agent)
+        self.rows.append(log.row(event, opened.pk, opened.agent.pk, key, batch.received))
+        self.waiting[opened].append(event)
+
+    def _take_loose(self, event: Event, batch: Batch) -> bool:
+        """A message that belongs to no task is kept in the log, and means nothing more."""
+        agent, key = self.agents[event.agent], arrival.key_of(event)
+        if key is not None and EventRow.objects.filter(task=None, key=key, agent=agent).exists():
+            return False
+        event.at = arrival.admit(arrival.Arrivals(), event, batch.received, batch.sender, batch.offset)
+        log.EVENTS.insert([log.row(event, None, agent.pk, key, batch.received)])
+        return True
+
+    def _too_many_references(self, opened: Open, event: Event) -> str | None:
+        if not (named := set(links.named(event))):
+            return None
+        if opened not in self.named:
+            self.named[opened] = set(opened.task.links)
+        known, limit = self.named[opened], settings.LIMITS.references
+        if (new := named - known) and len(known) + len(new) > limit:
+            return f"referenceTaskIds: the task would refer to more than the limit of {limit:,} tasks"
+        known |= new
+        return None
+
+
+def _agents(names: Collection[str]) -> dict[str, Agent]:
+    known = Agent.objects.raw(f"SELECT * FROM tasks_agent WHERE name {among()}", [many(names)])
+    agents = {agent.name: agent for agent in known}
+    for name in sorted(set(names) - agents.keys()):
+        agents[name], _ = Agent.objects.get_or_create(name=name)
+    return agents
+
+
+def _needs_price(event: Event) -> bool:
+    return any(type(fact) is Spend and fact.amount is None for fact in (event.body, *event.carried))
+
+
+def type_policies(tasks: Iterable[Open]) -> list[Event]:
+    """A canceled task takes its type's policy as its end is recorded."""
+    undecided = [t.task for t in tasks if t.task.state == "canceled" and type_policy(t.task) is None]
+    if not undecided:
+        return []
+    hold_lock(POLICY_LOCK, shared=True)  # A policy being set sees this end, or this end sees the policy.
+    settings_of_types = Policy.objects.filter(task_type__among={task.type for task in undecided}).order_by("id")
+    current = {policy.task_type: policy for policy in settings_of_types}
+    return [
+        decision_event(task.agent, task.id, Decision(TYPE_POLICY, task.type, policy.policy, policy.by, policy.reason))
+        for task in undecided
+        if (policy := current.get(task.type))
+    ]

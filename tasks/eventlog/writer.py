@@ -1,0 +1,117 @@
+"""Group commit: the batches that gather during one commit share the next."""
+
+import threading
+import time
+from concurrent.futures import Future
+from queue import Empty, SimpleQueue
+
+from django.db import InterfaceError, OperationalError, connection
+
+from tasks.db.sql import execute, in_turn, postgres
+from tasks.db.threads import release_connection
+from tasks.eventlog.record import Batch, Receipt, record_all
+
+_GROUP = 2_000  # events
+_LULL, _GATHER = 0.003, 0.025  # seconds that a busy writer waits: for the next batch, and in all
+_FAILURE_KEPT = 60  # seconds; longer than a sender waits between tries
+_AWAY = ("08", "57P")  # PostgreSQL's codes for a lost connection and a shutdown
+
+Job = tuple[Batch, Future[Receipt]]
+
+
+class Writer:
+    """Callers bound what they have in flight; the queue does not."""
+
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[Job | None] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+        self._failed_at: float | None = None
+
+    @property
+    def failing(self) -> bool:
+        """The database has just refused events, and has taken none since. Readers notice an outage by themselves."""
+        failed_at = self._failed_at
+        return failed_at is not None and time.monotonic() - failed_at < _FAILURE_KEPT
+
+    def submit(self, batch: Batch) -> Future[Receipt]:
+        """The future is done once the batch is committed."""
+        future: Future[Receipt] = Future()
+        future.set_running_or_notify_cancel()  # A caller that gives up cannot take the batch back.
+        with self._lock:
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._run, name="writer", daemon=True)
+                self._thread.start()
+            self._queue.put((batch, future))
+        return future
+
+    def close(self) -> None:
+        """Commit what is waiting, and stop."""
+        with self._lock:
+            if self._thread is not None:
+                self._queue.put(None)
+                self._thread.join()
+                self._thread = None
+
+    def _run(self) -> None:
+        running, busy = True, False
+        while running:
+            group, running = self._gather(busy)
+            if group:
+                _commit(group)
+                self._failed_at = time.monotonic() if _is_refusal(group[-1][1].exception()) else None
+                busy = len(group) > 1 or not self._queue.empty()
+        connection.close()
+
+    def _gather(self, busy: bool) -> tuple[list[Job], bool]:
+        """A commit costs by the task more than by the event, so a busy writer waits a moment for more."""
+        group: list[Job] = []
+        size, deadline = 0, 0.0
+        while size < _GROUP:
+            try:
+                job = self._queue.get(timeout=_LULL * (time.monotonic() < deadline) if group else None)
+            except Empty:
+                break
+            if job is None:
+                return group, False
+            if busy and not group:
+                deadline = time.monotonic() + _GATHER
+            group.append(job)
+            size += len(job[0].events)
+        return group, True
+
+
+def _is_refusal(error: BaseException | None) -> bool:
+    """The database was there, and would not write."""
+    if not isinstance(error, OperationalError):
+        return False
+    code = getattr(error.__cause__, "sqlstate", None)
+    return not postgres() or (code is not None and not code.startswith(_AWAY))
+
+
+def _commit(group: list[Job]) -> None:
+    unrecorded = [(event, event.at, event.terms, event.carried) for batch, _ in group for event in batch.events]
+    try:
+        if not postgres():
+            # Each statement's undo journal would go to a file. For other threads, that is what bounds a large sort.
+            execute("PRAGMA temp_store = MEMORY")
+        with in_turn():
+            receipts = record_all([batch for batch, _ in group])
+    except Exception as error:
+        release_connection()
+        if len(group) == 1 or isinstance(error, OperationalError | InterfaceError):
+            for _, future in group:
+                future.set_exception(error)
+            return
+        # The database is well, so one batch is at fault. It must not take its neighbours with it.
+        for event, *before in unrecorded:
+            event.at, event.terms, event.carried = before  # type: ignore[assignment]
+        for job in group:
+            _commit([job])
+    else:
+        release_connection()
+        for (_, future), receipt in zip(group, receipts, strict=True):
+            future.set_result(receipt)
+
+
+writer = Writer()

@@ -1,0 +1,38 @@
+"""The burn rate: what a task has reported spending in the last minute, whatever its state."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import FloatField, QuerySet, Sum
+from django.db.models.functions import Cast
+
+from tasks.clock import now
+from tasks.models.derived import ChargeRow
+from tasks.models.log import TaskRow
+from tasks.queries.tasks import TaskView
+from tasks.rules.units import SECOND, Money
+
+SPAN = 60 * SECOND
+
+
+def _recent() -> QuerySet:
+    charges = ChargeRow.objects.filter(at__gt=now() - SPAN, amount__gt=0)
+    # As floats, which cannot overflow, and are exact up to nine million a minute.
+    return charges.values_list("task_id", "currency").annotate(rate=Sum(Cast("amount", FloatField())))
+
+
+def rates(views: Sequence[TaskView]) -> dict[int, dict[str, Money]]:
+    """By task and currency."""
+    since = now() - SPAN
+    active = [view.pk for view in views if view.task.ledgers and (view.task.last_at or 0) > since]
+    found: dict[int, dict[str, Money]] = defaultdict(dict)
+    for pk, currency, rate in _recent().filter(task__among=active).order_by("currency") if active else ():
+        found[pk][currency] = int(rate)
+    return dict(found)
+
+
+def ranked(rows: QuerySet[TaskRow]) -> list[int]:
+    """Those of the tasks that are spending, fastest first. Currencies are never added: a task's largest counts."""
+    spending = list(dict.fromkeys(pk for pk, _, _ in _recent().order_by("-rate", "-task_id")))
+    wanted = set(rows.filter(pk__among=spending).values_list("pk", flat=True))
+    return [pk for pk in spending if pk in wanted]

@@ -1,0 +1,125 @@
+"""Bounded readings of one task, which may have any number of events."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import msgspec
+from django.db.models import F, Q, QuerySet, Sum
+from django.db.models.functions import Left, Length
+
+from tasks.eventlog import log
+from tasks.models.agents import Agent
+from tasks.models.derived import ChargeRow, EdgeRow, MessageRow, PieceRow
+from tasks.models.log import EventRow
+from tasks.queries import scoped
+from tasks.queries.graph import EDGE_COLUMNS, read_edge
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Scope
+from tasks.rules.events import CancelRequest, Event
+from tasks.rules.lineage import SPREADING, Edge
+from tasks.rules.task import Charge, Ledger, Task
+from tasks.rules.units import Time
+
+LONGEST_TEXT = 4000  # characters of a message or an event that a list shows
+_LONGEST_DATA = 20 * LONGEST_TEXT  # more, since a tool's name comes after its arguments
+_HALF = 2**32  # Amounts are summed in halves, so that no sum overflows.
+
+
+class Slice(NamedTuple):
+    """Newest first. It is cut by row id, so an older slice stays as it is while events arrive."""
+
+    rows: list[Any]
+    older: int | None  # the `before` of the next slice
+
+
+def _slice(rows: QuerySet, order: str, before: int | None, most: int) -> Slice:
+    if before is not None:
+        edge = rows.filter(pk=before).values_list(order, flat=True).first()
+        if edge is not None:  # Else the task was folded again, and its rows renumbered.
+            rows = rows.filter(Q(**{f"{order}__lt": edge}) | Q(pk__lt=before), **{f"{order}__lte": edge})
+    found = list(rows.order_by(f"-{order}", "-pk")[: most + 1])
+    return Slice(found[:most], found[most - 1].pk if len(found) > most else None)
+
+
+def charges(pk: int, before: int | None, most: int) -> Slice:
+    rows, older = _slice(ChargeRow.objects.filter(task=pk), "step", before, most)
+    return Slice([Charge._make(getattr(row, name) for name in Charge._fields) for row in rows], older)
+
+
+def messages(pk: int, before: int | None, most: int, **only: bool) -> Slice:
+    starts = {"start": Left("text", LONGEST_TEXT + 1), "data_start": Left("data", _LONGEST_DATA)}
+    rows = MessageRow.objects.filter(task=pk, **only).defer("text", "data").annotate(**starts)
+    return _slice(rows, "step", before, most)
+
+
+def events(pk: int, scope: Scope, before: int | None, most: int) -> Slice:
+    rows = scoped.events(pk, scope).defer("raw").annotate(start=Left("raw", LONGEST_TEXT + 1))
+    return _slice(rows, "at", before, most)
+
+
+def raw_event(pk: int, event_pk: int, scope: Scope) -> str | None:
+    return scoped.events(pk, scope).filter(pk=event_pk).values_list("raw", flat=True).first()
+
+
+def cancel_requests(view: TaskView, most: int) -> list[Event]:
+    """The latest requests from anyone, oldest first."""
+    task = view.task
+    moments = [at for at in (task.requested_at, task.last_requested_at, task.late_request_at) if at is not None]
+    if not moments:
+        return []
+    rows = EventRow.objects.filter(task=view.pk, kind=CancelRequest.__name__, at__range=(min(moments), max(moments)))
+    latest = rows.order_by("-at", "-pk").values_list("at", "source", "raw", "terms")[:most]
+    return [log.restore(task.agent, *row) for row in latest][::-1]
+
+
+def as_if_requested_at(view: TaskView, start: Time) -> Task:
+    """The task with the window's spend counted from a later request."""
+    ledgers, tokens = window_ledgers(ChargeRow.objects.filter(task=view.pk), start, view.task.ended_at)
+    return msgspec.structs.replace(view.task, requested_at=start, ledgers=ledgers, unpriced=tokens)
+
+
+def window_ledgers(charged: QuerySet[ChargeRow], start: Time, end: Time | None) -> tuple[dict[str, Ledger], Ledger]:
+    """What falls in or across a window: the money by currency, and the tokens that have no price."""
+    rows, inside = charged.filter(at__gte=start), Q(start__gte=start)
+    if end is not None:
+        rows, inside = rows.exclude(start__gte=end, at__gt=end), inside & Q(at__lte=end)
+    ledgers: dict[str, Ledger] = defaultdict(lambda: Ledger(window_reported=True))
+    tokens = Ledger()
+    for part, condition in (("window", inside), ("uncertain", ~inside)):
+        sums = (Sum(F("amount") / _HALF), Sum(F("amount") % _HALF), Sum("unpriced"))
+        grouped = rows.filter(condition).values_list("currency").annotate(high=sums[0], low=sums[1], tokens=sums[2])
+        for currency, high, low, unpriced in grouped:
+            setattr(tokens, part, getattr(tokens, part) + max(0, int(unpriced)))
+            if high is not None:
+                setattr(ledgers[currency], part, int(high) * _HALF + int(low))
+    return dict(ledgers), tokens
+
+
+def edges_from(pk: int, targets: set[int], scope: Scope) -> dict[int, Edge]:
+    """What ties a task to each of these."""
+    found: dict[int, Edge] = {}
+    rows = scoped.edges(scope).filter(task=pk, target__among=targets)
+    for edge in map(read_edge, rows.values_list(*EDGE_COLUMNS)):
+        found[edge.target] = found[edge.target].merged(edge) if edge.target in found else edge
+    return found
+
+
+def text_size(pks: Collection[int]) -> int:
+    """About how many bytes of messages and artifacts these tasks hold, in all versions."""
+    said = MessageRow.objects.filter(task__among=pks).aggregate(size=Sum(Length("text") + Length("data")))
+    made = PieceRow.objects.filter(task__among=pks, kind__in=("text", "data")).aggregate(size=Sum(Length("data")))
+    return (said["size"] or 0) + (made["size"] or 0)
+
+
+def dependents(pk: int, most: int) -> set[int]:
+    return set(EdgeRow.objects.filter(target=pk).values_list("task_id", flat=True)[:most])
+
+
+def warned_by(pk: int, scope: Scope) -> int:
+    """How many tasks carry a warning about this one."""
+    return scoped.warnings(scope, about=[pk]).filter(level__in=SPREADING).count()
+
+
+def has_url(agent: str) -> bool:
+    return Agent.objects.filter(name=agent).exclude(url="").exists()

@@ -1,0 +1,50 @@
+"""How each undo, resume or redo stands."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from tasks.models.log import TaskRow
+from tasks.models.outbox import Attempt
+from tasks.queries.tasks import Ref
+from tasks.rules.access import Scope
+from tasks.rules.follow_ups import named, stage, stages
+from tasks.rules.task import Decided, Task
+
+
+class FollowUp(NamedTuple):
+    """The latest stage of one, as a reader may see it."""
+
+    decided: Decided
+    stage: str
+    task: Ref | None  # the one that it started
+    state: str  # of that task
+    delivery: str  # what the outbox says while it is being sent
+    problem: str
+    busy: bool  # False for one that is "under way" only in an imported log
+
+
+def describe(latest: Sequence[Decided], scope: Scope) -> list[FollowUp]:
+    if not latest:
+        return []
+    tasks = TaskRow.objects.filter(a2a_id__among={name[1] for entry in latest if (name := named(entry))})
+    known = {row[:2]: row[2:] for row in tasks.values_list("agent__name", "a2a_id", "pk", "state")}
+    ids = {entry.decision.detail.get("messageId", "") for entry in latest}
+    live = Attempt.objects.filter(Q(open=True) | Q(awaits_end=True), request_id__among=ids).defer("message")
+    attempts = {attempt.request_id: attempt for attempt in live}
+    found = []
+    for entry in latest:
+        told, name = entry.decision.detail, named(entry)
+        attempt = attempts.get(told.get("messageId", ""))
+        pk, state = known.get(name, (None, "")) if name else (None, "")
+        task, problem = name and Ref(pk, *name), told.get("problem") or (attempt.detail if attempt and not name else "")
+        if scope is not None and told.get("agent") not in scope:
+            task, state, problem = name and Ref(pk, None, None, hidden=True), "", ""
+        delivery = attempt.label if attempt and attempt.open else ""
+        found.append(FollowUp(entry, stage(entry), task, state, delivery, problem, attempt is not None))
+    return found
+
+
+def latest(task: Task, kind: str, subject: str, scope: Scope) -> FollowUp | None:
+    return next(iter(describe(stages(task, kind, subject)[-1:], scope)), None)

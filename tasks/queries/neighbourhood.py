@@ -1,0 +1,243 @@
+"""All that lies upstream and downstream of a task, or of the tasks of a context, as one viewer may see it."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from hashlib import blake2b
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from django.db.models import Count, Exists, OuterRef, Q
+
+from tasks.db.sql import among, many, select
+from tasks.queries import graph, scoped
+from tasks.queries.tasks import visible
+from tasks.rules.access import Scope
+from tasks.rules.lineage import LEVELS, SPREADING, Level
+from tasks.rules.review import OPEN, Standing
+from tasks.wire.text import clean
+
+Pair: TypeAlias = tuple[int, int]  # upstream, downstream
+Side: TypeAlias = Literal["up", "down"]
+
+ALL = 2**62  # as a limit on the tasks of each side
+KINDS = ("resumes", "declared", "quoted", "delegated", "referenced")  # what says most comes first
+_SETTLED = frozenset(get_args(Standing)) - OPEN - {"note"}
+_SPREADING = ", ".join(f"'{level}'" for level in sorted(SPREADING))
+
+# UNION over ids alone visits each task once, however many paths lead to it. Both databases walk breadth first, and
+# no further than is asked of them.
+_SIDE = """
+WITH RECURSIVE side(id) AS (
+  SELECT id FROM task WHERE id {among}
+  UNION SELECT e.{far} FROM side JOIN edge e ON e.{near} = side.id WHERE e.{far} IS NOT NULL AND {seen}
+) SELECT id FROM side LIMIT %s
+"""
+_EDGES = f"""
+SELECT e.target_id, e.task_id, e.named_agent, e.named_id,
+  e.resumed_at IS NOT NULL, e.declared IS NOT NULL, e.quoted IS NOT NULL,
+  e.delegated_at IS NOT NULL, e.referenced_at IS NOT NULL,
+  (SELECT 1 FROM {{warnings}} w WHERE w.task_id = e.task_id AND w.level IN ({_SPREADING}) AND (
+     w.via_id = e.target_id OR
+     (SELECT u.level FROM {{warnings}} u WHERE u.task_id = e.target_id AND u.source_id = w.source_id) IN ({_SPREADING})
+   ) LIMIT 1)
+FROM edge e WHERE e.task_id {{among}} AND {{seen}}
+"""
+
+
+class Member(NamedTuple):
+    """A task. One outside the viewer's scope has nothing but its key; an unresolved id has a negative key."""
+
+    key: int
+    agent: str | None = None
+    id: str | None = None
+    state: str | None = None
+    outcome: str | None = None
+    # Of the warning that most needs a person:
+    level: str | None = None
+    standing: str | None = None
+    discarded: bool = False
+    no_output: bool = False
+    evidence: str | None = None
+
+    @property
+    def pk(self) -> int | None:
+        return self.key if self.key > 0 else None
+
+    @property
+    def hidden(self) -> bool:
+        return self.id is None
+
+    @property
+    def unresolved(self) -> bool:
+        return self.key < 0 and not self.hidden
+
+    @property
+    def known(self) -> bool:
+        return self.state is not None
+
+    @property
+    def stopped(self) -> bool:
+        """Whether warnings can start here."""
+        return self.state in ("canceled", "failed") or self.outcome == "pending"
+
+    @property
+    def warned(self) -> bool:
+        return self.level in SPREADING and self.standing not in _SETTLED
+
+
+class Link(NamedTuple):
+    kinds: tuple[str, ...]  # none when the task that made it is hidden
+    marked: bool  # on a path from a canceled or failed task, through tasks that are warned about it
+
+
+class Reach(NamedTuple):
+    distance: int
+    via: int  # the next task on a shortest way back to a root
+
+
+class Start(NamedTuple):
+    pk: int
+    readers: int  # tasks that rest directly on it
+    warned: int
+
+
+class Neighbourhood:
+    def __init__(
+        self, roots: list[int], links: dict[Pair, Link], members: Mapping[int, Member], cut_at: int | None = None
+    ) -> None:
+        self.roots, self.links, self.members = roots, links, members
+        self.cut_at = cut_at  # One side has more tasks than this, and only the nearest were read.
+
+    @cached_property
+    def sides(self) -> dict[Side, dict[int, list[int]]]:
+        up: dict[int, list[int]] = defaultdict(list)
+        down: dict[int, list[int]] = defaultdict(list)
+        for upstream, downstream in sorted(self.links):
+            up[downstream].append(upstream)
+            down[upstream].append(downstream)
+        return {"up": dict(up), "down": dict(down)}
+
+    @cached_property
+    def reach(self) -> dict[Side, dict[int, Reach]]:
+        """A task in a cycle with a root is on both sides."""
+        return {side: _walk(self.roots, neighbours) for side, neighbours in self.sides.items()}
+
+    @cached_property
+    def keys(self) -> list[int]:
+        """The roots, then what they rest on, then what rests on them, the nearest first."""
+        return list(dict.fromkeys([*self.roots, *self.reach["up"], *self.reach["down"]]))
+
+    def narrowed(self, keep: Callable[[Link], bool] = lambda _: True) -> "Neighbourhood":
+        """What can still be reached from the roots, over the links that are kept."""
+        wanted = {pair: link for pair, link in self.links.items() if keep(link)}
+        kept = Neighbourhood(self.roots, wanted, self.members, self.cut_at)
+        inside = set(kept.keys)
+        links = {pair: link for pair, link in kept.links.items() if inside.issuperset(pair)}
+        return kept if len(links) == len(kept.links) else Neighbourhood(self.roots, links, self.members, self.cut_at)
+
+    def only_marked(self) -> "Neighbourhood":
+        involved = [key for key in self.roots if self.members[key].stopped or self.members[key].level in SPREADING]
+        roots = involved if len(self.roots) > 1 else self.roots
+        return Neighbourhood(roots, self.links, self.members, self.cut_at).narrowed(lambda link: link.marked)
+
+
+def around_task(pk: int, scope: Scope, most: int) -> Neighbourhood:
+    return _load([pk], scope, most)
+
+
+def around_name(agent: str, task_id: str, scope: Scope, most: int) -> Neighbourhood | None:
+    return _around(scope, most, agent__name=clean(agent), a2a_id=clean(task_id))
+
+
+def around_context(context_id: str, scope: Scope, most: int) -> Neighbourhood | None:
+    return _around(scope, most, context_id=clean(context_id))
+
+
+def starting_points(scope: Scope, limit: int) -> list[Start]:
+    """The newest tasks that others are warned about; then, if there is room, the newest that others rest on."""
+    warnings, edges = scoped.warnings(scope).filter(level__in=SPREADING), scoped.edges(scope)
+    newest = visible(scope).order_by("-started_at", "-pk").values_list("pk", flat=True)
+    stopped = Q(state__in=("canceled", "failed")) | Q(outcome="pending")
+    pks = list(newest.filter(stopped, Exists(warnings.filter(source=OuterRef("pk"))))[:limit])
+    pks += newest.exclude(pk__in=pks).filter(Exists(edges.filter(target=OuterRef("pk"))))[: limit - len(pks)]
+    warned = dict(warnings.filter(source__in=pks).values_list("source").annotate(Count("task")))
+    direct = dict(edges.filter(target__in=pks).values_list("target").annotate(Count("task", distinct=True)))
+    return [Start(pk, direct.get(pk, 0), warned.get(pk, 0)) for pk in pks]
+
+
+def _around(scope: Scope, most: int, **matching: str) -> Neighbourhood | None:
+    roots = sorted(visible(scope).filter(**matching).values_list("pk", flat=True))
+    return _load(roots, scope, most) if roots else None
+
+
+def _load(roots: list[int], scope: Scope, most: int) -> Neighbourhood:
+    room, seen = len(roots) + most, graph.seen_by(scope, "e")
+    sides = [
+        select(_SIDE.format(among=among(), near=near, far=far, seen=seen), many(roots), room + 1)
+        for near, far in (("task_id", "target_id"), ("target_id", "task_id"))
+    ]
+    cut_at = most if any(len(side) > room for side in sides) else None
+    pks = {pk for side in sides for (pk,) in side[:room]}
+    warnings = scoped.warning_table(scope, on=pks)
+    rows = select(_EDGES.format(among=among(), warnings=warnings, seen=seen), many(pks))
+    members = dict(_members({*roots, *(pk for row in rows for pk in row[:2] if pk is not None)}, scope, warnings))
+    links: dict[Pair, Link] = {}
+    for target, task, agent, task_id, *has, marked in rows:
+        hidden = members[task].hidden
+        if target is None:
+            if hidden:
+                continue
+            target = _unresolved_key(agent, task_id)
+            named = agent is None or scope is None or agent in scope
+            members[target] = Member(target, agent, task_id) if named else Member(target)
+        # One target can be named with its agent, named without it, and quoted.
+        twin = links[target, task].kinds if (target, task) in links else ()
+        kinds = () if hidden else tuple(kind for kind, it in zip(KINDS, has, strict=True) if it or kind in twin)
+        if target != task:
+            links[target, task] = Link(kinds, bool(marked))
+    return Neighbourhood(roots, links, members, cut_at).narrowed()
+
+
+def _unresolved_key(agent: str | None, task_id: str) -> int:
+    """The same in every view, so that a URL can select it."""
+    return -1 - int.from_bytes(blake2b(repr((agent, task_id)).encode(), digest_size=6).digest())
+
+
+def _members(pks: Collection[int], scope: Scope, warnings: str) -> Iterator[tuple[int, Member]]:
+    query = f"""SELECT DISTINCT task_id, level, standing, discarded, no_output, evidence
+                FROM {warnings} w WHERE task_id {among()}"""
+    mildest_first = sorted(select(query, many(pks)), key=lambda row: _gravity(*row[1:]))
+    gravest = {
+        pk: (level, standing, bool(discarded), bool(no_output), evidence)
+        for pk, level, standing, discarded, no_output, evidence in mildest_first
+    }
+    query = f"""SELECT task.id, agent.name, a2a_id, state, outcome FROM task
+                JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
+    for pk, agent, task_id, state, outcome in select(query, many(pks)):
+        allowed = scope is None or agent in scope
+        yield pk, Member(pk, agent, task_id, state, outcome, *gravest.get(pk, ())) if allowed else Member(pk)
+
+
+def _gravity(level: Level, standing: str, discarded: bool, no_output: bool, evidence: str | None) -> tuple[object, ...]:
+    return (
+        level in SPREADING and standing not in _SETTLED,
+        discarded,
+        -LEVELS.index(level),
+        standing,
+        not no_output,
+        evidence or "",
+    )
+
+
+def _walk(roots: Sequence[int], neighbours: Mapping[int, Sequence[int]]) -> dict[int, Reach]:
+    found: dict[int, Reach] = {}
+    seen = set(roots)
+    queue = deque((root, 0) for root in roots)
+    while queue:
+        task, distance = queue.popleft()
+        for other in neighbours.get(task, ()):
+            if other not in seen:
+                seen.add(other)
+                found[other] = Reach(distance + 1, task)
+                queue.append((other, distance + 1))
+    return found

@@ -1,0 +1,124 @@
+"""A task as `report` and the API give it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from tasks.models.derived import ChargeRow
+from tasks.queries import content
+from tasks.queries.tasks import Ref, TaskView, paths
+from tasks.rules import artifacts, spend
+from tasks.rules.access import Scope
+from tasks.rules.policy import billable_until, is_decided, policy, uses
+from tasks.rules.task import Task
+from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
+
+Document = dict[str, Any]
+
+
+def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
+    digests, billed = content.digests(views), billable(views)
+    routes = paths(((v.pk, w.source.pk) for v in views for w in v.warnings if w.source.pk is not None), scope)
+    return [
+        {
+            "agent": task.agent,
+            "taskId": task.id,
+            "contextId": task.context_id,
+            "type": task.type,
+            "state": task.state,
+            "startedAt": _time(task.first_at),
+            "endedAt": _time(task.ended_at),
+            "cancel": _cancel(task),
+            "spend": _spend(task, billed[view.pk]),
+            "tokens": _tokens(task),
+            "artifacts": [
+                {
+                    "artifactId": artifact_id,
+                    "name": output.name,
+                    "status": artifacts.status(task, output),
+                    "bytes": output.size,
+                    "sha256": digests[view.pk, artifact_id],
+                    "missingBeginning": output.missing_beginning,
+                    "unverified": output.unverified,
+                    "erased": output.erased,
+                    "use": use.get(artifact_id),
+                }
+                for artifact_id, output in task.artifacts.items()
+            ],
+            "references": [_name(ref) for ref in view.references],
+            "warnings": [
+                {
+                    "source": _name(warning.source),
+                    "cause": warning.cause,
+                    "level": warning.level,
+                    "evidence": warning.evidence,
+                    "partial": warning.partial,
+                    "usedDiscarded": warning.discarded and warning.depth == 1,
+                    "restsOnDiscarded": warning.discarded,
+                    "review": warning.standing,
+                    "path": [_name(ref) for ref in routes[view.pk, warning.source.pk or 0]],
+                }
+                for warning in view.warnings
+            ],
+            "policy": policy(task),
+            "checks": [check.name for check in view.checks],
+            "openChecks": [check.name for check in view.checks if check.open],
+            "settled": view.settled,
+            "droppedEvents": task.dropped,
+        }
+        for view in views
+        for task, use in [(view.task, uses(view.task))]
+    ]
+
+
+def billable(views: Sequence[TaskView]) -> dict[int, Counter[str]]:
+    """What may be billed of each task, by currency."""
+    until = {view.pk: at for view in views if (at := billable_until(view.task)) is not None}
+    sums: dict[int, Counter[str]] = defaultdict(Counter)
+    if until:
+        rows = ChargeRow.objects.filter(task__among=until).values_list("task_id", "at", "currency", "amount")
+        for pk, at, currency, amount in rows.iterator():
+            if amount and at <= until[pk]:
+                sums[pk][currency] += amount
+    return sums
+
+
+def _cancel(task: Task) -> Document | None:
+    if task.outcome is None:
+        return None
+    start, end = task.requested_at, task.ended_at
+    return {
+        "outcome": task.outcome,
+        "requestedAt": _time(task.late_request_at if task.outcome == "too_late" else start),
+        "seconds": None if start is None or end is None else (end - start) / SECOND,
+    }
+
+
+def _spend(task: Task, billed: Counter[str]) -> list[Document]:
+    return [
+        {
+            "currency": currency,
+            **{name: _money(amount) for name, amount in spend.parts(ledger, task.window)._asdict().items()},
+            "billable": _money(billed[currency]) if is_decided(task) else None,
+        }
+        for currency, ledger in sorted(task.ledgers.items())
+    ]
+
+
+def _tokens(task: Task) -> Document | None:
+    if task.tokens is None:
+        return None
+    unpriced = task.unpriced.total if task.unpriced else 0
+    return {"input": task.tokens.input, "output": task.tokens.output, "unpriced": unpriced}
+
+
+def _name(ref: Ref) -> Document:
+    return {"agent": ref.agent, "taskId": ref.id}
+
+
+def _time(time: Time | None) -> str | None:
+    return None if time is None else rfc3339(time)
+
+
+def _money(amount: Money | None) -> str | None:
+    return None if amount is None else money_text(amount)

@@ -1,0 +1,90 @@
+"""Reading what cancels came to: an agent's habits, sums over time, and the tasks behind them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from django.db.models import Model, QuerySet
+
+from tasks.models.agents import Agent
+from tasks.models.cancels import CancelRow, TallyRow
+from tasks.queries import cursors
+from tasks.rules import stopping
+from tasks.rules.access import Scope
+from tasks.rules.periods import WEEK
+from tasks.rules.tally import Tally
+from tasks.rules.units import Time
+from tasks.wire.text import clean
+
+RECENT = 200  # cancels; older ones say little about the agent as it is now
+
+_decode_stop = msgspec.json.Decoder(stopping.Stop).decode
+Table = TypeVar("Table", bound=Model)
+
+decode_tally = msgspec.json.Decoder(Tally).decode
+
+
+class Selection(NamedTuple):
+    scope: Scope
+    since: Time
+    until: Time  # not included
+    agent: str = ""
+    type: str = ""
+
+
+class Entry(NamedTuple):
+    """One task, or with no `pk` the sum of the stretch that begins `at`."""
+
+    at: Time
+    agent: str
+    type: str
+    tally: Tally
+    pk: int = 0
+
+
+def forecast(agent: str, but: int | None = None) -> stopping.Forecast:
+    """From the agent's latest cancels that were requested in time, leaving out one task's own."""
+    rows = CancelRow.objects.filter(agent__name=clean(agent), stop__isnull=False).exclude(pk=but).order_by("-at")
+    return stopping.forecast([_decode_stop(stop or "") for stop in rows.values_list("stop", flat=True)[:RECENT]])
+
+
+def sums(selection: Selection, length: int) -> list[Entry]:
+    """The selection's edges must be those of stretches of this length."""
+    names = dict(Agent.objects.values_list("pk", "name"))
+    rows = chosen(TallyRow, selection).filter(length=length, start__gte=selection.since, start__lt=selection.until)
+    stored = rows.values_list("start", "agent_id", "type", "tally")
+    return [Entry(at, names[pk], type, decode_tally(text)) for at, pk, type, text in stored if pk in names]
+
+
+def extent(selection: Selection) -> tuple[Time, Time] | None:
+    """The starts of the first and last week with a cancel, whatever the selection's times."""
+    starts = chosen(TallyRow, selection).filter(length=WEEK).order_by("start").values_list("start", flat=True)
+    first, last = starts.first(), starts.last()
+    return None if first is None or last is None else (first, last)
+
+
+def page(selection: Selection, mark: str, cursor: str, limit: int) -> tuple[list[Entry], str]:
+    """Tasks that are counted under `mark`, or any, latest first; and the cursor of the next page."""
+    rows = chosen(CancelRow, selection).filter(at__gte=selection.since, at__lt=selection.until)
+    if mark:
+        rows = rows.filter(marks__contains=f" {mark} ")
+    rows = rows.filter(cursors.past(cursor))
+    stored = rows.order_by("-at", "-pk").values_list("at", "agent__name", "type", "tally", "pk")[: limit + 1]
+    found = [Entry(at, agent, type, decode_tally(text), pk) for at, agent, type, text, pk in stored]
+    return found[:limit], cursors.of(found[limit - 1].at, found[limit - 1].pk) if len(found) > limit else ""
+
+
+def every(selection: Selection, mark: str = "") -> Iterator[list[Entry]]:
+    cursor = ""
+    while True:
+        entries, cursor = page(selection, mark, cursor, limit=500)
+        yield entries
+        if not cursor:
+            return
+
+
+def chosen(model: type[Table], selection: Selection, through: str = "") -> QuerySet[Table]:
+    """Rows of the selection's agents and type, at any time. `through` leads to the table that has those."""
+    exact = {"agent__name": clean(selection.agent), "type": clean(selection.type)}
+    rows = model._default_manager.filter(**{through + name: value for name, value in exact.items() if value})
+    return rows if selection.scope is None else rows.filter(**{f"{through}agent__name__in": selection.scope})

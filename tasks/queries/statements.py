@@ -1,0 +1,165 @@
+"""A statement. The page, the CSV and the JSON all take their figures from here."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tasks.clock import now
+from tasks.queries import content, graph, spending
+from tasks.queries.spending import Entry, Selection
+from tasks.queries.tasks import TaskView
+from tasks.rules import artifacts, periods, policy, tally
+from tasks.rules.access import Scope
+from tasks.rules.tally import AMOUNTS, Tally
+from tasks.rules.task import Task
+from tasks.rules.units import money_text, rfc3339
+
+Record = dict[str, Any]
+
+PARAMETERS = ("period", "from", "to", "zone", "by", "agent", "type")
+GROUPINGS = ("agent", "type")
+_AMOUNTS = dict(zip(AMOUNTS, (*AMOUNTS[:-3], "writtenOff", "undecided", "notCanceled"), strict=True))
+_COUNTS = {
+    "tasks": "tasks",
+    "pending": "pendingTasks",
+    "delivered": "deliveredArtifacts",
+    "unreported": "unreportedTasks",
+    "silent": "noChargeInWindowTasks",
+    "unpriced_tokens": "unpricedTokens",
+    "gaps": "droppedEventsTasks",
+    "too_late": "tooLateTasks",
+}
+_TASK = ("agent", "taskId", "type", "at", "outcome", "policy", "unpricedTokens", "droppedEvents")
+_ARTIFACT = ("artifactId", "name", "status", "use", "delivered", "bytes", "sha256")
+
+
+class Statement(NamedTuple):
+    period: periods.Period
+    by: str
+    selection: Selection
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any], scope: Scope) -> "Statement":
+        name, first, last, zone, by, agent, task_type = (given.get(key) or "" for key in PARAMETERS)
+        if by and by not in GROUPINGS:
+            raise ValueError(f"by: {by[:80]!r} is not one of {', '.join(GROUPINGS)}")
+        period = periods.read(name, first, last, zone, now())
+        return cls(period, by or "agent", Selection(scope, period.since, period.until, agent, task_type))
+
+
+class Artifact(NamedTuple):
+    id: str
+    name: str | None
+    status: str
+    use: str | None
+    delivered: bool
+    size: int
+    sha256: str | None
+
+
+class Line(NamedTuple):
+    entry: Entry
+    task: Task
+    artifacts: list[Artifact]
+
+
+def groups(statement: Statement) -> dict[str, Tally]:
+    sums: dict[str, Tally] = defaultdict(Tally)
+    for entries in spending.every(statement.selection):
+        _group(sums, entries, statement.by)
+    return dict(sorted(sums.items()))
+
+
+def lines(entries: list[Entry], hashed: bool = True) -> list[Line]:
+    tasks = graph.folded([entry.pk for entry in entries])
+    digests = content.digests([TaskView(*pair) for pair in tasks.items()]) if hashed else {}
+    return [Line(entry, tasks[entry.pk], _artifacts(entry.pk, tasks[entry.pk], digests)) for entry in entries]
+
+
+def table(statement: Statement, of: str) -> tuple[list[str], Iterator[list[Any]]]:
+    """The header and rows of the totals, the tasks or the artifacts. What is not known is None."""
+    if of == "totals":
+        return [statement.by, "currency", *_AMOUNTS.values(), *_COUNTS.values()], _total_rows(groups(statement))
+    pages = spending.every(statement.selection, "tasks")
+    every = (line for entries in pages for line in lines(entries, hashed=of == "artifacts"))
+    if of == "tasks":
+        rows = ([*_about(line), *row] for line in every for row in _spend_rows(line.entry.tally))
+        return [*_TASK, "currency", *_AMOUNTS.values()], rows
+    rows = ([line.task.agent, line.task.id, *artifact] for line in every for artifact in line.artifacts)
+    return ["agent", "taskId", *_ARTIFACT], rows
+
+
+def as_json(statement: Statement) -> Iterator[str]:
+    """The sums come last and are made of the tasks that were sent, so they agree whatever arrives meanwhile."""
+    period, by, selection = statement
+    head = {"from": period.first, "to": period.last, "zone": period.zone, "by": by}
+    yield _json(head | {"since": rfc3339(selection.since), "until": rfc3339(selection.until)})[:-1] + ',"tasks":['
+    sums: dict[str, Tally] = defaultdict(Tally)
+    separator = "\n"
+    for entries in spending.every(selection):
+        _group(sums, entries, by)
+        if listed := lines([entry for entry in entries if entry.tally.count("tasks")]):
+            yield separator + ",\n".join(_json(_task_record(line)) for line in listed)
+            separator = ",\n"
+    named = [{by: name, **_sum_record(summed)} for name, summed in sorted(sums.items())]
+    yield f'\n],"groups":{_json(named)},"total":{_json(_sum_record(tally.total(sums.values())))}}}\n'
+
+
+def _group(sums: dict[str, Tally], entries: Iterable[Entry], by: str) -> None:
+    for entry in entries:
+        sums[getattr(entry, by)].add(entry.tally)
+
+
+def _artifacts(pk: int, task: Task, digests: Mapping[tuple[int, str], str | None]) -> list[Artifact]:
+    uses, delivered = policy.uses(task), tally.delivered(task)
+    return [
+        Artifact(
+            id, out.name, artifacts.status(task, out), uses.get(id), id in delivered, out.size, digests.get((pk, id))
+        )
+        for id, out in task.artifacts.items()
+    ]
+
+
+def _about(line: Line) -> list[Any]:
+    entry, task = line.entry, line.task
+    known = [task.agent, task.id, entry.type, rfc3339(entry.at), task.outcome, policy.policy(task)]
+    return [*known, entry.tally.count("unpriced_tokens"), task.dropped]
+
+
+def _amounts(summed: Tally, currency: str | None) -> list[str | None]:
+    return [None if (amount := summed.amount(currency, name)) is None else money_text(amount) for name in AMOUNTS]
+
+
+def _spend_rows(summed: Tally) -> Iterator[list[Any]]:
+    for currency in sorted(summed.money) or [""]:
+        yield [currency, *(text and Decimal(text) for text in _amounts(summed, currency))]
+
+
+def _total_rows(sums: Mapping[str, Tally]) -> Iterator[list[Any]]:
+    """Counts are on a group's first row only, so that a column can be added up."""
+    for name, summed in sums.items():
+        for index, row in enumerate(_spend_rows(summed)):
+            yield [name, *row, *(None if index else summed.count(count) for count in _COUNTS)]
+
+
+def _spend(summed: Tally) -> list[Record]:
+    return [
+        {"currency": currency, **dict(zip(_AMOUNTS.values(), _amounts(summed, currency), strict=True))}
+        for currency in sorted(summed.money)
+    ]
+
+
+def _task_record(line: Line) -> Record:
+    made = [dict(zip(_ARTIFACT, artifact, strict=True)) for artifact in line.artifacts]
+    return {**dict(zip(_TASK, _about(line), strict=True)), "spend": _spend(line.entry.tally), "artifacts": made}
+
+
+def _sum_record(summed: Tally) -> Record:
+    return {"spend": _spend(summed), **{key: summed.count(name) for name, key in _COUNTS.items()}}
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

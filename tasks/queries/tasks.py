@@ -1,0 +1,182 @@
+"""Tasks as a reader may see them. A task outside the reader's scope is never named."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from django.db.models import QuerySet
+
+from tasks.clock import now
+from tasks.db.sql import among, many, select
+from tasks.models.log import TaskRow
+from tasks.queries import graph, scoped
+from tasks.rules import review, safety
+from tasks.rules.access import Scope
+from tasks.rules.checks import CHECKS, Failed
+from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
+from tasks.rules.task import Task
+from tasks.wire.text import clean
+
+CatchUp: TypeAlias = Callable[[], object] | None
+
+
+class Ref(NamedTuple):
+    pk: int | None  # None: no such task is known
+    agent: str | None
+    id: str | None
+    hidden: bool = False
+
+
+class TaskWarning(NamedTuple):
+    source: Ref
+    cause: str  # "canceled" or "failed"
+    level: Level
+    partial: bool | None
+    depth: int
+    via_pk: int
+    discarded: bool = False
+    standing: review.Standing = "open"
+    subject: str = ""  # of a decision about it
+    weight: str = ""
+    evidence: Evidence | None = None
+    no_output: bool = False
+
+
+@dataclass(slots=True)
+class TaskView:
+    pk: int
+    task: Task
+    warnings: list[TaskWarning] = field(default_factory=list)  # gravest first
+    checks: list[Failed] = field(default_factory=list)
+    references: list[Ref] = field(default_factory=list)
+    open_dependents: bool = False  # a warning about this task still needs a person
+
+    @property
+    def standings(self) -> safety.Warnings:
+        return [(warning.level, warning.standing, warning.discarded) for warning in self.warnings]
+
+    @property
+    def settled(self) -> bool | None:
+        """Whether nothing of a canceled task is open. None for any other task."""
+        if self.task.state != "canceled":
+            return None
+        return not (self.open_dependents or any(check.open for check in self.checks))
+
+
+def visible(scope: Scope) -> QuerySet[TaskRow]:
+    return TaskRow.objects.all() if scope is None else TaskRow.objects.filter(agent__name__in=scope)
+
+
+def get_task(agent: str, task_id: str, scope: Scope, catch_up: CatchUp = None) -> TaskView | None:
+    return next(iter(views(pks_named(agent, task_id, scope), scope, catch_up)), None)
+
+
+def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
+    """One at most."""
+    return list(visible(scope).filter(agent__name=clean(agent), a2a_id=clean(task_id)).values_list("pk", flat=True))
+
+
+def views(pks: Sequence[int], scope: Scope, catch_up: CatchUp = None) -> list[TaskView]:
+    """In the order given, and in five queries however many there are.
+
+    `catch_up` runs after the states are read. Run only before, it would miss a cancel that commits in between, and
+    the task would show as canceled with nothing wrong.
+    """
+    found = {pk: TaskView(pk, task) for pk, task in graph.folded(pks).items() if scope is None or task.agent in scope}
+    if catch_up:
+        catch_up()
+    if found:
+        _add_warnings(found, scope)
+        _add_checks(found)
+        _add_references(found, scope)
+        _add_open_dependents(found, scope)
+    return [found[pk] for pk in pks if pk in found]
+
+
+def refs(pks: Collection[int], scope: Scope) -> dict[int, Ref]:
+    query = f"""SELECT task.id, agent.name, a2a_id FROM task JOIN tasks_agent agent ON agent.id = task.agent_id
+                WHERE task.id {among()}"""
+    return {pk: _ref(pk, agent, task_id, scope) for pk, agent, task_id in select(query, many(pks))}
+
+
+def paths(pairs: Iterable[tuple[int, int]], scope: Scope) -> dict[tuple[int, int], list[Ref]]:
+    """For each warning, given as (task, source), a shortest path from the source to the task."""
+    wanted = list(pairs)
+    if not wanted:
+        return {}
+    table = scoped.warning_table(scope, on={task for task, _ in wanted})
+    query = f"""WITH RECURSIVE up(task_id, source_id, via_id) AS (
+                    SELECT task_id, source_id, via_id FROM {table} w WHERE task_id {among()}
+                    UNION SELECT w.task_id, w.source_id, w.via_id FROM up
+                    JOIN {table} w ON w.task_id = up.via_id AND w.source_id = up.source_id
+                ) SELECT * FROM up"""
+    via = {(task, source): before for task, source, before in select(query, many({task for task, _ in wanted}))}
+    named = refs({*via.values(), *(pk for pair in wanted for pk in pair)}, scope)
+    found = {}
+    for task, source in wanted:
+        # Kept in a dict since, while warnings are being rewritten, a path can break off or loop.
+        steps, step = {}, task
+        while step != source and step not in steps:
+            steps[step] = named[step]
+            step = via.get((step, source), source)
+        found[task, source] = [named[source], *reversed(steps.values())]
+    return found
+
+
+def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
+    if scope is not None and agent is not None and agent not in scope:
+        return Ref(pk, None, None, hidden=True)
+    return Ref(pk, agent, task_id)
+
+
+def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
+    query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, standing,
+                    level, partial, via_id, depth, declared, discarded, cleared, evidence, no_output, discards
+                FROM {scoped.warning_table(scope, on=found)} w
+                JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
+                WHERE w.task_id {among()}"""
+    rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))
+    for pk, source, agent, task_id, state, standing, *columns in rows:
+        w = Warned(*columns)
+        warning = TaskWarning(
+            source=_ref(source, agent, task_id, scope),
+            cause="failed" if state == "failed" else "canceled",
+            level=w.level,
+            partial=None if w.partial is None else bool(w.partial),
+            depth=w.depth,
+            via_pk=w.via,
+            discarded=bool(w.discarded),
+            standing=standing,
+            subject=review.about(agent, task_id),
+            weight=review.weight(w),
+            evidence=w.evidence,
+            no_output=bool(w.no_output),
+        )
+        found[pk].warnings.append(warning)
+
+
+def _add_checks(found: dict[int, TaskView]) -> None:
+    query = (
+        f"SELECT task_id, name, since, evidence, weight, open FROM failed_check WHERE task_id {among()} AND due <= %s"
+    )
+    order = list(CHECKS)
+    for pk, name, since, evidence, weight, is_open in sorted(
+        select(query, many(found), now()), key=lambda row: order.index(row[1])
+    ):
+        found[pk].checks.append(Failed(name, since, evidence, weight, bool(is_open)))
+
+
+def _add_open_dependents(found: dict[int, TaskView], scope: Scope) -> None:
+    query = f"""SELECT id FROM task WHERE id {among()} AND EXISTS (
+                    SELECT 1 FROM {scoped.warning_table(scope, about=found)} w WHERE source_id = task.id AND open)"""
+    for (pk,) in select(query, many(found)):
+        found[pk].open_dependents = True
+
+
+def _add_references(found: dict[int, TaskView], scope: Scope) -> None:
+    query = f"""SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id FROM edge
+                LEFT JOIN task ON task.id = edge.target_id LEFT JOIN tasks_agent agent ON agent.id = task.agent_id
+                WHERE edge.task_id {among()} AND {graph.seen_by(scope)}
+                ORDER BY edge.task_id, CASE WHEN number >= 0 THEN number ELSE {2**31 - 1} END, named_agent, named_id"""
+    for pk, target, agent, task_id in dict.fromkeys(select(query, many(found))):
+        found[pk].references.append(_ref(target, agent, task_id, scope))

@@ -1,0 +1,101 @@
+"""What happened to a task when: its charges and effects, who took it up, and what it had delivered by then."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from django.db.models import BinaryField, Count, Max, Sum, Value
+from django.db.models.functions import Greatest, Length, Right, Substr
+
+from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, MessageRow, PieceRow
+from tasks.queries import scoped
+from tasks.queries.graph import EDGE_COLUMNS, read_edge
+from tasks.rules.lineage import Edge
+from tasks.rules.task import Output
+from tasks.rules.units import Money, Time
+
+_TAIL = 240  # bytes
+
+
+class Done(NamedTuple):
+    at: Time
+    kind: str
+    description: str | None
+    noop: bool
+    compensates: str | None
+
+
+class Reader(NamedTuple):
+    edge: Edge
+    name: str | None  # None: outside the viewer's scope
+
+
+class Delivered(NamedTuple):
+    size: int
+    at: Time  # when the last of it came
+    tail: str  # how its text ended
+    more: bool  # there is content before the tail
+
+
+def spans(pk: int) -> dict[str, list[tuple[Time, Time, Money]]]:
+    """The start, end and amount of each charge that has a price, by currency."""
+    found = defaultdict(list)
+    rows = ChargeRow.objects.filter(task=pk, amount__isnull=False).values_list("currency", "start", "at", "amount")
+    for currency, start, at, amount in rows:
+        found[currency].append((start, at, amount or 0))
+    return dict(found)
+
+
+def effects(pk: int) -> list[Done]:
+    return [Done(*row) for row in EffectRow.objects.filter(task=pk).order_by("step").values_list(*Done._fields)]
+
+
+def said(pk: int, most: int) -> list[Time]:
+    """When it said its latest things. One that a snapshot showed has no known time."""
+    rows = MessageRow.objects.filter(task=pk, said=True, earliest=None).order_by("-step")
+    return list(rows.values_list("at", flat=True)[:most])
+
+
+def said_by(pk: int, until: Time) -> Delivered | None:
+    """How what it had said ended at a moment. None: nothing of it had been seen."""
+    rows = MessageRow.objects.filter(task=pk, said=True, at__lte=until).order_by("-step", "-pk")
+    if not (latest := list(rows.values_list("at", Right("text", _TAIL + 1), Right("data", _TAIL + 1))[:_TAIL])):
+        return None
+    text = "\n".join(filter(None, (text or data for _, text, data in reversed(latest))))
+    return Delivered(0, latest[0][0], text[-_TAIL:], len(text) > _TAIL)
+
+
+def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Reader], bool]:
+    """The first tasks to rest directly on this one, and whether there are more."""
+    found: dict[int, Reader] = {}
+    edges = scoped.edges(scope).filter(target=pk).order_by("task_id")
+    rows = list(edges.values_list("task__agent__name", "task__a2a_id", *EDGE_COLUMNS)[: most + 1])
+    for agent, task_id, *row in rows[:most]:
+        edge = read_edge(row)
+        if twin := found.get(edge.task):
+            edge = edge.merged(twin.edge)
+        found[edge.task] = Reader(edge, f"{agent} / {task_id}" if scope is None or agent in scope else None)
+    return [found[task] for task in sorted(found) if task != pk], len(rows) > most
+
+
+def edge_to_name(pk: int, agent: str | None, task_id: str) -> Edge | None:
+    """What a task has said about an id that is unresolved."""
+    row = EdgeRow.objects.filter(task=pk, named_agent=agent, named_id=task_id).values_list(*EDGE_COLUMNS).first()
+    return read_edge(row) if row else None
+
+
+def delivered(pk: int, output: Output, until: Time) -> Delivered | None:
+    """An artifact as it stood at a moment, even if it has been replaced since. None: nothing of it had been seen."""
+    pieces = PieceRow.objects.filter(task=pk, artifact=output.number, at__lte=until)
+    anew = pieces.filter(replaces=True).aggregate(step=Max("step"))["step"]
+    pieces = pieces.filter(step__gte=anew or 0)
+    sums = pieces.aggregate(size=Sum(Length("data")), at=Max("at"), count=Count("pk"))
+    if not sums["count"]:
+        return None
+    ends = Substr("data", Greatest(Length("data") - (_TAIL - 1), Value(1)), output_field=BinaryField())
+    tail = b""
+    for kind, end in pieces.order_by("-step", "-pk").values_list("kind", ends)[:_TAIL]:
+        if kind not in ("text", "data") or len(tail) >= _TAIL:
+            break
+        tail = bytes(end or b"") + tail
+    tail = tail[-_TAIL:]
+    return Delivered(sums["size"], sums["at"], tail.decode(errors="ignore"), len(tail) < sums["size"])

@@ -1,0 +1,109 @@
+"""The sender's side of the outbox: claiming what is due, and recording what came back."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+
+from tasks.clock import now
+from tasks.db import hints, leases
+from tasks.models.agents import Agent
+from tasks.models.log import TaskRow
+from tasks.models.outbox import CANCEL, Attempt, Result
+from tasks.rules.units import SECOND
+from tasks.services import messages
+
+_LONGEST_PAUSE = 15 * SECOND
+_AT_ONCE = 500
+
+
+class Claim(NamedTuple):
+    attempt: Attempt
+    agent: Agent
+    task_id: str
+    crowded: bool  # others of this agent are waiting for their turn
+
+
+def has_work() -> bool:
+    return Attempt.objects.filter(open=True).exists()
+
+
+def claim(owner: str, in_flight: Mapping[int, int], most: int) -> list[Claim]:
+    """Take what is due, up to `most` in flight for each agent. The owner must hold a lease."""
+    if _close_moot(owner) == _AT_ONCE:  # There may be more, and they must not be sent.
+        return []
+    due = _unclaimed(owner).filter(due_at__lte=now())
+    agents = Agent.objects.filter(pk__among=set(due.values_list("agent_id", flat=True).distinct()))
+    claims = []
+    for agent in agents:
+        if (room := most - in_flight.get(agent.pk, 0)) <= 0:
+            continue
+        with transaction.atomic():
+            waiting = due.filter(agent=agent).select_for_update(skip_locked=True).order_by("due_at", "pk")
+            found = list(waiting[: room + 1])
+            taken = Attempt.objects.filter(pk__among=[attempt.pk for attempt in found[:room]])
+            taken.exclude(owner="").update(in_doubt=True)  # Its last owner died, before or after sending it.
+            taken.update(owner=owner, tries=F("tries") + 1, sent_at=now())
+            attempts = list(taken.annotate(a2a_id=F("task__a2a_id")).order_by("pk"))
+            hints.announce(attempt.task_id for attempt in attempts)
+        claims += [Claim(attempt, agent, attempt.a2a_id, len(found) > room) for attempt in attempts]
+    return claims
+
+
+def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent: bool = True) -> None:
+    """Record the outcome of a try, unless the claim was lost meanwhile: it is then another's to record."""
+    with transaction.atomic():
+        mine = Attempt.objects.select_for_update().filter(pk=attempt.pk, open=True, owner=attempt.owner).first()
+        if mine is None:
+            return
+        mine.in_doubt |= result == Result.NO_ANSWER
+        if not (sent or mine.in_doubt):
+            mine.sent_at = None
+        if again:
+            mine.result, mine.detail, mine.owner = result, detail, ""
+            mine.due_at = now() + min(SECOND << min(mine.tries - 1, 10), _LONGEST_PAUSE)
+            mine.save()
+            hints.announce([mine.task_id])
+        else:
+            _close(mine, result, detail)
+
+
+def abandon(detail: str) -> None:
+    """Close every open request as one that may have arrived. Runs inside a transaction."""
+    for attempt in Attempt.objects.filter(open=True):
+        attempt.in_doubt = True
+        _close(attempt, Result.EXPIRED, detail)
+
+
+def _unclaimed(owner: str) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(open=True).exclude(owner=owner).exclude(owner__in=leases.living_owners())
+
+
+def _close_moot(owner: str) -> int:
+    """Those that have expired, and cancels of tasks that have ended meanwhile. Returns how many it closed."""
+    ended = Attempt.objects.filter(open=True, purpose=CANCEL, task__ended_at__isnull=False).values("pk")
+    moot = _unclaimed(owner).filter(Q(expires_at__lt=now()) | Q(pk__in=ended))
+    if not moot.exists():
+        return 0
+    with transaction.atomic():
+        closing = list(moot.select_for_update(skip_locked=True)[:_AT_ONCE])
+        for attempt in closing:
+            attempt.in_doubt |= bool(attempt.owner)
+            last_try = f" At the last try: {attempt.detail}" if attempt.detail else ""
+            if attempt.purpose != CANCEL or TaskRow.objects.filter(pk=attempt.task_id, ended_at=None).exists():
+                fate = "It is not known whether it arrived" if attempt.in_doubt else "It never reached the agent"
+                _close(attempt, Result.EXPIRED, f"{fate}, and it will not be sent again.{last_try}")
+            elif attempt.in_doubt:
+                _close(attempt, Result.NO_ANSWER, "No answer was recorded, and the task has ended since.")
+            else:
+                _close(attempt, Result.UNNEEDED, f"The task ended before the request could be delivered.{last_try}")
+    return len(closing)
+
+
+def _close(attempt: Attempt, result: str, detail: str) -> None:
+    attempt.open, attempt.owner, attempt.result, attempt.detail, attempt.answered_at = False, "", result, detail, now()
+    attempt.save()
+    hints.announce([attempt.task_id])
+    if attempt.purpose != CANCEL and result != Result.ACCEPTED:
+        messages.call_back(attempt, "failed")

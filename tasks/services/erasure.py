@@ -1,0 +1,148 @@
+"""Dropping content: one task's on request, or that of all old and settled tasks."""
+
+import asyncio
+import logging
+from collections.abc import Collection, Iterator
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from tasks.clock import now
+from tasks.db import search_index
+from tasks.db.sql import Columns, execute, postgres, select
+from tasks.db.threads import in_thread
+from tasks.derived import derive
+from tasks.derived.passages import matching
+from tasks.eventlog import changes, folding, log
+from tasks.eventlog.record import Batch, decision_event, record
+from tasks.models.derived import CheckRow, WarningRow
+from tasks.models.log import EventRow, TaskRow
+from tasks.models.outbox import Attempt
+from tasks.queries import content
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Principal
+from tasks.rules.events import Decision
+from tasks.rules.follow_ups import REDO, RESUME
+from tasks.rules.passages import KEPT_QUOTE
+from tasks.rules.periods import DAY
+from tasks.rules.policy import ERASED, content_mark
+from tasks.rules.units import Time
+from tasks.services import audit
+from tasks.wire import erased
+
+logger = logging.getLogger(__name__)
+
+_RAW = Columns(EventRow, "id raw")
+MOST_DAYS = 36_500
+_SLICE = 50  # tasks to a transaction, and events to a read
+_PAUSE_SECONDS = 3600
+_READERS_WAIT = 5_000  # milliseconds
+
+
+class StillInFiles(Exception):
+    """The erasure itself is committed."""
+
+
+def erase(principal: Principal, pk: int, reason: str) -> None:
+    """Erase one task's content, whatever its age or state, and overwrite it in SQLite's files."""
+    with matching.erasing([pk]), transaction.atomic():
+        [opened] = folding.lock([pk])
+        _erase([opened], principal.name, reason)
+        audit.log(principal, "task.erase", f"{opened.task.agent}/{opened.task.id}", reason)
+    search_index.purge()
+    matching.catch_up()
+    derive.catch_up()
+    if not postgres() and not connection.in_atomic_block and not _empty_the_log():
+        raise StillInFiles(
+            "The content is erased, but a long read of the database, such as a backup, has kept its bytes in the "
+            "files. Erase it again afterwards to overwrite them."
+        )
+
+
+def _empty_the_log() -> bool:
+    """SQLite's write-ahead log. It waits only briefly for readers, since it holds up every writer meanwhile."""
+    [(usual,)] = select("PRAGMA busy_timeout")
+    execute(f"PRAGMA busy_timeout = {_READERS_WAIT}")
+    try:
+        [(busy, *_)] = select("PRAGMA wal_checkpoint(TRUNCATE)")
+    finally:
+        execute(f"PRAGMA busy_timeout = {usual}")
+    return not busy
+
+
+def expire(days: int) -> Iterator[int]:
+    """Erase what is settled and has been quiet for that long. Yields the number of tasks of each step."""
+    cutoff, last = now() - min(days, MOST_DAYS) * DAY, 0
+    matching.catch_up()
+    derive.catch_up()
+    while pks := list(_expired(cutoff).filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
+        with matching.erasing(pks), transaction.atomic():
+            locked = folding.lock(pks)
+            still = set(_expired(cutoff).filter(pk__among=pks).values_list("pk", flat=True))
+            _erase([opened for opened in locked if opened.pk in still], "retention", f"Older than {days} days")
+        last = pks[-1]
+        yield len(still)
+    _erase_events(EventRow.objects.filter(task=None, received_at__lt=cutoff))
+    matching.catch_up()
+
+
+def count_expired(days: int) -> int:
+    matching.catch_up()
+    derive.catch_up()
+    return _expired(now() - days * DAY).count()
+
+
+def _expired(cutoff: Time) -> QuerySet[TaskRow]:
+    task = OuterRef("pk")
+    unsettled = Q(open=True) | Q(level="at_risk")
+    return TaskRow.objects.filter(
+        Q(erased_at=None) | Exists(_with_content(EventRow.objects.filter(task=task))),  # A late event can be old.
+        ~Exists(CheckRow.objects.filter(task=task, open=True)),
+        ~Exists(WarningRow.objects.filter(unsettled, task=task)),
+        ~Exists(WarningRow.objects.filter(source=task, open=True)),
+        ~Exists(Attempt.objects.filter(task=task, open=True)),
+        # Decisions count too, but for those that the erasure of another task left.
+        ~Exists(EventRow.objects.filter(task=task, received_at__gte=cutoff).exclude(key__startswith="i" + KEPT_QUOTE)),
+        ended_at__isnull=False,
+        last_at__lt=cutoff,
+    )
+
+
+async def keep_retention() -> None:
+    """Any number of processes may run this: each task is looked at again under its lock."""
+    while settings.RETENTION_DAYS:
+        steps, total = expire(settings.RETENTION_DAYS), 0
+        while (count := await in_thread(next, steps, None)) is not None:
+            total += count
+        if total:
+            logger.info("Retention dropped the content of old tasks", extra={"tasks": total})
+        await asyncio.sleep(_PAUSE_SECONDS)
+
+
+def _erase(tasks: Collection[folding.Open], by: str, reason: str) -> None:
+    digests, pks = content.digests([TaskView(t.pk, t.task) for t in tasks]), [t.pk for t in tasks]
+    _erase_events(EventRow.objects.filter(task__among=pks))
+    records = []
+    for opened in tasks:
+        task = opened.task
+        kept = {id: f"{content_mark(output)} {digests[opened.pk, id] or ''}" for id, output in task.artifacts.items()}
+        records.append(decision_event(task.agent, task.id, Decision(ERASED, "", "erased", by, reason, kept)))
+    record(Batch(records))
+    folding.refold(pks)
+    changes.forget_text(pks)
+    TaskRow.objects.filter(pk__among=pks).update(erased_at=now())
+    # These carried the task's content. A compensation carries none, and needs its message to keep its id on a retry.
+    Attempt.objects.filter(task__among=pks, open=False, purpose__in=(RESUME, REDO)).update(message="")
+
+
+def _with_content(events: QuerySet[EventRow]) -> QuerySet[EventRow]:
+    return events.exclude(kind="Decision").exclude(raw__startswith=erased.PREFIX)
+
+
+def _erase_events(events: QuerySet[EventRow]) -> None:
+    pks = list(_with_content(events).values_list("pk", flat=True))
+    for start in range(0, len(pks), _SLICE):
+        rows = EventRow.objects.filter(pk__among=pks[start : start + _SLICE])
+        stored = rows.values_list("pk", "agent__name", "at", "source", "raw", "terms")
+        _RAW.update([(row[0], erased.erase(log.restore(*row[1:]))) for row in stored])

@@ -1,0 +1,87 @@
+"""The log as a file, and the way back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from tasks.derived import derive
+from tasks.derived.passages import matching
+from tasks.eventlog import log
+from tasks.models.agents import Agent
+from tasks.models.log import EventRow, TaskRow
+from tasks.rules.events import Event, Terms
+from tasks.rules.units import rfc3339
+from tasks.wire.decoding import digest
+from tasks.wire.errors import BadEvent
+from tasks.wire.files.exports import AgentSettings, Header, Logged, write_line
+from tasks.wire.files.keys import Keys
+from tasks.wire.times import read_time
+
+_RESTORED = "x"  # begins the key of an event that had none in the log that it came from
+_ROWS_AT_ONCE = 50
+_terms = msgspec.json.Decoder(Terms)
+
+
+def lines() -> Iterator[bytes]:
+    """In order of arrival, which settles ties in time. One query reads the log, so it is of one moment."""
+    yield write_line(Header(1))
+    for agent in Agent.objects.order_by("name"):
+        yield write_line(AgentSettings(agent.name, agent.cancel_limit, agent.automatic_references, agent.match_text))
+    rows = EventRow.objects.order_by("id").values_list("agent__name", "at", "source", "raw", "key", "terms")
+    for name, at, source, raw, key, terms in rows.iterator(_ROWS_AT_ONCE):
+        yield write_line(Logged(name, rfc3339(at), source, raw, key, _terms.decode(terms) if terms else None))
+
+
+def count() -> int:
+    return EventRow.objects.count()
+
+
+def restore_agent(line: AgentSettings) -> None:
+    """A setting that was chosen here stands: an old export must not undo it."""
+    agent, _ = Agent.objects.get_or_create(name=line.agent)
+    for field in ("cancel_limit", "automatic_references", "match_text"):
+        if getattr(agent, field) == getattr(Agent(), field) != getattr(line, field):
+            setattr(agent, field, getattr(line, field))
+            agent.save(update_fields=[field])
+            (matching if field == "match_text" else derive).mark_agent(agent)
+
+
+def restore_event(line: Logged, keys: Keys) -> Event:
+    at = read_time(line.at, "at", [])
+    if at is None:
+        raise BadEvent("is missing", "at")
+    # With no terms at all, the event would be given today's.
+    event = log.restore(line.agent, at, line.source, line.raw, msgspec.json.encode(line.terms or Terms()).decode())
+    event.key = line.key or _RESTORED + keys.numbered(digest((line.agent, at, line.source, line.raw)))
+    return event
+
+
+def already_here(events: Sequence[Event]) -> set[int]:
+    """The positions of restored events whose originals, which have no key to collide with, are in this log."""
+    by_task: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+    for position, event in enumerate(events):
+        if event.key is not None and event.key.startswith(_RESTORED):
+            by_task[event.agent, event.task_id].append(position)
+    if not by_task:
+        return set()
+    rows = TaskRow.objects.filter(a2a_id__among={task_id for _, task_id in by_task if task_id is not None})
+    tasks = {(agent, task_id): pk for agent, task_id, pk in rows.values_list("agent__name", "a2a_id", "pk")}
+
+    found = set()
+    for (agent, task_id), positions in by_task.items():
+        if task_id is None:
+            originals = EventRow.objects.filter(task=None, agent__name=agent)
+        elif (agent, task_id) in tasks:
+            originals = EventRow.objects.filter(task=tasks[agent, task_id])
+        else:
+            continue
+        originals = originals.filter(key=None, at__among={events[position].at for position in positions})
+        copies = Counter(
+            digest((agent, *row)) for row in originals.values_list("at", "source", "raw").iterator(_ROWS_AT_ONCE)
+        )
+        for position in positions:
+            identity, _, number = (events[position].key or "").removeprefix(_RESTORED).partition(".")
+            if number.isdecimal() and int(number) <= copies[identity]:
+                found.add(position)
+    return found

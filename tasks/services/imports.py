@@ -1,0 +1,130 @@
+"""Imports a file of events, a bounded batch at a time."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from django.conf import settings
+
+from tasks.db.scratch import Scratch
+from tasks.eventlog.record import Batch, record
+from tasks.rules.events import FILE, Event
+from tasks.services import exports as export_service
+from tasks.services import tracking
+from tasks.wire.errors import BadEvent, Note
+from tasks.wire.events import event_of
+from tasks.wire.files import exports
+from tasks.wire.files.entries import Entries, Entry
+from tasks.wire.files.keys import Keys
+
+Tell: TypeAlias = Callable[[int, str], None]  # a line, and what is to be said about it
+
+BLOCK = 256 * 1024  # a good size to read a file in
+_BATCH_EVENTS = 1_000
+_BATCH_BYTES = 2 * 1024 * 1024
+_MOST_REFUSED_IN_A_ROW = 100_000
+
+
+@dataclass(slots=True)
+class Imported:
+    added: int = 0
+    duplicates: int = 0
+    refused: int = 0
+    incomplete: int = 0  # read, but without a bad optional part
+
+    @property
+    def clean(self) -> bool:
+        return not self.refused and not self.incomplete
+
+    def __str__(self) -> str:
+        counts = f"{self.added:,} added, {self.duplicates:,} already stored, {self.refused:,} refused"
+        return f"{counts}, {self.incomplete:,} read only in part" if self.incomplete else counts
+
+
+def import_file(chunks: Iterable[bytes], agent: str | None, tell: Tell, trusted: bool = False) -> Imported:
+    """`agent` is for events that name none. Only a `trusted` file may be an export, which can hold decisions."""
+    with closing(Scratch()) as memory:
+        return _Import(Entries(chunks, settings.LIMITS), Keys(memory), agent, tell, trusted).run()
+
+
+class _Import:
+    def __init__(self, entries: Entries, keys: Keys, agent: str | None, tell: Tell, trusted: bool) -> None:
+        self.entries, self.keys, self.agent, self.tell, self.trusted = entries, keys, agent, tell, trusted
+        self.limits = entries.limits
+        self.result = Imported()
+        self.waiting: list[tuple[int, Event]] = []
+        self.size = 0
+        self.assumed: set[str] = set()
+
+    def run(self) -> Imported:
+        in_a_row = 0
+        for entry in self.entries:
+            if not self.trusted and exports.is_export_line(entry.value):
+                self._refuse(entry.line, "this is an export, which only the ingest command restores")
+                break
+            try:
+                self._take(entry)
+                in_a_row = 0
+            except BadEvent as error:
+                self._refuse(entry.line, str(error))
+                in_a_row += 1
+            if in_a_row == _MOST_REFUSED_IN_A_ROW:
+                self.tell(entry.line, f"stopped at the limit of {in_a_row:,} refusals in a row; the rest was not read")
+                break
+            if len(self.waiting) >= _BATCH_EVENTS or self.size >= _BATCH_BYTES:
+                self._store()
+        self._store()
+        return self.result
+
+    def _take(self, entry: Entry) -> None:
+        if entry.error is not None:
+            raise entry.error
+        event = self._restore(entry) if exports.is_export_line(entry.value) else self._read(entry)
+        if event is not None:
+            self.waiting.append((entry.line, event))
+            self.size += len(entry.raw)
+
+    def _read(self, entry: Entry) -> Event | None:
+        notes: list[Note] = []
+        event = event_of(entry.value, entry.raw, FILE, self.agent, self.limits, False, notes)
+        for text, lost in notes:
+            if lost:
+                self.tell(entry.line, text)
+            elif text not in self.assumed:
+                self.assumed.add(text)
+                self.tell(entry.line, f"{text} (here and on later lines)")
+        self.result.incomplete += any(note.lost for note in notes)
+        if self.keys.give(event):
+            return event
+        self.result.duplicates += 1
+        return None
+
+    def _restore(self, entry: Entry) -> Event | None:
+        line = exports.read_line(entry.value)
+        if isinstance(line, exports.Logged):
+            return export_service.restore_event(line, self.keys)
+        if isinstance(line, exports.AgentSettings):
+            export_service.restore_agent(line)
+        else:  # Quoting an event can double its size.
+            self.entries.limits = replace(self.limits, bytes=2 * self.limits.bytes + BLOCK)
+        return None
+
+    def _store(self) -> None:
+        waiting, self.waiting, self.size = self.waiting, [], 0
+        if here := export_service.already_here([event for _, event in waiting]):
+            self.result.duplicates += len(here)
+            waiting = [item for position, item in enumerate(waiting) if position not in here]
+        if not waiting:
+            return
+        events = [event for _, event in waiting]
+        receipt = record(Batch(events))
+        tracking.restore_tracking(events)
+        self.result.added += receipt.accepted
+        self.result.duplicates += receipt.duplicates
+        for position, error in receipt.refused:
+            self._refuse(waiting[position][0], error)
+
+    def _refuse(self, line: int, error: str) -> None:
+        self.result.refused += 1
+        self.tell(line, error)

@@ -1,0 +1,125 @@
+"""What goes into a resume or a redo: the old task's request, and artifacts."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django.conf import settings
+
+from tasks.models.derived import EdgeRow
+from tasks.models.log import EventRow
+from tasks.queries import content, graph
+from tasks.queries.tasks import TaskView
+from tasks.rules.access import Scope
+from tasks.rules.artifacts import status
+from tasks.rules.policy import ERASED, content_mark, uses
+from tasks.rules.refusals import Refused
+from tasks.rules.task import Output, Task
+from tasks.wire import erased
+from tasks.wire.errors import BadEvent
+from tasks.wire.requests import Request, read_request, write_parts
+
+_NOT_WHOLE = {"cut": "It was cut off.", "open": "It is not finished.", "unknown": "It is not known to be whole."}
+
+
+class Held(NamedTuple):
+    """An artifact that a task made, or that was carried into it by a resume."""
+
+    pk: int
+    task: Task
+    id: str
+    output: Output
+    obstacle: str  # why it cannot be carried; "" if it can
+
+    @property
+    def name(self) -> str:
+        return self.output.name or self.id
+
+    @property
+    def tick(self) -> str:
+        """Names it, with the content that the operator saw, in a form."""
+        return f"{self.pk}:{self.output.number}:{content_mark(self.output)}"
+
+    @property
+    def origin(self) -> dict[str, str]:
+        return {"agent": self.task.agent, "taskId": self.task.id, "artifactId": self.id}
+
+
+def holdings(view: TaskView, scope: Scope) -> list[Held]:
+    resumed = EdgeRow.objects.filter(task=view.pk, resumed_at__isnull=False, target__isnull=False)
+    sources = graph.folded(list(resumed.values_list("target_id", flat=True)))
+    edges = graph.edges_below([view.pk])
+    own = _held(view.pk, view.task)
+    remade = {held.name for held in own}
+    carried = [
+        held
+        for pk, source in sorted(sources.items())
+        if pk in edges and (scope is None or source.agent in scope)
+        for held in _held(pk, source)
+        if held.id in edges[pk][0].declared and held.name not in remade
+    ]
+    return carried + own
+
+
+def _held(pk: int, task: Task) -> list[Held]:
+    use = uses(task)
+    return [Held(pk, task, id, output, _obstacle(task, output, use.get(id))) for id, output in task.artifacts.items()]
+
+
+def _obstacle(task: Task, output: Output, use: str | None) -> str:
+    if output.erased:
+        return "Its content was erased."
+    if use == "discarded":
+        return "It is discarded."
+    if output.missing_beginning or output.unverified:
+        return "Some of its chunks may not have reached the dashboard."
+    return _NOT_WHOLE.get(status(task, output), "")
+
+
+def request_of(view: TaskView) -> Request | None:
+    """Its first message from a user. None if none was reported."""
+    if view.task.decided(ERASED):
+        raise Refused("The task's content was erased, so its request cannot be sent again.")
+    first = content.messages(view.pk).exclude(role="agent").values_list("at", "message_id").first()
+    if first is None:
+        return None
+    events = EventRow.objects.filter(task=view.pk, at=first[0], kind__in=("Snapshot", "Status", "Message"))
+    for raw in events.exclude(raw__startswith=erased.PREFIX).order_by("pk").values_list("raw", flat=True).iterator(10):
+        try:
+            if request := read_request(raw.encode(), first[1], settings.LIMITS):
+                return request
+        except BadEvent as error:
+            raise Refused(f"The task's request cannot be sent again: {error}") from None
+    return None
+
+
+def parts_of(carried: Sequence[Held]) -> list[dict[str, Any]]:
+    _within_limit(sum(held.output.size for held in carried))
+    return [
+        part
+        for held in carried
+        for part in write_parts(content.parts(held.pk, held.output), held.origin | {"name": held.name})
+    ]
+
+
+def message(
+    task: Task, request: Request | None, parts: list[dict[str, Any]], references: Sequence[str], relation: str
+) -> dict[str, Any]:
+    """A message in the task's context, which says that it `resumes` or `redoes` the task."""
+    metadata = (request.metadata if request else {}) | ({"taskType": task.type} if task.type != task.agent else {})
+    metadata["taskwake"] = {relation: {"agent": task.agent, "taskId": task.id}}
+    written = {"parts": parts, "referenceTaskIds": list(dict.fromkeys(references)), "metadata": metadata}
+    _within_limit(len(json.dumps(written, ensure_ascii=False).encode()))
+    return written | ({"contextId": task.context_id} if task.context_id else {})
+
+
+def instruction(request: Request | None, text: str) -> list[dict[str, Any]]:
+    if not (text or (request and request.parts)):
+        raise Refused("The task's request was never reported, so write what the agent is to do.")
+    return [{"text": text}] if text else []
+
+
+def _within_limit(size: int) -> None:
+    # The message comes back in the new task's snapshots, which must still fit with that task's own artifacts.
+    if size > (most := settings.LIMITS.bytes // 2):
+        raise Refused(f"The message would be over the limit of {most:,} bytes. Carry fewer artifacts.")

@@ -1,1 +1,0 @@
-"""People, tokens and agents, and the record of what they do."""

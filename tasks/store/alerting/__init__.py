@@ -1,1 +1,0 @@
-"""Incidents, and the alerts that they raise."""

@@ -1,1 +1,0 @@
-"""What spans tasks, and so is derived after the commit."""

@@ -1,1 +1,0 @@
-"""The data as a whole: files in and out, rebuilding, erasure and backups."""

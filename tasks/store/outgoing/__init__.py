@@ -1,1 +1,0 @@
-"""What is to be sent to agents, or asked of them."""

@@ -1,1 +1,0 @@
-"""Tasks, their lineage and their figures, as a reader may see them."""

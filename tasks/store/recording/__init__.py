@@ -1,1 +1,0 @@
-"""From an event to the log and to its folded task."""

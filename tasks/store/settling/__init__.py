@@ -1,1 +1,0 @@
-"""Operators' decisions about what a cancel left."""
