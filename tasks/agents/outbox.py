@@ -15,7 +15,7 @@ from tasks.agents.stopping import stop
 from tasks.db import leases, wakeup
 from tasks.db.threads import in_thread
 from tasks.models.outbox import CANCEL, Result
-from tasks.services import cancels, dispatch, messages
+from tasks.services import cancels, dispatch
 from tasks.services.dispatch import Claim
 
 if TYPE_CHECKING:
@@ -90,8 +90,8 @@ async def _send(claim: Claim, client: "Client") -> None:
 
 
 async def _conclude_messages() -> None:
-    for pk in await in_thread(messages.newly_ended):
+    for pk in await in_thread(dispatch.ended_messages):
         try:
-            await in_thread(messages.conclude, pk)
-        except Exception:  # A callback that fails is tried again, and must not keep cancels from going out.
+            await in_thread(dispatch.conclude_message, pk)
+        except Exception:  # It is tried again, and must not keep cancels from going out.
             log.exception("Recording the end of a started task failed")

@@ -78,7 +78,7 @@ async def send_message(claim: Claim, client: "Client") -> None:
         await in_thread(dispatch.finish, attempt, _result_of(failure), str(failure), again)
     else:
         said = f"The agent answered: {quoted(event.body.text)}" if type(event.body) is Message else ""
-        await in_thread(messages.accept, attempt, Batch([event]), said or "The agent started a task.")
+        await in_thread(dispatch.accept_message, attempt, Batch([event]), said or "The agent started a task.")
 
 
 async def _started_by(claim: Claim, client: "Client", context_id: str) -> bytes | None:

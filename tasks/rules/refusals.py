@@ -20,3 +20,11 @@ class Refused(Exception):
 
 def unknown_task() -> Refused:
     return Refused("No such task is known, or its agent is outside your access.", NOT_FOUND)
+
+
+def task_ended(state: str) -> Refused:
+    return Refused(f"The task has already ended: it is {state}.")
+
+
+def no_url(agent: str) -> Refused:
+    return Refused(f"No URL is registered for the agent {agent}, so nothing can be sent to it.", UNREACHABLE)

@@ -13,11 +13,10 @@ from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal, Scope
 from tasks.rules.effects import label
 from tasks.rules.follow_ups import COMPENSATION, stages
-from tasks.rules.refusals import Refused
+from tasks.rules.refusals import Refused, no_url
 from tasks.services import agents, audit, follow_ups
 from tasks.services.decisions import effect_of
 from tasks.services.follow_ups import Draft
-from tasks.services.refusals import NoAgentUrl
 from tasks.wire.text import clean
 
 
@@ -34,7 +33,7 @@ def set_action(principal: Principal, kind: str, of_agent: str, to: str, text: st
     if not text:
         raise ValueError("The message needs a text.")
     if (agent := agents.named(to)) is None or not agent.url:
-        raise ValueError(str(NoAgentUrl(to)))
+        raise ValueError(str(no_url(to)))
     with transaction.atomic():
         fields = {"to": agent, "text": text, "by": principal.name, "at": now()}
         CompensatingAction.objects.update_or_create(kind=kind, of_agent=of_agent, defaults=fields)

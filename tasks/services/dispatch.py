@@ -8,11 +8,12 @@ from django.db.models import F, Q, QuerySet
 
 from tasks.clock import now
 from tasks.db import hints, leases
+from tasks.eventlog.record import Batch, record
 from tasks.models.agents import Agent
 from tasks.models.log import TaskRow
 from tasks.models.outbox import CANCEL, Attempt, Result
 from tasks.rules.units import SECOND
-from tasks.services import messages
+from tasks.services import follow_ups, tracking
 
 _LONGEST_PAUSE = 15 * SECOND
 _AT_ONCE = 500
@@ -69,6 +70,43 @@ def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent
             _close(mine, result, detail)
 
 
+def accept_message(attempt: Attempt, answer: Batch, detail: str) -> None:
+    """Record the agent's answer, and the task that it names. A known answer counts even if the claim was lost."""
+    (event,) = answer.events
+    with transaction.atomic():
+        record(answer)
+        mine = Attempt.objects.select_for_update().filter(pk=attempt.pk).exclude(result=Result.ACCEPTED).first()
+        if mine is None:
+            return
+        mine.open, mine.owner, mine.message = False, "", ""
+        mine.result, mine.detail, mine.answered_at = Result.ACCEPTED, detail, now()
+        mine.started = TaskRow.objects.filter(agent=mine.agent_id, a2a_id=event.task_id or "").first()
+        mine.awaits_end = mine.started is not None
+        mine.save()
+        if mine.started:
+            tracking.keep_following(mine.agent_id, mine.started.a2a_id)
+        follow_ups.heard(mine, "started" if mine.started else "answered")
+        hints.announce([mine.task_id])
+
+
+def ended_messages() -> list[int]:
+    """Messages that started a task whose end has yet to be passed on."""
+    return list(Attempt.objects.filter(awaits_end=True, started__ended_at__isnull=False).values_list("pk", flat=True))
+
+
+def conclude_message(pk: int) -> None:
+    """Record the end of the task that a message started."""
+    with transaction.atomic():
+        attempt = Attempt.objects.get(pk=pk)
+        # Tasks are locked before rows of the outbox everywhere, and this records events of these two.
+        tasks = TaskRow.objects.filter(pk__in=[attempt.task_id, attempt.started_id]).order_by("agent_id", "a2a_id")
+        list(tasks.select_for_update().values_list("pk"))
+        if Attempt.objects.filter(pk=pk, awaits_end=True).update(awaits_end=False):
+            attempt.awaits_end = False
+            follow_ups.heard(attempt, "ended")
+            hints.announce([attempt.task_id])
+
+
 def abandon(detail: str) -> None:
     """Close every open request as one that may have arrived. Runs inside a transaction."""
     for attempt in Attempt.objects.filter(open=True):
@@ -106,4 +144,4 @@ def _close(attempt: Attempt, result: str, detail: str) -> None:
     attempt.save()
     hints.announce([attempt.task_id])
     if attempt.purpose != CANCEL and result != Result.ACCEPTED:
-        messages.call_back(attempt, "failed")
+        follow_ups.heard(attempt, "failed")

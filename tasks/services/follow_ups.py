@@ -14,12 +14,11 @@ from tasks.queries.tasks import TaskView, views
 from tasks.rules.access import Principal
 from tasks.rules.events import Decision
 from tasks.rules.follow_ups import ORIGIN, UNDER_WAY, stages
-from tasks.rules.refusals import Refused
+from tasks.rules.refusals import Refused, no_url
 from tasks.rules.review import REVIEW
 from tasks.rules.task import Decided, Task
 from tasks.services import audit, messages
 from tasks.services.decisions import next_event
-from tasks.services.refusals import NoAgentUrl
 
 
 class Draft(NamedTuple):
@@ -47,7 +46,7 @@ def check(principal: Principal, task: Task, kind: str, subject: str, agent: str)
     if not principal.covers(agent):
         raise Refused(f"The {kind} would go to an agent outside your access.")
     if not detail.has_url(agent):
-        raise Refused(str(NoAgentUrl(agent)))
+        raise Refused(str(no_url(agent)))
 
 
 def send(principal: Principal, view: TaskView, draft: Draft, reason: str) -> None:
@@ -82,7 +81,7 @@ def _send_again(last: Decided, draft: Draft) -> str | None:
 
 
 def heard(attempt: Attempt, what: str) -> None:
-    """The outbox's callback."""
+    """Called by `dispatch`, in its transaction, when a message has "started", "ended", "answered" or "failed"."""
     [opened] = folding.lock([attempt.task_id])
     old, kind, subject = opened.task, attempt.purpose, attempt.context["subject"]
     mine = [e.decision for e in stages(old, kind, subject) if e.decision.detail.get("messageId") == attempt.request_id]

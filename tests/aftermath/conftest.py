@@ -12,7 +12,7 @@ from tasks.derived import derive
 from tasks.eventlog.record import Batch
 from tasks.models.outbox import Attempt
 from tasks.queries.tasks import get_task
-from tasks.services import agents, dispatch, messages, people
+from tasks.services import agents, dispatch, people
 from tasks.wire.events import read_event
 from tests.support import events as ev
 from tests.support.recording import send
@@ -58,15 +58,15 @@ class Desk:
     def agent_answers(self, body):
         attempt = Attempt.objects.get(open=True)
         event = read_event(json.dumps(body).encode(), source="reply", agent=attempt.agent.name, limits=settings.LIMITS)
-        messages.accept(attempt, Batch([event]), "It answered.")
+        dispatch.accept_message(attempt, Batch([event]), "It answered.")
 
     def agent_fails(self, result):
         dispatch.finish(Attempt.objects.get(open=True), result, "Out of order.")
 
     def agent_ends(self, task_id, state="completed", *before, agent="worker"):
         send(*before, ev.status(task_id, state), agent=agent)
-        for pk in messages.newly_ended():
-            messages.conclude(pk)
+        for pk in dispatch.ended_messages():
+            dispatch.conclude_message(pk)
 
 
 @pytest.fixture

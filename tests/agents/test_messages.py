@@ -1,7 +1,7 @@
 import pytest
 
 from tasks.models.outbox import Attempt
-from tasks.services import messages
+from tasks.services import follow_ups, messages
 from tests.agents.scripted import error
 from tests.agents.steps import make_known, pk_of, register, result_of, until_state
 from tests.support.waiting import wait_for
@@ -15,7 +15,7 @@ def callback(attempt, stage):
 
 @pytest.fixture(autouse=True)
 def purpose(transactional_db, monkeypatch):
-    monkeypatch.setitem(messages.CALLBACKS, "resume", f"{__name__}.callback")
+    monkeypatch.setattr(follow_ups, "heard", callback)
     heard.clear()
     make_known("old")
 
