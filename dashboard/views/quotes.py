@@ -13,7 +13,7 @@ from dashboard.forms.reason import ReasonForm
 from dashboard.links import about, task_url
 from dashboard.responses import asked_task, finished, form_view, problem
 from tasks.derived import derive
-from tasks.queries import detail, excerpts, graph, scoped, timeline
+from tasks.queries import detail, excerpts, graph, timeline, visibility
 from tasks.queries.tasks import TaskView, get_task
 from tasks.rules.access import Principal
 from tasks.rules.artifacts import status
@@ -86,7 +86,7 @@ def _passage(pk: int, source: Task, excerpt: excerpts.Excerpt) -> Passage:
 def dismissed(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     """The task page's panel of the dismissals that stand."""
     latest = {
-        e.decision.subject: e for e in scoped.decisions(view.task, principal.agents) if e.decision.kind == DISMISS
+        e.decision.subject: e for e in visibility.decisions(view.task, principal.agents) if e.decision.kind == DISMISS
     }
     standing = [entry for entry in latest.values() if entry.decision.value]
     rows = []

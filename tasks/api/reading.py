@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from ninja.errors import HttpError
 
 from tasks.api.identity import Request
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.queries import tasks
 from tasks.queries.tasks import TaskView
 
@@ -15,10 +15,7 @@ NO_SUCH_TASK = "No such task is known, or its agent is outside your access."
 
 
 def task_named(request: Request, agent: str, task_id: str) -> TaskView:
-    """With its warnings and checks up to date. A task out of scope is answered as one that does not exist."""
-    if view := tasks.get_task(agent, task_id, request.principal.agents, derive.catch_up):
-        return view
-    raise HttpError(404, NO_SUCH_TASK)
+    return tasks.task_named(request.principal.agents, agent, task_id, freshness.for_answer)
 
 
 def next_url(request: HttpRequest, cursor: object) -> str | None:

@@ -5,6 +5,7 @@ from ninja import Field, Router, Schema
 from tasks.api.auth import Needs
 from tasks.api.errors import errors
 from tasks.api.identity import Request
+from tasks.derived import freshness
 from tasks.queries import safety, tasks
 from tasks.wire.text import clean
 
@@ -28,7 +29,7 @@ def get_safety(request: Request, agent: str, taskId: str, artifactId: str | None
     """Whether a task's output, or one artifact of it, is safe to build on, and why not."""
     scope = request.principal.agents
     pks = tasks.pks_named(agent, taskId, scope)
-    found = safety.answers(pks, scope, clean(artifactId) if artifactId else None)
+    found = safety.answers(pks, scope, freshness.for_safety_answer, clean(artifactId) if artifactId else None)
     answer = next(iter(found.values()), safety.UNKNOWN)
     return Safety(
         safe=answer.safe,

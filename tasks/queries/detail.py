@@ -12,7 +12,7 @@ from tasks.eventlog import log
 from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow, EdgeRow, MessageRow, PieceRow
 from tasks.models.log import EventRow
-from tasks.queries import scoped
+from tasks.queries import scoped, visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
@@ -54,12 +54,12 @@ def messages(pk: int, before: int | None, most: int, **only: bool) -> Slice:
 
 
 def events(pk: int, scope: Scope, before: int | None, most: int) -> Slice:
-    rows = scoped.events(pk, scope).defer("raw").annotate(start=Left("raw", LONGEST_TEXT + 1))
+    rows = visibility.events(pk, scope).defer("raw").annotate(start=Left("raw", LONGEST_TEXT + 1))
     return _slice(rows, "at", before, most)
 
 
 def raw_event(pk: int, event_pk: int, scope: Scope) -> str | None:
-    return scoped.events(pk, scope).filter(pk=event_pk).values_list("raw", flat=True).first()
+    return visibility.events(pk, scope).filter(pk=event_pk).values_list("raw", flat=True).first()
 
 
 def cancel_requests(view: TaskView, most: int) -> list[Event]:
@@ -99,7 +99,7 @@ def window_ledgers(charged: QuerySet[ChargeRow], start: Time, end: Time | None) 
 def edges_from(pk: int, targets: set[int], scope: Scope) -> dict[int, Edge]:
     """What ties a task to each of these."""
     found: dict[int, Edge] = {}
-    rows = scoped.edges(scope).filter(task=pk, target__among=targets)
+    rows = visibility.edges(scope).filter(task=pk, target__among=targets)
     for edge in map(read_edge, rows.values_list(*EDGE_COLUMNS)):
         found[edge.target] = found[edge.target].merged(edge) if edge.target in found else edge
     return found

@@ -6,6 +6,7 @@ import msgspec
 
 from tasks.db.sql import Row, among, many, select
 from tasks.eventlog.folding import decode_task
+from tasks.queries import visibility
 from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge, Node
 from tasks.rules.task import Task
@@ -14,20 +15,12 @@ EDGE_COLUMNS = ("task_id", "target_id", "referenced_at", "delegated_at", "resume
 _NOTHING: Mapping[str, int] = {}
 
 
-def seen_by(scope: Scope, edge: str = "edge") -> str:
-    """SQL for whether a reader may know of an edge. Of a quote they may only if they may see both of its tasks."""
-    if scope is None:
-        return "TRUE"
-    agents = ",".join(str(pk) for (pk,) in select(f"SELECT id FROM tasks_agent WHERE name {among()}", many(scope)))
-    return f"""({edge}.number >= 0 OR NOT EXISTS (SELECT 1 FROM task quoting
-                WHERE quoting.id IN ({edge}.task_id, {edge}.target_id) AND quoting.agent_id NOT IN ({agents or 0})))"""
-
-
 def descendants(pks: Collection[int], most: int = 2**62, scope: Scope = None) -> set[int]:
     """These tasks and those that rest on them, nearest first. Ids alone: depths or paths would multiply on diamonds."""
     query = f"""WITH RECURSIVE below(id) AS (
                     SELECT id FROM task WHERE id {among()}
-                    UNION SELECT edge.task_id FROM edge JOIN below ON edge.target_id = below.id WHERE {seen_by(scope)}
+                    UNION SELECT edge.task_id FROM edge JOIN below ON edge.target_id = below.id
+                    WHERE {visibility.edge_condition(scope)}
                 ) SELECT id FROM below LIMIT %s"""
     return {pk for (pk,) in select(query, many(pks), most)}
 
@@ -35,7 +28,8 @@ def descendants(pks: Collection[int], most: int = 2**62, scope: Scope = None) ->
 def edges_below(dependents: Collection[int], scope: Scope = None) -> dict[int, list[Edge]]:
     """The resolved edges of these tasks, by target."""
     query = f"""SELECT {", ".join(EDGE_COLUMNS)} FROM edge
-                WHERE task_id {among()} AND target_id != task_id AND {seen_by(scope)} ORDER BY task_id"""
+                WHERE task_id {among()} AND target_id != task_id AND {visibility.edge_condition(scope)}
+                ORDER BY task_id"""
     below: dict[int, list[Edge]] = {}
     for edge in map(read_edge, select(query, many(dependents))):
         if (edges := below.get(edge.target)) is None:

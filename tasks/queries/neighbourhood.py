@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 from django.db.models import Count, Exists, OuterRef, Q
 
 from tasks.db.sql import among, many, select
-from tasks.queries import graph, scoped
+from tasks.queries import scoped, visibility
 from tasks.queries.tasks import visible
 from tasks.rules.access import Scope
 from tasks.rules.lineage import LEVELS, SPREADING, Level
@@ -155,7 +155,7 @@ def around_context(context_id: str, scope: Scope, most: int) -> Neighbourhood | 
 
 def starting_points(scope: Scope, limit: int) -> list[Start]:
     """The newest tasks that others are warned about; then, if there is room, the newest that others rest on."""
-    warnings, edges = scoped.warnings(scope).filter(level__in=SPREADING), scoped.edges(scope)
+    warnings, edges = scoped.warnings(scope).filter(level__in=SPREADING), visibility.edges(scope)
     newest = visible(scope).order_by("-started_at", "-pk").values_list("pk", flat=True)
     stopped = Q(state__in=("canceled", "failed")) | Q(outcome="pending")
     pks = list(newest.filter(stopped, Exists(warnings.filter(source=OuterRef("pk"))))[:limit])
@@ -171,7 +171,7 @@ def _around(scope: Scope, most: int, **matching: str) -> Neighbourhood | None:
 
 
 def _load(roots: list[int], scope: Scope, most: int) -> Neighbourhood:
-    room, seen = len(roots) + most, graph.seen_by(scope, "e")
+    room, seen = len(roots) + most, visibility.edge_condition(scope, "e")
     sides = [
         select(_SIDE.format(among=among(), near=near, far=far, seen=seen), many(roots), room + 1)
         for near, far in (("task_id", "target_id"), ("target_id", "task_id"))

@@ -1,23 +1,15 @@
 """The one answer to "is it safe to build on?", for the task's page, the review queue and the API."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from django.db.models import Max
-
-from tasks.clock import now
-from tasks.derived import derive
-from tasks.derived.passages import matching
 from tasks.models.agents import Agent
-from tasks.models.log import TaskRow
 from tasks.queries.tasks import views, visible
+from tasks.queries.visibility import visible_to
 from tasks.rules import coverage, safety
 from tasks.rules.access import Scope
 from tasks.rules.coverage import Note, Sight
 from tasks.rules.safety import Reason
-from tasks.rules.units import SECOND
-
-PAGE_WAIT = 0.05  # seconds; a live page has waited already, and soon looks again
 
 
 class Answer(NamedTuple):
@@ -34,13 +26,13 @@ UNKNOWN = Answer([safety.UNKNOWN_TASK])
 
 
 def answers(
-    pks: Sequence[int], scope: Scope, artifact_id: str | None = None, timeout: float | None = None
+    pks: Sequence[int], scope: Scope, wait: Callable[[Sequence[int]], list[Reason]], artifact_id: str | None = None
 ) -> dict[int, Answer]:
-    """For one artifact of each task, or for all their output. `timeout` is that of `derive.catch_up`."""
+    """For one artifact of each task, or for all their output. `wait` is a `for_safety` function of `freshness`."""
     if not pks:
         return {}
     unfinished: list[Reason] = []
-    tasks, sight = views(pks, scope, lambda: unfinished.extend(_catch_up(pks, timeout))), _sight(scope)
+    tasks, sight = views(pks, scope, lambda: unfinished.extend(wait(pks))), _sight(scope)
     found = {}
     for view in tasks:
         reasons = safety.reasons(view.task, artifact_id, view.standings)
@@ -50,22 +42,7 @@ def answers(
     return found
 
 
-def _catch_up(pks: Sequence[int], timeout: float | None) -> list[Reason]:
-    if timeout is None:
-        asked = now()
-        derive.catch_up()
-        waiting = matching.owes(asked)
-    else:
-        # A page compares nothing itself. On a busy server some text always waits, so the newest need not concern it.
-        heard = TaskRow.objects.filter(pk__among=pks).aggregate(at=Max("last_at"))["at"] or 0
-        waiting = matching.behind() or matching.owes(heard + SECOND)
-    if waiting:
-        return [safety.TEXT_WAITING]
-    # Only now are all quotes known, so the warnings come after.
-    return [] if derive.catch_up(timeout) else [safety.WARNINGS_WAITING]
-
-
 def _sight(scope: Scope) -> Sight:
-    unmatched = Agent.objects.filter(match_text=False).order_by("name").values_list("name", flat=True)
+    unmatched = visible_to(scope, Agent.objects).filter(match_text=False).order_by("name")
     any_erased = visible(scope).filter(erased_at__isnull=False).exists()
-    return Sight(scope is not None, [name for name in unmatched if scope is None or name in scope], any_erased)
+    return Sight(scope is not None, list(unmatched.values_list("name", flat=True)), any_erased)

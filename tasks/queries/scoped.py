@@ -1,60 +1,23 @@
-"""Edges and warnings as they are for a reader who is limited to some agents.
+"""Warnings as they are for a reader who is limited to some agents.
 
-Such a reader could put guessed text in a prompt and watch for a quote. So for them a quote exists only if they may see
-both of its tasks, and the warnings that rest on any other are derived again without it. Whatever shows edges or
-warnings to a person reads them from here.
+Those that rest on a quote that is hidden from them (see `visibility`) are derived again without it. Whatever shows
+warnings to a person reads them from here, and passes them through `visible_to` to leave out other agents' tasks.
 """
 
 from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.db.models.sql.datastructures import BaseTable
 
 from tasks.db.sql import among, many, select
-from tasks.models.derived import EdgeRow, WarningRow
-from tasks.models.log import EventRow
-from tasks.queries import graph
+from tasks.models.derived import WarningRow
+from tasks.queries import graph, visibility
 from tasks.queries.warnings import COLUMNS, derive
 from tasks.rules.access import Scope
-from tasks.rules.passages import DISMISS, QUOTE
-from tasks.rules.review import REVIEW
-from tasks.rules.task import Decided, Task
 
 Some = Collection[int] | None
-
-TELLING = (QUOTE, DISMISS, REVIEW)  # kinds of decision that can tell of a quote
-
-
-def events(pk: int, scope: Scope) -> QuerySet[EventRow]:
-    rows = EventRow.objects.filter(task=pk)
-    for kind in () if scope is None else TELLING:
-        rows = rows.exclude(
-            kind="Decision", raw__contains=f'"kind":"{kind}"'
-        )  # We wrote these, so their form is known.
-    return rows
-
-
-def count_events(task: Task, scope: Scope) -> int:
-    return task.step if scope is None else task.step - sum(decision.kind in TELLING for _, decision in task.decisions)
-
-
-def decisions(task: Task, scope: Scope, warned_about: Collection[str] = ()) -> list[Decided]:
-    """What people decided. `warned_about` has the subjects of the warnings that the reader sees on the task."""
-
-    def shown(kind: str, subject: str, detail: dict[str, str]) -> bool:
-        if scope is None or kind == QUOTE:
-            return kind != QUOTE
-        return detail.get("agent") in scope if kind == DISMISS else kind != REVIEW or subject in warned_about
-
-    return [made for made in task.decisions if shown(made.decision.kind, made.decision.subject, made.decision.detail)]
-
-
-def edges(scope: Scope) -> QuerySet[EdgeRow]:
-    if scope is None:
-        return EdgeRow.objects.all()
-    return EdgeRow.objects.filter(Q(number__gte=0) | Q(task__agent__name__in=scope, target__agent__name__in=scope))
 
 
 def warnings(scope: Scope, on: Some = None, about: Some = None) -> QuerySet[WarningRow]:
@@ -97,7 +60,7 @@ def warning_table(scope: Scope, on: Some = None, about: Some = None) -> str:
 
 
 def _resting_on_hidden_quotes(scope: Scope, on: Some, about: Some) -> set[int]:
-    hidden = f"SELECT DISTINCT task_id FROM edge WHERE NOT {graph.seen_by(scope)}"
+    hidden = f"SELECT DISTINCT task_id FROM edge WHERE NOT {visibility.edge_condition(scope)}"
     warned = "EXISTS (SELECT 1 FROM warning WHERE task_id = edge.{})"
     if on is None and about is None:
         return graph.descendants([pk for (pk,) in select(f"{hidden} AND {warned.format('task_id')}")])

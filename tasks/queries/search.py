@@ -16,7 +16,7 @@ from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.queries import burn, scoped
 from tasks.queries.report import documents
-from tasks.queries.tasks import CatchUp, TaskView, views, visible
+from tasks.queries.tasks import TaskView, Wait, views, visible
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
@@ -102,7 +102,7 @@ def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow
     return rows
 
 
-def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50, catch_up: CatchUp = None) -> Page:
+def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50, wait: Wait = None) -> Page:
     """Newest first. Sorted by burn, the tasks that are spending come before those."""
     rows = matching(filters, scope)
     if filters.q and not cursor and filters.sort != "burn":
@@ -111,15 +111,15 @@ def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int =
         [(since, first)] = select(query, LATEST)
         latest = matching(filters, scope, first or 0).filter(started_at__gt=since or 0)
         rows = latest if latest[limit:].exists() else rows
-    return _page(rows, _burning(filters, rows), scope, cursor, limit, catch_up)
+    return _page(rows, _burning(filters, rows), scope, cursor, limit, wait)
 
 
-def every(filters: Filters, scope: Scope, catch_up: CatchUp = None) -> Iterator[list[TaskView]]:
+def every(filters: Filters, scope: Scope, wait: Wait = None) -> Iterator[list[TaskView]]:
     """All pages. Burn is ranked once, so that no task is skipped or repeated as the rates change."""
     rows = matching(filters, scope)
     first, cursor = _burning(filters, rows), None
     while True:
-        tasks, cursor = _page(rows, first, scope, cursor, limit=200, catch_up=catch_up)
+        tasks, cursor = _page(rows, first, scope, cursor, limit=200, wait=wait)
         yield tasks
         if cursor is None:
             return
@@ -129,9 +129,7 @@ def _burning(filters: Filters, rows: QuerySet[TaskRow]) -> list[int]:
     return burn.ranked(rows) if filters.sort == "burn" else []
 
 
-def _page(
-    rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str | None, limit: int, catch_up: CatchUp
-) -> Page:
+def _page(rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str | None, limit: int, wait: Wait) -> Page:
     position = re.fullmatch(r"b(\d{1,9})|(-?\d{1,18})_(\d{1,18})", cursor or "b0", re.ASCII)
     if position is None:
         raise ValueError(f"cursor: {(cursor or '')[:80]!r} was not given by this server")
@@ -146,7 +144,7 @@ def _page(
     # Ties go by task id, so that the order does not depend on which was stored first.
     newest = rows.order_by("-started_at", "-a2a_id", "-pk").values_list("started_at", "pk")[: limit + 1 - len(found)]
     found += [(pk, f"{started_at}_{pk}") for started_at, pk in newest]
-    tasks = views([pk for pk, _ in found[:limit]], scope, catch_up)
+    tasks = views([pk for pk, _ in found[:limit]], scope, wait)
     return Page(tasks, found[limit - 1][1] if len(found) > limit else None)
 
 

@@ -9,15 +9,17 @@ from django.db.models import QuerySet
 from tasks.clock import now
 from tasks.db.sql import among, many, select
 from tasks.models.log import TaskRow
-from tasks.queries import graph, scoped
+from tasks.queries import graph, scoped, visibility
+from tasks.queries.visibility import can_see, visible_to
 from tasks.rules import review, safety
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS, Failed
 from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
+from tasks.rules.refusals import unknown_task
 from tasks.rules.task import Task
 from tasks.wire.text import clean
 
-CatchUp: TypeAlias = Callable[[], object] | None
+Wait: TypeAlias = Callable[[], object] | None  # a function of `tasks.derived.freshness`
 
 
 class Ref(NamedTuple):
@@ -64,11 +66,18 @@ class TaskView:
 
 
 def visible(scope: Scope) -> QuerySet[TaskRow]:
-    return TaskRow.objects.all() if scope is None else TaskRow.objects.filter(agent__name__in=scope)
+    return visible_to(scope, TaskRow.objects)
 
 
-def get_task(agent: str, task_id: str, scope: Scope, catch_up: CatchUp = None) -> TaskView | None:
-    return next(iter(views(pks_named(agent, task_id, scope), scope, catch_up)), None)
+def task_named(scope: Scope, agent: str, task_id: str, wait: Wait = None) -> TaskView:
+    """A task outside the scope is refused exactly as one that does not exist."""
+    if view := get_task(agent, task_id, scope, wait):
+        return view
+    raise unknown_task()
+
+
+def get_task(agent: str, task_id: str, scope: Scope, wait: Wait = None) -> TaskView | None:
+    return next(iter(views(pks_named(agent, task_id, scope), scope, wait)), None)
 
 
 def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
@@ -76,15 +85,11 @@ def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
     return list(visible(scope).filter(agent__name=clean(agent), a2a_id=clean(task_id)).values_list("pk", flat=True))
 
 
-def views(pks: Sequence[int], scope: Scope, catch_up: CatchUp = None) -> list[TaskView]:
-    """In the order given, and in five queries however many there are.
-
-    `catch_up` runs after the states are read. Run only before, it would miss a cancel that commits in between, and
-    the task would show as canceled with nothing wrong.
-    """
-    found = {pk: TaskView(pk, task) for pk, task in graph.folded(pks).items() if scope is None or task.agent in scope}
-    if catch_up:
-        catch_up()
+def views(pks: Sequence[int], scope: Scope, wait: Wait = None) -> list[TaskView]:
+    """In the order given, and in five queries however many there are. `wait` runs after the states are read."""
+    found = {pk: TaskView(pk, task) for pk, task in graph.folded(pks).items() if can_see(scope, task.agent)}
+    if wait:
+        wait()
     if found:
         _add_warnings(found, scope)
         _add_checks(found)
@@ -124,7 +129,7 @@ def paths(pairs: Iterable[tuple[int, int]], scope: Scope) -> dict[tuple[int, int
 
 
 def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
-    if scope is not None and agent is not None and agent not in scope:
+    if not can_see(scope, agent):
         return Ref(pk, None, None, hidden=True)
     return Ref(pk, agent, task_id)
 
@@ -176,7 +181,7 @@ def _add_open_dependents(found: dict[int, TaskView], scope: Scope) -> None:
 def _add_references(found: dict[int, TaskView], scope: Scope) -> None:
     query = f"""SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id FROM edge
                 LEFT JOIN task ON task.id = edge.target_id LEFT JOIN tasks_agent agent ON agent.id = task.agent_id
-                WHERE edge.task_id {among()} AND {graph.seen_by(scope)}
+                WHERE edge.task_id {among()} AND {visibility.edge_condition(scope)}
                 ORDER BY edge.task_id, CASE WHEN number >= 0 THEN number ELSE {2**31 - 1} END, named_agent, named_id"""
     for pk, target, agent, task_id in dict.fromkeys(select(query, many(found))):
         found[pk].references.append(_ref(target, agent, task_id, scope))

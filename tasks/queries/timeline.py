@@ -7,7 +7,7 @@ from django.db.models import BinaryField, Count, Max, Sum, Value
 from django.db.models.functions import Greatest, Length, Right, Substr
 
 from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, MessageRow, PieceRow
-from tasks.queries import scoped
+from tasks.queries import visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
 from tasks.rules.lineage import Edge
 from tasks.rules.task import Output
@@ -67,7 +67,7 @@ def said_by(pk: int, until: Time) -> Delivered | None:
 def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Reader], bool]:
     """The first tasks to rest directly on this one, and whether there are more."""
     found: dict[int, Reader] = {}
-    edges = scoped.edges(scope).filter(target=pk).order_by("task_id")
+    edges = visibility.edges(scope).filter(target=pk).order_by("task_id")
     rows = list(edges.values_list("task__agent__name", "task__a2a_id", *EDGE_COLUMNS)[: most + 1])
     for agent, task_id, *row in rows[:most]:
         edge = read_edge(row)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from tasks.db.sql import among, many, select
 from tasks.models.derived import NameRow
-from tasks.queries import graph
+from tasks.queries import visibility
 from tasks.queries.tasks import TaskView, get_task, views
 from tasks.rules.access import Scope
 from tasks.rules.follow_ups import ORIGIN, REDO, named, stages
@@ -43,7 +43,7 @@ def _walk(pks: Collection[int], start: str, end: str, scope: Scope) -> set[int]:
     query = f"""WITH RECURSIVE walk(id) AS (
                     SELECT id FROM task WHERE id {among()}
                     UNION SELECT edge.{end} FROM edge JOIN walk ON edge.{start} = walk.id
-                    WHERE edge.{end} IS NOT NULL AND {graph.seen_by(scope)}
+                    WHERE edge.{end} IS NOT NULL AND {visibility.edge_condition(scope)}
                 ) SELECT id FROM walk LIMIT {REACH}"""
     return {pk for (pk,) in select(query, many(pks))}
 

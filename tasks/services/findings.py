@@ -11,7 +11,7 @@ from tasks.clock import now
 from tasks.derived import derive
 from tasks.models.agents import Agent
 from tasks.models.findings import Finding, Reply, Verdict
-from tasks.queries import report, scoped
+from tasks.queries import report, visibility
 from tasks.queries.tasks import TaskView, views
 from tasks.rules.access import Principal, Scope
 from tasks.rules.refusals import Refused
@@ -91,7 +91,7 @@ def _evidence(view: TaskView) -> str:
     derive.catch_up()
     scope = frozenset([view.task.agent])
     [own] = views([view.pk], scope)
-    latest = scoped.events(view.pk, scope).order_by("-at", "-pk").values_list("at", "kind", "source")[:_EVENTS]
+    latest = visibility.events(view.pk, scope).order_by("-at", "-pk").values_list("at", "kind", "source")[:_EVENTS]
     evidence = {
         "task": report.documents([own], scope)[0],
         "checks": [{"name": check.name, "evidence": check.evidence} for check in own.checks],

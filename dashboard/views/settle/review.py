@@ -15,7 +15,7 @@ from dashboard.live import LiveView
 from dashboard.responses import asked_task, finished, form_view, problem, whole_number
 from dashboard.views import downloads
 from dashboard.views.settle.words import QUESTIONS
-from tasks.derived import derive
+from tasks.derived import derive, freshness
 from tasks.queries import safety
 from tasks.queries.tasks import TaskView
 from tasks.rules import refusals
@@ -47,7 +47,7 @@ def _shown(group: reviews.Group, principal: Principal, everything: bool = False)
     checks = [(check, _check_tick(view, check)) for check in view.checks if check.open or everything] if view else []
     # An open warning is an answer in itself. A closed one is not: the task may be unsafe for another reason.
     closed = [other.pk for other, warning in group.dependents if warning.standing not in OPEN]
-    answers = safety.answers(closed, principal.agents, timeout=safety.PAGE_WAIT)
+    answers = safety.answers(closed, principal.agents, freshness.for_safety_page)
     dependents = [
         (other.task, warning, _tick(other, REVIEW, warning.subject), answers.get(other.pk))
         for other, warning in group.dependents

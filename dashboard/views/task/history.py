@@ -8,7 +8,7 @@ from django.http import QueryDict
 from dashboard import wording
 from dashboard.responses import whole_number
 from dashboard.views.effects.words import MOMENTS
-from tasks.queries import detail, scoped
+from tasks.queries import detail, visibility
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.lineage import is_source
@@ -62,7 +62,7 @@ def messages(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
 def events(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     rows, older = detail.events(view.pk, principal.agents, whole_number(params, "before"), ROWS)
     shown = [(row, KINDS.get(row.kind, row.kind[:1].lower() + row.kind[1:]), _indented(row.start)) for row in rows]
-    total = scoped.count_events(view.task, principal.agents)
+    total = visibility.count_events(view.task, principal.agents)
     return {"events": shown, "events_total": total, "longest": detail.LONGEST_TEXT, **_paging(params, older)}
 
 

@@ -8,7 +8,8 @@ from django.http import QueryDict
 from dashboard.responses import whole_number
 from dashboard.views.settle.words import POLICIES
 from dashboard.wording import output_name
-from tasks.queries import report, safety, scoped
+from tasks.derived import freshness
+from tasks.queries import report, safety, visibility
 from tasks.queries.tasks import TaskView
 from tasks.rules import policy, review
 from tasks.rules.access import Principal
@@ -58,13 +59,13 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
 
 
 def safety_answer(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    answer = safety.answers([view.pk], principal.agents, timeout=safety.PAGE_WAIT).get(view.pk, safety.UNKNOWN)
+    answer = safety.answers([view.pk], principal.agents, freshness.for_safety_page).get(view.pk, safety.UNKNOWN)
     shown = sorted(answer.reasons, key=lambda reason: not reason.certain)[:MOST_REASONS]
     return {"safety": answer, "safety_reasons": shown, "more_reasons": len(answer.reasons) - len(shown)}
 
 
 def decisions(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    made = scoped.decisions(view.task, principal.agents, {warning.subject for warning in view.warnings})
+    made = visibility.decisions(view.task, principal.agents, {warning.subject for warning in view.warnings})
     latest = reversed(made[-MOST_DECISIONS:])
     rows = [(at, _KINDS.get(d.kind, d.kind.capitalize()), _subject(view, d), d) for at, d in latest]
     return {"decisions": rows, "decisions_total": len(made)}
