@@ -60,7 +60,6 @@ class Page(NamedTuple):
 
 
 def unwrap(status: int, body: bytes) -> bytes:
-    body = body.removeprefix(b"\xef\xbb\xbf")
     try:
         envelope = msgspec.json.decode(body, type=_Envelope)
     except (ValueError, RecursionError, msgspec.DecodeError):

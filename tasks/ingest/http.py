@@ -1,10 +1,8 @@
 """The door of every HTTP route that takes events: token, rate, size and room."""
 
 import asyncio
-import gzip
 import logging
 import math
-import zlib
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from typing import Any
@@ -20,6 +18,7 @@ from tasks.ingest.refusals import Refusal, too_large
 from tasks.ingest.tokens import authenticate
 from tasks.rate import rates
 from tasks.rules.access import Principal
+from tasks.wire.gunzip import BadGzip, gunzip
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +62,7 @@ async def _admit(request: HttpRequest, view: View) -> HttpResponse:
     plain = encoding == "identity"
     place = await room.enter(int(length) if plain and length.isdecimal() else settings.LIMITS.bytes)
     try:
-        body = request.read(settings.LIMITS.bytes + 1) if plain else await asyncio.to_thread(_inflate, request)
+        body = request.read(settings.LIMITS.bytes + 1) if plain else await asyncio.to_thread(_decompress, request)
         if len(body) > settings.LIMITS.bytes:
             raise Refusal(413, too_large("The request body" if plain else "The request body, uncompressed,"))
         place.shrink(len(body))
@@ -72,8 +71,14 @@ async def _admit(request: HttpRequest, view: View) -> HttpResponse:
         place.leave()
 
 
-def _inflate(request: Any) -> bytes:
+def _decompress(request: HttpRequest) -> bytes:
+    """Stops soon after the size limit."""
+    body = bytearray()
     try:
-        return gzip.GzipFile(fileobj=request, mode="rb").read(settings.LIMITS.bytes + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise Refusal(400, f"Content-Encoding says gzip, but the body is not: {error}") from None
+        for block in gunzip(iter(lambda: request.read(64 * 1024), b"")):
+            body += block
+            if len(body) > settings.LIMITS.bytes:
+                break
+    except BadGzip as error:
+        raise Refusal(400, f"Content-Encoding says gzip, but {error}") from None
+    return bytes(body)

@@ -1,7 +1,6 @@
 """What a sender posts or sends over its socket: a batch, or one bare event."""
 
 import re
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -16,11 +15,12 @@ from tasks.wire.decoding import decode, too_large
 from tasks.wire.envelopes import BODIES
 from tasks.wire.errors import BadBatch, BadEvent, Note, shown
 from tasks.wire.events import event_of
+from tasks.wire.gunzip import GZIP_MAGIC
 from tasks.wire.limits import Limits
+from tasks.wire.text import utf8
 from tasks.wire.times import read_time
 
 _MANY_VALUES = 200_000  # With more, the events are counted before all are sliced.
-_GZIP = b"\x1f\x8b"
 _NEXT_OBJECT = re.compile(rb"\}[ \r]*\n\{")
 
 
@@ -49,14 +49,12 @@ _UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
 
 def read_batch(data: bytes | str, *, agent: str | None, limits: Limits) -> Incoming:
     if isinstance(data, str):
-        data = _encoded(data)
+        data = data.encode(errors="backslashreplace")  # Half a surrogate pair becomes its JSON escape.
     if len(data) > limits.bytes:
         raise BadBatch(f"the message is {too_large(limits)}", too_large=True)
-    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or b"\0" in data[:2]:
-        raise BadBatch("not UTF-8 text, and it looks like UTF-16: encode it as UTF-8")
-    if data.startswith(_GZIP):
+    if data.startswith(GZIP_MAGIC):
         raise BadBatch("gzip, not JSON: over HTTP, say so with 'Content-Encoding: gzip'")
-    data = data.removeprefix(BOM_UTF8).strip()
+    data = utf8(data).strip()
     frame = _frame(data, limits)
     if not frame.events or (not frame.batch and _has_body(data)):
         incoming = _read(Incoming(), [data], PUSH, agent, limits)
@@ -97,11 +95,6 @@ def _read(incoming: Incoming, slices: list[bytes], source: str, agent: str | Non
                 incoming.warnings.append((index, max(notes, key=lambda note: note.lost)))
         notes.clear()
     return incoming
-
-
-def _encoded(text: str) -> bytes:
-    """Half a surrogate pair becomes its JSON escape."""
-    return text.encode(errors="backslashreplace")
 
 
 def _frame(data: bytes, limits: Limits) -> _Frame:

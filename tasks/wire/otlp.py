@@ -10,6 +10,7 @@ from tasks.rules.spans import Span
 from tasks.rules.traced_delegations import Delegation
 from tasks.rules.units import SECOND, Time, rfc3339
 from tasks.wire.limits import Limits
+from tasks.wire.text import utf8
 from tasks.wire.usage import adk
 from tasks.wire.usage.figures import Json, count, listed, name, tokens, within
 
@@ -163,7 +164,7 @@ def _protobuf_attributes(pairs: Iterable[Any]) -> Json:
 
 def _from_json(body: bytes) -> Iterator[_Raw]:
     try:
-        export = msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"), type=Json)
+        export = msgspec.json.decode(utf8(body), type=Json)
     except (ValueError, RecursionError) as error:
         raise BadExport(f"the body is not an OTLP trace export in JSON: {error}") from None
     if export and type(export.get("resourceSpans")) is not list:

@@ -1,6 +1,7 @@
 import gzip
 import itertools
 import tracemalloc
+import zlib
 
 import httpx
 import pytest
@@ -55,6 +56,18 @@ async def test_the_unfinished_answers_of_one_agent_are_bounded_together():
 async def test_an_encoding_that_cannot_be_read_is_named(encoding, words):
     with pytest.raises(NoAnswer, match=words):
         await read_all(response([b"not compressed"], encoding), Allowance(LIMIT))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+async def test_an_answer_is_given_as_utf_8(encoding):
+    assert await read_all(response(['"Grüße"'.encode(encoding)]), Allowance(LIMIT)) == '"Grüße"'.encode()
+
+
+@pytest.mark.parametrize(("encoding", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+async def test_a_compressed_answer_is_read_to_its_end_and_no_further(encoding, compress):
+    body = b"[" + b"1234567," * 50_000 + b"0]"
+    packed = compress(body) + b"\r\n"
+    assert await read_all(response([packed[:5], packed[5:]], encoding), Allowance(LIMIT)) == body
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -7,7 +7,7 @@ from itertools import chain, repeat
 
 import pytest
 
-from tasks.wire.files import blocks
+from tasks.wire import gunzip
 from tasks.wire.limits import Limits
 from tests.files.importing import lines, read
 from tests.support import events as ev
@@ -79,6 +79,12 @@ def test_gzip_that_is_cut_keeps_what_came_before():
     assert errors == [(3, "not valid JSON: it is cut off"), (3, "the gzip data is cut off")]
 
 
+@pytest.mark.parametrize("size", [5, 6, 7, 8, 300_001])
+def test_zeros_left_by_log_rotation_cost_only_their_line(size):
+    ids, errors = outcome(bytes(size) + lines(A, B, C))
+    assert (ids, [line for line, _ in errors]) == ("bc", [1])
+
+
 def test_another_archive_is_named():
     assert outcome(b"PK\x03\x04 and so on") == ("", [(1, "this is a zip file: unpack it first")])
 
@@ -105,6 +111,6 @@ def test_an_event_past_the_limit_is_passed_over_without_being_held(before, fille
 
 
 def test_a_gzip_bomb_is_given_up(monkeypatch):
-    monkeypatch.setattr(blocks, "_ALWAYS_EXPANDED", 1_000_000)
+    monkeypatch.setattr(gunzip, "_MAX_RATIO_APPLIES_FROM", 1_000_000)
     ids, errors = outcome(gzip.compress(lines(A) + b" " * 20_000_000 + lines(C)))
     assert (ids, errors) == ("a", [(2, "the gzip data expands past the limit of 500 times its size")])

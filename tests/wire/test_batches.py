@@ -26,9 +26,10 @@ def read(data, **limits):
         (b'{"spend": {"amount": %s}}' % (b"9" * 5000), "spend.amount: the number is infinite or too large"),
         (b'{"a": "\xff"}', "not UTF-8 text (byte 0xff at offset 7): encode it as UTF-8"),
         (b'{"a": "\0"}', 'not valid JSON: invalid control character at "\\u0000\\"}"'),
+        (b'{"a": "]\n}"}', 'not valid JSON: invalid control character at "\\n}\\"}"'),
         (b"null", "an event must be a JSON object, not null"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_event_is_refused_by_index(bad, error):
     incoming = read(b'{"events": [%s, %s, %s], "batch": 7, "sentAt": "1970-01-01T00:00:01Z"}' % (GOOD, bad, GOOD))
@@ -62,7 +63,6 @@ def test_what_was_left_out_is_a_warning():
     [
         (b"", "the message is empty", None, False),
         (b"hello", "not a JSON object", None, False),
-        ("{}".encode("utf-16"), "not UTF-8 text, and it looks like UTF-16: encode it as UTF-8", None, False),
         (b"\x1f\x8b\x08", "gzip, not JSON: over HTTP, say so with 'Content-Encoding: gzip'", None, False),
         (b'{"batch": 3}', "events: is missing", 3, False),
         (b'{"batch": 3, "events": {}}', "events: must be a list", 3, False),
@@ -77,6 +77,13 @@ def test_a_batch_that_cannot_be_read(data, error, number, too_large):
     with pytest.raises(BadBatch) as caught:
         read(data, batch=2, bytes=100)
     assert (str(caught.value), caught.value.number, caught.value.too_large) == (error, number, too_large)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
+def test_a_body_is_read_in_every_encoding_that_a_file_is(encoding):
+    event = json.dumps(ev.chunk("t", "a", "Grüße 😀"), ensure_ascii=False)
+    incoming = read(f'{{"events": [{event}]}}'.encode(encoding))
+    assert [event.raw for event in incoming.events] == [event.encode()]
 
 
 def test_json_lines_are_told_how_to_come():

@@ -1,17 +1,12 @@
 """A file's bytes, however they were saved, as UTF-8 with only JSON left in it. Every line keeps its number."""
 
-import codecs
 import re
-import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
-_BLOCK = 256 * 1024
-_GZIP = b"\x1f\x8b"
+from tasks.wire.gunzip import GZIP_MAGIC, BadGzip, gunzip
+from tasks.wire.text import peek, utf8_chunks
+
 _OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
-# Gzip cannot shrink anything by much more than 1,000 times, and events come nowhere near that.
-_MOST_EXPANSION = 500
-_ALWAYS_EXPANDED = 2 * 1024**3
 
 _LONGEST_HELD_LINE = 64 * 1024
 # All of server-sent events but their data; comments; code fences; a response's head as `curl -i` saves it.
@@ -27,69 +22,20 @@ class BadFile(ValueError):
 
 def plain_text(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The text begins with a line break of ours, so that the first line is like any other."""
-    return _unframed(_utf8(_unpacked(iter(chunks))))
-
-
-def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    head = b""
-    while len(head) < 8 and (chunk := next(chunks, None)) is not None:
-        head += chunk
-    return head, chain([head], chunks)
+    return _unframed(utf8_chunks(_unpacked(iter(chunks))))
 
 
 def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    head, chunks = _peek(chunks)
-    if head.startswith(_GZIP):
-        head, chunks = _peek(_gunzipped(chunks))
-    for magic, name in (_OTHER_ARCHIVES | {_GZIP: "twice gzipped"}).items():
-        if head.startswith(magic):
-            raise BadFile(f"this is a {name} file: unpack it first")
-    yield from chunks
-
-
-def _gunzipped(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Unlike the gzip module, this gives up everything that comes before a cut."""
-    member, packed, expanded = zlib.decompressobj(wbits=31), 0, 0
-    for chunk in chunks:
-        packed += len(chunk)
-        more = True
-        while more:
-            if member.eof:
-                if not (chunk := chunk.lstrip(b"\0")):
-                    break
-                member = zlib.decompressobj(wbits=31)
-            try:
-                block = member.decompress(chunk, _BLOCK)
-            except zlib.error as error:
-                raise BadFile(f"the gzip data is damaged ({error})") from None
-            expanded += len(block)
-            if expanded > max(_ALWAYS_EXPANDED, packed * _MOST_EXPANSION):
-                raise BadFile(f"the gzip data expands past the limit of {_MOST_EXPANSION} times its size")
-            yield block
-            chunk = member.unused_data if member.eof else member.unconsumed_tail
-            more = bool(chunk) or len(block) == _BLOCK
-    if not member.eof:
-        raise BadFile("the gzip data is cut off")
-
-
-def _utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    head, chunks = _peek(chunks)
-    encoding = _wide_encoding(head)
-    if encoding is None:
+    try:
+        head, chunks = peek(chunks)
+        if head.startswith(GZIP_MAGIC):
+            head, chunks = peek(gunzip(chunks))
+        for magic, name in (_OTHER_ARCHIVES | {GZIP_MAGIC: "twice gzipped"}).items():
+            if head.startswith(magic):
+                raise BadFile(f"this is a {name} file: unpack it first")
         yield from chunks
-        return
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
-    for chunk in chunks:
-        yield decoder.decode(chunk).encode()
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    """By the byte order mark or, as the first characters are ASCII, by where the zeros are."""
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        first = head[: len("ab".encode(encoding))].decode(encoding, errors="replace")
-        if first.startswith("\ufeff") or (len(first) == 2 and first.isascii() and "\0" not in first):
-            return encoding
-    return None
+    except BadGzip as error:
+        raise BadFile(str(error)) from None
 
 
 def _unframed(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -113,3 +59,50 @@ def _unframed(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _strip_framing(text: bytes) -> bytes:
     return _FRAMING.sub(lambda found: b"\n" * (1 + found[1].count(b"\n")) if found[1] else b"\n", text)
+
+
+class Window:
+    """The part of the text that is in memory. Offsets count from `start`, so they stay valid when more is read."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
+        self.data, self.start = b"", 0
+        self.line = 0
+        self.failure: BadFile | None = None  # why the text ended early
+
+    def __len__(self) -> int:
+        return len(self.data) - self.start
+
+    def more(self) -> bool:
+        """Read on, by at least a quarter of what is held, so that copying stays linear."""
+        pieces, wanted = [], len(self) // 4 + 1
+        try:
+            while wanted > 0 and (block := next(self._blocks, None)) is not None:
+                pieces.append(block)
+                wanted -= len(block)
+        except BadFile as failure:
+            self.failure = failure
+        if not any(pieces):
+            return False
+        self.data, self.start = b"".join([memoryview(self.data)[self.start :], *pieces]), 0
+        return True
+
+    def fill(self, size: int) -> None:
+        while len(self.data) - self.start < size and self.more():
+            pass
+
+    def span(self, pattern: re.Pattern[bytes], offset: int = 0) -> int | None:
+        """Where a match at `offset` ends."""
+        found = pattern.match(self.data, self.start + offset)
+        return None if found is None else found.end() - self.start
+
+    def find(self, pattern: re.Pattern[bytes], end: int, offset: int = 0) -> int | None:
+        found = pattern.search(self.data, self.start + offset, self.start + end)
+        return None if found is None else found.start() - self.start
+
+    def text(self, offset: int, end: int) -> bytes:
+        return self.data[self.start + offset : self.start + end]
+
+    def drop(self, size: int) -> None:
+        self.line += self.data.count(b"\n", self.start, self.start + size)
+        self.start += size

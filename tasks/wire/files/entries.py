@@ -7,29 +7,16 @@ from typing import Any, NamedTuple
 
 from tasks.wire.decoding import decode, too_large
 from tasks.wire.errors import BadEvent, NotJson, shown
-from tasks.wire.files.blocks import plain_text
-from tasks.wire.files.window import Window
+from tasks.wire.files.blocks import Window, plain_text
 from tasks.wire.limits import Limits
+from tasks.wire.scanning import ONE_LINE_STRING, SHALLOW_VALUE, Scanner
 
 _AHEAD = 8192  # enough to see the head of a list, or the indent of a line
 _DEEPEST_INDENT = 64
 
-_IN_STRING = rb'(?:[^"\\\n]++|\\[^\n])*+'
-_STRING = rb'"%s"' % _IN_STRING
-_SCALAR = rb"(?:%s|[\w.+-]++)" % _STRING
-
-
-def _balanced(depth: int) -> bytes:
-    inner = rb"|%s(?=\s*+[,\]}])" % _balanced(depth - 1) if depth else b""
-    return rb'[\[{](?:[^"\[\]{}]++|%s%s)*+[\]}]' % (_STRING, inner)
-
-
-_USUAL_VALUE = re.compile(_balanced(12))
+_SCALAR = rb"(?:%s|[\w.+-]++)" % ONE_LINE_STRING
 _BETWEEN_VALUES = re.compile(rb"(?:[\s,\x1a\x1e]++|\xef\xbb\xbf|\xc2\xa0)*+")
 _ELEMENT = re.compile(rb"%s(?=\s*+(?:,|\][ \t]*+(?:[\n,}]|\Z)))" % _SCALAR)
-_REST_OF_STRING = re.compile(_IN_STRING)
-_TO_NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%s)*+' % _STRING)
-_BRACKETS = re.compile(rb"[\[{]++|[\]}]++")
 _NEXT_OBJECT = re.compile(rb"\s*+\{")
 
 # A ListTasks answer or a saved batch is opened like an array, so that it may be of any size.
@@ -37,7 +24,7 @@ _BESIDE_LIST = rb'"(?i:jsonrpc|id|next_?PageToken|page_?Size|total_?Size|batch|s
 _OPENING = rb"\{\s*(?:%s\s*,\s*)*+" % _BESIDE_LIST
 _LIST_HEAD = re.compile(rb'%s(?:"result"\s*:\s*%s)?"(?i:tasks|events)"\s*:\s*\[' % (_OPENING, _OPENING))
 _PAGING = {"nextPageToken", "pageSize", "totalSize"}
-_LIST_TAIL = re.compile(rb"\](?:(?:\s*,\s*%s\s*:\s*%s)*+[\s,]*+\}){0,2}" % (_STRING, _SCALAR))
+_LIST_TAIL = re.compile(rb"\](?:(?:\s*,\s*%s\s*:\s*%s)*+[\s,]*+\}){0,2}" % (ONE_LINE_STRING, _SCALAR))
 
 
 class Entry(NamedTuple):
@@ -97,7 +84,7 @@ class Entries:
 
     def _value(self) -> Entry:
         text, line = self._text, self._text.line
-        end = text.span(_USUAL_VALUE)
+        end = text.span(SHALLOW_VALUE)
         if end is None:
             end, oversize = self._scan()
             if oversize:
@@ -122,18 +109,14 @@ class Entries:
         return _line_start(self._indent, rb"[\[{]")
 
     def _scan(self) -> tuple[int, bool]:
-        """Where a value ends that is long, deep or broken, and whether its beginning was let go for its size."""
+        """The end of a long, deep or broken value, and whether its beginning was dropped for being over the limit."""
         text, next_value = self._text, self._next_value()
-        offset = depth = 0
-        in_string = oversize = searched = False
+        scanner, offset = Scanner(strings_end_with_line=True), 0
+        oversize = searched = False
         while True:
-            if in_string and text.lacks(b'"\\\n', offset):  # Many times quicker than the pattern.
-                offset = len(text)
-            offset = text.span(_REST_OF_STRING if in_string else _TO_NEXT_BRACKET, offset) or offset
-            character = text.text(offset, offset + 1)
-            if character == b'"':
-                in_string, offset = not in_string, offset + 1
-            elif not character or (character == b"\\" and offset + 1 == len(text)):
+            position, met = scanner.step(text.data, text.start + offset)
+            offset = position - text.start
+            if met == Scanner.OUT_OF_TEXT:
                 if offset > self.limits.bytes or oversize:
                     if (cut := text.find(next_value, len(text))) is not None:
                         return cut, oversize
@@ -142,25 +125,19 @@ class Entries:
                     offset, oversize = offset - passed, True
                 if not text.more():
                     break
-            elif in_string:  # The line ends inside it.
+            elif scanner.depth <= 0:
+                return offset, oversize
+            elif met == Scanner.UNCLOSED_STRING or (met == Scanner.CLOSED and text.span(_NEXT_OBJECT, offset)):
                 break
-            else:
-                end = text.span(_BRACKETS, offset) or offset
-                depth += end - offset if character in b"[{" else offset - end
-                offset = end
-                if depth <= 0:
-                    return offset + depth, oversize
-                if character in b"]}" and text.span(_NEXT_OBJECT, offset):
+            elif scanner.depth > self.limits.nesting and not searched:
+                searched = True
+                if text.find(next_value, offset) is not None:
                     break
-                if depth > self.limits.nesting and not searched:
-                    searched = True
-                    if text.find(next_value, offset) is not None:
-                        break
-        end, let_go = self._until(next_value)
-        return end, oversize or let_go
+        end, dropped = self._until(next_value)
+        return end, oversize or dropped
 
     def _until(self, pattern: re.Pattern[bytes]) -> tuple[int, bool]:
-        """The offset of the next match, or of the end. Text past the size limit is let go on the way."""
+        """The offset of the next match, or of the end. Text past the size limit is dropped on the way."""
         text, offset, oversize = self._text, 0, False
         while (found := text.find(pattern, len(text), offset)) is None:
             offset = max(0, len(text) - 2 * _DEEPEST_INDENT)
