@@ -18,7 +18,7 @@ from tasks.queries import neighbourhood
 from tasks.queries import timeline as history
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
-from tasks.rules.task import Task
+from tasks.rules.task import Task, moment
 
 MOST_READ = 500  # other tasks for a picture, on each side: the page is drawn again at each change
 
@@ -72,6 +72,5 @@ def _effect(task: Task, done: history.Done) -> Mark:
         return Mark(done.at, "harmless", f"A retry, suppressed by its key. {what}")
     if done.compensates is not None:
         return Mark(done.at, "harmless", f"Undid {clip(done.compensates, 60)}. {what}")
-    since = task.window and (task.window.start or task.window.end)
-    late = since is not None and done.at >= since
+    late = moment(task, done.at) in ("window", "after")
     return Mark(done.at, "late-effect" if late else "effect", what, grave=late)

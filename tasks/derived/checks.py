@@ -9,7 +9,7 @@ from tasks.db.sql import Columns, among, many, select
 from tasks.derived import ledger
 from tasks.eventlog.folding import decode_task
 from tasks.models.derived import CheckRow
-from tasks.rules.checks import Surroundings, failed
+from tasks.rules.checks import CHECKS, Surroundings, failed
 from tasks.rules.effects import entries
 from tasks.rules.review import is_open
 
@@ -31,7 +31,7 @@ def update(changed: Collection[int]) -> None:
         effects[pk] = list(entries(task, reported[pk]))
         running, total = delegates.get(pk, (0, 0))
         for check in failed(task, Surroundings(limit, running, effects[pk], total)):
-            due = check.since if check.name == "cancel_overdue" else 0
+            due = check.since if CHECKS[check.name].deadline else 0
             wanted[pk, check.name] = (check.since, due, check.evidence, check.weight, is_open(check, task))
     ledger.save(effects, {row[0]: row[3] for row in rows})
     query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"

@@ -21,6 +21,11 @@ class Result(models.TextChoices):
     UNNEEDED = "unneeded", "Not sent"
 
 
+ANSWERED = (Result.ACCEPTED.value, Result.REFUSED.value, Result.NOT_FOUND.value)
+# SQL for `Attempt.delivered is not False`. A test holds the two equal.
+MAY_HAVE_ARRIVED = f"(in_doubt OR owner != '' OR (sent_at IS NOT NULL AND result IN {ANSWERED}))"
+
+
 class Attempt(models.Model):
     """One request to an agent, a cancel or a message. It is stored before it is sent."""
 
@@ -73,7 +78,7 @@ class Attempt(models.Model):
     @property
     def delivered(self) -> bool | None:
         """Whether it reached the agent. None when that is not known."""
-        if self.sent_at and self.result in (Result.ACCEPTED, Result.REFUSED, Result.NOT_FOUND):
+        if self.sent_at is not None and self.result in ANSWERED:
             return True
         return None if self.in_doubt or self.owner else False
 

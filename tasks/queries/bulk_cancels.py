@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tasks.clock import now
 from tasks.db.sql import select
 from tasks.models.bulk import BulkCancel
-from tasks.models.outbox import CANCEL, Attempt
+from tasks.models.outbox import CANCEL, MAY_HAVE_ARRIVED, Attempt
 from tasks.queries import graph
 from tasks.rules import lifecycle
 from tasks.rules.access import Scope
@@ -50,13 +50,12 @@ def report(pk: int, scope: Scope) -> Report | None:
     bulk = BulkCancel.objects.filter(pk=pk).first()
     if bulk is None:
         return None
-    query = """
+    query = f"""
         SELECT agent.name, task.id, role,
             EXISTS (SELECT 1 FROM failed_check WHERE task_id = task.id AND name = 'cancel_overdue' AND due <= %s),
             handled, state, ended_at,
             (SELECT result FROM outbox WHERE task_id = task.id AND purpose = %s ORDER BY id DESC LIMIT 1),
-            EXISTS (SELECT 1 FROM outbox WHERE task_id = task.id AND purpose = %s
-                    AND (in_doubt OR owner != '' OR result IN ('accepted', 'refused', 'not_found', 'no_answer')))
+            EXISTS (SELECT 1 FROM outbox WHERE task_id = task.id AND purpose = %s AND {MAY_HAVE_ARRIVED})
         FROM bulk_target JOIN task ON task.id = bulk_target.task_id JOIN tasks_agent agent ON agent.id = task.agent_id
         WHERE bulk_id = %s ORDER BY bulk_target.id"""
     rows = select(query, now(), CANCEL, CANCEL, pk)

@@ -80,7 +80,10 @@ def as_if_requested_at(view: TaskView, start: Time) -> Task:
 
 
 def window_ledgers(charged: QuerySet[ChargeRow], start: Time, end: Time | None) -> tuple[dict[str, Ledger], Ledger]:
-    """What falls in or across a window: the money by currency, and the tokens that have no price."""
+    """What falls in or across a window: the money by currency, and the tokens that have no price.
+
+    This is `rules.spend.part_of` in SQL, since a task may have any number of charges. A test holds the two equal.
+    """
     rows, inside = charged.filter(at__gte=start), Q(start__gte=start)
     if end is not None:
         rows, inside = rows.exclude(start__gte=end, at__gt=end), inside & Q(at__lte=end)

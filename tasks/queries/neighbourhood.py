@@ -6,13 +6,15 @@ from functools import cached_property
 from hashlib import blake2b
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from django.db.models import Count, Exists, OuterRef, Q
+from django.db.models import BooleanField, Count, Exists, OuterRef
+from django.db.models.expressions import RawSQL
 
 from tasks.db.sql import among, many, select
 from tasks.queries import scoped, visibility
 from tasks.queries.tasks import visible
+from tasks.queries.warnings import is_source_sql
 from tasks.rules.access import Scope
-from tasks.rules.lineage import LEVELS, SPREADING, Level
+from tasks.rules.lineage import LEVELS, SPREADING, Level, is_source
 from tasks.rules.review import OPEN, Standing
 from tasks.wire.text import clean
 
@@ -76,11 +78,6 @@ class Member(NamedTuple):
         return self.state is not None
 
     @property
-    def stopped(self) -> bool:
-        """Whether warnings can start here."""
-        return self.state in ("canceled", "failed") or self.outcome == "pending"
-
-    @property
     def warned(self) -> bool:
         return self.level in SPREADING and self.standing not in _SETTLED
 
@@ -136,7 +133,7 @@ class Neighbourhood:
         return kept if len(links) == len(kept.links) else Neighbourhood(self.roots, links, self.members, self.cut_at)
 
     def only_marked(self) -> "Neighbourhood":
-        involved = [key for key in self.roots if self.members[key].stopped or self.members[key].level in SPREADING]
+        involved = [key for key in self.roots if is_source(self.members[key]) or self.members[key].level in SPREADING]
         roots = involved if len(self.roots) > 1 else self.roots
         return Neighbourhood(roots, self.links, self.members, self.cut_at).narrowed(lambda link: link.marked)
 
@@ -157,7 +154,7 @@ def starting_points(scope: Scope, limit: int) -> list[Start]:
     """The newest tasks that others are warned about; then, if there is room, the newest that others rest on."""
     warnings, edges = scoped.warnings(scope).filter(level__in=SPREADING), visibility.edges(scope)
     newest = visible(scope).order_by("-started_at", "-pk").values_list("pk", flat=True)
-    stopped = Q(state__in=("canceled", "failed")) | Q(outcome="pending")
+    stopped = RawSQL(is_source_sql("task"), (), BooleanField())
     pks = list(newest.filter(stopped, Exists(warnings.filter(source=OuterRef("pk"))))[:limit])
     pks += newest.exclude(pk__in=pks).filter(Exists(edges.filter(target=OuterRef("pk"))))[: limit - len(pks)]
     warned = dict(warnings.filter(source__in=pks).values_list("source").annotate(Count("task")))

@@ -19,6 +19,7 @@ Warnings = dict[tuple[int, int], Row]  # by (task, source)
 
 
 def is_source_sql(task: str) -> str:
+    """`rules.lineage.is_source`, for a row of the task table. A test holds the two equal."""
     return f"({task}.state IN ('canceled', 'failed') OR {task}.outcome = 'pending')"
 
 

@@ -1,7 +1,7 @@
-"""The checks that run on every task. Each names its evidence and what to do next."""
+"""The checks that run on every task. Each is one function, with its title and advice. Pages list them in this order."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
 from tasks.rules.effects import OPEN, Entry, label
 from tasks.rules.policy import is_decided
@@ -9,133 +9,173 @@ from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
 
 
-class Check(NamedTuple):
-    title: str
-    advice: str
-
-
-CHECKS = {
-    "cancel_overdue": Check(
-        "Cancel overdue",
-        "The task may still be running and spending. Send the request again, or stop the agent by other means.",
-    ),
-    "cancel_not_honored": Check(
-        "Cancel not honored",
-        "The task did not end as canceled. Look at what it did in the window, and at the agent's cancel handler.",
-    ),
-    "active_after_cancel": Check(
-        "Active after cancel",
-        "The agent said “canceled” and went on. Make its cancel handler stop the work before it reports the end.",
-    ),
-    "conflicting_end": Check(
-        "Conflicting end",
-        "The first end stands here, but other clients may have seen the second. Ask the agent which is true.",
-    ),
-    "stream_closed_unresolved": Check(
-        "Stream closed, result unknown",
-        "A closed stream is no result. Give the agent a URL so that it can be asked, or ask it yourself.",
-    ),
-    "delegate_still_running": Check(
-        "Delegate still running",
-        "A cancel does not reach the tasks that this one started. Cancel them too, unless they are still wanted.",
-    ),
-    "effect_in_window": Check(
-        "Effect in the cancel window",
-        "The agent acted after it was asked to stop. Make it look for a cancel before each side effect.",
-    ),
-    "effect_uncompensated": Check("Effect not undone", "Undo each effect, or accept it with a reason."),
-    "effect_repeated": Check(
-        "Effect repeated",
-        "One key was carried out twice. Undo the second, and make the agent guard the effect by its key.",
-    ),
-    "effect_without_key": Check(
-        "Effect without a key",
-        "A retry could repeat it unnoticed. Make the agent give each effect an idempotency key.",
-    ),
-    "no_policy": Check("No policy", "Choose keep, bill or discard for this task's type, or for this task alone."),
-}
-
-
-class Failed(NamedTuple):
-    name: str
-    since: Time  # may lie ahead: a pending cancel becomes overdue with no further event
-    evidence: str
-    weight: int = 1  # how much evidence there is; more reopens a check that was acknowledged
-    open: bool = True
-
-
 class Surroundings(NamedTuple):
     """What the checks need to know beyond the task itself."""
 
-    cancel_limit: int  # seconds
+    cancel_limit: int = 0  # seconds
     running_delegates: int = 0
     effects: Sequence[Entry] = ()
     delegates: int = 0  # running or not
 
 
-def may_fail(task: Task) -> bool:
-    """False for the many tasks that no check can concern, whatever their surroundings."""
-    return bool(task.outcome or task.conflict or task.effects or task.decisions) or task.stream_closed_at is not None
+class Fault(NamedTuple):
+    since: Time
+    evidence: str
+    weight: int = 1  # how much evidence there is; more reopens a check that was acknowledged
+
+
+Test: TypeAlias = Callable[[Task, Surroundings], Fault | None]
+
+
+class Check(NamedTuple):
+    title: str
+    advice: str
+    test: Test
+    deadline: bool  # its `since` may lie ahead, and it then fails at that time with no further event
+
+
+class Failed(NamedTuple):
+    name: str
+    since: Time
+    evidence: str
+    weight: int = 1
+    open: bool = True
+
+
+CHECKS: dict[str, Check] = {}
+_ALONE = Surroundings()
 
 
 def failed(task: Task, around: Surroundings) -> Iterator[Failed]:
-    yield from _lifecycle(task, around)
-    yield from _effects([effect for effect in around.effects if effect.role == "effect"])
-    if task.state == "canceled" and task.ended_at is not None:
-        yield from _aftermath(task, task.ended_at, around)
+    return (Failed(name, *fault) for name, each in CHECKS.items() if (fault := each.test(task, around)))
 
 
-def _lifecycle(task: Task, around: Surroundings) -> Iterator[Failed]:
-    if task.requested_at is not None and task.ended_at is None:
-        due = task.requested_at + around.cancel_limit * SECOND
-        yield Failed(
-            "cancel_overdue",
-            due,
-            f"No end was reported within the agent's limit of {around.cancel_limit} s.",
-            task.requests,
-        )
-    if task.outcome == "not_honored" and task.ended_at is not None:
-        yield Failed(
-            "cancel_not_honored", task.ended_at, f"A cancel was requested in time; the task ended {task.state}."
-        )
-    if task.conflict:
-        state, at = task.conflict
-        yield Failed("conflicting_end", at, f"The task ended {task.state}; the agent later said {state}.")
-    if task.stream_closed_at is not None and task.state in ("submitted", "working", "unknown"):
-        evidence = f"A stream closed and no status has come since. The last known state is {task.state}."
-        yield Failed("stream_closed_unresolved", task.stream_closed_at, evidence)
+def may_fail(task: Task) -> bool:
+    """False for the many tasks that need no checking. Surroundings matter only with a cancel, effect or decision."""
+    return bool(task.outcome or task.effects or task.decisions or next(failed(task, _ALONE), None))
 
 
-_ACTIVITY = {"charge": "a charge", "artifact": "an artifact update", "effect": "a side effect"}
+def check(title: str, advice: str, deadline: bool = False) -> Callable[[Test], Test]:
+    """Registers a check under its function's name."""
+
+    def register(test: Test) -> Test:
+        CHECKS[test.__name__] = Check(title, advice, test, deadline)
+        return test
+
+    return register
 
 
-def _aftermath(task: Task, end: Time, around: Surroundings) -> Iterator[Failed]:
-    if task.after_end:
-        seen = ", ".join(f"{_ACTIVITY[kind]} {_seconds(at - end)}" for kind, at in task.after_end.items())
-        yield Failed(
-            "active_after_cancel",
-            min(task.after_end.values()),
-            f"There was {seen} after the end.",
-            task.events_after_end,
-        )
-    if count := around.running_delegates:
-        evidence = f"No end has been reported for {count} of the tasks that it delegated to."
-        # Weighed by all of them, or a new one could take the place of an acknowledged one that has ended.
-        yield Failed("delegate_still_running", end, evidence, around.delegates)
-    if left := [effect for effect in around.effects if effect.standing in OPEN]:
-        yield Failed("effect_uncompensated", end, f"Neither undone nor accepted: {_listed(left)}.")
-    if task.artifacts and not is_decided(task):
-        yield Failed("no_policy", end, f"It left artifacts, and its type “{task.type}” has no policy.")
+@check(
+    "Cancel overdue",
+    "The task may still be running and spending. Send the request again, or stop the agent by other means.",
+    deadline=True,
+)
+def cancel_overdue(task: Task, around: Surroundings) -> Fault | None:
+    if task.requested_at is None or task.ended_at is not None:
+        return None
+    evidence = f"No end was reported within the agent's limit of {around.cancel_limit} s."
+    return Fault(task.requested_at + around.cancel_limit * SECOND, evidence, task.requests)
 
 
-def _effects(effects: Sequence[Entry]) -> Iterator[Failed]:
-    for name, found, lead in (
-        ("effect_in_window", [e for e in effects if e.moment == "window"], "Carried out inside the window"),
-        ("effect_repeated", [e for e in effects if e.repeated], "Carried out before under the same key"),
-        ("effect_without_key", [e for e in effects if e.key is None], "No key"),
-    ):
-        if found:
-            yield Failed(name, found[0].at, f"{lead}: {_listed(found)}.", len(found))
+@check(
+    "Cancel not honored",
+    "The task did not end as canceled. Look at what it did in the window, and at the agent's cancel handler.",
+)
+def cancel_not_honored(task: Task, around: Surroundings) -> Fault | None:
+    if task.ended_at is None or task.outcome != "not_honored":
+        return None
+    return Fault(task.ended_at, f"A cancel was requested in time; the task ended {task.state}.")
+
+
+@check(
+    "Active after cancel",
+    "The agent said “canceled” and went on. Make its cancel handler stop the work before it reports the end.",
+)
+def active_after_cancel(task: Task, around: Surroundings) -> Fault | None:
+    if not task.after_end or (end := _canceled_at(task)) is None:
+        return None
+    names = {"charge": "a charge", "artifact": "an artifact update", "effect": "a side effect"}
+    seen = ", ".join(f"{names[kind]} {_seconds(at - end)}" for kind, at in task.after_end.items())
+    return Fault(min(task.after_end.values()), f"There was {seen} after the end.", task.events_after_end)
+
+
+@check(
+    "Conflicting end",
+    "The first end stands here, but other clients may have seen the second. Ask the agent which is true.",
+)
+def conflicting_end(task: Task, around: Surroundings) -> Fault | None:
+    if task.conflict is None:
+        return None
+    state, at = task.conflict
+    return Fault(at, f"The task ended {task.state}; the agent later said {state}.")
+
+
+@check(
+    "Stream closed, result unknown",
+    "A closed stream is no result. Give the agent a URL so that it can be asked, or ask it yourself.",
+)
+def stream_closed_unresolved(task: Task, around: Surroundings) -> Fault | None:
+    if task.stream_closed_at is None or task.state not in ("submitted", "working", "unknown"):
+        return None
+    evidence = f"A stream closed and no status has come since. The last known state is {task.state}."
+    return Fault(task.stream_closed_at, evidence)
+
+
+@check(
+    "Delegate still running",
+    "A cancel does not reach the tasks that this one started. Cancel them too, unless they are still wanted.",
+)
+def delegate_still_running(task: Task, around: Surroundings) -> Fault | None:
+    if not around.running_delegates or (end := _canceled_at(task)) is None:
+        return None
+    evidence = f"No end has been reported for {around.running_delegates} of the tasks that it delegated to."
+    # Weighed by all of them, or a new one could take the place of an acknowledged one that has ended.
+    return Fault(end, evidence, around.delegates)
+
+
+@check(
+    "Effect in the cancel window",
+    "The agent acted after it was asked to stop. Make it look for a cancel before each side effect.",
+)
+def effect_in_window(task: Task, around: Surroundings) -> Fault | None:
+    return _effects(around, "Carried out inside the window", lambda effect: effect.moment == "window")
+
+
+@check("Effect not undone", "Undo each effect, or accept it with a reason.")
+def effect_uncompensated(task: Task, around: Surroundings) -> Fault | None:
+    if (end := _canceled_at(task)) is None:
+        return None
+    left = [effect for effect in around.effects if effect.standing in OPEN]
+    return Fault(end, f"Neither undone nor accepted: {_listed(left)}.") if left else None
+
+
+@check(
+    "Effect repeated",
+    "One key was carried out twice. Undo the second, and make the agent guard the effect by its key.",
+)
+def effect_repeated(task: Task, around: Surroundings) -> Fault | None:
+    return _effects(around, "Carried out before under the same key", lambda effect: effect.repeated)
+
+
+@check("Effect without a key", "A retry could repeat it unnoticed. Make the agent give each effect an idempotency key.")
+def effect_without_key(task: Task, around: Surroundings) -> Fault | None:
+    return _effects(around, "No key", lambda effect: effect.key is None)
+
+
+@check("No policy", "Choose keep, bill or discard for this task's type, or for this task alone.")
+def no_policy(task: Task, around: Surroundings) -> Fault | None:
+    if (end := _canceled_at(task)) is None or not task.artifacts or is_decided(task):
+        return None
+    return Fault(end, f"It left artifacts, and its type “{task.type}” has no policy.")
+
+
+def _canceled_at(task: Task) -> Time | None:
+    return task.ended_at if task.state == "canceled" else None
+
+
+def _effects(around: Surroundings, lead: str, wrong: Callable[[Entry], bool]) -> Fault | None:
+    found = [effect for effect in around.effects if effect.role == "effect" and wrong(effect)]
+    return Fault(found[0].at, f"{lead}: {_listed(found)}.", len(found)) if found else None
 
 
 def _seconds(span: int) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from msgspec import Struct
 
@@ -100,7 +100,15 @@ def resolve(own_agent: str, named_agent: str | None, candidates: Mapping[str, in
     return next(iter(candidates.values())) if len(candidates) == 1 else None
 
 
-def is_source(task: Task) -> bool:
+class HasOutcome(Protocol):
+    @property
+    def state(self) -> str | None: ...
+    @property
+    def outcome(self) -> str | None: ...
+
+
+def is_source(task: HasOutcome) -> bool:
+    """Whether warnings can start at this task."""
     return task.state in ("canceled", "failed") or task.outcome == "pending"
 
 

@@ -17,7 +17,7 @@ def cancel(client, *names, key=""):
 
 
 def answer(task_id, result, open=False):
-    Attempt.objects.filter(task__a2a_id=task_id, open=True).update(result=result, open=open)
+    Attempt.objects.filter(task__a2a_id=task_id, open=True).update(result=result, open=open, sent_at=1)
 
 
 def test_each_target_has_its_outcome_on_the_page_and_in_both_downloads(operator):

@@ -12,6 +12,7 @@ from dashboard.views.lineage.asked import Asked
 from dashboard.wording import Label
 from tasks.queries import graph
 from tasks.queries.neighbourhood import Member, Neighbourhood, Pair
+from tasks.rules.lineage import is_source
 
 NODE = Size(200, 72)
 FOLD = Size(112, 40)
@@ -69,7 +70,7 @@ def compact(around: Neighbourhood, asked: Asked) -> Picture:
 def _fold(around: Neighbourhood, asked: Asked, bounds: Bounds) -> Folded:
     def urgency(key: int) -> tuple[int, ...]:
         member = around.members[key]
-        return not member.stopped, not member.warned, not member.discarded, not member.known, key
+        return not is_source(member), not member.warned, not member.discarded, not member.known, key
 
     room = min(_ROOTS + PAGE * asked.unfolded.count(REST_OF_CONTEXT), MOST_DRAWN)
     roots = sorted(nsmallest(room, around.roots, key=urgency))
@@ -98,7 +99,7 @@ def _picture(
             root=key in roots,
             selected=key == selected,
             faint=not member.known,
-            stopped=member.stopped,
+            stopped=is_source(member),
             warned=member.warned,
             discarded=member.warned and member.discarded,
         )
