@@ -30,7 +30,7 @@ async def read(agent: Agent, answer: bytes, source: str, task_id: str | None) ->
 
     def parse() -> Event:
         event = read_event(answer, source=source, agent=agent.name, limits=settings.LIMITS, notes=notes)
-        if event.agent != agent.name:
+        if event.agent not in (agent.name, *agent.former_names):
             raise BadEvent("names another agent", "agent")
         if task_id is not None and event.task_id not in (task_id, None):
             raise BadEvent("is about another task than the one asked about")

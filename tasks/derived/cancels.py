@@ -9,7 +9,7 @@ from django.db import transaction
 
 from tasks.db import hints
 from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
-from tasks.eventlog.folding import decode_task
+from tasks.eventlog.folding import task_decoder
 from tasks.models.cancels import CancelRow, TallyRow
 from tasks.models.derived import ChargeRow
 from tasks.queries import detail, report
@@ -32,6 +32,7 @@ def update(changed: Collection[int]) -> None:
     if not (found := select(query, many(changed))):
         return
     agents = {pk: agent for pk, agent, _ in found}
+    decode_task = task_decoder()
     views = [TaskView(pk, task) for pk, _, folded in found if (task := decode_task(folded)).outcome]
     billable, useful = report.billable(views), _useful(views)
     wanted = {

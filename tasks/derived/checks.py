@@ -7,7 +7,7 @@ from django.db import transaction
 from tasks.db import hints
 from tasks.db.sql import Columns, among, many, select
 from tasks.derived import ledger
-from tasks.eventlog.folding import decode_task
+from tasks.eventlog.folding import task_decoder
 from tasks.models.derived import CheckRow
 from tasks.rules.checks import CHECKS, Surroundings, failed
 from tasks.rules.effects import entries
@@ -25,7 +25,7 @@ def update(changed: Collection[int]) -> None:
         return
     pks = [row[0] for row in rows]
     delegates, reported = _delegates(pks), ledger.reported(pks)
-    wanted, effects = {}, {}
+    wanted, effects, decode_task = {}, {}, task_decoder()
     for pk, folded, limit, _ in rows:
         task = decode_task(folded)
         effects[pk] = list(entries(task, reported[pk]))

@@ -6,15 +6,17 @@ derived second sees both.
 
 import asyncio
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.db import OperationalError
 
 from tasks.db import hints, locks, wakeup
 from tasks.db.sql import select
 from tasks.db.threads import in_thread
-from tasks.derived import cancels, checks, edges, warnings
+from tasks.derived import cancels, checks, edges, task_types, warnings
 from tasks.derived.passages import matching
-from tasks.eventlog import changes
+from tasks.eventlog import changes, names
 from tasks.eventlog.changes import mark
 from tasks.models.agents import Agent
 from tasks.models.derived import Change
@@ -77,6 +79,13 @@ async def keep_up() -> None:
         stop_listening()
 
 
+@contextmanager
+def paused() -> Iterator[None]:
+    """Nothing is derived or compared meanwhile, in any process. Enter it outside a transaction."""
+    with locks.lock(matching.LOCK), locks.lock(_LOCK):
+        yield
+
+
 def mark_agent(agent: Agent) -> None:
     """After a change to a setting that the rules read."""
     mark(list(TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)))
@@ -85,7 +94,9 @@ def mark_agent(agent: Agent) -> None:
 def _round(quick: bool = False) -> bool:
     """Whether the round was a full one."""
     ids, changed, full = changes.oldest()
-    changed |= edges.update(changed)
+    renamed = names.load()
+    task_types.update(changed, renamed)
+    changed |= edges.update(changed, renamed)
     cancels.update(changed)
     checks.update(changed)
     warnings.update(changed, quick)

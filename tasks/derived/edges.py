@@ -9,11 +9,12 @@ from tasks.db.sql import Columns, among, many, select
 from tasks.eventlog import changes
 from tasks.models.derived import EdgeRow
 from tasks.rules.lineage import resolve
+from tasks.rules.names import Names
 
-_TARGETS = Columns(EdgeRow, "id target_id")
+_TARGETS = Columns(EdgeRow, "id named_agent target_id")
 
 
-def update(changed: Collection[int]) -> set[int]:
+def update(changed: Collection[int], names: Names) -> set[int]:
     """Resolve these tasks' edges, and those that name their ids. Returns the tasks whose edges moved."""
     # Not a join: while its statistics say that the tables are empty, PostgreSQL would nest a whole scan of each.
     own_agent = "SELECT name FROM tasks_agent WHERE id = (SELECT agent_id FROM task WHERE id = edge.task_id)"
@@ -33,8 +34,9 @@ def update(changed: Collection[int]) -> set[int]:
         candidates[task_id][agent] = pk
     moves, moved = [], set()
     for edge_pk, task, named_agent, named_id, target, own_agent in edges:
-        if (meant := resolve(own_agent, named_agent, candidates[named_id])) != target:
-            moves.append((edge_pk, meant))
+        agent = named_agent and names.current(named_agent)
+        if (meant := resolve(own_agent, agent, candidates[named_id])) != target or agent != named_agent:
+            moves.append((edge_pk, agent, meant))
             moved.add(task)
     if moves:
         with transaction.atomic():

@@ -1,7 +1,7 @@
 """Tasks under lock: loaded, folded further or again, and saved with the rows that the fold left."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from itertools import compress
 from operator import ne
@@ -12,6 +12,7 @@ from tasks.clock import now
 from tasks.db import hints
 from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
 from tasks.eventlog import changes, log
+from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow, Checkpoint, EdgeRow, EffectRow, MessageRow, NameRow, PieceRow
 from tasks.models.log import TaskRow
@@ -19,6 +20,7 @@ from tasks.rules import fold
 from tasks.rules.arrival import Arrivals
 from tasks.rules.checks import may_fail
 from tasks.rules.events import Event
+from tasks.rules.names import Names
 from tasks.rules.task import Link, Task, Trail
 from tasks.rules.units import ALWAYS, Time
 
@@ -40,20 +42,26 @@ _KEEP_TARGET = """, target_id = CASE WHEN edge.named_id = excluded.named_id
 _CHECKPOINT_EVERY = 256  # events
 
 _encode = msgspec.json.Encoder().encode
-decode_task = msgspec.json.Decoder(Task).decode
+_decode_task = msgspec.json.Decoder(Task).decode
 _decode_arrivals = msgspec.json.Decoder(Arrivals).decode
+
+
+def task_decoder() -> Callable[[bytes], Task]:
+    """Reads `TaskRow.folded`, which may hold names from before a rename."""
+    names = load_names()
+    return lambda folded: names.update(_decode_task(folded))
 
 
 class Open:
     """One task, for the length of a transaction."""
 
-    __slots__ = ("agent", "arrivals", "copied", "pk", "task", "trail", "until")
+    __slots__ = ("agent", "arrivals", "copied", "names", "pk", "task", "trail", "until")
 
-    def __init__(self, agent: Agent, row: Row, resume: bool = True) -> None:
+    def __init__(self, agent: Agent, row: Row, names: Names, resume: bool = True) -> None:
         self.pk, task_id, arrivals, folded, self.until, *copied = row
-        self.agent, self.copied, self.trail = agent, tuple(copied), Trail()
+        self.agent, self.copied, self.names, self.trail = agent, tuple(copied), names, Trail()
         self.arrivals = _decode_arrivals(arrivals)
-        self.task = decode_task(folded) if folded and resume else Task(agent.name, task_id)
+        self.task = names.update(_decode_task(folded) if folded and resume else Task(agent.name, task_id))
 
     def advance(self, events: Iterable[Event]) -> None:
         """Fold events that are in order, and no earlier than those already folded."""
@@ -63,6 +71,7 @@ class Open:
                 self._pause(event.at)
             fold.apply(task, event, self.trail)
             self.until = event.at
+        self.names.update(task)
 
     def rewind(self, before: Time) -> None:
         """Fold again from the log, starting at the last checkpoint before a time."""
@@ -70,7 +79,7 @@ class Open:
         stored_links = {k.number: k for k in self.task.links.values() if k.number not in self.trail.links}
         query = "SELECT at, folded FROM checkpoint WHERE task_id = %s AND at < %s ORDER BY step DESC LIMIT 1"
         found = select(query, self.pk, before) if self.task.step > _CHECKPOINT_EVERY else None
-        self.task = decode_task(found[0][1]) if found else Task(self.task.agent, self.task.id)
+        self.task = self.names.update(_decode_task(found[0][1]) if found else Task(self.task.agent, self.task.id))
         self.until = found[0][0] if found else ALWAYS
         for columns in _STEPPED:
             kept = self.task.step - (columns is _CHECKPOINTS)  # `advance` writes this checkpoint again.
@@ -95,16 +104,18 @@ def _select(where: str) -> str:
     return f"SELECT {columns} FROM task WHERE {where}" + (" ORDER BY a2a_id FOR UPDATE" if postgres() else "")
 
 
-def open_tasks(ids: Mapping[Agent, Collection[str]], resume: bool = True) -> dict[tuple[str, str], Open]:
+def open_tasks(
+    ids: Mapping[Agent, Collection[str]], resume: bool = True, names: Names | None = None
+) -> dict[tuple[str, str], Open]:
     """Lock tasks, creating those that are new."""
     agents = sorted(ids, key=lambda agent: agent.pk)
-    opened = {}
+    opened, names = {}, load_names() if names is None else names
     query = _select(f"agent_id = %s AND a2a_id {among()}")
     blanks = [(a.pk, id, b"{}", b"", a.name, "working", 0, False) for a in agents for id in sorted(ids[a])]
     _NEW.insert(blanks, "ON CONFLICT DO NOTHING")  # The likeliest type and state, which then need no second write.
     for agent in agents:
         for row in select(query, agent.pk, many(ids[agent])):
-            opened[agent.name, row[1]] = Open(agent, row, resume)
+            opened[agent.name, row[1]] = Open(agent, row, names, resume)
     return opened
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -11,6 +11,7 @@ from django.db.models import F
 
 from tasks import clock
 from tasks.db.threads import in_thread
+from tasks.eventlog import names
 from tasks.models.access import Token
 from tasks.models.agents import Agent
 from tasks.models.health import Heard, Refusal
@@ -83,9 +84,10 @@ def flush() -> None:
         notes, _notes = _notes, _Notes()
     if notes == _Notes():
         return
-    names = {name for name, _ in notes.heard} | set(notes.refused)
     with transaction.atomic():
-        known = Agent.objects.filter(name__in=[name for name in names if clean(name) == name])
+        notes = _under_current_names(notes)
+        wanted = {name for name, _ in notes.heard} | set(notes.refused)
+        known = Agent.objects.filter(name__in=[name for name in wanted if clean(name) == name])
         ids = dict(known.values_list("name", "pk"))
         # Sorted, so that two processes lock rows in the same order.
         rows = [
@@ -99,6 +101,15 @@ def flush() -> None:
         for name in sorted(notes.refused.keys() & ids.keys()):
             _count(ids[name], notes.refused[name])
         Token.objects.filter(pk__in=notes.used).update(used_at=clock.now())
+
+
+def _under_current_names(notes: _Notes) -> _Notes:
+    current = names.load().current
+    by_time = sorted(notes.heard.items(), key=lambda item: item[1][0])
+    refusals: dict[str, dict[str, int]] = {}
+    for name, causes in notes.refused.items():
+        refusals[current(name)] = Counter(refusals.get(current(name))) + Counter(causes)
+    return _Notes({(current(name), source): note for (name, source), note in by_time}, refusals, notes.used)
 
 
 def _count(agent: int, causes: dict[str, int]) -> None:

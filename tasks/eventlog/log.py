@@ -34,7 +34,7 @@ def restore(agent: str, at: Time, source: str, raw: str, terms: str | None) -> E
         event = erased.read_erased(raw, agent, source)
     else:
         event = read_event(raw.encode(), source=source, agent=agent, limits=_ANY_SIZE, trusted=True)
-    event.at = at
+    event.agent, event.at = agent, at  # `raw` may hold a name from before a rename.
     if terms is not None:
         event.terms = _terms.decode(terms)
         if event.terms.spend_total:

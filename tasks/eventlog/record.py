@@ -1,7 +1,7 @@
 """The one way into the log. A call is one transaction, and returns once it is committed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -11,11 +11,11 @@ from django.conf import settings
 from django.db import transaction
 
 from tasks.clock import now
-from tasks.db.sql import Row, among, hold_lock, many
+from tasks.db.sql import Row, hold_lock
 from tasks.eventlog import folding, log
 from tasks.eventlog.folding import Open
+from tasks.eventlog.names import hold_agents
 from tasks.eventlog.pricing import set_terms
-from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.policies import Policy
 from tasks.rules import arrival, links
@@ -78,12 +78,14 @@ class _Intake:
     """Sorts the events of one transaction into the new, the repeated and the refused."""
 
     def __init__(self, events: Sequence[Event]) -> None:
-        self.agents = _agents({event.agent for event in events})
+        agents, names = hold_agents({event.agent for event in events})
+        self.agents = {agent.name: agent for agent in agents.values()}
         ids = defaultdict(set)
         for event in events:
+            event.agent = agents[event.agent].name  # The sender may use a name from before a rename.
             if event.task_id is not None:
                 ids[event.agent].add(event.task_id)
-        self.tasks = folding.open_tasks({self.agents[name]: task_ids for name, task_ids in ids.items()})
+        self.tasks = folding.open_tasks({self.agents[name]: task_ids for name, task_ids in ids.items()}, names=names)
         self.keys = log.KEYS.stored(
             [
                 (opened.pk, key)
@@ -161,14 +163,6 @@ class _Intake:
             return f"referenceTaskIds: the task would refer to more than the limit of {limit:,} tasks"
         known |= new
         return None
-
-
-def _agents(names: Collection[str]) -> dict[str, Agent]:
-    known = Agent.objects.raw(f"SELECT * FROM tasks_agent WHERE name {among()}", [many(names)])
-    agents = {agent.name: agent for agent in known}
-    for name in sorted(set(names) - agents.keys()):
-        agents[name], _ = Agent.objects.get_or_create(name=name)
-    return agents
 
 
 def _needs_price(event: Event) -> bool:

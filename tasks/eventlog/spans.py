@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from tasks.db.sql import Columns, hold_lock
-from tasks.eventlog import health, traced_delegations
+from tasks.eventlog import health, names, traced_delegations
 from tasks.eventlog.record import Batch, record
 from tasks.models.agents import Agent
 from tasks.models.log import TaskRow
@@ -35,7 +35,7 @@ def take(agent_name: str, spans: Sequence[Span], received: Time, sender: str) ->
     with transaction.atomic():
         # A parent and its child may come at once, even from two agents, and each must not miss the other.
         hold_lock(_LOCK)
-        agent = Agent.objects.select_for_update(no_key=True).get(name=agent_name)
+        agent = Agent.objects.select_for_update(no_key=True).get(name=names.load().current(agent_name))
         kept = SpanRow.objects.filter(agent=agent)
         known = _load(kept.filter(key__among={span.key for span in spans}))
         new = {span.key: span for span in spans if span.key not in known}

@@ -63,7 +63,7 @@ class IngestConsumer(AsyncWebsocketConsumer):
             await self.accept()
             await self._give_up(error)
             return
-        self.chores = [asyncio.create_task(self._answer()), asyncio.create_task(self._close_when_revoked())]
+        self.chores = [asyncio.create_task(self._answer()), asyncio.create_task(self._close_when_revoked(headers))]
         await self.accept()
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
@@ -110,9 +110,15 @@ class IngestConsumer(AsyncWebsocketConsumer):
             log.error("Could not store events, so their sender must resend: %s", error, exc_info=trace)
             await self._close(TRY_AGAIN_LATER)
 
-    async def _close_when_revoked(self) -> None:
-        await until_revoked(self.principal)
-        await self._close(REVOKED)
+    async def _close_when_revoked(self, headers: dict[str, str]) -> None:
+        try:
+            while True:  # A token that still works has only changed: one of its agents was renamed or removed.
+                await until_revoked(self.principal)
+                self.principal = await authenticate(headers)
+        except Refusal:
+            await self._close(REVOKED)
+        except db.Error as error:
+            await self._give_up(error)
 
     async def _close(self, code: int) -> None:
         self.closed = True

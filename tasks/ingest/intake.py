@@ -1,12 +1,13 @@
 """What the WebSocket and the HTTP route share: from the bytes of a batch to its answer."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.conf import settings
 
-from tasks.eventlog import health
+from tasks.db.threads import in_thread
+from tasks.eventlog import health, names
 from tasks.eventlog.record import Batch, Receipt
 from tasks.eventlog.writer import writer
 from tasks.ingest import meters
@@ -60,6 +61,12 @@ def only_agent(principal: Principal) -> str | None:
     return next(iter(principal.agents)) if principal.agents and len(principal.agents) == 1 else None
 
 
+def _with_every_name(principal: Principal) -> Principal:
+    """A token goes on reporting for a renamed agent, whichever of its names the sender uses."""
+    renamed = names.load()
+    return replace(principal, agents=frozenset(name for agent in principal.agents or () for name in renamed.all(agent)))
+
+
 async def take(data: bytes | str, principal: Principal, received: Time, sender_clock: SenderClock) -> Taken:
     """Reads a batch and hands it to the writer. Raises BadBatch."""
     agent = only_agent(principal)
@@ -74,6 +81,8 @@ async def take(data: bytes | str, principal: Principal, received: Time, sender_c
         raise
     rates.spend(principal.sender, len(incoming.events) + len(incoming.rejected))
 
+    if not all(principal.covers(event.agent) for event in incoming.events):
+        principal = await in_thread(_with_every_name, principal)
     events, positions, forbidden = [], [], []
     for position, event in zip(incoming.positions, incoming.events, strict=True):
         if principal.covers(event.agent):

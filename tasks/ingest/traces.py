@@ -8,7 +8,7 @@ from django.urls import path
 
 from tasks import clock
 from tasks.db.threads import in_thread
-from tasks.eventlog import health, spans
+from tasks.eventlog import health, names, spans
 from tasks.ingest.http import way_in
 from tasks.ingest.intake import only_agent
 from tasks.rate import rates
@@ -42,11 +42,12 @@ def _take(principal: Principal, body: bytes, json: bool) -> tuple[int, list[str]
     received = clock.now()
     export = otlp.read_export(body, json=json, limits=settings.LIMITS)
     covered = set(agents.visible(principal.agents).values_list("name", flat=True))
+    renamed = names.load()
     by_agent: dict[str, list[Span]] = defaultdict(list)
     refused: list[tuple[str | None, str]] = []
     for span, named, service in export:
         agent = named or only_agent(principal) or service
-        if agent is None or agent not in covered:
+        if agent is None or renamed.current(agent) not in covered:
             refused.append((only_agent(principal), _NO_AGENT))
         elif span is None:
             refused.append((agent, _NO_IDS))

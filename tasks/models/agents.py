@@ -5,6 +5,8 @@ from django.db import models
 
 class Agent(models.Model):
     name = models.TextField(unique=True)
+    name_history = models.JSONField(null=True)  # from its first name to this one; null if it was never renamed
+    retired = models.BooleanField(default=False, db_default=False)  # it was removed, and its tasks are kept
     url = models.TextField(default="")  # where its card is found; the only origin that is called
     grpc_address = models.TextField(default="")  # host:port; approved besides, and then used for every call
     credentials = models.TextField(default="")  # encrypted
@@ -18,3 +20,7 @@ class Agent(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def former_names(self) -> list[str]:
+        return [name for name in dict.fromkeys(self.name_history or ()) if name != self.name]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import msgspec
 
 from tasks.db.sql import Row, among, many, select
-from tasks.eventlog.folding import decode_task
+from tasks.eventlog.folding import task_decoder
 from tasks.queries import visibility
 from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge, Node
@@ -55,4 +55,5 @@ def nodes(pks: Collection[int]) -> dict[int, Node]:
 
 
 def folded(pks: Collection[int]) -> dict[int, Task]:
+    decode_task = task_decoder()
     return {pk: decode_task(blob) for pk, blob in select(f"SELECT id, folded FROM task WHERE id {among()}", many(pks))}

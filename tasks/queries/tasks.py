@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from tasks.clock import now
 from tasks.db.sql import among, many, select
+from tasks.eventlog import names
 from tasks.models.log import TaskRow
 from tasks.queries import graph, scoped, visibility
 from tasks.queries.visibility import can_see, visible_to
@@ -15,6 +16,7 @@ from tasks.rules import review, safety
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS, Failed
 from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
+from tasks.rules.names import Names
 from tasks.rules.refusals import unknown_task
 from tasks.rules.task import Task
 from tasks.wire.text import clean
@@ -81,12 +83,13 @@ def get_task(agent: str, task_id: str, scope: Scope, wait: Wait = None) -> TaskV
 
 
 def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
-    """One at most."""
-    return list(visible(scope).filter(agent__name=clean(agent), a2a_id=clean(task_id)).values_list("pk", flat=True))
+    """One at most. A name that the agent had before a rename finds it too."""
+    rows, agent = visible(scope).filter(a2a_id=clean(task_id)).values_list("pk", flat=True), clean(agent)
+    return list(rows.filter(agent__name=agent) or rows.filter(agent__name=names.load().current(agent)))
 
 
 def views(pks: Sequence[int], scope: Scope, wait: Wait = None) -> list[TaskView]:
-    """In the order given, and in five queries however many there are. `wait` runs after the states are read."""
+    """In the order given, in a fixed number of queries. `wait` runs after the states are read."""
     found = {pk: TaskView(pk, task) for pk, task in graph.folded(pks).items() if can_see(scope, task.agent)}
     if wait:
         wait()
@@ -141,6 +144,7 @@ def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
                 JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE w.task_id {among()}"""
     rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))
+    renamed = names.load() if rows else Names()
     for pk, source, agent, task_id, state, standing, *columns in rows:
         w = Warned(*columns)
         warning = TaskWarning(
@@ -152,7 +156,7 @@ def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
             via_pk=w.via,
             discarded=bool(w.discarded),
             standing=standing,
-            subject=review.about(agent, task_id),
+            subject=review.about(renamed.first(agent), task_id),
             weight=review.weight(w),
             evidence=w.evidence,
             no_output=bool(w.no_output),

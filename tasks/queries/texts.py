@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from tasks.db.sql import Row, among, many, select
-from tasks.eventlog.folding import decode_task
+from tasks.eventlog.folding import task_decoder
 from tasks.models.derived import MessageRow, PieceRow
 from tasks.rules.passages import MOST_TEXT, Fragment, Prompt, Version
 from tasks.rules.task import SAID, Task
@@ -30,6 +30,7 @@ def compared(pks: Collection[int]) -> dict[int, Task]:
     """Those of the tasks whose agents have matching turned on."""
     query = f"""SELECT id, folded FROM task WHERE id {among()}
                 AND agent_id IN (SELECT id FROM tasks_agent WHERE match_text)"""
+    decode_task = task_decoder()
     return {pk: decode_task(folded) for pk, folded in select(query, many(pks))}
 
 

@@ -42,7 +42,7 @@ def derive(region: set[int], scope: access.Scope = None) -> Warnings:
     wanted: Warnings = {}
     for pk, source in graph.folded({pk for (pk,) in direct} | known.keys()).items():
         if is_source(source):
-            subject = about(source.agent, source.id)
+            subject = about(source.agent_first_name, source.id)
             for task, warned in spread(pk, source, nodes, below, known.get(pk, ()), results[subject]).items():
                 found = standing(warned, reviews[task].get(subject) if task in reviews else None)
                 wanted[task, pk] = (task, pk, *warned, found, found in OPEN)

@@ -47,7 +47,7 @@ def _key(agent: str | None, task_id: str) -> str:
 
 
 def _link(task: Task, agent: str | None, task_id: str) -> Link | None:
-    if task_id == task.id and agent in (None, task.agent):
+    if task_id == task.id and agent in (None, task.agent, *task.agent_names):
         return None
     return task.links.setdefault(_key(agent, task_id), Link(len(task.links), task_id, agent))
 

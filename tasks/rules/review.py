@@ -24,7 +24,10 @@ _PARTIAL = {False: 0, None: 1, True: 2}
 
 
 def about(agent: str, task_id: str) -> str:
-    """A digest, since the dependent's log may be read by someone who may not see the source."""
+    """A digest, since the dependent's log may be read by someone who may not see the source.
+
+    `agent` is the agent's first name, so that a rename does not change the digest.
+    """
     return blake2b(f"{len(agent)}:{agent}{task_id}".encode(), digest_size=12).hexdigest()
 
 

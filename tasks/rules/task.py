@@ -107,6 +107,7 @@ class Decided(NamedTuple):
 class Task(Struct, omit_defaults=True):
     agent: str
     id: str
+    agent_names: list[str] = []  # from the first to the current one; empty if its agent was never renamed
     context_id: str | None = None
     own_type: str | None = None
     message_type: str | None = None
@@ -154,8 +155,16 @@ class Task(Struct, omit_defaults=True):
     decisions: list[Decided] = []
 
     @property
+    def agent_first_name(self) -> str:
+        return self.agent_names[0] if self.agent_names else self.agent
+
+    @property
+    def named_type(self) -> str | None:
+        return self.own_type or self.message_type
+
+    @property
     def type(self) -> str:
-        return self.own_type or self.message_type or self.agent
+        return self.named_type or self.agent
 
     @property
     def outcome(self) -> Outcome | None:

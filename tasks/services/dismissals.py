@@ -22,7 +22,7 @@ DISMISSED = "dismissed"
 
 def standing(task: Task, source: Task) -> Decided | None:
     """The dismissal of the task's match with that source, unless it was taken back."""
-    found = task.decided(DISMISS).get(about(source.agent, source.id))
+    found = task.decided(DISMISS).get(about(source.agent_first_name, source.id))
     return found if found and found.decision.value else None
 
 
@@ -45,7 +45,7 @@ def decide(principal: Principal, pk: int, source_pk: int, dismiss: bool, reason:
         if not dismiss and not earlier:
             raise Refused("This match is not dismissed.")
         value, named = DISMISSED if dismiss else "", {"agent": source.agent, "taskId": source.id}
-        decision = Decision(DISMISS, about(source.agent, source.id), value, principal.name, reason, named)
+        decision = Decision(DISMISS, about(source.agent_first_name, source.id), value, principal.name, reason, named)
         record(Batch([next_event(task, decision)]))
         matching.mark([pk])
         said = f"the match with {source.agent}/{source.id}: {value or 'taken back'}. {reason}"

@@ -123,7 +123,7 @@ def test_text_that_waits_to_be_compared_leaves_it_unknown(client, ask, monkeypat
     monkeypatch.setattr(derive, "_TEXT_WAIT", 0.01)
     send(ev.chunk("s", "doc", PASSAGE), ev.task("t", "completed", text=PASSAGE), ev.status("s", "canceled"))
     send(ev.task("clean", "completed"))
-    with held_elsewhere(matching._LOCK):
+    with held_elsewhere(matching.LOCK):
         assert (ask("t"), ask("clean"), page("t")) == ((None, ["text_waiting"]), (None, ["text_waiting"]), None)
         assert ask("a") == (False, ["warned", "text_waiting"])
     monkeypatch.undo()

@@ -22,7 +22,7 @@ from tasks.models.log import TaskRow
 from tasks.models.passages import IndexedText, TextChange, Work
 from tasks.rules.units import SECOND, Time
 
-_LOCK = "passages"
+LOCK = "passages"
 _ROUND, _BRIEF_ROUND = 4_000, 200  # tasks; the brief one is for a caller that cannot wait long
 _CHANGES_A_ROUND = 1_000
 _REFOLDED = 50  # tasks to a transaction
@@ -64,7 +64,7 @@ def catch_up(timeout: float | None = None, sweep: bool = True) -> bool:
     while waiting.exists():
         if deadline is not None and time.monotonic() > deadline:
             return False
-        with locks.try_lock(_LOCK) as mine:
+        with locks.try_lock(LOCK) as mine:
             if mine:
                 _round(waiting, _ROUND if timeout is None else _BRIEF_ROUND, patient=False)
         if not mine:
@@ -78,7 +78,7 @@ def erasing(pks: Collection[int]) -> Iterator[None]:
     from tasks.derived.passages import quoting
 
     catch_up(sweep=False)
-    with locks.lock(_LOCK):
+    with locks.lock(LOCK):
         if events := quoting.records(pks):
             record(Batch(events))
         yield
@@ -105,7 +105,7 @@ def _take_a_round() -> bool:
     due = TextChange.objects.filter(at__lte=began, due__lte=began)
     if not due.exists():
         return False
-    with locks.try_lock(_LOCK) as mine:
+    with locks.try_lock(LOCK) as mine:
         if not mine:
             return False
         if _round(due, _ROUND, patient=True):

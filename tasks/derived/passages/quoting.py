@@ -11,6 +11,7 @@ from tasks.db.sql import Columns, in_turn
 from tasks.derived.passages import carried, index
 from tasks.derived.passages.index import COMMON, OUTPUTS, SHORT_OUTPUTS
 from tasks.eventlog import changes
+from tasks.eventlog.names import load as load_names
 from tasks.eventlog.record import decision_event
 from tasks.models.derived import EdgeRow
 from tasks.models.log import TaskRow
@@ -33,12 +34,13 @@ _HELD_WORDS = 1_000_000  # of outputs, from one input to the next
 def update(pks: Collection[int]) -> None:
     for some, tasks, found in _compare(pks):
         names = _names({source for by_source in found.values() for source in by_source})
-        wanted = {}
+        wanted, renamed = {}, load_names()
         for pk, by_source in found.items():
             dismissed = {subject for subject, (_, decision) in tasks[pk].decided(DISMISS).items() if decision.value}
             for source, quote in by_source.items():
-                if not dismissed or about(*names[source]) not in dismissed:
-                    wanted[pk, -source] = (*names[source], source, _encode(quote.artifacts), quote.shared)
+                agent, task_id = names[source]
+                if not dismissed or about(renamed.first(agent), task_id) not in dismissed:
+                    wanted[pk, -source] = (agent, task_id, source, _encode(quote.artifacts), quote.shared)
         rows = EdgeRow.objects.filter(task__among=some, number__lt=0).values_list(*_EDGES.names)
         stored = {row[:2]: row[2:] for row in rows}
         new = [(*key, *edge) for key, edge in wanted.items() if stored.get(key) != edge]
@@ -54,14 +56,14 @@ def records(erased: Collection[int]) -> list[Event]:
     """Decisions that keep the quotes from and of these tasks, for when their text is gone. They hold no text."""
     erased = set(erased)
     readers = EdgeRow.objects.filter(target__among=erased, quoted__isnull=False).values_list("task_id", flat=True)
-    events = []
+    events, renamed = [], load_names()
     for _, tasks, found in _compare({*erased, *readers}):
         names = _names({source for by_source in found.values() for source in by_source})
         for pk, by_source in found.items():
             for source in by_source if pk in erased else erased.intersection(by_source):
                 (agent, task_id), quote = names[source], _encode(by_source[source]._replace(shared=False))
                 detail = {"agent": agent, "taskId": task_id, "quote": quote}
-                decision = Decision(QUOTE, about(agent, task_id), "kept", detail=detail)
+                decision = Decision(QUOTE, about(renamed.first(agent), task_id), "kept", detail=detail)
                 id = KEPT_QUOTE + about(decision.subject, quote)
                 events.append(decision_event(tasks[pk].agent, tasks[pk].id, decision, id))
     return events

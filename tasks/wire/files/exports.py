@@ -27,6 +27,8 @@ class AgentSettings(_Line, tag="agent"):
     cancel_limit: Annotated[int, Meta(ge=0, lt=2**31)]
     automatic_references: bool
     match_text: bool = True
+    name_history: list[_Name] | None = None
+    retired: bool = False
 
 
 class Logged(_Line, tag="event"):
