@@ -18,6 +18,11 @@ from tasks.rules.refusals import INVALID, Refused
 form_view = require_http_methods(["GET", "HEAD", "POST"])
 
 
+def posted(request: HttpRequest) -> QueryDict | None:
+    """A form's data. It is None on a GET, which leaves the form unbound."""
+    return request.POST if request.method == "POST" else None
+
+
 def problem(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
     """Say why a request could not be met: in a dialog if htmx asked, else on a page."""
     response = render(request, "components/problem.html", {"title": title, "detail": detail}, status=status)

@@ -81,20 +81,10 @@ class AgentForm(forms.Form):
         return {"visible_fields": [self[name] for name in _MORE]}
 
     def changes(self) -> dict[str, Any]:
-        """For `agents.save`. Raises ValueError, naming the cause, for bad credentials."""
+        """The fields for the agents service. Raises Refused for bad credentials."""
         given = self.cleaned_data | {"match_text": not self.cleaned_data["skip_text"]}
         changes = {field: given[field] for field in agents.SETTINGS if given[field] is not None}
         if given["kind"] in ("", "keep"):
             return changes
-        return changes | {"credentials": credentials.encrypt(self._credentials())}
-
-    def _credentials(self) -> credentials.Credentials | None:
-        given = self.cleaned_data
-        match given["kind"]:
-            case "bearer":
-                return credentials.Bearer(given["secret"])
-            case "key":
-                return credentials.ApiKey(given["secret"], given["header"])
-            case "oauth":
-                return credentials.OAuthClient(given["token_url"], given["client_id"], given["secret"], given["scope"])
-        return None
+        entered = {field: given[field] for field in ("kind", "secret", "header", "token_url", "client_id", "scope")}
+        return changes | {"credentials": credentials.encrypt(credentials.from_fields(**entered))}

@@ -4,8 +4,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
-from django.db import transaction
-from django.http import Http404, HttpResponse, QueryDict
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
@@ -13,15 +12,18 @@ from django.views.decorators.http import require_POST
 from dashboard.access import Request, base_url, requires
 from dashboard.forms.agents import AgentForm
 from dashboard.live import LiveView
+from dashboard.responses import errors_on, posted
 from dashboard.snippets import lines_to_paste
 from dashboard.views import downloads
 from dashboard.wording import SOURCES
 from tasks import clock
-from tasks.eventlog import health
+from tasks.agents.diagnosis import test_connection
 from tasks.models.agents import Agent
+from tasks.queries.agents import Health, agent_named, health_of, visible
 from tasks.rules.access import Principal
 from tasks.rules.units import SECOND
 from tasks.services import agents, audit, cancels, credentials, tokens, tracking
+from tasks.wire.text import clean
 
 WATCH_STALE_AFTER = 30 * SECOND
 CLOCK_TOLERANCE = 5 * SECOND
@@ -32,17 +34,15 @@ def _url(name: str, agent: Agent) -> str:
 
 
 def _named(params: QueryDict, principal: Principal) -> Agent:
-    if agent := agents.named(params.get("agent", ""), principal.agents):
-        return agent
-    raise Http404("No such agent")
+    return agent_named(principal.agents, params.get("agent", ""))
 
 
-def _row(agent: Agent, notes: health.Health) -> dict[str, Any]:
-    watch = tracking.watch_status(agent.name) if agent.watch else None
+def _row(agent: Agent, notes: Health) -> dict[str, Any]:
+    watch = notes.watch
     return {
         "agent": agent,
         "query": urlencode({"agent": agent.name}),
-        "address": agent.url.partition("?")[0],  # a query may hold a key
+        "address": agent.address,
         "health": notes,
         "sources": [(SOURCES.get(heard.source, heard.source), heard.at) for heard in notes.sources],
         "skew": None if notes.offset is None else round(abs(notes.offset) / SECOND) * SECOND,
@@ -53,16 +53,16 @@ def _row(agent: Agent, notes: health.Health) -> dict[str, Any]:
 
 
 def _load_all(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    visible = list(agents.visible(principal.agents))
-    notes = health.of(visible)
-    return {"rows": [_row(agent, notes[agent.pk]) for agent in visible], "watch": set()}
+    known = list(visible(principal.agents))
+    notes = health_of(known)
+    return {"rows": [_row(agent, notes[agent.pk]) for agent in known], "watch": set()}
 
 
 def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
     agent = _named(params, principal)
     return {
         "agent": agent,
-        "row": _row(agent, health.of([agent])[agent.pk]),
+        "row": _row(agent, health_of([agent])[agent.pk]),
         "credentials": credentials.describe(agent.credentials),
         "followed": tracking.followed(agent.name),
         "watch": set(),
@@ -89,50 +89,34 @@ def setup(request: Request) -> HttpResponse:
     return _setup(request, _named(request.GET, request.principal))
 
 
-def _setup(request: Request, agent: Agent, token: str = "") -> HttpResponse:
+def _setup(request: Request, agent: Agent, token: str | None = None) -> HttpResponse:
     context = {"token": token, "lines": lines_to_paste(base_url(request), agent.name, token or "TOKEN")}
     return render(request, "agents/setup.html", SETUP.open(request, {"agent": agent.name}) | context)
 
 
 @requires("admin")
 def add(request: Request) -> HttpResponse:
-    form = AgentForm(request.POST if request.method == "POST" else None)
+    form = AgentForm(posted(request))
     if form.is_valid():
-        name = form.cleaned_data["name"]
-        if not request.principal.covers(name):
-            form.add_error("name", "Your access is limited to some agents, and this name is not one of them.")
-        elif agents.named(name):
-            form.add_error("name", "There is an agent of this name. Change it, or get a token, on its own page.")
-        else:
-            try:
-                with transaction.atomic():
-                    agent, token = tokens.register_agent(name, **form.changes())
-                    audit.log(request.principal, "agent.add", name, agents.differences(None, agent))
-            except ValueError as error:
-                form.add_error(None, str(error))
-            else:
-                return _setup(request, agent, token)
+        with errors_on(form):
+            saved = agents.add(request.principal, form.cleaned_data["name"], **form.changes())
+            if saved.repeat:
+                raise agents.name_taken()
+            return _setup(request, saved.agent, saved.token)
     return render(request, "agents/form.html", {"form": form}, status=400 if form.errors else 200)
 
 
 @requires("admin")
 def edit(request: Request) -> HttpResponse:
     before = _named(request.GET, request.principal)
-    form = AgentForm(request.POST if request.method == "POST" else None, before)
+    form = AgentForm(posted(request), before)
     if form.is_valid():
-        try:
-            with transaction.atomic():
-                changes = form.changes()
-                agent = agents.save(before.name, **changes)
-                audit.log(request.principal, "agent.change", agent.name, agents.differences(before, agent))
-        except ValueError as error:
-            form.add_error(None, str(error))
-        else:
-            if before.credentials and not agent.credentials and "credentials" not in changes:
+        with errors_on(form):
+            if agents.change(request.principal, before.name, **form.changes()).dropped_credentials:
                 messages.warning(request, "Saved. The credentials were for the old address, so they were dropped.")
             else:
                 messages.success(request, "Saved.")
-            return redirect(_url("agent", agent))
+            return redirect(_url("agent", before))
     context = {"form": form, "agent": before, "back": _url("agent", before)}
     return render(request, "agents/form.html", context, status=400 if form.errors else 200)
 
@@ -141,18 +125,14 @@ def edit(request: Request) -> HttpResponse:
 @require_POST
 def new_token(request: Request) -> HttpResponse:
     agent = _named(request.GET, request.principal)
-    token = tokens.create_token(agent.name, "ingest", [agent.name])
-    audit.log(request.principal, "token.add", agent.name, {"role": "ingest", "agents": [agent.name]})
-    return _setup(request, agent, token)
+    return _setup(request, agent, tokens.add(request.principal, agent.name, "ingest", [agent.name]))
 
 
 @requires("operator")
 @require_POST
 def diagnose(request: Request) -> HttpResponse:
-    from tasks.agents.diagnosis import test_connection
-
     agent = _named(request.GET, request.principal)
-    audit.log(request.principal, "agent.test", agent.name)
+    agents.start_test(request.principal, agent.name)
     context = {"agent": agent, "findings": test_connection(agent), "back": _url("agent", agent)}
     return render(request, "agents/diagnosis.html", context)
 
@@ -174,7 +154,7 @@ def follow(request: Request) -> HttpResponse:
 @require_POST
 def unfollow(request: Request) -> HttpResponse:
     agent, task_id = _named(request.GET, request.principal), request.GET.get("task", "")
-    if agents.storable(task_id):
+    if clean(task_id) == task_id:
         tracking.unfollow(agent.name, task_id)
         audit.log(request.principal, "task.unfollow", f"{agent.name}/{task_id}")
     return redirect(_url("agent", agent))
@@ -184,8 +164,7 @@ def unfollow(request: Request) -> HttpResponse:
 @require_POST
 def clear_refusals(request: Request) -> HttpResponse:
     agent = _named(request.GET, request.principal)
-    health.clear_refusals(agent)
-    audit.log(request.principal, "agent.clear_refusals", agent.name)
+    agents.clear_refusals(request.principal, agent.name)
     return redirect(_url("agent", agent))
 
 

@@ -12,8 +12,10 @@ from django.urls import path
 
 from dashboard.access import Request, requires
 from dashboard.responses import form_view
+from tasks.rules.refusals import Refused
 from tasks.services import agents, audit
 from tasks.services.imports import BLOCK, Imported, import_file
+from tasks.services.validation import checked_name
 from tasks.wire.text import clean
 
 MOST_MESSAGES = 100  # for one file
@@ -43,8 +45,8 @@ class AgentForm(forms.Form):
     def clean_agent(self) -> str | None:
         name = self.cleaned_data["agent"]
         try:
-            return agents.checked_name(name) if name else None
-        except ValueError as error:
+            return checked_name(name) if name else None
+        except Refused as error:
             raise forms.ValidationError(f"The agent's {error}.") from None
 
 

@@ -10,6 +10,7 @@ import msgspec
 
 from tasks.agents.failures import Denied, NoAnswer, Unreachable
 from tasks.agents.http import Origin
+from tasks.rules.refusals import Refused
 from tasks.services.credentials import ApiKey, Bearer, Credentials, OAuthClient
 
 _TOKEN_SECONDS = 10
@@ -81,5 +82,5 @@ async def _request_grant(client: OAuthClient) -> _Grant:
     try:
         grant = msgspec.json.decode(body, type=_Grant, strict=False)
         return _Grant(Bearer(grant.access_token).token, grant.expires_in)
-    except (ValueError, RecursionError, msgspec.DecodeError):
+    except (Refused, ValueError, RecursionError, msgspec.DecodeError):
         raise Unreachable(f"The OAuth server gave no token (HTTP {status}).", "Check the OAuth token URL.") from None

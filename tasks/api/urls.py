@@ -17,6 +17,7 @@ from tasks.api.identity import public
 
 ROUTERS = [
     "tasks.api.tasks.router",
+    "tasks.api.agents.router",
     "tasks.api.cancels.router",
     "tasks.api.bulk_cancels.router",
     "tasks.api.dismissals.router",

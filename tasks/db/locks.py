@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from zlib import crc32
 
-from django.db import connection
+from django.db import connection, transaction
 from filelock import FileLock, Timeout
 
 from tasks.db.sql import postgres, select
@@ -41,3 +41,12 @@ def lock(name: str) -> Iterator[None]:
                 yield
                 return
         time.sleep(RETRY)
+
+
+@contextmanager
+def serialized(name: str) -> Iterator[None]:
+    """A transaction that waits for others of the same name. On SQLite every transaction does so anyway."""
+    with transaction.atomic():
+        if postgres():
+            select("SELECT pg_advisory_xact_lock(%s)", crc32(name.encode()))
+        yield

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tasks.demo import AGENTS
 from tasks.demo.texts import BOOKINGS
+from tasks.queries.access import ingest_tokens
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import agents, compensations, credentials
 from tasks.services import tokens as token_service
@@ -81,7 +82,7 @@ def _name_compensations() -> None:
 
 def _register(name: str, url: str, bearer: str) -> str:
     agents.save(name, url=url, credentials=credentials.encrypt(credentials.Bearer(bearer)))
-    for token in token_service.ingest_tokens(name):
+    for token in ingest_tokens(name):
         if token.name == TOKEN_NAME:
             token_service.revoke_token(token)
     return token_service.create_token(TOKEN_NAME, "ingest", [name])

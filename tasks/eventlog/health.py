@@ -2,8 +2,7 @@
 
 import asyncio
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -30,24 +29,6 @@ class _Notes:
     heard: dict[tuple[str, str], tuple[Time, int | None]] = field(default_factory=dict)
     refused: dict[str, dict[str, int]] = field(default_factory=dict)
     used: set[int] = field(default_factory=set)
-
-
-@dataclass
-class Health:
-    sources: list[Heard] = field(default_factory=list)  # latest first
-    refusals: list[Refusal] = field(default_factory=list)  # latest first
-
-    @property
-    def last_at(self) -> Time | None:
-        return self.sources[0].at if self.sources else None
-
-    @property
-    def offset(self) -> int | None:
-        return next((source.offset for source in self.sources if source.offset is not None), None)
-
-    @property
-    def refused(self) -> int:
-        return sum(refusal.count for refusal in self.refusals)
 
 
 _lock = threading.Lock()
@@ -130,18 +111,3 @@ async def flush_forever() -> None:
     while True:
         await asyncio.sleep(FLUSH_EVERY)
         await in_thread(flush)
-
-
-def of(agents: Iterable[Agent]) -> dict[int, Health]:
-    """By agent id."""
-    ids = [agent.pk for agent in agents]
-    found: dict[int, Health] = defaultdict(Health)
-    for source in Heard.objects.filter(agent_id__in=ids).order_by("-at", "source"):
-        found[source.agent_id].sources.append(source)
-    for refusal in Refusal.objects.filter(agent_id__in=ids).order_by("-at", "-count"):
-        found[refusal.agent_id].refusals.append(refusal)
-    return found
-
-
-def clear_refusals(agent: Agent) -> None:
-    Refusal.objects.filter(agent=agent).delete()

@@ -32,6 +32,10 @@ class TaskwakeCommand(BaseCommand):
         except OperationalError as error:
             raise CommandError(f"The database failed: {error}") from error
 
+    def say(self, text: str) -> None:
+        """A note for the person: on standard error, but not styled as an error."""
+        self.stderr.write(text, str)
+
     def run_from_argv(self, argv: list[str]) -> None:
         try:
             super().run_from_argv(argv)

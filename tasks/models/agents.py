@@ -24,3 +24,8 @@ class Agent(models.Model):
     @property
     def former_names(self) -> list[str]:
         return [name for name in dict.fromkeys(self.name_history or ()) if name != self.name]
+
+    @property
+    def address(self) -> str:
+        """The URL as it may be shown: without its query, which can hold a key."""
+        return self.url.partition("?")[0]

@@ -1,15 +1,25 @@
-"""The register of agents."""
+"""Adding agents and changing their settings."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
 
+from tasks.db.locks import serialized
+from tasks.derived import derive
+from tasks.derived.passages import matching
 from tasks.models.agents import Agent
+from tasks.models.health import Refusal
+from tasks.queries.access import ingest_tokens
+from tasks.queries.agents import agent_named, named
+from tasks.queries.agents import visible as visible
+from tasks.rules.access import Principal
 from tasks.rules.origins import origin_of
+from tasks.rules.refusals import INVALID, Refused
+from tasks.services import audit, credentials, prices, tokens
+from tasks.services.validation import checked_name
 from tasks.wire.text import clean
 
 MOST_CANCEL_LIMIT = 30 * 86_400
@@ -27,27 +37,72 @@ SETTINGS = (
 _HOST_AND_PORT = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5}", re.ASCII)
 
 
-def checked_name(name: str) -> str:
-    if not name.strip():
-        raise ValueError("name: it is empty")
-    if len(name) > settings.LIMITS.name:
-        raise ValueError(f"name: it is longer than the limit of {settings.LIMITS.name} characters")
-    if not storable(name):
-        raise ValueError("name: it holds a NUL or is not valid Unicode")
-    return name
+class Saved(NamedTuple):
+    agent: Agent
+    repeat: bool = False  # it was so already
+    token: str | None = None  # a new ingest token
+    created: bool = False
+    dropped_credentials: bool = False  # because the address changed
+    earlier_tokens: int = 0
 
 
-def storable(text: str) -> bool:
-    return clean(text) == text
+@serialized("agents")
+def add(principal: Principal, name: str, **fields: Any) -> Saved:
+    """Register a new agent and make its ingest token. `fields` are as for `save`."""
+    principal.require("admin")
+    if not principal.covers(name):
+        raise Refused("Your access is limited to some agents, and this name is not one of them.", INVALID)
+    if known := named(name):
+        if _differences(known, Agent(name=name, **fields)):
+            raise name_taken()
+        return Saved(known, repeat=True)
+    agent = save(name, **fields)
+    audit.log(principal, "agent.add", name, _differences(None, agent))
+    return Saved(agent, token=tokens.create_token(name, "ingest", [name]), created=True)
 
 
-def visible(scope: frozenset[str] | None) -> QuerySet[Agent]:
-    agents = Agent.objects.order_by("name")
-    return agents if scope is None else agents.filter(name__in=scope)
+def name_taken() -> Refused:
+    return Refused("There is an agent of this name. Change it, or get a token, on its own page.", INVALID)
 
 
-def named(name: str, scope: frozenset[str] | None = None) -> Agent | None:
-    return visible(scope).filter(name=name).first() if storable(name) else None
+@serialized("agents")
+def change(principal: Principal, name: str, **fields: Any) -> Saved:
+    principal.require("admin")
+    before = agent_named(principal.agents, name)
+    agent = save(name, **fields)
+    if changed := _differences(before, agent):
+        audit.log(principal, "agent.change", name, changed)
+    return Saved(agent, repeat=not changed, dropped_credentials=_dropped_credentials(before, agent, fields))
+
+
+@serialized("agents")
+def add_or_change(principal: Principal, name: str, revoke_tokens: bool, **fields: Any) -> Saved:
+    """What `agent add` does: it makes one more ingest token each time."""
+    principal.require("admin", every_agent=True)
+    before, earlier = named(name), ingest_tokens(name)
+    agent = save(name, **fields)
+    for old in earlier if revoke_tokens else ():
+        tokens.revoke_token(old)
+    detail = _differences(before, agent) | {"tokens revoked": len(earlier) if revoke_tokens else 0}
+    audit.log(principal, "agent.change" if before else "agent.add", name, detail)
+    token = tokens.create_token(name, "ingest", [name])
+    return Saved(agent, False, token, before is None, _dropped_credentials(before, agent, fields), len(earlier))
+
+
+def start_test(principal: Principal, name: str, request_id: str | None = None) -> bool:
+    """Allow and log a connection test, which the caller then runs. Returns False for a repeat."""
+    principal.require("operator")
+    return audit.log_once(principal, "agent.test", agent_named(principal.agents, name).name, {}, request_id)
+
+
+@transaction.atomic
+def clear_refusals(principal: Principal, name: str) -> bool:
+    """Forget which of its events were refused. Returns False if none were noted."""
+    principal.require("operator")
+    cleared, _ = Refusal.objects.filter(agent=agent_named(principal.agents, name)).delete()
+    if cleared:
+        audit.log(principal, "agent.clear_refusals", name)
+    return bool(cleared)
 
 
 @transaction.atomic
@@ -69,53 +124,55 @@ def save(name: str, **changes: Any) -> Agent:
     _check(agent)
     agent.save()
     if not created and derived_from != (agent.cancel_limit, agent.automatic_references):
-        from tasks.derived import derive
-
         derive.mark_agent(agent)
     if not created and agent.match_text != matched:
-        from tasks.derived.passages import matching
-
         matching.mark_agent(agent)
     if not created and agent.model not in ("", model):
-        from tasks.services import prices
-
         transaction.on_commit(lambda: prices.price_agent(agent))
     return agent
 
 
-def differences(before: Agent | None, after: Agent) -> dict[str, object]:
+def _differences(before: Agent | None, after: Agent) -> dict[str, object]:
     """What changed, with no secret in it."""
     before = before or Agent()
     changed = {field: getattr(after, field) for field in SETTINGS if getattr(before, field) != getattr(after, field)}
     if "url" in changed:
-        changed["url"] = after.url.partition("?")[0]
-    if before.credentials != after.credentials:
+        changed["url"] = after.address
+    if not credentials.same(before.credentials, after.credentials):
         changed["credentials"] = "set" if after.credentials else "removed"
     return changed
+
+
+def _dropped_credentials(before: Agent | None, after: Agent, fields: dict[str, Any]) -> bool:
+    return bool(before and before.credentials and not after.credentials and "credentials" not in fields)
 
 
 def _check(agent: Agent) -> None:
     if agent.url:
         _check_url(agent.url)
     elif agent.watch:
-        raise ValueError("watch: it needs the agent's URL")
+        raise Refused("watch: it needs the agent's URL", INVALID)
     if agent.grpc_address and not agent.url:
-        raise ValueError("gRPC address: it needs the agent's URL, where its card is found")
+        raise Refused("gRPC address: it needs the agent's URL, where its card is found", INVALID)
     if agent.grpc_address and not _HOST_AND_PORT.fullmatch(agent.grpc_address):
-        raise ValueError("gRPC address: it must be HOST:PORT")
+        raise Refused("gRPC address: it must be HOST:PORT", INVALID)
     if not 1 <= agent.cancel_limit <= MOST_CANCEL_LIMIT:
-        raise ValueError(f"cancel limit: it must be from 1 to {MOST_CANCEL_LIMIT} seconds")
+        raise Refused(f"cancel limit: it must be from 1 to {MOST_CANCEL_LIMIT} seconds", INVALID)
     for label, text in (("model", agent.model), ("spend total", agent.spend_total)):
-        if len(text) > settings.LIMITS.name or not storable(text):
-            raise ValueError(f"{label}: it must be plain text of at most {settings.LIMITS.name} characters")
+        if len(text) > settings.LIMITS.name or clean(text) != text:
+            raise Refused(f"{label}: it must be plain text of at most {settings.LIMITS.name} characters", INVALID)
     if agent.spend_total and "" in agent.spend_total.split("."):
-        raise ValueError("spend total: it must be a dotted path, such as usage.cost")
+        raise Refused("spend total: it must be a dotted path, such as usage.cost", INVALID)
 
 
 def _check_url(url: str) -> None:
     if origin_of(url) is None:
-        raise ValueError("url: it must start with http:// or https:// and name a host; a port is a number up to 65535")
+        raise Refused(
+            "url: it must start with http:// or https:// and name a host; a port is a number up to 65535", INVALID
+        )
     if "@" in urlsplit(url).netloc:
-        raise ValueError("url: it holds a user name or password; give credentials apart, so that they are encrypted")
+        raise Refused(
+            "url: it holds a user name or password; give credentials apart, so that they are encrypted", INVALID
+        )
     if not url.isprintable() or " " in url:
-        raise ValueError("url: it holds a space or a control character")
+        raise Refused("url: it holds a space or a control character", INVALID)

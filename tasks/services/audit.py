@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from django.db.models import Q, QuerySet
 
 from tasks import clock
+from tasks.db.locks import serialized
 from tasks.models.access import AuditEntry
 from tasks.rules.access import Principal
 from tasks.rules.units import Time
@@ -16,16 +17,32 @@ MOST_TEXT = 4_000
 
 def log(principal: Principal, action: str, subject: str = "", detail: str | Mapping[str, object] = "") -> None:
     """`action` is a noun and a verb, such as "token.revoke". Never pass a secret."""
-    if not isinstance(detail, str):
-        detail = json.dumps(detail, ensure_ascii=False, default=str) if detail else ""
     AuditEntry.objects.create(
         at=clock.now(),
         actor=_fit(principal.name),
         actor_key=principal.sender,
         action=action,
         subject=_fit(subject),
-        detail=_fit(detail),
+        detail=_text(detail),
     )
+
+
+def log_once(
+    principal: Principal, action: str, subject: str, detail: Mapping[str, object], request_id: str | None
+) -> bool:
+    """Log an action whose repeat cannot be told from the stored state, such as making a secret.
+
+    Returns False if this caller has made the same request before. The API passes a `request_id`, by default "".
+    Pages and commands pass None, and are never taken for a repeat.
+    """
+    with serialized("audit"):
+        if request_id is not None:
+            detail = {"requestId": request_id, **detail}
+            earlier = AuditEntry.objects.filter(actor_key=principal.sender, action=action, subject=_fit(subject))
+            if earlier.filter(detail=_text(detail)).exists():
+                return False
+        log(principal, action, subject, detail)
+    return True
 
 
 def search(
@@ -59,6 +76,12 @@ def every(entries: QuerySet[AuditEntry]) -> Iterator[AuditEntry]:
 
 def actions() -> list[str]:
     return list(AuditEntry.objects.order_by("action").values_list("action", flat=True).distinct())
+
+
+def _text(detail: str | Mapping[str, object]) -> str:
+    if isinstance(detail, str):
+        return _fit(detail)
+    return _fit(json.dumps(detail, ensure_ascii=False, default=str)) if detail else ""
 
 
 def _fit(text: str) -> str:

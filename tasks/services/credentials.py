@@ -1,4 +1,4 @@
-"""What agents want from us to let us in. It is kept encrypted under a key made from the installation's secret."""
+"""The credentials for calling agents, stored encrypted under a key derived from the installation's secret key."""
 
 import base64
 import hmac
@@ -10,6 +10,8 @@ from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 
 from tasks.rules.origins import origin_of
+from tasks.rules.refusals import INVALID, Refused
+from tasks.wire.text import clean
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]*")
 _HEADER_VALUE = re.compile(r"[ -~]+")
@@ -38,7 +40,7 @@ class ApiKey(_Secret):
     def __post_init__(self) -> None:
         self.key, self.header = _header_value(self.key, "API key"), self.header.strip()
         if not _HEADER_NAME.fullmatch(self.header):
-            raise ValueError("The API key's header must be a header name, such as X-API-Key.")
+            raise Refused("The API key's header must be a header name, such as X-API-Key.", INVALID)
 
 
 class OAuthClient(_Secret):
@@ -50,13 +52,37 @@ class OAuthClient(_Secret):
     def __post_init__(self) -> None:
         self.token_url = self.token_url.strip()
         if origin_of(self.token_url) is None:
-            raise ValueError("The OAuth token URL must start with http:// or https:// and name a host.")
+            raise Refused("The OAuth token URL must start with http:// or https:// and name a host.", INVALID)
         if not (self.client_id and self.client_secret):
-            raise ValueError("OAuth needs both a client id and a client secret.")
+            raise Refused("OAuth needs both a client id and a client secret.", INVALID)
 
 
 Credentials: TypeAlias = Bearer | ApiKey | OAuthClient
 _NAMES = {Bearer: "Bearer token", ApiKey: "API key", OAuthClient: "OAuth client credentials"}
+
+
+def from_fields(
+    kind: str, secret: str = "", header: str = "", token_url: str = "", client_id: str = "", scope: str = ""
+) -> Credentials | None:
+    """`kind` is "bearer", "key", "oauth" or "none"."""
+    if clean(entered := secret + header + token_url + client_id + scope) != entered:
+        raise Refused("The credentials hold a NUL or are not valid Unicode.", INVALID)
+    match kind:
+        case "bearer":
+            return Bearer(secret)
+        case "key":
+            return ApiKey(secret, header)
+        case "oauth":
+            return OAuthClient(token_url, client_id, secret, scope)
+    return None
+
+
+def same(stored: str, other: str) -> bool:
+    """Equal credentials encrypt differently each time, so they are compared decrypted."""
+    try:
+        return stored == other or decrypt(stored) == decrypt(other)
+    except Unreadable:
+        return False
 
 
 def encrypt(credentials: Credentials | None) -> str:
@@ -88,7 +114,7 @@ def describe(stored: str) -> str:
 
 def _header_value(text: str, name: str) -> str:
     if not _HEADER_VALUE.fullmatch(text := text.strip()):
-        raise ValueError(f"The {name} must be one line of ASCII text, and not empty.")
+        raise Refused(f"The {name} must be one line of ASCII text, and not empty.", INVALID)
     return text
 
 

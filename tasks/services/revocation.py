@@ -11,9 +11,10 @@ from django.utils import timezone
 
 from tasks.db.threads import in_thread
 from tasks.models.access import Person
+from tasks.queries.access import live_tokens
 from tasks.rules.access import Principal
 from tasks.services.people import person_principal
-from tasks.services.tokens import live_tokens, token_principal
+from tasks.services.tokens import token_principal
 
 ASK_EVERY = 1.0  # seconds
 logger = logging.getLogger(__name__)

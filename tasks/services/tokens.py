@@ -1,23 +1,67 @@
-"""The tokens by which programs say who they are."""
+"""API tokens: adding, rotating, revoking and checking them."""
 
 import hashlib
 import secrets
 from collections.abc import Iterable
-from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from tasks import clock
 from tasks.eventlog import health
 from tasks.models.access import Grant, Token
-from tasks.models.agents import Agent
+from tasks.queries.access import live_tokens, managed_token
 from tasks.rules.access import ROLES, Principal
+from tasks.rules.refusals import FORBIDDEN, INVALID, Refused
 from tasks.rules.units import SECOND
-from tasks.services import agents as agent_store
+from tasks.services import audit
+from tasks.services.validation import checked_name
 
 MOST_GRACE = 30 * 86_400  # seconds
 USE_NOTED_EVERY = 300 * SECOND  # so that reading does not mean writing
+
+
+@transaction.atomic
+def add(
+    principal: Principal, name: str, role: str, agents: Iterable[str] | None, request_id: str | None = None
+) -> str | None:
+    """Returns the secret, or None for a repeat."""
+    scope = granted_scope(principal, agents)
+    if not audit.log_once(principal, "token.add", name, {"role": role, "agents": scope}, request_id):
+        return None
+    return create_token(name, role, scope)
+
+
+@transaction.atomic
+def rotate(principal: Principal, pk: int, grace_seconds: int = 0, request_id: str | None = None) -> str | None:
+    """Make a token with the same rights; the old one works through the grace period. Returns None for a repeat."""
+    principal.require("admin")
+    token = managed_token(principal, pk, ended_too=True)
+    detail = {"token": pk, "grace seconds": grace_seconds}
+    if not audit.log_once(principal, "token.rotate", token.name, detail, request_id):
+        return None
+    revoke_token(managed_token(principal, pk), grace_seconds)  # refuses a token that has ended
+    return create_token(token.name, token.role, token.agents)
+
+
+@transaction.atomic
+def revoke(principal: Principal, pk: int) -> bool:
+    """Returns False if it had ended already."""
+    principal.require("admin")
+    token = managed_token(principal, pk, ended_too=True)
+    if revoked := live_tokens().filter(pk=pk).update(ends_at=0):
+        audit.log(principal, "token.revoke", token.name, {"token": pk})
+    return bool(revoked)
+
+
+def granted_scope(principal: Principal, agents: Iterable[str] | None) -> list[str] | None:
+    """The agents of a new token or person, as stored. Nobody can grant more than they have."""
+    principal.require("admin")
+    if (scope := stored_scope(agents)) == []:
+        raise Refused("agents: choose at least one, or every agent", INVALID)
+    if not principal.reaches(scope):
+        raise Refused("You cannot grant access to agents that are outside your own.", FORBIDDEN)
+    return scope
 
 
 def digest(secret: str) -> str:
@@ -30,11 +74,7 @@ def scope_of(grant: Grant) -> frozenset[str] | None:
 
 
 def stored_scope(agents: Iterable[str] | None) -> list[str] | None:
-    return None if agents is None else sorted({agent_store.checked_name(name) for name in agents})
-
-
-def live_tokens() -> QuerySet[Token]:
-    return Token.objects.filter(Q(ends_at=None) | Q(ends_at__gt=clock.now()))
+    return None if agents is None else sorted({checked_name(name) for name in agents})
 
 
 def token_principal(token: Token) -> Principal:
@@ -58,10 +98,10 @@ def bearer(header: str) -> str | None:
 
 def create_token(name: str, role: str, agents: Iterable[str] | None = None) -> str:
     if role not in ROLES:
-        raise ValueError(f"role: {role!r} is not one of {', '.join(ROLES)}")
+        raise Refused(f"role: {role!r} is not one of {', '.join(ROLES)}", INVALID)
     text = f"tw_{secrets.token_urlsafe(32)}"
     Token.objects.create(
-        name=agent_store.checked_name(name),
+        name=checked_name(name),
         role=role,
         agents=stored_scope(agents),
         digest=digest(text),
@@ -71,31 +111,8 @@ def create_token(name: str, role: str, agents: Iterable[str] | None = None) -> s
     return text
 
 
-def tokens_within(principal: Principal) -> list[Token]:
-    """The working tokens that this administrator may manage: those that reach no further than they do."""
-    return [token for token in live_tokens().order_by("name", "pk") if principal.reaches(token.agents)]
-
-
-def ingest_tokens(agent: str) -> list[Token]:
-    """The working tokens that report for this agent alone."""
-    return [token for token in live_tokens().filter(role="ingest").order_by("pk") if token.agents == [agent]]
-
-
 def revoke_token(token: Token, grace_seconds: int = 0) -> None:
     if not 0 <= grace_seconds <= MOST_GRACE:
-        raise ValueError(f"grace: it must be from 0 to {MOST_GRACE} seconds")
+        raise Refused(f"grace: it must be from 0 to {MOST_GRACE} seconds", INVALID)
     ends_at = clock.now() + grace_seconds * SECOND if grace_seconds else 0  # 0 is past on every server's clock
     Token.objects.filter(Q(ends_at=None) | Q(ends_at__gt=ends_at), pk=token.pk).update(ends_at=ends_at)
-
-
-@transaction.atomic
-def rotate_token(token: Token, grace_seconds: int = 0) -> str:
-    """A new token with the same rights. The old one works on through the grace period."""
-    revoke_token(token, grace_seconds)
-    return create_token(token.name, token.role, token.agents)
-
-
-@transaction.atomic
-def register_agent(name: str, **changes: Any) -> tuple[Agent, str]:
-    """Create or change an agent, as `agents.save` does, and give it one more ingest token."""
-    return agent_store.save(name, **changes), create_token(name, "ingest", [name])

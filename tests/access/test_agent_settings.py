@@ -8,6 +8,7 @@ import pytest
 from dashboard.snippets import lines_to_paste
 from tasks.eventlog import health
 from tasks.models.agents import Agent
+from tasks.queries.agents import health_of
 from tasks.rules.units import SECOND
 from tasks.services import agents, credentials, tokens
 
@@ -85,7 +86,7 @@ def test_refusals_keep_their_count_however_many_causes_there_are(admin):
             health.refused("one", f"cause {flush} {number}\0")
         health.refused("never registered\0", "dropped")
         health.flush()
-    notes = health.of([agent])[agent.pk]
+    notes = health_of([agent])[agent.pk]
     assert notes.refused == 500 and len(notes.refusals) <= health.MOST_CAUSES + 1
     admin.post("/agents/clear-refusals?agent=one")
     assert "None noted" in admin.get("/agents/show?agent=one").text

@@ -11,7 +11,7 @@ from tasks.models.findings import Finding
 from tasks.models.log import TaskRow
 from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import audit, bulk_cancels, findings, people, policies, tokens
+from tasks.services import agents, audit, bulk_cancels, findings, people, policies
 from tests.access.routes import routes, whole
 from tests.support import events as ev
 from tests.support.recording import send
@@ -25,7 +25,7 @@ PERIOD = "from={0}&to={0}".format(ev.stamp(10)[:10])
 @pytest.fixture(autouse=True)
 def story():
     """own-up → hush-mid (canceled) → own-down, and own-canceled → hush-down."""
-    tokens.register_agent(OTHER, url="http://127.0.0.1:9/hush", model="hush-model")
+    agents.save(OTHER, url="http://127.0.0.1:9/hush", model="hush-model")
     people.add("colleague", "viewer", ["own", OTHER])
     audit.log(COMMAND_LINE, "cancel.request", f"{OTHER}/hush-mid")
     health.refused(OTHER, "hush cause")

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from tasks.rules import refusals
 from tasks.services import credentials
 from tasks.services.credentials import ApiKey, Bearer, OAuthClient
 from tests.agents.scripted import Raw, error
@@ -29,7 +30,7 @@ def test_another_secret_key_cannot_read_them(settings):
 
 def test_a_token_is_one_line():
     assert Bearer(" Bearer abc\n") == Bearer("abc")
-    with pytest.raises(ValueError, match="one line"):
+    with pytest.raises(refusals.Refused, match="one line"):
         Bearer("abc\r\nX-Other: 1")
 
 

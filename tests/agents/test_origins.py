@@ -1,6 +1,7 @@
 import pytest
 
 from tasks.agents.origin import pin
+from tasks.rules import refusals
 from tasks.services import agents
 from tasks.services.credentials import Bearer
 from tests.agents.scripted import CARD, Raw
@@ -30,7 +31,7 @@ def test_only_the_path_is_taken_from_a_card(advertised, called):
 
 @pytest.mark.parametrize("url", ["agents.example", "ftp://a.example", "http://a.example:x", "http://me:pw@a.example"])
 def test_a_url_that_cannot_be_registered_is_refused(db, url):
-    with pytest.raises(ValueError, match="url: it"):
+    with pytest.raises(refusals.Refused, match="url: it"):
         agents.save("worker", url=url)
 
 

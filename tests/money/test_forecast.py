@@ -6,7 +6,7 @@ from tasks.derived.derive import catch_up
 from tasks.queries.spending import forecast
 from tasks.rules.stopping import Cost, times
 from tasks.rules.units import SECOND, UNIT
-from tasks.services import people, tokens
+from tasks.services import agents, people
 from tests.money.story import asked
 from tests.pages.reading import text_of
 from tests.support import events as ev
@@ -71,7 +71,7 @@ def test_only_this_agents_requests_that_came_in_time_count():
 
 
 def test_the_confirmation_words_it_and_leaves_out_the_task_itself(client):
-    tokens.register_agent("worker", url="http://127.0.0.1:9/")
+    agents.save("worker", url="http://127.0.0.1:9/")
     client.force_login(people.add("operator", "operator").user)
     send(*asked("now", ends=None))
     assert "None on record" in text_of(client.get("/cancel?agent=worker&task=now"))

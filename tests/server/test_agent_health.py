@@ -10,6 +10,7 @@ from tasks.eventlog import health
 from tasks.ingest.intake import take
 from tasks.ingest.offset import SenderClock
 from tasks.models.agents import Agent
+from tasks.queries.agents import health_of
 from tasks.rules.access import Principal
 from tests.support import events as ev
 
@@ -28,5 +29,5 @@ def test_only_a_warning_that_lost_something_counts_as_refused():
     health.flush()
 
     assert (answer["accepted"], len(answer["warnings"])) == (2, 2)
-    found = health.of(agents := Agent.objects.all())
+    found = health_of(agents := Agent.objects.all())
     assert {agent.name: found[agent.pk].refused for agent in agents} == {"assumed": 0, "incomplete": 1}

@@ -3,12 +3,12 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
 from django.core.management import CommandError
-from django.db import transaction
 
+from tasks.agents.diagnosis import test_connection
 from tasks.management.base import TaskwakeCommand
-from tasks.models.agents import Agent
+from tasks.queries.agents import agent_named, visible
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import agents, audit, credentials, tokens
+from tasks.services import agents, audit, credentials
 
 
 class Command(TaskwakeCommand):
@@ -30,42 +30,30 @@ class Command(TaskwakeCommand):
         follow.add_argument("task_id")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
-        try:
-            getattr(self, action)(**options)
-        except ValueError as error:
-            raise CommandError(error) from None
+        getattr(self, action)(**options)
 
     def add(self, name: str, rotate: bool, **options: Any) -> None:
         changes = {field: options[field] for field in agents.SETTINGS if options[field] is not None}
         if (secret := _credentials(options)) or options["no_credentials"]:
             changes["credentials"] = credentials.encrypt(secret)
-        with transaction.atomic():
-            before, earlier = agents.named(name), tokens.ingest_tokens(name)
-            agent, token = tokens.register_agent(name, **changes)
-            for old in earlier if rotate else ():
-                tokens.revoke_token(old)
-            detail = agents.differences(before, agent) | {"tokens revoked": len(earlier) if rotate else 0}
-            audit.log(COMMAND_LINE, "agent.change" if before else "agent.add", name, detail)
-
-        self.say(f"Updated {name!r}; the settings not given are unchanged." if before else f"Added {name!r}.")
-        if before and before.credentials and not agent.credentials and "credentials" not in changes:
+        saved = agents.add_or_change(COMMAND_LINE, name, rotate, **changes)
+        self.say(f"Added {name!r}." if saved.created else f"Updated {name!r}; the settings not given are unchanged.")
+        if saved.dropped_credentials:
             self.say("Its credentials were approved for the old address, so they were dropped. Give them again.")
-        if earlier:
+        if saved.earlier_tokens:
             self.say(
                 "Its earlier tokens are revoked." if rotate else "Its earlier tokens still work; --rotate ends them."
             )
         self.say("Its ingest token is shown only this once:")
-        self.stdout.write(token)
+        self.stdout.write(str(saved.token))
 
     def list(self, **options: Any) -> None:
-        for agent in agents.visible(None):
+        for agent in visible(None):
             self.stdout.write(f"{agent.name!r}\t{agent.url or 'no URL'}\t{'watched' if agent.watch else 'not watched'}")
 
     def test(self, name: str, **options: Any) -> None:
-        from tasks.agents.diagnosis import test_connection
-
-        findings = test_connection(_known(name))
-        audit.log(COMMAND_LINE, "agent.test", name)
+        agents.start_test(COMMAND_LINE, name)
+        findings = test_connection(agent_named(None, name))
         for finding in findings:
             verdict = {True: "works", False: "FAILS", None: "note "}[finding.works]
             line = f"{verdict}  {finding.topic}: {finding.text} {finding.remedy}".rstrip()
@@ -78,14 +66,11 @@ class Command(TaskwakeCommand):
         from tasks.services import refusals, tracking
 
         try:
-            tracking.follow(_known(name).name, task_id)
-        except refusals.NoAgentUrl as error:
+            tracking.follow(agent_named(None, name).name, task_id)
+        except (ValueError, refusals.NoAgentUrl) as error:
             raise CommandError(error) from None
         audit.log(COMMAND_LINE, "task.follow", f"{name}/{task_id}")
         self.say("The running dashboard will now ask the agent about this task.")
-
-    def say(self, text: str) -> None:
-        self.stderr.write(text, str)
 
 
 def _describe_add(add: ArgumentParser) -> None:
@@ -135,9 +120,3 @@ def _secret(options: dict[str, Any], option: str) -> str:
         raise CommandError(f"{flag}: the environment variable {variable} is not set, or is empty.")
     # Not repeated, since it may be the secret itself.
     raise CommandError(f"{flag} takes the name of an environment variable, and none of that name is set.")
-
-
-def _known(name: str) -> Agent:
-    if agent := agents.named(name):
-        return agent
-    raise CommandError(f"No agent is named {name!r}.")

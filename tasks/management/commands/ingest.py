@@ -10,9 +10,10 @@ from django.core.management.base import CommandError
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
 from tasks.rules.access import COMMAND_LINE
+from tasks.rules.refusals import Refused
 from tasks.services import audit
-from tasks.services.agents import checked_name
 from tasks.services.imports import BLOCK, Imported, import_file
+from tasks.services.validation import checked_name
 
 _MOST_MESSAGES = 1_000  # for one file
 
@@ -27,7 +28,7 @@ class Command(TaskwakeCommand):
     def handle(self, *args: Any, files: list[str], agent: str | None, **options: Any) -> None:
         try:
             agent = None if agent is None else checked_name(agent)
-        except ValueError as error:
+        except Refused as error:
             raise CommandError(f"--agent: {error}") from None
         clean = True
         for path in files:

@@ -1,13 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import CommandError
-
 from tasks.management.base import TaskwakeCommand
-from tasks.models.access import Token
+from tasks.queries import agents
+from tasks.queries.access import token_named, tokens_within
 from tasks.rules.access import COMMAND_LINE, ROLES
-from tasks.services import agents, audit
-from tasks.services import tokens as token_service
+from tasks.services import tokens
 
 
 class Command(TaskwakeCommand):
@@ -28,46 +26,27 @@ class Command(TaskwakeCommand):
         )
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
-        try:
-            getattr(self, action)(**options)
-        except ValueError as error:
-            raise CommandError(error) from None
+        getattr(self, action)(**options)
 
     def add(self, name: str, role: str, agent: list[str] | None, **options: Any) -> None:
-        text = token_service.create_token(name, role, agent)
-        audit.log(COMMAND_LINE, "token.add", name, {"role": role, "agents": agent})
+        secret = tokens.add(COMMAND_LINE, name, role, agent)
         for unknown in (each for each in agent or () if agents.named(each) is None):
-            self.stderr.write(f"No agent is named {unknown!r} yet. The token will cover it once there is one.", str)
-        self._show(text)
+            self.say(f"No agent is named {unknown!r} yet. The token will cover it once there is one.")
+        self._show(secret)
 
     def list(self, **options: Any) -> None:
-        for token in token_service.tokens_within(COMMAND_LINE):
+        for token in tokens_within(COMMAND_LINE):
             reach = "every agent" if token.agents is None else ", ".join(map(repr, token.agents))
             self.stdout.write(f"{token.pk}\t{token.name!r}\t{token.role}\t…{token.ending}\t{reach}")
 
     def rotate(self, name: str, grace: int, **options: Any) -> None:
-        token = _one(name)
-        text = token_service.rotate_token(token, grace)
-        audit.log(COMMAND_LINE, "token.rotate", token.name, {"token": token.pk, "grace seconds": grace})
-        self._show(text)
+        self._show(tokens.rotate(COMMAND_LINE, token_named(COMMAND_LINE, name).pk, grace))
 
     def revoke(self, name: str, **options: Any) -> None:
-        token = _one(name)
-        token_service.revoke_token(token)
-        audit.log(COMMAND_LINE, "token.revoke", token.name, {"token": token.pk})
-        self.stderr.write(f"Revoked {token.name!r}.", str)
+        token = token_named(COMMAND_LINE, name)
+        tokens.revoke(COMMAND_LINE, token.pk)
+        self.say(f"Revoked {token.name!r}.")
 
-    def _show(self, text: str) -> None:
-        self.stderr.write("The token is shown only this once:", str)
-        self.stdout.write(text)
-
-
-def _one(name: str) -> Token:
-    tokens = token_service.tokens_within(COMMAND_LINE)
-    found = [token for token in tokens if str(token.pk) == name] or [token for token in tokens if token.name == name]
-    if not found:
-        raise CommandError(f"No working token has the name or number {name!r}.")
-    if len(found) > 1:
-        numbers = ", ".join(str(token.pk) for token in found)
-        raise CommandError(f"Several tokens are named {name!r}. Give the number of one: {numbers}.")
-    return found[0]
+    def _show(self, secret: str | None) -> None:
+        self.say("The token is shown only this once:")
+        self.stdout.write(str(secret))

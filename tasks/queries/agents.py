@@ -1,0 +1,66 @@
+"""The registered agents, and how well each is heard."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from tasks.models.agents import Agent
+from tasks.models.health import Heard, Refusal
+from tasks.models.outbox import Watch
+from tasks.queries.visibility import visible_to
+from tasks.rules.access import Scope
+from tasks.rules.refusals import NOT_FOUND, Refused
+from tasks.rules.units import Time
+from tasks.wire.text import clean
+
+
+@dataclass
+class Health:
+    sources: list[Heard] = field(default_factory=list)  # latest first
+    refusals: list[Refusal] = field(default_factory=list)  # latest first
+    watch: Watch | None = None  # how watching it last went
+
+    @property
+    def last_at(self) -> Time | None:
+        return self.sources[0].at if self.sources else None
+
+    @property
+    def offset(self) -> int | None:
+        return next((source.offset for source in self.sources if source.offset is not None), None)
+
+    @property
+    def refused(self) -> int:
+        return sum(refusal.count for refusal in self.refusals)
+
+
+def visible(scope: Scope) -> QuerySet[Agent]:
+    return visible_to(scope, Agent.objects.order_by("name"))
+
+
+def names(scope: Scope, limit: int | None = None) -> list[str]:
+    return list(visible(scope).values_list("name", flat=True)[:limit])
+
+
+def named(name: str, scope: Scope = None) -> Agent | None:
+    return visible(scope).filter(name=name).first() if clean(name) == name else None
+
+
+def agent_named(scope: Scope, name: str) -> Agent:
+    if agent := named(name, scope):
+        return agent
+    raise Refused(f"No agent is named {name[:512]!r}.", NOT_FOUND)
+
+
+def health_of(agents: Iterable[Agent]) -> dict[int, Health]:
+    """By agent id."""
+    ids = [agent.pk for agent in agents]
+    found: dict[int, Health] = defaultdict(Health)
+    for source in Heard.objects.filter(agent_id__in=ids).order_by("-at", "source"):
+        found[source.agent_id].sources.append(source)
+    for refusal in Refusal.objects.filter(agent_id__in=ids).order_by("-at", "-count"):
+        found[refusal.agent_id].refusals.append(refusal)
+    for watch in Watch.objects.filter(agent_id__in=ids, agent__watch=True):
+        found[watch.agent_id].watch = watch
+    return found
