@@ -18,7 +18,7 @@ from dashboard.responses import problem
 from tasks.api.identity import Request, identify, public, token_in
 from tasks.db.threads import in_thread
 from tasks.rules.access import ROLES, Principal
-from tasks.rules.refusals import FORBIDDEN, Refused
+from tasks.rules.refusals import FORBIDDEN, INVALID, NOT_FOUND, Refused
 
 __all__ = ["Request", "base_url", "public", "requires", "socket_principal"]
 
@@ -69,8 +69,10 @@ def base_url(request: HttpRequest) -> str:
 def _refusal(request: HttpRequest, error: Refused) -> HttpResponse:
     if error.status == FORBIDDEN and token_in(request) is not None:
         return JsonResponse({"error": str(error)}, status=error.status)
-    title = "You may not do this" if error.status == FORBIDDEN else "Nothing was changed"
-    return problem(request, error.status, title, str(error))
+    titles = {FORBIDDEN: "You may not do this"}
+    if request.method != "POST":
+        titles |= {INVALID: "This address cannot be read", NOT_FOUND: "Not found"}
+    return problem(request, error.status, titles.get(error.status, "Nothing was changed"), str(error))
 
 
 def _private(response: HttpResponse) -> HttpResponse:

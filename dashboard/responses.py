@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
+from tasks.derived import freshness
 from tasks.queries.tasks import TaskView, get_task
 from tasks.rules.access import Principal
 from tasks.rules.refusals import INVALID, Refused
@@ -56,7 +57,7 @@ def finished(request: HttpRequest, otherwise: str) -> HttpResponse:
 
 def asked_task(params: QueryDict, principal: Principal) -> TaskView:
     """The task that `?agent=&task=` names. One outside the viewer's scope is as unknown as any other."""
-    view = get_task(params.get("agent", ""), params.get("task", ""), principal.agents)
+    view = get_task(params.get("agent", ""), params.get("task", ""), principal.agents, freshness.for_page)
     if view is None:
         raise Http404
     return view

@@ -15,6 +15,7 @@ from dashboard.live.view import LiveView, Rendering
 from tasks.db.threads import in_thread
 from tasks.eventlog.writer import writer
 from tasks.rules.access import Principal
+from tasks.rules.refusals import Refused
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class Feed:
             try:
                 self.rendering = await in_thread(self.view.render, self.query, self.principal)
                 self.state = "refusing" if writer.failing else "live"
-            except (Http404, BadRequest, PermissionDenied):
+            except (Http404, BadRequest, PermissionDenied, Refused):
                 self.state = "gone"
             except Exception as error:
                 if self.state != "stale":

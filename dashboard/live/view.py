@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 
 from dashboard.access import Request
 from tasks import clock
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.rules.access import Principal
 
 VIEWS: dict[str, "LiveView"] = {}
@@ -58,10 +58,10 @@ class LiveView:
         return Rendering(self._regions(context), None if watch is None else frozenset(watch))
 
     def _context(self, query: str, principal: Principal) -> dict[str, Any]:
-        behind = not derive.catch_up(timeout=0.2)  # A task just canceled must not look settled.
+        behind = not freshness.for_page()  # A task just canceled must not look settled.
         principal = anonymous(principal)
-        shared = {"principal": principal, "scope": principal.agents, "behind": behind}
-        return shared | self.load(QueryDict(query), principal)
+        context = {"principal": principal, "scope": principal.agents} | self.load(QueryDict(query), principal)
+        return context | {"behind": behind or context.get("behind", False)}
 
     def _regions(self, context: dict[str, Any]) -> dict[str, SafeString]:
         return {name: render_to_string(name, context) for name in self.regions}

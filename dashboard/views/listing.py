@@ -1,6 +1,6 @@
 """A task as a row: of the list on a page, and of its spreadsheet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -10,10 +10,11 @@ from django.utils.safestring import SafeString
 
 from dashboard import wording
 from dashboard.views.downloads import time
+from tasks.queries.filters import FilterForm
 from tasks.queries.tasks import TaskView
 from tasks.rules.lineage import SPREADING
 from tasks.rules.spend import Parts, parts
-from tasks.rules.units import SECOND, Money, Time, money_text
+from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
 
 COLUMNS = (
     *("agent", "taskId", "contextId", "type", "state", "startedAt", "endedAt"),
@@ -86,3 +87,13 @@ def table(pages: Iterable[list[TaskView]]) -> Iterator[list[Any]]:
                     *(a if a is None else Decimal(money_text(a)) for a in amounts),
                     *after,
                 ]
+
+
+def filter_bar(filters: FilterForm, selects: Mapping[str, tuple[str, dict[str, str]]]) -> dict[str, Any]:
+    """The context for a list's filters. `selects` has each one's label and options, to which its value is added."""
+    given, shown = filters.given(), []
+    for name, (label, options) in selects.items():
+        value = given.get(name, "")
+        shown.append((name, label, value, options if value in options or not value else {value: value, **options}))
+    times = {name: rfc3339(filters.cleaned_data[name]) if name in given else "" for name in ("since", "until")}
+    return {"selects": shown, **times}

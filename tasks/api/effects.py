@@ -3,36 +3,19 @@
 from typing import Any
 
 from django.http import HttpResponseBase, JsonResponse
-from ninja import Field, P, Query, QueryEx, Router, Schema
-from ninja.errors import HttpError
+from ninja import Field, P, QueryEx, Router, Schema
 
 from tasks.api.auth import Needs
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.api.reading import next_url, only_parameters
+from tasks.api.reading import described, next_url, read_filters
 from tasks.api.schemas import TaskName
 from tasks.api.spreadsheet import csv_response
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.queries import effects
-from tasks.rules.effects import STANDINGS
-from tasks.rules.task import MOMENTS
 from tasks.rules.units import rfc3339
 
 router = Router(auth=Needs("viewer"), tags=["Effects"])
-
-
-class EffectFilters(Schema):
-    q: str = Field("", description="Text in the key or the description.")
-    agent: str = ""
-    task: str = Field("", description="A task's id.")
-    kind: str = ""
-    moment: str = Field("", description=", ".join(MOMENTS))
-    standing: str = Field(
-        "", description=f"{', '.join(STANDINGS)}. `open` is all that are neither undone nor accepted."
-    )
-    flag: str = Field("", description=", ".join(effects.FLAGS))
-    since: str = ""
-    until: str = ""
 
 
 class Effect(TaskName):
@@ -56,33 +39,22 @@ class EffectPage(Schema):
     next: str | None
 
 
-@router.get("effects", response={200: EffectPage, **errors()})
-def list_effects(
-    request: Request, filters: Query[EffectFilters], limit: QueryEx[int, P(ge=1, le=5_000)] = 1_000, cursor: str = ""
-) -> JsonResponse:
+@router.get("effects", response={200: EffectPage, **errors()}, openapi_extra=described(effects.Filters))
+def list_effects(request: Request, limit: QueryEx[int, P(ge=1, le=5_000)] = 1_000, cursor: str = "") -> JsonResponse:
     """Newest first."""
-    try:
-        lines, after = effects.find(_read(request, filters, "limit", "cursor"), request.principal.agents, cursor, limit)
-    except ValueError as error:
-        raise HttpError(400, str(error)) from None
+    filters = read_filters(request, effects.Filters, "limit", "cursor")
+    freshness.for_answer()
+    lines, after = effects.find(filters, request.principal.agents, cursor, limit)
     return JsonResponse({"effects": [_document(line) for line in lines], "next": next_url(request, after)})
 
 
-@router.get("effects.csv", response={200: None, **errors()})
-def list_effects_as_csv(request: Request, filters: Query[EffectFilters]) -> HttpResponseBase:
+@router.get("effects.csv", response={200: None, **errors()}, openapi_extra=described(effects.Filters))
+def list_effects_as_csv(request: Request) -> HttpResponseBase:
     """The same, whole, as CSV."""
-    columns = list(Effect.model_fields)
-    documents = map(_document, effects.every(_read(request, filters), request.principal.agents))
+    filters, columns = read_filters(request, effects.Filters), list(Effect.model_fields)
+    freshness.for_answer()
+    documents = map(_document, effects.every(filters, request.principal.agents))
     return csv_response("effects.csv", columns, ([document[name] for name in columns] for document in documents))
-
-
-def _read(request: Request, given: EffectFilters, *others: str) -> effects.Filters:
-    only_parameters(request, [*EffectFilters.model_fields, *others])
-    derive.catch_up()
-    try:
-        return effects.Filters.read(given.model_dump())
-    except ValueError as error:
-        raise HttpError(400, str(error)) from None
 
 
 def _document(line: effects.Line) -> dict[str, Any]:

@@ -1,6 +1,7 @@
-"""What the operations share: finding a task, and paging."""
+"""What the operations share: finding a task, filters and paging."""
 
 from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.http import HttpRequest
@@ -9,7 +10,10 @@ from ninja.errors import HttpError
 from tasks.api.identity import Request
 from tasks.derived import freshness
 from tasks.queries import tasks
+from tasks.queries.filters import Choice, FilterForm
 from tasks.queries.tasks import TaskView
+
+Form = TypeVar("Form", bound=FilterForm)
 
 NO_SUCH_TASK = "No such task is known, or its agent is outside your access."
 
@@ -25,6 +29,21 @@ def next_url(request: HttpRequest, cursor: object) -> str | None:
     query["cursor"] = str(cursor)
     target = f"{request.path}?{query.urlencode()}"
     return settings.PUBLIC_URL + target if settings.PUBLIC_URL else request.build_absolute_uri(target)
+
+
+def described(form: type[FilterForm]) -> dict[str, Any]:
+    """A form's fields as an operation's `openapi_extra`."""
+    parameters = []
+    for name, field in form.base_fields.items():
+        schema = {"type": "string"} | ({"enum": field.choices} if isinstance(field, Choice) else {})
+        parameters.append({"name": name, "in": "query", "description": field.help_text, "schema": schema})
+    return {"parameters": parameters}
+
+
+def read_filters(request: HttpRequest, form: type[Form], *others: str) -> Form:
+    """`others` are the operation's other parameters."""
+    only_parameters(request, [*form.base_fields, *others])
+    return form(request.GET)
 
 
 def only_parameters(request: HttpRequest, known: Iterable[str]) -> None:

@@ -1,30 +1,21 @@
 """Reading tasks."""
 
-from dataclasses import fields
 from urllib.parse import unquote
 
 from django.http import JsonResponse
 from django.urls import register_converter
 from django.urls.converters import StringConverter
 from ninja import P, QueryEx, Router
-from ninja.errors import HttpError
 
 from tasks.api.auth import Needs
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.api.reading import next_url, only_parameters, task_named
+from tasks.api.reading import described, next_url, read_filters, task_named
 from tasks.api.schemas import Task, TaskPage
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.queries import report, search
 
 router = Router(auth=Needs("viewer"), tags=["Tasks"])
-
-FILTERS = [field.name for field in fields(search.Filters)]
-_FILTERS_DESCRIBED = [
-    {"name": name, "in": "query", "schema": {"type": "string"} | ({"enum": list(choices)} if choices else {})}
-    for name in FILTERS
-    for choices in (search.CHOICES.get(name),)
-]
 
 
 class AnyText(StringConverter):
@@ -34,16 +25,12 @@ class AnyText(StringConverter):
 register_converter(AnyText, "text")
 
 
-@router.get("tasks", response={200: TaskPage, **errors()}, openapi_extra={"parameters": _FILTERS_DESCRIBED})
+@router.get("tasks", response={200: TaskPage, **errors()}, openapi_extra=described(search.Filters))
 def list_tasks(request: Request, limit: QueryEx[int, P(ge=1, le=1000)] = 100, cursor: str = "") -> JsonResponse:
     """Newest first. `since` and `until` take a date or a time, and compare with a task's start."""
-    only_parameters(request, [*FILTERS, "limit", "cursor"])
-    scope = request.principal.agents
-    derive.catch_up()  # for the filters
-    try:
-        page = search.find(search.Filters.read(request.GET), scope, cursor, limit, derive.catch_up)
-    except ValueError as error:
-        raise HttpError(400, str(error)) from None
+    filters, scope = read_filters(request, search.Filters, "limit", "cursor"), request.principal.agents
+    freshness.for_answer()  # for the filters
+    page = search.find(filters, scope, cursor, limit, freshness.for_answer)
     return JsonResponse({"tasks": report.documents(page.tasks, scope), "next": next_url(request, page.next)})
 
 

@@ -9,7 +9,8 @@ from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.queries import scoped
 from tasks.queries.search import WARNED, Filters, matching
-from tasks.queries.tasks import TaskView, views
+from tasks.queries.tasks import TaskView, Wait, views
+from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS
 
@@ -22,12 +23,10 @@ class Some(NamedTuple):
     tasks: list[TaskView]
 
 
-def needing_attention(scope: Scope, most: int = 4) -> dict[str, Some]:
+def needing_attention(scope: Scope, wait: Wait = None, most: int = 4) -> dict[str, Some]:
     """Open windows, the longest open first; warned tasks and failed checks, the newest first."""
-    checks = CheckRow.objects.filter(open=True, due__lte=now())
-    warnings = scoped.warnings(scope).filter(WARNED["open"])
-    if scope is not None:
-        checks, warnings = checks.filter(task__agent__name__in=scope), warnings.filter(task__agent__name__in=scope)
+    checks = visible_to(scope, CheckRow.objects).filter(open=True, due__lte=now())
+    warnings = visible_to(scope, scoped.warnings(scope)).filter(WARNED["open"])
     windows = matching(Filters(outcome="pending"), scope).order_by("requested_at", "pk").values_list("pk", flat=True)
     waiting, warned, failing = list(windows[: MOST_COUNTED + 1]), _latest_tasks(warnings), _latest_tasks(checks)
     last_stored = TaskRow.objects.filter(pk__among=warned[: 25 * most])
@@ -40,7 +39,7 @@ def needing_attention(scope: Scope, most: int = 4) -> dict[str, Some]:
         "warned": (len(warned), list(newest[:most]) if warned else []),
         "failing": (len(failing), list(dict.fromkeys(gravest))[:most]),
     }
-    found = {view.pk: view for view in views([pk for _, pks in kinds.values() for pk in pks], scope)}
+    found = {view.pk: view for view in views([pk for _, pks in kinds.values() for pk in pks], scope, wait)}
     return {
         kind: Some(min(count, MOST_COUNTED), count > MOST_COUNTED, [found[pk] for pk in pks if pk in found])
         for kind, (count, pks) in kinds.items()

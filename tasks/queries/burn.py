@@ -1,7 +1,8 @@
 """The burn rate: what a task has reported spending in the last minute, whatever its state."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from django.db.models import FloatField, QuerySet, Sum
 from django.db.models.functions import Cast
@@ -9,6 +10,7 @@ from django.db.models.functions import Cast
 from tasks.clock import now
 from tasks.models.derived import ChargeRow
 from tasks.models.log import TaskRow
+from tasks.queries.spending import Selection, chosen
 from tasks.queries.tasks import TaskView
 from tasks.rules.units import SECOND, Money
 
@@ -36,3 +38,28 @@ def ranked(rows: QuerySet[TaskRow]) -> list[int]:
     spending = list(dict.fromkeys(pk for pk, _, _ in _recent().order_by("-rate", "-task_id")))
     wanted = set(rows.filter(pk__among=spending).values_list("pk", flat=True))
     return [pk for pk in spending if pk in wanted]
+
+
+class Burn(NamedTuple):
+    """What was reported in the last minute, by currency."""
+
+    total: dict[str, Money]
+    after_cancel: dict[str, Money]  # by tasks that are canceled or were asked to be
+    unpriced: int  # tokens
+
+
+def of_fleet(selection: Selection) -> Burn:
+    """All the selected tasks together."""
+    charges = chosen(ChargeRow, selection, through="task__").filter(at__gt=now() - SPAN)
+    # As floats, which cannot overflow.
+    sums = {"rate": Sum(Cast("amount", FloatField())), "tokens": Sum(Cast("unpriced", FloatField()))}
+    total: Counter[str] = Counter()
+    after_cancel: Counter[str] = Counter()
+    unpriced = 0
+    for currency, outcome, rate, tokens in charges.values_list("currency", "task__outcome").annotate(**sums):
+        unpriced += int(tokens)
+        if rate:
+            total[currency] += int(rate)
+            if outcome not in (None, "too_late"):
+                after_cancel[currency] += int(rate)
+    return Burn(dict(sorted(total.items())), dict(sorted(after_cancel.items())), max(0, unpriced))

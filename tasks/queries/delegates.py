@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from tasks.db.sql import among, many, select
 from tasks.models.derived import ChargeRow
+from tasks.queries import graph
 from tasks.queries.detail import window_ledgers
 from tasks.queries.tasks import Ref
+from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
 from tasks.rules.task import Task
 from tasks.rules.units import Time
@@ -36,17 +38,13 @@ def has_any(task: Task) -> bool:
 
 def of(pks: Collection[int], scope: Scope) -> Delegates:
     """The walk goes on through delegates that have ended, since theirs may not have."""
+    tree = graph.walk(pks, "up", where="edge.delegated_at IS NOT NULL")
     query = f"""
-        WITH RECURSIVE tree(id) AS (
-            SELECT id FROM task WHERE id {among()}
-            UNION SELECT target_id FROM edge JOIN tree ON edge.task_id = tree.id
-            WHERE delegated_at IS NOT NULL AND target_id IS NOT NULL
-        ) SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id, task.ended_at IS NULL
-        FROM tree JOIN edge ON edge.task_id = tree.id
+        SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id, task.ended_at IS NULL FROM edge
         LEFT JOIN task ON task.id = edge.target_id LEFT JOIN tasks_agent agent ON agent.id = task.agent_id
-        WHERE delegated_at IS NOT NULL ORDER BY edge.task_id, number"""
+        WHERE edge.task_id {among()} AND delegated_at IS NOT NULL ORDER BY edge.task_id, number"""
     edges = defaultdict(list)
-    for owner, *edge in select(query, many(pks)):
+    for owner, *edge in select(query, many(tree)):
         edges[owner].append(edge)
 
     depths, running, hidden = {}, [], []
@@ -55,7 +53,7 @@ def of(pks: Collection[int], scope: Scope) -> Delegates:
     while waiting:
         owner, depth, owner_visible = waiting.popleft()
         for pk, agent, task_id, not_ended in edges.get(owner, ()):
-            visible = scope is None or agent is None or agent in scope
+            visible = can_see(scope, agent)
             if pk is None:
                 ref = Ref(None, agent, task_id) if visible and owner_visible else Ref(None, None, None, hidden=True)
                 unknown.setdefault((agent, task_id), ref)

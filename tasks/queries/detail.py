@@ -12,7 +12,7 @@ from tasks.eventlog import log
 from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow, EdgeRow, MessageRow, PieceRow
 from tasks.models.log import EventRow
-from tasks.queries import scoped, visibility
+from tasks.queries import paging, scoped, visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
@@ -34,12 +34,10 @@ class Slice(NamedTuple):
 
 
 def _slice(rows: QuerySet, order: str, before: int | None, most: int) -> Slice:
-    if before is not None:
-        edge = rows.filter(pk=before).values_list(order, flat=True).first()
-        if edge is not None:  # Else the task was folded again, and its rows renumbered.
-            rows = rows.filter(Q(**{f"{order}__lt": edge}) | Q(pk__lt=before), **{f"{order}__lte": edge})
-    found = list(rows.order_by(f"-{order}", "-pk")[: most + 1])
-    return Slice(found[:most], found[most - 1].pk if len(found) > most else None)
+    # If the row is gone, the task was folded again and its rows renumbered, so the list starts over.
+    edge = None if before is None else rows.filter(pk=before).values_list(order, flat=True).first()
+    found, more = paging.page(rows, None if edge is None else f"{edge}_{before}", most, by=(order, "pk"))
+    return Slice(found, found[-1].pk if more else None)
 
 
 def charges(pk: int, before: int | None, most: int) -> Slice:

@@ -1,23 +1,23 @@
 """Reading the ledger of side effects: the filters that its pages and the API share."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from tasks.models.effects import LedgerRow
 from tasks.models.log import TaskRow
-from tasks.queries import cursors, graph
 from tasks.queries import follow_ups as follow_up_queries
+from tasks.queries import graph, paging
+from tasks.queries.filters import Choice, FilterForm, Moment, Search, Text
 from tasks.queries.follow_ups import FollowUp
-from tasks.queries.search import LONGEST_SEARCH, moment
 from tasks.queries.tasks import Ref, refs
+from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.effects import ACCEPT_EFFECT, OPEN, STANDINGS
 from tasks.rules.follow_ups import COMPENSATION
 from tasks.rules.task import MOMENTS, Decided, Task
-from tasks.wire.text import clean
 
 FLAGS = {
     "repeated": Q(repeated=True),
@@ -25,34 +25,19 @@ FLAGS = {
     "retry": Q(role="retry"),
     "undo": Q(role="undo"),
 }
-CHOICES: dict[str, Collection[str]] = {"moment": MOMENTS, "standing": STANDINGS, "flag": FLAGS}
+_LOOKUPS = {"kind": "kind", "moment": "moment", "since": "at__gte", "until": "at__lt"}
 
 
-@dataclass(frozen=True, slots=True)
-class Filters:
-    q: str = ""
-    agent: str = ""
-    task: str = ""
-    kind: str = ""
-    moment: str = ""
-    standing: str = ""  # "open" includes those whose undo is under way, failed or unconfirmed
-    flag: str = ""
-    since: str = ""
-    until: str = ""
-
-    @classmethod
-    def read(cls, given: Mapping[str, Any]) -> "Filters":
-        filters = cls(**{field.name: clean(given.get(field.name) or "") for field in fields(cls)})
-        for name, choices in CHOICES.items():
-            if (value := getattr(filters, name)) and value not in choices:
-                raise ValueError(f"{name}: {value[:80]!r} is not one of {', '.join(choices)}")
-        if len(filters.q) > LONGEST_SEARCH:
-            raise ValueError(f"q: a search is at most {LONGEST_SEARCH} characters")
-        moment("since", filters.since), moment("until", filters.until)
-        return filters
-
-    def given(self) -> dict[str, str]:
-        return {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
+class Filters(FilterForm):
+    q = Search(help_text="Text in the key or the description.")
+    agent = Text()
+    task = Text(help_text="A task's id.")
+    kind = Text()
+    moment = Choice(MOMENTS)
+    standing = Choice(STANDINGS, help_text="`open` is all that are neither undone nor accepted.")
+    flag = Choice(FLAGS)
+    since = Moment()
+    until = Moment()
 
 
 class Line(NamedTuple):
@@ -63,45 +48,28 @@ class Line(NamedTuple):
     undone_by: Ref | None  # the task that reported the undo
 
 
-class Page(NamedTuple):
-    lines: list[Line]
-    next: str | None
-
-
 def matching(filters: Filters, scope: Scope) -> QuerySet[LedgerRow]:
-    exact = {"kind": filters.kind, "moment": filters.moment}
-    rows = _visible(scope).filter(FLAGS.get(filters.flag, Q()), **{k: value for k, value in exact.items() if value})
-    of_agent = {"agent__name": filters.agent} if filters.agent else {}
-    if filters.task:  # Apart from the agent, whose index would be walked instead.
-        rows = rows.filter(task__in=TaskRow.objects.filter(a2a_id=filters.task, **of_agent).values("pk"))
+    given, of_agent = filters.cleaned_data, filters.lookups({"agent": "agent__name"})
+    rows = visible_to(scope, LedgerRow.objects).filter(FLAGS.get(given["flag"], Q()), **filters.lookups(_LOOKUPS))
+    if given["task"]:  # Apart from the agent, whose index would be walked instead.
+        rows = rows.filter(task__in=TaskRow.objects.filter(a2a_id=given["task"], **of_agent).values("pk"))
     else:
         rows = rows.filter(**of_agent)
-    if filters.standing:
-        rows = rows.filter(standing__in=OPEN if filters.standing == "open" else [filters.standing])
-    if q := filters.q.strip():
+    if standing := given["standing"]:
+        rows = rows.filter(standing__in=OPEN if standing == "open" else [standing])
+    if q := given["q"]:
         rows = rows.filter(Q(key__icontains=q) | Q(compensates__icontains=q) | Q(description__icontains=q))
-    if (since := moment("since", filters.since)) is not None:
-        rows = rows.filter(at__gte=since)
-    if (until := moment("until", filters.until)) is not None:
-        rows = rows.filter(at__lt=until)
     return rows
 
 
-def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50) -> Page:
+def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50) -> paging.Page[Line]:
     """Newest first."""
-    rows = matching(filters, scope).filter(cursors.past(cursor))
-    found = list(rows.order_by("-at", "-pk")[: limit + 1])
-    after = cursors.of(found[limit - 1].at, found[limit - 1].pk) if len(found) > limit else None
-    return Page(_lines(found[:limit], scope), after)
+    rows, after = paging.page(matching(filters, scope), cursor, limit)
+    return _lines(rows, scope), after
 
 
 def every(filters: Filters, scope: Scope) -> Iterator[Line]:
-    cursor = None
-    while True:
-        lines, cursor = find(filters, scope, cursor, limit=1000)
-        yield from lines
-        if cursor is None:
-            return
+    return chain.from_iterable(paging.every(lambda cursor: find(filters, scope, cursor, limit=1000)))
 
 
 def count(filters: Filters, scope: Scope, most: int) -> int:
@@ -110,7 +78,7 @@ def count(filters: Filters, scope: Scope, most: int) -> int:
 
 
 def kinds(scope: Scope, most: int = 200) -> list[str]:
-    return list(_visible(scope).order_by("kind").values_list("kind", flat=True).distinct()[:most])
+    return list(visible_to(scope, LedgerRow.objects).order_by("kind").values_list("kind", flat=True).distinct()[:most])
 
 
 def of_task(pk: int, scope: Scope, most: int) -> list[Line]:
@@ -123,10 +91,6 @@ def of_task(pk: int, scope: Scope, most: int) -> list[Line]:
 
 def count_open(pk: int) -> int:
     return LedgerRow.objects.filter(task=pk, standing__in=OPEN).count()
-
-
-def _visible(scope: Scope) -> QuerySet[LedgerRow]:
-    return LedgerRow.objects.all() if scope is None else LedgerRow.objects.filter(agent__name__in=scope)
 
 
 def _lines(rows: Sequence[LedgerRow], scope: Scope) -> list[Line]:

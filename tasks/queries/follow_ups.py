@@ -8,6 +8,7 @@ from django.db.models import Q
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Attempt
 from tasks.queries.tasks import Ref
+from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
 from tasks.rules.follow_ups import named, stage, stages
 from tasks.rules.task import Decided, Task
@@ -39,7 +40,7 @@ def describe(latest: Sequence[Decided], scope: Scope) -> list[FollowUp]:
         attempt = attempts.get(told.get("messageId", ""))
         pk, state = known.get(name, (None, "")) if name else (None, "")
         task, problem = name and Ref(pk, *name), told.get("problem") or (attempt.detail if attempt and not name else "")
-        if scope is not None and told.get("agent") not in scope:
+        if not can_see(scope, told.get("agent", "")):
             task, state, problem = name and Ref(pk, None, None, hidden=True), "", ""
         delivery = attempt.label if attempt and attempt.open else ""
         found.append(FollowUp(entry, stage(entry), task, state, delivery, problem, attempt is not None))

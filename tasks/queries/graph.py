@@ -1,6 +1,7 @@
 """The lineage graph, as the rules want it."""
 
 from collections.abc import Collection, Mapping
+from typing import Literal, TypeAlias
 
 import msgspec
 
@@ -11,18 +12,31 @@ from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge, Node
 from tasks.rules.task import Task
 
+Side: TypeAlias = Literal["up", "down"]
+
+ALL = 2**62  # as a limit on a walk
 EDGE_COLUMNS = ("task_id", "target_id", "referenced_at", "delegated_at", "resumed_at", "declared", "quoted", "shared")
 _NOTHING: Mapping[str, int] = {}
 
 
-def descendants(pks: Collection[int], most: int = 2**62, scope: Scope = None) -> set[int]:
-    """These tasks and those that rest on them, nearest first. Ids alone: depths or paths would multiply on diamonds."""
-    query = f"""WITH RECURSIVE below(id) AS (
+def walk(pks: Collection[int], side: Side, scope: Scope = None, most: int = ALL, where: str = "TRUE") -> list[int]:
+    """These tasks, then those that they rest on ("up") or that rest on them ("down"), nearest first.
+
+    `where` is a SQL condition on each `edge` that is followed.
+    """
+    near, far = ("task_id", "target_id") if side == "up" else ("target_id", "task_id")
+    # UNION over ids alone visits each task once; depths or paths would multiply on diamonds. Both databases walk
+    # breadth first, and stop at the limit.
+    query = f"""WITH RECURSIVE walk(id) AS (
                     SELECT id FROM task WHERE id {among()}
-                    UNION SELECT edge.task_id FROM edge JOIN below ON edge.target_id = below.id
-                    WHERE {visibility.edge_condition(scope)}
-                ) SELECT id FROM below LIMIT %s"""
-    return {pk for (pk,) in select(query, many(pks), most)}
+                    UNION SELECT edge.{far} FROM walk JOIN edge ON edge.{near} = walk.id
+                    WHERE edge.{far} IS NOT NULL AND {where} AND {visibility.edge_condition(scope)}
+                ) SELECT id FROM walk LIMIT %s"""
+    return [pk for (pk,) in select(query, many(pks), most)]
+
+
+def descendants(pks: Collection[int], most: int = ALL, scope: Scope = None) -> set[int]:
+    return set(walk(pks, "down", scope, most))
 
 
 def edges_below(dependents: Collection[int], scope: Scope = None) -> dict[int, list[Edge]]:

@@ -4,14 +4,16 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2b
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import NamedTuple, TypeAlias, get_args
 
 from django.db.models import BooleanField, Count, Exists, OuterRef
 from django.db.models.expressions import RawSQL
 
 from tasks.db.sql import among, many, select
-from tasks.queries import scoped, visibility
+from tasks.queries import graph, scoped, visibility
+from tasks.queries.graph import Side
 from tasks.queries.tasks import visible
+from tasks.queries.visibility import can_see
 from tasks.queries.warnings import is_source_sql
 from tasks.rules.access import Scope
 from tasks.rules.lineage import LEVELS, SPREADING, Level, is_source
@@ -19,21 +21,11 @@ from tasks.rules.review import OPEN, Standing
 from tasks.wire.text import clean
 
 Pair: TypeAlias = tuple[int, int]  # upstream, downstream
-Side: TypeAlias = Literal["up", "down"]
 
-ALL = 2**62  # as a limit on the tasks of each side
 KINDS = ("resumes", "declared", "quoted", "delegated", "referenced")  # what says most comes first
 _SETTLED = frozenset(get_args(Standing)) - OPEN - {"note"}
 _SPREADING = ", ".join(f"'{level}'" for level in sorted(SPREADING))
 
-# UNION over ids alone visits each task once, however many paths lead to it. Both databases walk breadth first, and
-# no further than is asked of them.
-_SIDE = """
-WITH RECURSIVE side(id) AS (
-  SELECT id FROM task WHERE id {among}
-  UNION SELECT e.{far} FROM side JOIN edge e ON e.{near} = side.id WHERE e.{far} IS NOT NULL AND {seen}
-) SELECT id FROM side LIMIT %s
-"""
 _EDGES = f"""
 SELECT e.target_id, e.task_id, e.named_agent, e.named_id,
   e.resumed_at IS NOT NULL, e.declared IS NOT NULL, e.quoted IS NOT NULL,
@@ -117,7 +109,7 @@ class Neighbourhood:
     @cached_property
     def reach(self) -> dict[Side, dict[int, Reach]]:
         """A task in a cycle with a root is on both sides."""
-        return {side: _walk(self.roots, neighbours) for side, neighbours in self.sides.items()}
+        return {side: _distances(self.roots, neighbours) for side, neighbours in self.sides.items()}
 
     @cached_property
     def keys(self) -> list[int]:
@@ -169,12 +161,9 @@ def _around(scope: Scope, most: int, **matching: str) -> Neighbourhood | None:
 
 def _load(roots: list[int], scope: Scope, most: int) -> Neighbourhood:
     room, seen = len(roots) + most, visibility.edge_condition(scope, "e")
-    sides = [
-        select(_SIDE.format(among=among(), near=near, far=far, seen=seen), many(roots), room + 1)
-        for near, far in (("task_id", "target_id"), ("target_id", "task_id"))
-    ]
+    sides = [graph.walk(roots, side, scope, room + 1) for side in get_args(Side)]
     cut_at = most if any(len(side) > room for side in sides) else None
-    pks = {pk for side in sides for (pk,) in side[:room]}
+    pks = {pk for side in sides for pk in side[:room]}
     warnings = scoped.warning_table(scope, on=pks)
     rows = select(_EDGES.format(among=among(), warnings=warnings, seen=seen), many(pks))
     members = dict(_members({*roots, *(pk for row in rows for pk in row[:2] if pk is not None)}, scope, warnings))
@@ -185,8 +174,7 @@ def _load(roots: list[int], scope: Scope, most: int) -> Neighbourhood:
             if hidden:
                 continue
             target = _unresolved_key(agent, task_id)
-            named = agent is None or scope is None or agent in scope
-            members[target] = Member(target, agent, task_id) if named else Member(target)
+            members[target] = Member(target, agent, task_id) if can_see(scope, agent) else Member(target)
         # One target can be named with its agent, named without it, and quoted.
         twin = links[target, task].kinds if (target, task) in links else ()
         kinds = () if hidden else tuple(kind for kind, it in zip(KINDS, has, strict=True) if it or kind in twin)
@@ -211,7 +199,7 @@ def _members(pks: Collection[int], scope: Scope, warnings: str) -> Iterator[tupl
     query = f"""SELECT task.id, agent.name, a2a_id, state, outcome FROM task
                 JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
     for pk, agent, task_id, state, outcome in select(query, many(pks)):
-        allowed = scope is None or agent in scope
+        allowed = can_see(scope, agent)
         yield pk, Member(pk, agent, task_id, state, outcome, *gravest.get(pk, ())) if allowed else Member(pk)
 
 
@@ -226,7 +214,7 @@ def _gravity(level: Level, standing: str, discarded: bool, no_output: bool, evid
     )
 
 
-def _walk(roots: Sequence[int], neighbours: Mapping[int, Sequence[int]]) -> dict[int, Reach]:
+def _distances(roots: Sequence[int], neighbours: Mapping[int, Sequence[int]]) -> dict[int, Reach]:
     found: dict[int, Reach] = {}
     seen = set(roots)
     queue = deque((root, 0) for root in roots)

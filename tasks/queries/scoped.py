@@ -64,12 +64,9 @@ def _resting_on_hidden_quotes(scope: Scope, on: Some, about: Some) -> set[int]:
     warned = "EXISTS (SELECT 1 FROM warning WHERE task_id = edge.{})"
     if on is None and about is None:
         return graph.descendants([pk for (pk,) in select(f"{hidden} AND {warned.format('task_id')}")])
-    query = f"""WITH RECURSIVE above(id) AS (
-                    SELECT task_id FROM warning WHERE {"source_id" if on is None else "task_id"} {among()}
-                    UNION SELECT target_id FROM edge JOIN above ON edge.task_id = above.id
-                    WHERE {warned.format("target_id")}
-                ) SELECT id FROM above"""
-    above = {pk for (pk,) in select(query, many(on or about or ()))}
+    query = f"SELECT DISTINCT task_id FROM warning WHERE {'source_id' if on is None else 'task_id'} {among()}"
+    starts = [pk for (pk,) in select(query, many(on or about or ()))]
+    above = set(graph.walk(starts, "up", where=warned.format("target_id")) if starts else ())
     return above if above and select(f"{hidden} AND task_id {among()} LIMIT 1", many(above)) else set()
 
 

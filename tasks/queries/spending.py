@@ -1,14 +1,15 @@
 """Reading what cancels came to: an agent's habits, sums over time, and the tasks behind them."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from django.db.models import Model, QuerySet
 
 from tasks.models.agents import Agent
 from tasks.models.cancels import CancelRow, TallyRow
-from tasks.queries import cursors
+from tasks.queries import paging
+from tasks.queries.visibility import visible_to
 from tasks.rules import stopping
 from tasks.rules.access import Scope
 from tasks.rules.periods import WEEK
@@ -63,28 +64,32 @@ def extent(selection: Selection) -> tuple[Time, Time] | None:
     return None if first is None or last is None else (first, last)
 
 
-def page(selection: Selection, mark: str, cursor: str, limit: int) -> tuple[list[Entry], str]:
-    """Tasks that are counted under `mark`, or any, latest first; and the cursor of the next page."""
+def page(selection: Selection, mark: str, cursor: str | None, limit: int) -> paging.Page[Entry]:
+    """Tasks that are counted under `mark`, or any, latest first."""
     rows = chosen(CancelRow, selection).filter(at__gte=selection.since, at__lt=selection.until)
-    if mark:
-        rows = rows.filter(marks__contains=f" {mark} ")
-    rows = rows.filter(cursors.past(cursor))
-    stored = rows.order_by("-at", "-pk").values_list("at", "agent__name", "type", "tally", "pk")[: limit + 1]
-    found = [Entry(at, agent, type, decode_tally(text), pk) for at, agent, type, text, pk in stored]
-    return found[:limit], cursors.of(found[limit - 1].at, found[limit - 1].pk) if len(found) > limit else ""
+    found, after = paging.page(_stored(rows.filter(marks__contains=f" {mark} ") if mark else rows), cursor, limit)
+    return [_entry(*row) for row in found], after
 
 
 def every(selection: Selection, mark: str = "") -> Iterator[list[Entry]]:
-    cursor = ""
-    while True:
-        entries, cursor = page(selection, mark, cursor, limit=500)
-        yield entries
-        if not cursor:
-            return
+    return paging.every(lambda cursor: page(selection, mark, cursor, limit=500))
+
+
+def of_tasks(pks: Sequence[int]) -> list[Entry]:
+    found = {row.pk: _entry(*row) for row in _stored(CancelRow.objects.filter(task__among=pks))}
+    return [found[pk] for pk in pks if pk in found]
 
 
 def chosen(model: type[Table], selection: Selection, through: str = "") -> QuerySet[Table]:
     """Rows of the selection's agents and type, at any time. `through` leads to the table that has those."""
     exact = {"agent__name": clean(selection.agent), "type": clean(selection.type)}
     rows = model._default_manager.filter(**{through + name: value for name, value in exact.items() if value})
-    return rows if selection.scope is None else rows.filter(**{f"{through}agent__name__in": selection.scope})
+    return visible_to(selection.scope, rows)
+
+
+def _stored(rows: QuerySet[CancelRow]) -> QuerySet[CancelRow, Any]:
+    return rows.values_list("at", "agent__name", "type", "tally", "pk", named=True)
+
+
+def _entry(at: Time, agent: str, task_type: str, tally: str, pk: int) -> Entry:
+    return Entry(at, agent, task_type, decode_tally(tally), pk)

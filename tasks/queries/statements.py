@@ -9,8 +9,9 @@ import msgspec
 
 from tasks.clock import now
 from tasks.queries import content, graph, spending
+from tasks.queries.filters import Choice, FilterForm, Text
 from tasks.queries.spending import Entry, Selection
-from tasks.queries.tasks import TaskView
+from tasks.queries.tasks import TaskView, Wait
 from tasks.rules import artifacts, periods, policy, tally
 from tasks.rules.access import Scope
 from tasks.rules.tally import AMOUNTS, Tally
@@ -19,8 +20,6 @@ from tasks.rules.units import money_text, rfc3339
 
 Record = dict[str, Any]
 
-PARAMETERS = ("period", "from", "to", "zone", "by", "agent", "type")
-GROUPINGS = ("agent", "type")
 _AMOUNTS = dict(zip(AMOUNTS, (*AMOUNTS[:-3], "writtenOff", "undecided", "notCanceled"), strict=True))
 _COUNTS = {
     "tasks": "tasks",
@@ -41,13 +40,21 @@ class Statement(NamedTuple):
     by: str
     selection: Selection
 
-    @classmethod
-    def read(cls, given: Mapping[str, Any], scope: Scope) -> "Statement":
-        name, first, last, zone, by, agent, task_type = (given.get(key) or "" for key in PARAMETERS)
-        if by and by not in GROUPINGS:
-            raise ValueError(f"by: {by[:80]!r} is not one of {', '.join(GROUPINGS)}")
-        period = periods.read(name, first, last, zone, now())
-        return cls(period, by or "agent", Selection(scope, period.since, period.until, agent, task_type))
+
+class StatementForm(FilterForm):
+    period = Choice(periods.NAMED)
+    vars()["from"] = Text(help_text="A date, such as 2026-03-02.")  # `from` is a keyword
+    to = Text(help_text="The last day, included.")
+    zone = Text()
+    by = Choice(("agent", "type"))
+    agent = Text()
+    type = Text()
+
+    def statement(self, scope: Scope) -> Statement:
+        given = self.cleaned_data
+        period = periods.read(given["period"], given["from"], given["to"], given["zone"], now())
+        selection = Selection(scope, period.since, period.until, given["agent"], given["type"])
+        return Statement(period, given["by"] or "agent", selection)
 
 
 class Artifact(NamedTuple):
@@ -73,18 +80,23 @@ def groups(statement: Statement) -> dict[str, Tally]:
     return dict(sorted(sums.items()))
 
 
-def lines(entries: list[Entry], hashed: bool = True) -> list[Line]:
-    tasks = graph.folded([entry.pk for entry in entries])
-    digests = content.digests([TaskView(*pair) for pair in tasks.items()]) if hashed else {}
+def lines(entries: list[Entry], wait: Wait, hashed: bool = True) -> list[Line]:
+    """The entries are read again after their tasks and `wait`, so no task has the figures of an earlier state."""
+    tasks = graph.folded(pks := [entry.pk for entry in entries])
+    if wait:
+        wait()
+        entries = spending.of_tasks(pks)
+    counted = [TaskView(entry.pk, tasks[entry.pk]) for entry in entries if entry.tally.count("tasks")]
+    digests = content.digests(counted) if hashed else {}
     return [Line(entry, tasks[entry.pk], _artifacts(entry.pk, tasks[entry.pk], digests)) for entry in entries]
 
 
-def table(statement: Statement, of: str) -> tuple[list[str], Iterator[list[Any]]]:
+def table(statement: Statement, of: str, wait: Wait) -> tuple[list[str], Iterator[list[Any]]]:
     """The header and rows of the totals, the tasks or the artifacts. What is not known is None."""
     if of == "totals":
         return [statement.by, "currency", *_AMOUNTS.values(), *_COUNTS.values()], _total_rows(groups(statement))
     pages = spending.every(statement.selection, "tasks")
-    every = (line for entries in pages for line in lines(entries, hashed=of == "artifacts"))
+    every = (line for entries in pages for line in lines(entries, wait, hashed=of == "artifacts"))
     if of == "tasks":
         rows = ([*_about(line), *row] for line in every for row in _spend_rows(line.entry.tally))
         return [*_TASK, "currency", *_AMOUNTS.values()], rows
@@ -92,7 +104,7 @@ def table(statement: Statement, of: str) -> tuple[list[str], Iterator[list[Any]]
     return ["agent", "taskId", *_ARTIFACT], rows
 
 
-def as_json(statement: Statement) -> Iterator[str]:
+def as_json(statement: Statement, wait: Wait) -> Iterator[str]:
     """The sums come last and are made of the tasks that were sent, so they agree whatever arrives meanwhile."""
     period, by, selection = statement
     head = {"from": period.first, "to": period.last, "zone": period.zone, "by": by}
@@ -100,8 +112,9 @@ def as_json(statement: Statement) -> Iterator[str]:
     sums: dict[str, Tally] = defaultdict(Tally)
     separator = "\n"
     for entries in spending.every(selection):
-        _group(sums, entries, by)
-        if listed := lines([entry for entry in entries if entry.tally.count("tasks")]):
+        found = lines(entries, wait)
+        _group(sums, (line.entry for line in found), by)
+        if listed := [line for line in found if line.entry.tally.count("tasks")]:
             yield separator + ",\n".join(_json(_task_record(line)) for line in listed)
             separator = ",\n"
     named = [{by: name, **_sum_record(summed)} for name, summed in sorted(sums.items())]

@@ -54,6 +54,7 @@ class TaskView:
     checks: list[Failed] = field(default_factory=list)
     references: list[Ref] = field(default_factory=list)
     open_dependents: bool = False  # a warning about this task still needs a person
+    behind: bool = False  # a page's wait ran out, so warnings and checks may be missing
 
     @property
     def standings(self) -> safety.Warnings:
@@ -91,8 +92,9 @@ def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
 def views(pks: Sequence[int], scope: Scope, wait: Wait = None) -> list[TaskView]:
     """In the order given, in a fixed number of queries. `wait` runs after the states are read."""
     found = {pk: TaskView(pk, task) for pk, task in graph.folded(pks).items() if can_see(scope, task.agent)}
-    if wait:
-        wait()
+    if wait and wait() is False:
+        for view in found.values():
+            view.behind = True
     if found:
         _add_warnings(found, scope)
         _add_checks(found)

@@ -9,6 +9,8 @@ from django.db.models.functions import Greatest, Length, Right, Substr
 from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, MessageRow, PieceRow
 from tasks.queries import visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
+from tasks.queries.visibility import can_see
+from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge
 from tasks.rules.task import Output
 from tasks.rules.units import Money, Time
@@ -64,7 +66,7 @@ def said_by(pk: int, until: Time) -> Delivered | None:
     return Delivered(0, latest[0][0], text[-_TAIL:], len(text) > _TAIL)
 
 
-def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Reader], bool]:
+def readers(pk: int, scope: Scope, most: int) -> tuple[list[Reader], bool]:
     """The first tasks to rest directly on this one, and whether there are more."""
     found: dict[int, Reader] = {}
     edges = visibility.edges(scope).filter(target=pk).order_by("task_id")
@@ -73,7 +75,7 @@ def readers(pk: int, scope: frozenset[str] | None, most: int) -> tuple[list[Read
         edge = read_edge(row)
         if twin := found.get(edge.task):
             edge = edge.merged(twin.edge)
-        found[edge.task] = Reader(edge, f"{agent} / {task_id}" if scope is None or agent in scope else None)
+        found[edge.task] = Reader(edge, f"{agent} / {task_id}" if can_see(scope, agent) else None)
     return [found[task] for task in sorted(found) if task != pk], len(rows) > most
 
 

@@ -1,11 +1,9 @@
 """Finds the other versions of a task's artifacts: above it, below it, and in its redos. Never in a sibling."""
 
 from collections import defaultdict
-from collections.abc import Collection
 
-from tasks.db.sql import among, many, select
 from tasks.models.derived import NameRow
-from tasks.queries import visibility
+from tasks.queries import graph
 from tasks.queries.tasks import TaskView, get_task, views
 from tasks.rules.access import Scope
 from tasks.rules.follow_ups import ORIGIN, REDO, named, stages
@@ -22,8 +20,7 @@ def of_task(view: TaskView, scope: Scope) -> dict[str, list[Version]]:
     if not names:
         return {}
     family = _with_redos({view.pk: view}, scope)
-    up, down = _walk(family, "task_id", "target_id", scope), _walk(family, "target_id", "task_id", scope)
-    related = (up | down) - family.keys()
+    related = {*graph.walk(family, "up", scope, REACH), *graph.walk(family, "down", scope, REACH)} - family.keys()
     holders = NameRow.objects.filter(task__among=related, text__among=names).order_by("-task_id")
     newest = list(holders.values_list("task_id", flat=True).distinct()[:MOST_TASKS]) if related else []
     family |= _with_redos({other.pk: other for other in views(newest, scope)}, scope)
@@ -37,15 +34,6 @@ def of_task(view: TaskView, scope: Scope) -> dict[str, list[Version]]:
         name: in_order([version(m.task, id, m.standings) for m, id in held[-100:]])
         for name, held in shared[:MOST_NAMES]
     }
-
-
-def _walk(pks: Collection[int], start: str, end: str, scope: Scope) -> set[int]:
-    query = f"""WITH RECURSIVE walk(id) AS (
-                    SELECT id FROM task WHERE id {among()}
-                    UNION SELECT edge.{end} FROM edge JOIN walk ON edge.{start} = walk.id
-                    WHERE edge.{end} IS NOT NULL AND {visibility.edge_condition(scope)}
-                ) SELECT id FROM walk LIMIT {REACH}"""
-    return {pk for (pk,) in select(query, many(pks))}
 
 
 def _with_redos(family: dict[int, TaskView], scope: Scope) -> dict[int, TaskView]:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
+from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.units import SECOND, Time, to_datetime, to_time
 
 HOUR = 3600 * SECOND
@@ -49,20 +50,20 @@ def read(name: str, first: str, last: str, zone: str, now: Time) -> Period:
     """A named period, or two dates. With neither, this month."""
     zone = zone or "UTC"
     if zone != "UTC" and zone not in zones():
-        raise ValueError(f"zone: {zone[:80]!r} is not a time zone such as Europe/Berlin")
+        raise Refused(f"zone: {zone[:80]!r} is not a time zone such as Europe/Berlin", INVALID)
     if not (first or last):
         return Period(*_named(name or "this-month", to_datetime(now).astimezone(ZoneInfo(zone)).date()), zone)
     if name:
-        raise ValueError("period: give a period or from and to, not both")
+        raise Refused("period: give a period or from and to, not both", INVALID)
     period = Period(_day("from", first), _day("to", last), zone)
     if period.last < period.first:
-        raise ValueError(f"to: {period.last} is before {period.first}")
+        raise Refused(f"to: {period.last} is before {period.first}", INVALID)
     return period
 
 
 def _named(name: str, today: date) -> tuple[date, date]:
     if name not in NAMED:
-        raise ValueError(f"period: {name[:80]!r} is not one of {', '.join(NAMED)}")
+        raise Refused(f"period: {name[:80]!r} is not one of {', '.join(NAMED)}", INVALID)
     if name == "this-year":
         return date(today.year, 1, 1), date(today.year, 12, 31)
     first = today.replace(day=1)
@@ -75,7 +76,7 @@ def _day(name: str, text: str) -> date:
     try:
         day = date.fromisoformat(text.strip())
     except ValueError:
-        raise ValueError(f"{name}: {text[:80]!r} is not a date such as 2026-03-02") from None
+        raise Refused(f"{name}: {text[:80]!r} is not a date such as 2026-03-02", INVALID) from None
     if not 1970 <= day.year < 9999:
-        raise ValueError(f"{name}: the year must be from 1970 to 9998")
+        raise Refused(f"{name}: the year must be from 1970 to 9998", INVALID)
     return day

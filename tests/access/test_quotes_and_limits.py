@@ -156,7 +156,10 @@ def test_any_graph_reads_as_it_would_without_the_hidden_quotes(seed):
         report()
         views = search.find(search.Filters(), scope).tasks
         around = neighbourhood.around_context("c1", scope, neighbourhood.ALL)
-        filtered = [search.matching(search.Filters(warning=level), scope) for level in search.CHOICES["warning"]]
+        filtered = [
+            search.matching(search.Filters(warning=level), scope)
+            for level in search.Filters.base_fields["warning"].choices
+        ]
         return (
             documents(views, scope),
             [impact(view.pk, scope) for view in views],

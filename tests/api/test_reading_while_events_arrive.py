@@ -7,6 +7,7 @@ import pytest
 from django.core.management import call_command
 
 from tasks.queries import graph
+from tasks.rules.checks import CHECKS
 from tasks.services import tokens
 from tests.support import events as ev
 from tests.support.recording import send
@@ -56,3 +57,19 @@ def test_a_task_that_completes_on_canceled_work_during_the_read_is_not_called_sa
     send(ev.chunk("source", "draft", at=0), ev.status("source", "canceled", at=1), ev.task("user", at=2))
     at_the_last_moment(ev.consumed("user", "source", "draft", at=3), ev.status("user", "completed", at=4))
     assert get("safety?agent=worker&taskId=user")["safe"] is False
+
+
+@pytest.mark.parametrize("address", ["/tasks/worker/boss", "/tasks", "/"])
+def test_a_page_shows_a_task_canceled_during_the_read_with_its_checks(operator, at_the_last_moment, address):
+    send(ev.task("boss", at=0), ev.task("helper", at=1), ev.delegated("boss", "helper", at=1))
+    at_the_last_moment(ev.status("boss", "canceled", at=2))
+    page = operator.get(address).content.decode()
+    assert CHECKS["delegate_still_running"].title in page
+    assert 'id="settled"' not in page
+
+
+def test_a_statement_gives_a_task_that_ends_during_the_read_with_the_figures_of_its_end(get, at_the_last_moment):
+    send(ev.task("t", at=0), ev.cancel_request("t", at=1))
+    at_the_last_moment(ev.status("t", "canceled", at=2))
+    statement = get("statement?from=1970-01-01&to=9000-01-01")
+    assert ([task["outcome"] for task in statement["tasks"]], statement["total"]["pendingTasks"]) == (["honored"], 0)

@@ -1,14 +1,13 @@
 """What operators have decided shows in both pictures."""
 
 import json
+import re
 
 import pytest
 from django.conf import settings
-from django.template import Context, Template
 
 from tasks.derived import derive
 from tasks.eventlog.record import Batch, decide, record
-from tasks.queries import tasks
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
 from tasks.rules.review import REVIEW, about
@@ -16,18 +15,18 @@ from tasks.wire.events import read_event
 from tests.lineage.story import reader, source
 from tests.support import events as ev
 
-PICTURES = Template("{% load pictures %}{% cancel_timeline view scope %}{% lineage_compact view scope %}")
-
 
 @pytest.fixture
-def pictures(db):
+def pictures(operator):
     events = [*source("up"), *reader("down", "up"), ev.consumed("down", "up", "a", at=20)]
     options = {"source": "reporter", "agent": "worker", "limits": settings.LIMITS}
     record(Batch([read_event(json.dumps(event).encode(), **options) for event in events]))
 
     def draw():
         derive.catch_up()
-        return PICTURES.render(Context({"view": tasks.get_task("worker", "up", None), "scope": None}))
+        page = operator.get("/tasks/worker/up").content.decode()
+        timeline, lineage = re.findall(r'<figure class="(?:timeline|lineage-compact).*?</figure>', page, re.DOTALL)
+        return timeline + lineage
 
     return draw
 

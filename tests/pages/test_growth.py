@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from dashboard.templatetags import pictures
 from dashboard.views.lineage import page as lineage_page
+from dashboard.views.task import pictures
 from tasks.derived.derive import catch_up
 from tasks.queries import attention, search
 from tests.lineage.story import chain, fan, url

@@ -90,7 +90,7 @@ async def test_the_page_is_told_while_the_database_cannot_be_read(monkeypatch):
     async with viewer() as socket:
         await until(socket, bool)
         with monkeypatch.context() as patch:
-            patch.setattr(view.derive, "catch_up", down)
+            patch.setattr(view.freshness, "for_page", down)
             await until(socket, lambda frame: frame["state"] == "stale")
         await until(socket, lambda frame: frame["state"] == "live")
 

@@ -1,7 +1,6 @@
 """The confirmation for a set of tasks: a selection, all that a filter matches, or a task's delegates."""
 
 from collections.abc import Callable
-from dataclasses import fields
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -17,6 +16,7 @@ from tasks.derived import derive
 from tasks.queries import delegates
 from tasks.queries.consequences import count_downstream, effects_so_far
 from tasks.queries.search import Filters
+from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.targets import Role
 from tasks.services import bulk_cancels
 
@@ -34,13 +34,10 @@ def selected(request: Request) -> HttpResponse:
 @requires("operator")
 @form_view
 def matching(request: Request) -> HttpResponse:
-    try:
-        # A filter that was misspelt must not pass for no filter, which is every task.
-        if unknown := sorted(request.GET.keys() - {field.name for field in fields(Filters)}):
-            raise ValueError(f"{unknown[0][:80]}: there is no such filter")
-        filters = Filters.read(request.GET)
-    except ValueError as error:
-        return problem(request, 400, "That filter cannot be read", str(error))
+    # A filter that was misspelt must not pass for no filter, which is every task.
+    if unknown := sorted(request.GET.keys() - Filters.base_fields.keys()):
+        raise Refused(f"{unknown[0][:80]}: there is no such filter", INVALID)
+    filters = Filters.read(request.GET)
     terms = ", ".join(f"{name} “{value}”" for name, value in filters.given().items() if name != "sort")
     chosen = f"All that matched {terms}" if terms else "Every task that had not ended, with no filter"
     back = f"{reverse('tasks')}?{request.GET.urlencode()}"

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.core.exceptions import BadRequest
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -12,15 +11,14 @@ from django.views.decorators.http import require_safe
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from dashboard.views.effects.words import FLAGS, MOMENTS, STANDINGS
+from dashboard.views.listing import filter_bar
 from dashboard.wording import Label
-from tasks.queries import effects
+from tasks.queries import effects, search
 from tasks.queries.effects import Filters, Line
-from tasks.queries.search import moment
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.effects import OPEN
-from tasks.rules.units import rfc3339
-from tasks.services import agents, compensations
+from tasks.services import compensations
 
 ON_A_TASK = 20
 MOST_COUNTED = 10_000
@@ -67,11 +65,8 @@ def panel(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    try:
-        filters = Filters.read(params)
-        lines, after = effects.find(filters, principal.agents, params.get("cursor"))
-    except ValueError as error:
-        raise BadRequest(str(error)) from None
+    filters = Filters(params)
+    lines, after = effects.find(filters, principal.agents, params.get("cursor"))
     counts = [
         (label, urlencode(these.given()), effects.count(these, principal.agents, MOST_COUNTED + 1))
         for label, these in COUNTS.items()
@@ -79,6 +74,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     return {
         "effects_shown": _shown(lines),
         "filters": filters,
+        "given": filters.given(),
         "query": urlencode(filters.given()),
         "next": after and urlencode({**filters.given(), "cursor": after}),
         "counts": counts,
@@ -95,20 +91,11 @@ LIVE = LiveView("effects", _load, ["effects/counts.html", "effects/list.html"])
 @require_safe
 def page(request: Request) -> HttpResponse:
     context, scope = LIVE.open(request), request.principal.agents
-    filters = context["filters"]
-    offered = {
-        ("agent", "Agent"): {name: name for name in agents.visible(scope).values_list("name", flat=True)},
-        ("kind", "Kind"): {kind: kind for kind in effects.kinds(scope)},
-        ("moment", "When"): {name: label.text for name, label in MOMENTS.items()},
-        ("standing", "Status"): {name: label.text for name, label in STANDINGS.items()},
-        ("flag", "Mark"): {name: label.text for name, label in FLAGS.items()},
+    selects = {
+        "agent": ("Agent", {name: name for name in search.agent_names(scope)}),
+        "kind": ("Kind", {kind: kind for kind in effects.kinds(scope)}),
+        "moment": ("When", {name: label.text for name, label in MOMENTS.items()}),
+        "standing": ("Status", {name: label.text for name, label in STANDINGS.items()}),
+        "flag": ("Mark", {name: label.text for name, label in FLAGS.items()}),
     }
-    context["selects"] = [
-        (name, label, value, (({value: value} if value else {}) | options).items())
-        for (name, label), options in offered.items()
-        for value in [getattr(filters, name)]
-    ]
-    for name in ("since", "until"):
-        at = moment(name, getattr(filters, name))
-        context[name] = "" if at is None else rfc3339(at)
-    return render(request, "effects/page.html", context)
+    return render(request, "effects/page.html", context | filter_bar(context["filters"], selects))

@@ -6,18 +6,53 @@ from functools import cached_property
 from typing import Any, cast
 from urllib.parse import urlencode
 
-from django.core.exceptions import BadRequest
-from django.http import Http404, QueryDict
+from django import forms
+from django.http import QueryDict
 from django.urls import reverse
 
 from dashboard.drawing.folding import Fold, Side
-from tasks.queries import neighbourhood
+from tasks.queries import graph, neighbourhood
+from tasks.queries.filters import FilterForm, Optional
 from tasks.queries.neighbourhood import Neighbourhood, Pair
 from tasks.rules.access import Scope
+from tasks.rules.refusals import NOT_FOUND, Refused
 
 DEPTH = 3
 DEEPEST = 150  # The picture holds no more tasks than this, so it is as good as "all".
 _KEY = r"-?[0-9]{1,18}"
+
+
+class Matching(Optional):
+    """Every value that is given must match. Cleans to the pattern's groups for each."""
+
+    widget = forms.MultipleHiddenInput
+
+    def __init__(self, pattern: str, expected: str) -> None:
+        super().__init__()
+        self.pattern, self.expected = pattern, expected
+
+    def to_python(self, value: Any) -> list[tuple[str, ...]]:
+        found = [match.groups() for text in value or () if (match := re.fullmatch(self.pattern, text))]
+        if len(found) < len(value or ()):
+            raise forms.ValidationError(self.expected)
+        return found
+
+
+class LineageForm(FilterForm):
+    error_format = "{name} must be {error}."
+
+    agent, task, context = Optional(), Optional(), Optional()
+    depth = Matching(r"(all|[1-9][0-9]{0,8})", "a whole number from 1, or all")
+    page = Matching(r"([1-9][0-9]{0,8})", "a whole number from 1")
+    more = Matching(f"(up|down)({_KEY})", "up or down, and the number of a node")
+    node = Matching(f"({_KEY})", "the number of a node")
+    edge = Matching(f"({_KEY})_({_KEY})", "the numbers of two nodes, as in 3_7")
+    only = Matching("(canceled)", "canceled")
+
+    def clean(self) -> None:
+        agent, task, context = (name in self.data for name in ("agent", "task", "context"))
+        if agent != task or task == context:
+            raise forms.ValidationError("Give agent and task, or context.")
 
 
 @dataclass(frozen=True)
@@ -34,39 +69,27 @@ class Asked:
 
     @classmethod
     def read(cls, params: QueryDict) -> "Asked":
-        def matched(name: str, pattern: str, expected: str) -> list[tuple[str, ...]]:
-            found = [re.fullmatch(pattern, value) for value in params.getlist(name)]
-            if not all(found):
-                raise BadRequest(f"{name} must be {expected}.")
-            return [match.groups() for match in found if match]
-
-        agent, task, context = (params.get(name) for name in ("agent", "task", "context"))
-        if (agent is None) != (task is None) or (task is None) == (context is None):
-            raise BadRequest("Give agent and task, or context.")
-        depths = matched("depth", r"(all|[1-9][0-9]{0,8})", "a whole number from 1, or all")
-        pages = matched("page", r"([1-9][0-9]{0,8})", "a whole number from 1")
-        folds = matched("more", f"(up|down)({_KEY})", "up or down, and the number of a node")
-        nodes = matched("node", f"({_KEY})", "the number of a node")
-        edges = matched("edge", f"({_KEY})_({_KEY})", "the numbers of two nodes, as in 3_7")
+        given = LineageForm(params).cleaned_data
         return cls(
-            agent,
-            task,
-            context,
-            next((DEEPEST if depth == "all" else min(int(depth), DEEPEST) for (depth,) in depths), DEPTH),
-            bool(matched("only", "(canceled)", "canceled")),
-            tuple(Fold(cast(Side, side), int(key)) for side, key in folds),
-            next((int(key) for (key,) in nodes), None),
-            next(((int(tail), int(head)) for tail, head in edges), None),
-            next((int(page) for (page,) in pages), 1),
+            given["agent"],
+            given["task"],
+            given["context"],
+            next((DEEPEST if depth == "all" else min(int(depth), DEEPEST) for (depth,) in given["depth"]), DEPTH),
+            bool(given["only"]),
+            tuple(Fold(cast(Side, side), int(key)) for side, key in given["more"]),
+            next((int(key) for (key,) in given["node"]), None),
+            next(((int(tail), int(head)) for tail, head in given["edge"]), None),
+            next((int(page) for (page,) in given["page"]), 1),
         )
 
-    def load(self, scope: Scope, most: int = neighbourhood.ALL) -> Neighbourhood:
+    def load(self, scope: Scope, most: int = graph.ALL) -> Neighbourhood:
         if self.context is None:
             around = neighbourhood.around_name(self.agent or "", self.task or "", scope, most)
         else:
             around = neighbourhood.around_context(self.context, scope, most)
         if around is None:
-            raise Http404(f"No such {'task' if self.context is None else 'context'} is known, or you may not see it.")
+            what = "task" if self.context is None else "context"
+            raise Refused(f"No such {what} is known, or you may not see it.", NOT_FOUND)
         return around
 
     @property

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-from django.core.exceptions import BadRequest
-from django.http import Http404, HttpResponse, JsonResponse
+from django.http import HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.views.decorators.http import require_safe
 
@@ -13,8 +12,9 @@ from dashboard.access import Request, requires
 from dashboard.views.lineage import table
 from dashboard.views.lineage.asked import Asked
 from tasks.api.spreadsheet import csv_response
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.queries.neighbourhood import Neighbourhood
+from tasks.rules.refusals import INVALID, Refused
 
 TASKS = (
     *("node", "agent", "taskId", "known", "state", "cancel"),
@@ -30,15 +30,15 @@ LINKS = (
 @requires("viewer")
 @require_safe
 def download(request: Request) -> HttpResponseBase:
-    derive.catch_up()
+    freshness.for_answer()
     try:
         form = request.GET.get("format", "json")
         if form not in ("json", "csv", "links-csv"):
-            raise BadRequest("format must be json, csv or links-csv.")
+            raise Refused("format must be json, csv or links-csv.", INVALID)
         asked = Asked.read(request.GET)
         around = asked.load(request.principal.agents)
-    except (BadRequest, Http404) as error:
-        return JsonResponse({"error": str(error)}, status=404 if isinstance(error, Http404) else 400)
+    except Refused as error:
+        return JsonResponse({"error": str(error)}, status=error.status)
     around = around.only_marked() if asked.only_marked else around
     if form == "csv":
         return csv_response("lineage.csv", TASKS, _tasks(around))

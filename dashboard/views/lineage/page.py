@@ -2,15 +2,13 @@
 
 from typing import Any
 
-from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
-from django.http import Http404, HttpResponse, QueryDict
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.responses import problem
 from dashboard.views.lineage import panel, picture, table
 from dashboard.views.lineage.asked import DEEPEST, Asked
 from tasks.queries import graph, neighbourhood
@@ -67,12 +65,7 @@ START = LiveView("lineage-start", load_start, ["lineage/starts.html"])
 def lineage(request: Request) -> HttpResponse:
     if not request.GET:
         return render(request, "lineage/start.html", START.open(request))
-    try:
-        return render(request, "lineage/page.html", LINEAGE.open(request))
-    except BadRequest as error:
-        return problem(request, 400, "This address cannot be read", str(error))
-    except Http404 as error:
-        return problem(request, 404, "Not found", str(error))
+    return render(request, "lineage/page.html", LINEAGE.open(request))
 
 
 def _counts(around: Neighbourhood) -> dict[str, int]:

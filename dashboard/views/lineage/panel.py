@@ -11,6 +11,7 @@ from dashboard.views import quotes
 from dashboard.views.lineage import words
 from dashboard.views.lineage.asked import Asked
 from dashboard.views.task.warnings import received
+from tasks.derived import freshness
 from tasks.queries import detail, graph, tasks, timeline
 from tasks.queries.neighbourhood import Neighbourhood, Pair
 from tasks.rules import access
@@ -42,7 +43,7 @@ def of_node(around: Neighbourhood, asked: Asked, key: int, principal: Principal)
     found: dict[str, Any] = {"member": member, "links": _links(around, asked, key)}
     if not member.known:
         return found
-    (view,) = tasks.views([key], principal.agents)
+    (view,) = tasks.views([key], principal.agents, freshness.for_page)
     items = received(view, principal, QueryDict())["warnings"]
     edges = detail.edges_from(key, {item.warning.via_pk for item in items}, principal.agents)
     warnings, traced = [], set[tuple[int | None, int | None]]()

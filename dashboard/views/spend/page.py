@@ -3,33 +3,42 @@
 from collections import defaultdict
 from typing import Any
 
-from django.core.exceptions import BadRequest
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.responses import problem
 from dashboard.views import downloads
 from dashboard.views.spend import charts, scorecard, words
 from tasks.clock import now
-from tasks.queries import fleet_burn, spending
+from tasks.derived import freshness
+from tasks.queries import burn, search, spending
+from tasks.queries.filters import Choice, FilterForm, Text
 from tasks.queries.spending import Selection
 from tasks.rules import tally
-from tasks.rules.access import Principal
+from tasks.rules.access import Principal, Scope
 from tasks.rules.periods import DAY, HOUR, WEEK, floor
 from tasks.rules.tally import Tally
 from tasks.rules.units import rfc3339
-from tasks.services import agents
 
 RANGES = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "13w": "13 weeks", "all": "All time"}
 _STEPS = {"24h": (HOUR, 24), "7d": (DAY, 7), "30d": (DAY, 30), "13w": (WEEK, 13)}
+_DEFAULT_RANGE = "30d"
 _MOST_COLUMNS = 60
 
 
-def _span(name: str, selection: Selection) -> tuple[Selection, int, int]:
+class SpendFilters(FilterForm):
+    range = Choice(RANGES)
+    agent = Text()
+    type = Text()
+    currency = Text()
+
+
+def _span(filters: SpendFilters, scope: Scope) -> tuple[Selection, int, int]:
     """The selection with its times, the length of the sums to read, and that of a column."""
+    given = filters.cleaned_data
+    selection, name = Selection(scope, 0, 0, given["agent"], given["type"]), given["range"] or _DEFAULT_RANGE
     if name == "all":
         first, last = spending.extent(selection) or (floor(now(), WEEK),) * 2
         weeks = (last - first) // WEEK + 1
@@ -55,20 +64,14 @@ def _sums(selection: Selection, length: int, step: int) -> tuple[list[charts.Ste
     return [charts.Step(span, columns[index], words.tasks_url(span)) for index, span in enumerate(spans)], groups
 
 
-def _asked(params: QueryDict) -> tuple[dict[str, str], str]:
-    given = {name: params.get(name, "") for name in ("range", "agent", "type", "currency")}
-    if (shown := given["range"] or "30d") not in RANGES:
-        raise BadRequest(f"range: {shown[:80]!r} is not one of {', '.join(RANGES)}")
-    return given, shown
-
-
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    given, shown = _asked(params)
-    selection, length, step = _span(shown, Selection(principal.agents, 0, 0, given["agent"], given["type"]))
+    filters = SpendFilters(params)
+    given = filters.given()
+    selection, length, step = _span(filters, principal.agents)
     steps, groups = _sums(selection, length, step)
     total = tally.total(groups["agent"].values())
     currencies = sorted(total.money, key=lambda name: (-total.money[name]["tasks"], name))
-    currency = given["currency"] if given["currency"] in currencies else next(iter(currencies), "USD")
+    currency = given["currency"] if given.get("currency") in currencies else next(iter(currencies), "USD")
     pictures = [
         {
             "subject": subject,
@@ -84,7 +87,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     return {
         "watch": set(),  # Sums need no more than the periodic look.
         "selection": selection,
-        "range": shown,
+        "range": given.get("range", _DEFAULT_RANGE),
         "asked": words.query(given),
         "ranges": [(name, text, words.query(given | {"range": name})) for name, text in RANGES.items()],
         "all_time": words.query(given | {"range": "all"}),
@@ -93,7 +96,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "currency": currency,
         "currencies": [(name, words.query(given | {"currency": name})) for name in currencies],
         "types": sorted({*groups["type"], selection.type} - {""})[:200],
-        "burn": fleet_burn.rates(selection),
+        "burn": burn.of_fleet(selection),
         "pictures": pictures,
         "fleet": scorecard.score(total, selection),
         "lacks": words.lacks(total, selection),
@@ -107,17 +110,13 @@ SPEND = LiveView("spend", _load, ["spend/stats.html", "spend/figures.html"])
 @requires("viewer")
 @require_safe
 def spend(request: Request) -> HttpResponse:
-    try:
-        context = SPEND.open(request)
-    except BadRequest as error:
-        return problem(request, 400, "That filter cannot be read", str(error))
-    names = agents.visible(request.principal.agents).order_by("name").values_list("name", flat=True)[:500]
+    context, names = SPEND.open(request), search.agent_names(request.principal.agents)
     return render(request, "spend/page.html", context | {"agents": sorted({*names, context["selection"].agent} - {""})})
 
 
 def _scores(params: QueryDict, principal: Principal) -> downloads.Rows:
-    given, shown = _asked(params)
-    selection, length, step = _span(shown, Selection(principal.agents, 0, 0, given["agent"], given["type"]))
+    selection, length, step = _span(SpendFilters(params), principal.agents)
+    freshness.for_answer()
     return scorecard.rows(_sums(selection, length, step)[1]["agent"], selection)
 
 

@@ -5,12 +5,11 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
-from dashboard.responses import problem
 from dashboard.views.spend import figures, tasks, words
 from tasks.clock import now
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.queries import statements as statement_queries
-from tasks.queries.statements import Statement
+from tasks.queries.statements import StatementForm
 from tasks.rules import periods, tally
 
 MOST_GROUPS = 200
@@ -19,12 +18,9 @@ MOST_GROUPS = 200
 @requires("viewer")
 @require_safe
 def statements(request: Request) -> HttpResponse:
-    derive.catch_up()  # Else the page could differ from its CSV.
-    try:
-        period, by, selection = asked = Statement.read(request.GET, request.principal.agents)
-        context = tasks.listed(selection, "tasks", request.GET.get("cursor", ""))
-    except ValueError as error:
-        return problem(request, 400, "That statement cannot be made", str(error))
+    period, by, selection = asked = StatementForm(request.GET).statement(request.principal.agents)
+    freshness.for_answer()  # Else the page could differ from its CSV.
+    context = tasks.listed(selection, "tasks", request.GET.get("cursor", ""), freshness.for_answer)
     groups = statement_queries.groups(asked)
     total = tally.total(groups.values())
     named = [name for name, summed in groups.items() if summed.count("tasks")]

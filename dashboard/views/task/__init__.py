@@ -15,7 +15,7 @@ from dashboard.views import findings, quotes
 from dashboard.views.cancel import panels as cancel_panels
 from dashboard.views.effects import ledger
 from dashboard.views.resume import panels as resume
-from dashboard.views.task import cancel, history, settling, summary, warnings
+from dashboard.views.task import cancel, history, pictures, settling, summary, warnings
 from tasks.queries import detail
 from tasks.queries.tasks import get_task
 from tasks.rules.access import Principal
@@ -28,13 +28,13 @@ TABS: dict[str, dict[str, Any]] = {
         "task/warnings.html": warnings.with_quotes,
         "cancel/delegated.html": cancel_panels.delegated,
         "settle/panel.html": settling.settlement,
-        "task/spend.html": summary.spend,
+        "task/spend.html": pictures.spend,
         "task/requests.html": cancel.requests,
         "effects/panel.html": ledger.panel,
         "task/said.html": history.said,
         "task/artifacts.html": summary.first_artifacts,
         "resume/versions.html": resume.artifact_versions,
-        "task/lineage.html": warnings.given,
+        "task/lineage.html": pictures.lineage,
         "quotes/dismissed.html": quotes.dismissed,
         "task/safety.html": settling.safety_answer,
         "task/messages.html": history.latest_messages,
@@ -62,6 +62,7 @@ def _live(tab: str) -> LiveView:
         task = view.task
         url = task_url(task.agent, task.id)
         context = {"view": view, "task": task, "tab": tab, "tabs": list(TABS), "panels": list(TABS[tab]), "url": url}
+        context["behind"] = view.behind
         context["tab_url"] = f"{url}{'&' if '?' in url else '?'}tab="
         context["watch"] = {view.pk, *(ref.pk for ref in view.references), *detail.dependents(view.pk, MOST_WATCHED)}
         for read in panels.values():

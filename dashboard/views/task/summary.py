@@ -1,4 +1,4 @@
-"""The panels that show what a task's fold holds: checks, spend, artifacts and sources."""
+"""The panels that show what a task's fold holds: checks, artifacts and sources."""
 
 from itertools import islice
 from typing import Any, NamedTuple
@@ -46,11 +46,6 @@ class Shown(NamedTuple):
 def checks(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     """A missing policy is said where it is set, in the settlement."""
     return {"checks": [(failed, CHECKS[failed.name]) for failed in view.checks if failed.name != "no_policy"]}
-
-
-def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    task = view.task
-    return {"parts": {name: wording.part_spend(task, name) for name in wording.PARTS} if task.window else None}
 
 
 def first_artifacts(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The warnings that a task carries, with their evidence, and those that it gives to others."""
+"""The warnings that a task carries, with their evidence."""
 
 from itertools import islice
 from typing import Any, NamedTuple
@@ -62,10 +62,6 @@ def with_quotes(view: TaskView, principal: Principal, params: QueryDict) -> dict
         compared += quote is not None
         rows.append((item, quote))
     return context | {"warnings": rows}
-
-
-def given(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    return {"warned_total": detail.warned_by(view.pk, principal.agents)}
 
 
 def _artifact(source: Task, artifact_id: str) -> tuple[str, str]:
