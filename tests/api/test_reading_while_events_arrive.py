@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from tasks.queries import graph
 from tasks.rules.checks import CHECKS
-from tasks.services import tokens
+from tasks.services import people, tokens
 from tests.support import events as ev
 from tests.support.recording import send
 
@@ -16,7 +16,7 @@ from tests.support.recording import send
 @pytest.fixture
 def get(db, client):
     headers = {"Authorization": f"Bearer {tokens.create_token('reader', 'viewer')}"}
-    return lambda path: client.get(f"/api/v1/{path}", headers=headers).json()
+    return lambda path: json.loads(client.get(f"/api/v1/{path}", headers=headers).getvalue())
 
 
 @pytest.fixture
@@ -60,11 +60,12 @@ def test_a_task_that_completes_on_canceled_work_during_the_read_is_not_called_sa
 
 
 @pytest.mark.parametrize("address", ["/tasks/worker/boss", "/tasks", "/"])
-def test_a_page_shows_a_task_canceled_during_the_read_with_its_checks(operator, at_the_last_moment, address):
+def test_a_page_shows_a_task_canceled_during_the_read_with_its_checks(client, db, at_the_last_moment, address):
+    client.force_login(people.add("viewer", "viewer").user)
     send(ev.task("boss", at=0), ev.task("helper", at=1), ev.delegated("boss", "helper", at=1))
     at_the_last_moment(ev.status("boss", "canceled", at=2))
-    page = operator.get(address).content.decode()
-    assert CHECKS["delegate_still_running"].title in page
+    page = client.get(address).content.decode()
+    assert f"{CHECKS['delegate_still_running'].title}</span>" in page
     assert 'id="settled"' not in page
 
 

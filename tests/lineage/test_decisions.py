@@ -11,20 +11,22 @@ from tasks.eventlog.record import Batch, decide, record
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
 from tasks.rules.review import REVIEW, about
+from tasks.services import people
 from tasks.wire.events import read_event
 from tests.lineage.story import reader, source
 from tests.support import events as ev
 
 
 @pytest.fixture
-def pictures(operator):
+def pictures(client, db):
+    client.force_login(people.add("viewer", "viewer").user)
     events = [*source("up"), *reader("down", "up"), ev.consumed("down", "up", "a", at=20)]
     options = {"source": "reporter", "agent": "worker", "limits": settings.LIMITS}
     record(Batch([read_event(json.dumps(event).encode(), **options) for event in events]))
 
     def draw():
         derive.catch_up()
-        page = operator.get("/tasks/worker/up").content.decode()
+        page = client.get("/tasks/worker/up").content.decode()
         timeline, lineage = re.findall(r'<figure class="(?:timeline|lineage-compact).*?</figure>', page, re.DOTALL)
         return timeline + lineage
 
