@@ -16,7 +16,6 @@ from tasks.rules import review, safety
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS, Failed
 from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
-from tasks.rules.names import Names
 from tasks.rules.refusals import unknown_task
 from tasks.rules.task import Task
 from tasks.wire.text import clean
@@ -146,7 +145,7 @@ def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
                 JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE w.task_id {among()}"""
     rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))
-    renamed = names.load() if rows else Names()
+    renamed = names.load()
     for pk, source, agent, task_id, state, standing, *columns in rows:
         w = Warned(*columns)
         warning = TaskWarning(
