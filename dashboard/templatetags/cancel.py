@@ -4,15 +4,14 @@ from typing import Any
 
 from django import template
 
-from tasks.queries import delegates
+from tasks.queries import cancels, delegates
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
 from tasks.rules.events import TERMINAL
-from tasks.services import bulk_cancels
 
 register = template.Library()
 
-register.simple_tag(bulk_cancels.count_running_matches, name="count_running")
+register.simple_tag(cancels.count_running_matches, name="count_running")
 
 
 @register.filter

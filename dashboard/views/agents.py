@@ -20,10 +20,11 @@ from tasks import clock
 from tasks.agents.diagnosis import test_connection
 from tasks.models.agents import Agent
 from tasks.queries.agents import Health, agent_named, health_of, visible
+from tasks.queries.tracking import followed
 from tasks.rules.access import Principal
+from tasks.rules.refusals import Refused
 from tasks.rules.units import SECOND
-from tasks.services import agents, audit, cancels, credentials, tokens, tracking
-from tasks.wire.text import clean
+from tasks.services import agents, credentials, tokens, tracking
 
 WATCH_STALE_AFTER = 30 * SECOND
 CLOCK_TOLERANCE = 5 * SECOND
@@ -64,7 +65,7 @@ def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "agent": agent,
         "row": _row(agent, health_of([agent])[agent.pk]),
         "credentials": credentials.describe(agent.credentials),
-        "followed": tracking.followed(agent.name),
+        "followed": followed(agent.name),
         "watch": set(),
     }
 
@@ -142,11 +143,9 @@ def diagnose(request: Request) -> HttpResponse:
 def follow(request: Request) -> HttpResponse:
     agent, task_id = _named(request.GET, request.principal), request.POST.get("task", "").strip()
     try:
-        tracking.follow(agent.name, task_id)
-    except (ValueError, cancels.NoAgentUrl) as error:
+        tracking.follow(request.principal, agent.name, task_id)
+    except Refused as error:
         messages.error(request, str(error))
-    else:
-        audit.log(request.principal, "task.follow", f"{agent.name}/{task_id}")
     return redirect(_url("agent", agent))
 
 
@@ -154,9 +153,7 @@ def follow(request: Request) -> HttpResponse:
 @require_POST
 def unfollow(request: Request) -> HttpResponse:
     agent, task_id = _named(request.GET, request.principal), request.GET.get("task", "")
-    if clean(task_id) == task_id:
-        tracking.unfollow(agent.name, task_id)
-        audit.log(request.principal, "task.unfollow", f"{agent.name}/{task_id}")
+    tracking.unfollow(request.principal, agent.name, task_id)
     return redirect(_url("agent", agent))
 
 

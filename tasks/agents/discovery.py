@@ -14,7 +14,7 @@ from tasks.agents.answers import Listed, Page
 from tasks.agents.failures import CallFailed, Unsupported
 from tasks.db import wakeup
 from tasks.db.threads import in_thread
-from tasks.services import tracking
+from tasks.queries import tracking
 
 if TYPE_CHECKING:
     from tasks.agents.watch import AgentWatch

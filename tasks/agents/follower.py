@@ -11,12 +11,13 @@ from tasks.clock import now
 from tasks.db import wakeup
 from tasks.db.threads import in_thread
 from tasks.eventlog import health
+from tasks.queries import tracking
+from tasks.queries.tracking import PollReason
 from tasks.rules import lifecycle
 from tasks.rules.events import POLL, REPORTER, STREAM, TERMINAL
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
-from tasks.services import tracking
-from tasks.services.tracking import Look, Want
+from tasks.services.tracking import PollResult
 
 if TYPE_CHECKING:
     from tasks.agents.watch import AgentWatch
@@ -33,14 +34,14 @@ class Follower:
         self.listed: bytes | None = None  # what ListTasks last said of it
         self.stream: asyncio.Task[None] | None = None
         self._watch, self._agent = watch, watch.client.agent
-        self._want: Want | None = None
+        self._want: PollReason | None = None
         self._woken, self._urgent, self._leaving = asyncio.Event(), urgent, False
         self._answered: Time | None = None
         self._looked_at, self._failures, self._problem = now(), 0, ""
         self._lost, self._fed, self._size = False, False, 0
         self._stream_after, self._short_streams = 0.0, 0
 
-    def update(self, want: Want | None) -> None:
+    def update(self, want: PollReason | None) -> None:
         """Hear why the task is wanted, or that it no longer is."""
         old, self._want = self._want, want
         self._leaving = want is None and (old is not None or self._leaving)
@@ -109,7 +110,7 @@ class Follower:
                 state = await self._fall_back_on_the_list(failure)
         self._looked_at, want = now(), self._want
         if want and (problem != self._problem or problem or want.pending_since or want.followed or asked):
-            self._watch.looks[self.id] = Look(self._agent.pk, self.id, self._looked_at, problem, asked)
+            self._watch.looks[self.id] = PollResult(self._agent.pk, self.id, self._looked_at, problem, asked)
         self._problem = problem
         return state
 
@@ -148,7 +149,7 @@ class Follower:
             stream.result()
 
     def _due(self) -> Time:
-        want, looked = self._want or Want(), self._looked_at
+        want, looked = self._want or PollReason(), self._looked_at
         pending, heard = want.pending_since, want.last_at or looked
         if self._failures:
             longest = 30 if pending and not self._lost else 600 if self._lost and not want.followed else 60

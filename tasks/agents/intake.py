@@ -13,9 +13,9 @@ from tasks.eventlog import health
 from tasks.eventlog.record import Batch
 from tasks.eventlog.writer import writer
 from tasks.models.agents import Agent
+from tasks.queries import tracking
 from tasks.rules.events import CLIENT, PUSH, REPORTER, STREAM, TERMINAL, Event, Snapshot, Status
 from tasks.rules.task import Task
-from tasks.services import tracking
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.events import read_event
 

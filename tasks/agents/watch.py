@@ -12,7 +12,8 @@ from tasks.agents.follower import Follower
 from tasks.agents.stopping import stop
 from tasks.clock import now
 from tasks.models.outbox import Watch
-from tasks.services.tracking import MOST_TASKS, Look, Want
+from tasks.queries.tracking import MOST_TASKS, PollReason
+from tasks.services.tracking import PollResult
 
 if TYPE_CHECKING:
     from tasks.agents.client import Client
@@ -28,7 +29,7 @@ class AgentWatch:
     def __init__(self, client: "Client") -> None:
         self.client = client
         self.followers: dict[str, Follower] = {}
-        self.looks: dict[str, Look] = {}  # yet to be stored
+        self.looks: dict[str, PollResult] = {}  # yet to be stored
         # Two queues, so that a new task or an operator's question does not wait behind routine polls.
         self.urgent, self.routine = asyncio.Semaphore(_CALLS_AT_ONCE), asyncio.Semaphore(_CALLS_AT_ONCE)
         self._discovery = Discovery(self)
@@ -37,7 +38,7 @@ class AgentWatch:
             self._start(self._until_done(self._discovery.keep_up))
             self._start(self._until_done(self._discovery.sweep))
 
-    def update(self, wants: Mapping[str, Want]) -> None:
+    def update(self, wants: Mapping[str, PollReason]) -> None:
         for task_id in wants.keys() - self.followers.keys():
             self._add(task_id, urgent=False)
         for task_id, follower in self.followers.items():

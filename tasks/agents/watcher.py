@@ -12,6 +12,7 @@ from tasks.db import leases, wakeup
 from tasks.db.threads import in_thread
 from tasks.models.agents import Agent
 from tasks.models.outbox import Watch
+from tasks.queries.tracking import callable_agents, to_poll
 from tasks.services import tracking
 
 _LOOK_SECONDS = 0.7
@@ -42,11 +43,12 @@ class _Watcher:
 
     async def take_stock(self) -> None:
         await self._store_notes()
-        agents = await in_thread(tracking.callable_agents)
+        agents = await in_thread(callable_agents)
         if not agents and not self._sought:
             return
         new_client = await sdk.client_class()  # Also before there is work, so that a first cancel need not wait.
-        wants = await in_thread(tracking.wanted, agents)
+        await in_thread(tracking.forget_ended)
+        wants = await in_thread(to_poll, agents)
         busy = {pk for pk, watch in self._watches.items() if watch.followers}
         mine = await self._lease([agent for agent in agents if agent.watch or agent.pk in wants or agent.pk in busy])
         for pk, watch in list(self._watches.items()):
@@ -71,7 +73,7 @@ class _Watcher:
         return {agent.pk: agent for name, agent in names.items() if name in self._held}
 
     async def _store_notes(self) -> None:
-        looks: list[tracking.Look] = []
+        looks: list[tracking.PollResult] = []
         statuses = []
         for watch in self._watches.values():
             looks += watch.looks.values()
@@ -79,7 +81,7 @@ class _Watcher:
             if watch.client.agent.watch and self._is_news(status := watch.status()):
                 statuses.append(status)
         if looks or statuses:
-            await in_thread(tracking.note, looks, statuses)
+            await in_thread(tracking.save_polls, looks, statuses)
 
     def _is_news(self, status: Watch) -> bool:
         gist = (status.problem, status.tasks, status.streams)

@@ -20,6 +20,7 @@ ROUTERS = [
     "tasks.api.agents.router",
     "tasks.api.cancels.router",
     "tasks.api.bulk_cancels.router",
+    "tasks.api.tracking.router",
     "tasks.api.dismissals.router",
     "tasks.api.impact.router",
     "tasks.api.safety.router",

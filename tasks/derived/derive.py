@@ -30,15 +30,15 @@ _PAUSE, _LONGEST_PAUSE = 0.05, 0.4  # seconds between rounds
 _PATROL = 1.0  # seconds between looks for what another process has left
 
 
-def catch_up(timeout: float | None = None) -> bool:
+def catch_up(timeout: float | None = None, everything: bool = False) -> bool:
     """Derive all that was committed before the call.
 
     A `timeout` is for pages: they wait only for what is urgent, leave long work to the job, and get False if they
-    are behind.
+    are behind. With `everything`, what is not urgent is waited for too.
     """
     if timeout is None:
         matching.catch_up(_TEXT_WAIT, sweep=False)
-    [(newest,)] = select(f"SELECT MAX(id) FROM change {'' if timeout is None else 'WHERE urgent'}")
+    [(newest,)] = select(f"SELECT MAX(id) FROM change {'' if timeout is None or everything else 'WHERE urgent'}")
     deadline = None if timeout is None else time.monotonic() + timeout
     while newest is not None and Change.objects.filter(id__lte=newest).exists():
         if deadline is not None and time.monotonic() > deadline:

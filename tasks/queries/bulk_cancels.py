@@ -9,6 +9,7 @@ from tasks.db.sql import select
 from tasks.models.bulk import BulkCancel
 from tasks.models.outbox import CANCEL, MAY_HAVE_ARRIVED, Attempt
 from tasks.queries import graph
+from tasks.queries.visibility import can_see
 from tasks.rules import lifecycle
 from tasks.rules.access import Scope
 from tasks.rules.targets import OUTCOMES, Progress, Role, outcome
@@ -61,7 +62,7 @@ def report(pk: int, scope: Scope) -> Report | None:
     rows = select(query, now(), CANCEL, CANCEL, pk)
     targets = []
     for agent, task, role, overdue, *columns in rows:
-        if scope is None or agent in scope:
+        if can_see(scope, agent):
             progress = Progress._make(columns)
             ended = progress.ended_at is not None
             targets.append(
@@ -82,6 +83,13 @@ def details(targets: Sequence[Standing]) -> Iterator[Detail]:
 def including(pk: int, most: int) -> list[BulkCancel]:
     """The latest bulk cancels that a task was part of."""
     return list(BulkCancel.objects.filter(targets__task=pk).order_by("-pk")[:most])
+
+
+def main_attempt(bulk: BulkCancel) -> Attempt | None:
+    """The request for the task that the others were canceled with, if one could be made."""
+    main = bulk.targets.filter(role="task", handled="requested").values("task")
+    attempts = Attempt.objects.filter(task__in=main, purpose=CANCEL)
+    return attempts.filter(nonce=bulk.key).first() or attempts.filter(requested_at__lte=bulk.requested_at).last()
 
 
 def _latest_attempts(pks: Collection[int]) -> dict[int, Attempt]:

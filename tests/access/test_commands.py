@@ -8,7 +8,8 @@ from django.core.management import CommandError, call_command
 
 from tasks.models.access import Token
 from tasks.models.agents import Agent
-from tasks.services import credentials, people, tokens, tracking
+from tasks.queries import tracking as tracking_queries
+from tasks.services import credentials, people, tokens
 from tests.support import events as ev
 from tests.support import recording
 
@@ -133,7 +134,7 @@ def test_follow_needs_a_url():
         run("agent", "follow", "one", "t1")
     add("--url", URL)
     run("agent", "follow", "one", "t1")
-    assert [follow.a2a_id for follow in tracking.followed("one")] == ["t1"]
+    assert [follow.a2a_id for follow in tracking_queries.followed("one")] == ["t1"]
 
 
 def test_a_token_is_added_listed_rotated_and_revoked():

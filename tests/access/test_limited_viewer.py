@@ -7,11 +7,12 @@ import pytest
 from tasks.alerts import incidents
 from tasks.derived.derive import catch_up
 from tasks.eventlog import health
+from tasks.models.bulk import BulkCancel
 from tasks.models.findings import Finding
 from tasks.models.log import TaskRow
 from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import agents, audit, bulk_cancels, findings, people, policies
+from tasks.services import agents, audit, cancels, findings, people, policies
 from tests.access.routes import routes, whole
 from tests.support import events as ev
 from tests.support.recording import send
@@ -70,15 +71,16 @@ def later_work():
     findings.record(by, own, "1", "", "Own finding", "It broke", "Cancel it")
     findings.record(by, hidden, "2", "", "hush finding", "hush broke", "hush steps")
     policies.set_policy(by, "hush-type", "bill", "hush reason")
-    bulk_cancels.request(by, "key", {own.pk: "selected", hidden.pk: "selected"}, "Too dear", f"Every task of {OTHER}")
+    both = {own.pk: "selected", hidden.pk: "selected"}
+    cancels.request_bulk_cancel(by, both, "Too dear", "key", f"Every task of {OTHER}")
     catch_up()
 
 
 def addresses():
     tasks = list(TaskRow.objects.exclude(a2a_id__regex="late|reader").values_list("pk", "agent__name", "a2a_id"))
     found = {
-        f"/cancels/{bulk_cancels.with_key('key').pk}",
-        f"/api/v1/bulk-cancels/{bulk_cancels.with_key('key').pk}.csv",
+        f"/cancels/{BulkCancel.objects.get().pk}",
+        f"/api/v1/bulk-cancels/{BulkCancel.objects.get().pk}.csv",
     }
     found |= {f"/findings/show?id={pk}" for pk in Finding.objects.values_list("pk", flat=True)}
     found |= {"/spend?range=all", "/scorecard.csv?range=all", "/findings/export?format=md", f"/statements?{PERIOD}"}
@@ -114,7 +116,7 @@ def test_the_same_pages_do_name_it_to_someone_who_may_see_it(signed_in):
     for address in (
         *("/", "/agents", "/tasks/own/own-down", "/api/v1/impact.csv?agent=own&taskId=own-canceled", "/effects"),
         *("/review", "/review.csv", "/findings", "/findings.csv", "/alerts", "/alerts.json", "/policies.csv"),
-        *(f"/statements?{PERIOD}", "/scorecard.csv?range=all", f"/cancels/{bulk_cancels.with_key('key').pk}"),
+        *(f"/statements?{PERIOD}", "/scorecard.csv?range=all", f"/cancels/{BulkCancel.objects.get().pk}"),
     ):
         assert "hush" in whole(viewer.get(address)), address
 

@@ -30,16 +30,17 @@ def take(act, actor):
     earlier = list(AuditEntry.objects.values_list("pk", flat=True))
     with TestCase.captureOnCommitCallbacks(execute=True):
         answer = act(actor)
-    return answer, list(AuditEntry.objects.exclude(pk__in=earlier).values_list("actor", "action"))
+    return answer, list(AuditEntry.objects.exclude(pk__in=earlier).order_by("pk").values_list("actor", "action"))
 
 
 @pytest.mark.django_db
 @pytest.mark.parametrize("action", ACTIONS, ids=lambda action: action.name)
 def test_page_and_api_agree(action):
     action.prepare()
+    expected = [(ACTOR, name) for name in (action.audit, *action.also)]
     with undone():
         browser, before = Browser(action.role), action.result()
-        assert take(action.by_page, browser)[1] == [(ACTOR, action.audit)]
+        assert take(action.by_page, browser)[1] == expected
         by_page = action.result()
         assert by_page != before
 
@@ -51,7 +52,7 @@ def test_page_and_api_agree(action):
     script = Script(action.role)
     first, entries = take(action.by_api, script)
     assert first.status_code < 300, first.content
-    assert (action.result(), entries, first.json()["repeat"]) == (by_page, [(ACTOR, action.audit)], False)
+    assert (action.result(), entries, first.json()["repeat"]) == (by_page, expected, False)
 
     stored = EventRow.objects.count(), Attempt.objects.count()
     again, entries = take(action.by_api, script)

@@ -22,6 +22,7 @@ class Action:
     by_api: Callable[["Script"], object]  # returns the answer; it is called twice
     result: Callable[[], object]  # what the action changes, without times, secrets or row ids
     role: str = "operator"  # the least that may take it
+    also: tuple[str, ...] = ()  # further audit entries, for an action that changes several things
 
 
 class Browser:

@@ -2,10 +2,15 @@
 
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
-from tasks.services import cancels, credentials, tracking
+from tasks.models.outbox import Watch
+from tasks.queries import tracking
+from tasks.rules.access import Principal
+from tasks.services import cancels, credentials
 from tests.support import events as ev
 from tests.support import recording
 from tests.support.waiting import wait_for
+
+OPERATOR = Principal("operator", "operator")
 
 
 def register(url, secret=None, name="worker", **fields):
@@ -30,14 +35,26 @@ def until_state(task_id, state, agent="worker"):
     return recording.task(task_id, agent)
 
 
+def request_cancel(task_id, reason="", agent="worker", by=OPERATOR, key=""):
+    return cancels.request_cancel(by, agent, task_id, reason, key).stored
+
+
+def request_cancels(task_ids):
+    return cancels.request_named(OPERATOR, [("worker", task_id) for task_id in task_ids], "", "").stored
+
+
 def cancel(task_id, agent="worker"):
     """Requests a cancel, and returns the attempt once it has a result."""
-    return result_of(cancels.request_cancel(agent, task_id, "operator", "wrong language"))
+    return result_of(request_cancel(task_id, "wrong language", agent))
 
 
 def result_of(attempt, result=None):
     wait_for(lambda: attempt.refresh_from_db() or (attempt.result == result if result else attempt.result), "a result")
     return attempt
+
+
+def watch_status():
+    return Watch.objects.filter(agent__name="worker").first()
 
 
 def kinds(task_id):

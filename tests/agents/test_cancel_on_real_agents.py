@@ -1,8 +1,8 @@
 import pytest
 
-from tasks.services import cancels
+from tasks.queries import cancels
 from tasks.services.credentials import Bearer
-from tests.agents.steps import cancel, folded, make_known, pk_of, register, result_of, until_state
+from tests.agents.steps import cancel, folded, make_known, pk_of, register, request_cancel, result_of, until_state
 from tests.peers.peer import start
 from tests.support import events as ev
 from tests.support import recording
@@ -101,7 +101,7 @@ def test_a_request_waits_for_an_agent_that_is_down():
     assert attempt.label == "Unreachable, trying again"
     assert "connection refused" in attempt.detail
     with start("js1", port=port):
-        assert cancels.request_cancel("worker", "t", "operator", "now").pk == attempt.pk
+        assert request_cancel("t", "now").pk == attempt.pk
         assert result_of(attempt, "not_found").tries > 1
 
 

@@ -5,9 +5,10 @@ import pytest
 from django.db import connection
 
 from tasks.models.outbox import Attempt
-from tasks.services import cancels
+from tasks.rules.access import Principal
+from tasks.rules.refusals import Refused
 from tasks.services.rebuild import rebuild
-from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register
+from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register, request_cancel, request_cancels
 from tests.support import events as ev
 from tests.support import recording
 
@@ -21,7 +22,7 @@ def known(scripted):
 
 
 def test_a_request_opens_the_window_and_leaves_the_state_alone():
-    attempt = cancels.request_cancel("worker", "t", "operator", "wrong language")
+    attempt = request_cancel("t", "wrong language")
     task = folded("t")
     assert (task.state, task.outcome, task.requested_at) == ("working", "pending", attempt.requested_at)
     assert (task.requested_by, task.request_reason) == ("operator", "wrong language")
@@ -31,7 +32,7 @@ def test_a_request_opens_the_window_and_leaves_the_state_alone():
 def test_neither_the_event_nor_the_row_is_stored_without_the_other(monkeypatch):
     monkeypatch.setattr(Attempt.objects, "bulk_create", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        cancels.request_cancel("worker", "t", "operator", "")
+        request_cancel("t")
     assert kinds("t") == ["Status"]
 
 
@@ -41,7 +42,7 @@ def test_people_who_ask_at_once_make_one_request():
     def ask(person):
         together.wait()
         try:
-            return cancels.request_cancel("worker", "t", f"operator {person}", "", nonce=str(person))
+            return request_cancel("t", by=Principal(f"operator {person}", "operator"), key=str(person))
         finally:
             connection.close()
 
@@ -53,22 +54,23 @@ def test_people_who_ask_at_once_make_one_request():
 
 
 def test_a_second_click_gets_the_first_attempt_even_after_the_end():
-    first = cancels.request_cancel("worker", "t", "operator", "", nonce="form")
+    first = request_cancel("t", key="form")
     recording.send(ev.status("t", "canceled"))
-    second = cancels.request_cancel("worker", "t", "operator", "", nonce="form")
+    second = request_cancel("t", key="form")
     assert (second.pk, second.repeat) == (first.pk, True)
 
 
 def test_what_cannot_be_canceled_is_refused_by_name():
     recording.send(ev.status("done", "completed"))
     make_known("t", agent="unlisted")
-    for agent, task_id, refusal, words in [
-        ("worker", "never\0seen", cancels.TaskUnknown, "No such task"),
-        ("worker", "done", cancels.TaskEnded, "it is completed"),
-        ("unlisted", "t", cancels.NoAgentUrl, "No URL is registered for the agent unlisted"),
+    for agent, task_id, status, words in [
+        ("worker", "never\0seen", 404, "No such task"),
+        ("worker", "done", 409, "it is completed"),
+        ("unlisted", "t", 422, "No URL is registered for the agent unlisted"),
     ]:
-        with pytest.raises(refusal, match=words):
-            cancels.request_cancel(agent, task_id, "operator", "")
+        with pytest.raises(Refused, match=words) as refusal:
+            request_cancel(task_id, agent=agent)
+        assert refusal.value.status == status
     assert not Attempt.objects.exists()
 
 
@@ -76,9 +78,10 @@ def test_many_are_stored_together_and_each_has_its_own_outcome():
     ids = [f"t{number}" for number in range(600)]
     make_known(*ids)
     recording.send(ev.status("t7", "failed"))
-    pks = [pk_of(task_id) for task_id in ids]
-    outcomes = cancels.request_cancels([*pks, 0], "operator", "budget")
-    assert (type(outcomes[pks[7]]), type(outcomes[0])) == (cancels.TaskEnded, cancels.TaskUnknown)
+    with pytest.raises(Refused, match=r"tasks\.600: No such task"):
+        request_cancels([*ids, "unknown"])
+    left_out = request_cancels(ids).targets.exclude(handled="requested")
+    assert list(left_out.values_list("task", "handled")) == [(pk_of("t7"), "ended_first")]
     assert Attempt.objects.count() == 599
     assert folded("t599").outcome == "pending"
 

@@ -5,9 +5,20 @@ import pytest
 from tasks.agents.intake import state_in
 from tasks.agents.outbox import IN_FLIGHT
 from tasks.models.outbox import Attempt
-from tasks.services import cancels, dispatch
+from tasks.rules.refusals import Refused
+from tasks.services import dispatch
 from tests.agents.scripted import Raw, error, task
-from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register, result_of, until_state
+from tests.agents.steps import (
+    cancel,
+    folded,
+    kinds,
+    make_known,
+    register,
+    request_cancel,
+    request_cancels,
+    result_of,
+    until_state,
+)
 from tests.support import events as ev
 from tests.support import recording
 from tests.support.waiting import wait_for
@@ -20,7 +31,7 @@ def known(transactional_db, scripted):
 
 
 def request(task_id="t"):
-    return cancels.request_cancel("worker", task_id, "operator", "")
+    return request_cancel(task_id)
 
 
 def test_an_expired_request_is_never_sent(scripted, new_jobs):
@@ -106,7 +117,7 @@ def test_a_hanging_agent_has_a_bounded_share_and_holds_up_no_other(scripted, new
     answering = threading.Event()
     scripted.answers["CancelTask"] = lambda call: answering.wait(120) and task(call.params["id"], "CANCELED")
     make_known(*(ids := [f"t{number}" for number in range(IN_FLIGHT + 20)]))
-    cancels.request_cancels([pk_of(task_id) for task_id in ids], "operator", "")
+    request_cancels(ids)
     wait_for(lambda: len(scripted.asked("CancelTask")) >= IN_FLIGHT)
 
     register(new_scripted().url, name="well")
@@ -120,7 +131,7 @@ def test_a_hanging_agent_has_a_bounded_share_and_holds_up_no_other(scripted, new
 def test_several_senders_send_each_request_once(scripted, new_jobs):
     make_known(*(ids := [f"t{number}" for number in range(150)]))
     new_jobs(), new_jobs(), new_jobs()
-    cancels.request_cancels([pk_of(task_id) for task_id in ids], "operator", "")
+    request_cancels(ids)
     wait_for(lambda: not Attempt.objects.filter(open=True).exists())
     assert sorted(call.params["id"] for call in scripted.asked("CancelTask")) == sorted(ids)
 
@@ -138,7 +149,7 @@ def test_the_claim_of_a_dead_sender_is_settled_before_it_is_sent_again(scripted,
 def test_a_second_click_is_not_sent_while_the_reply_waits_for_a_live_source(scripted, jobs):
     make_known("live", source="push")
     assert cancel("live").result == "accepted"
-    with pytest.raises(cancels.TaskEnded):
+    with pytest.raises(Refused, match="already ended"):
         request("live")
     assert len(scripted.asked("CancelTask")) == 1
 

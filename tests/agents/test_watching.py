@@ -3,10 +3,12 @@ import pytest
 from tasks.agents import intake
 from tasks.models.agents import Agent
 from tasks.models.outbox import Lease
+from tasks.queries import tracking as tracking_queries
 from tasks.services import tracking
 from tasks.services.credentials import Bearer
 from tests.agents.steps import (
     AFTER_A_WINDOW,
+    OPERATOR,
     WHOLE,
     artifacts,
     cancel,
@@ -15,6 +17,7 @@ from tests.agents.steps import (
     make_known,
     register,
     until_state,
+    watch_status,
 )
 from tests.peers.peer import start
 from tests.support import recording
@@ -107,7 +110,7 @@ def test_a_history_of_several_pages_is_taken_in():
         ids = {peer.send(tick=0) for _ in range(130)}
         register(peer.url, watch=True)
         agent = Agent.objects.get().pk
-        wait_for(lambda: not tracking.not_ended(agent, ids))
+        wait_for(lambda: not tracking_queries.not_ended(agent, ids))
         assert all(artifacts(task) == ALL_WHOLE for task in recording.report().values())
 
 
@@ -116,16 +119,16 @@ def test_an_agent_on_0_3_is_followed_by_id_and_polled(binding):
     with start("py03", binding) as peer:
         register(peer.url, watch=True)
         task_id = peer.send(hold=7)
-        tracking.follow("worker", task_id)
-        tracking.follow("worker", "mistyped")
+        tracking.follow(OPERATOR, "worker", task_id)
+        tracking.follow(OPERATOR, "worker", "mistyped")
         until_state(task_id, "working")
         assert cancel(task_id).result == "accepted"
         assert artifacts(until_state(task_id, "canceled"))["a3"] == ("unknown", 5)
         assert not peer.calls("subscribe")
-        wait_for(lambda: "follow them by id" in tracking.watch_status("worker").problem)
+        wait_for(lambda: "follow them by id" in watch_status().problem)
         wait_for(
             lambda: (
-                [(f.a2a_id, f.problem[:23]) for f in tracking.followed("worker")]
+                [(f.a2a_id, f.problem[:23]) for f in tracking_queries.followed("worker")]
                 == [("mistyped", "The agent does not know")]
             )
         )
@@ -136,7 +139,7 @@ def test_an_agent_on_0_3_is_followed_by_id_and_polled(binding):
 def test_an_agent_on_0_3_is_subscribed_to_when_that_is_allowed(binding, patience):
     with start("py03", binding) as peer:
         register(peer.url, subscribe_legacy=True)
-        tracking.follow("worker", task_id := peer.send(mode="window", hold=7, tick=0.05))
+        tracking.follow(OPERATOR, "worker", task_id := peer.send(mode="window", hold=7, tick=0.05))
         wait_for(lambda: peer.calls("subscribe", task_id))
         cancel(task_id)
         assert artifacts(until_state(task_id, "canceled"))["a4"] == AFTER_A_WINDOW["a4"]

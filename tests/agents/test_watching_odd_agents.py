@@ -12,7 +12,7 @@ from tasks.agents.follower import Follower
 from tasks.models.log import EventRow
 from tasks.services import tracking
 from tests.agents.scripted import STREAM, Raw, sse, task
-from tests.agents.steps import folded, kinds, pk_of, register, until_state
+from tests.agents.steps import OPERATOR, folded, kinds, pk_of, register, until_state, watch_status
 from tests.support import recording
 from tests.support.waiting import wait_for
 
@@ -27,14 +27,14 @@ def follow_stream(scripted, pieces, headers=STREAM):
     scripted.card["capabilities"]["streaming"] = True
     scripted.answers["SubscribeToTask"] = lambda _: Raw(pieces, headers=headers)
     register(scripted.url)
-    tracking.follow("worker", "t")
+    tracking.follow(OPERATOR, "worker", "t")
 
 
 def test_an_answer_is_kept_as_it_was_sent(scripted):
     sent = '{"id":"t", "status":{"state":"TASK_STATE_CANCELLED"}, "vendor":10000000000000000001}'
     scripted.answers["GetTask"] = lambda _: Raw([f'{{"jsonrpc":"2.0","id":"x","result":{sent}}}'.encode()])
     register(scripted.url)
-    tracking.follow("worker", "t")
+    tracking.follow(OPERATOR, "worker", "t")
     until_state("t", "canceled")
     assert EventRow.objects.get(task=pk_of("t")).raw == sent
 
@@ -77,7 +77,7 @@ def test_a_stream_that_lags_behind_the_last_poll_adds_nothing_to_it(scripted, mo
     wait_for(lambda: folded("t") and folded("t").artifacts)
     whole = [{"artifactId": "a", "parts": [{"text": "onetwo"}]}]
     scripted.answers["GetTask"] = lambda _: task("t", "COMPLETED", artifacts=whole)
-    tracking.ask_now(pk_of("t"))
+    tracking.ask_now(OPERATOR, "worker", "t")
     assert over.wait(45)
     assert recording.task("t")["artifacts"][0]["bytes"] == len("onetwo")
 
@@ -124,7 +124,7 @@ def test_a_new_task_is_found_even_at_the_bottom_of_the_list(scripted):
 def test_trouble_is_shown_until_the_agent_is_back(scripted):
     scripted.answers["ListTasks"] = lambda _: Raw([json.dumps({"error": "no"}).encode()], 401)
     register(scripted.url, watch=True)
-    wait_for(lambda: (status := tracking.watch_status("worker")) and "credentials" in status.problem)
+    wait_for(lambda: (status := watch_status()) and "credentials" in status.problem)
     scripted.answers["ListTasks"] = lambda _: {"tasks": [task("t")]}
     until_state("t", "working")
-    wait_for(lambda: tracking.watch_status("worker").problem == "")
+    wait_for(lambda: watch_status().problem == "")

@@ -3,7 +3,8 @@ import pytest
 from tasks.models.access import AuditEntry
 from tasks.models.bulk import BulkCancel
 from tasks.rules.access import Principal
-from tasks.services import bulk_cancels, cancels
+from tasks.rules.refusals import Refused
+from tasks.services import cancels
 from tests.cancel_many.forms import opened, pk, requested
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
@@ -46,9 +47,9 @@ def test_the_scope_holds(sign_in, url):
 
 
 def test_a_scope_that_shrank_meanwhile_requests_nothing(operator):
-    with pytest.raises(bulk_cancels.Refused, match="no longer within your access"):
+    with pytest.raises(Refused, match="no longer within your access"):
         limited = Principal("operator", "operator", frozenset({"helper"}))
-        bulk_cancels.request(limited, "key", {pk("a"): "selected", pk("c"): "selected"}, "Runaway", "")
+        cancels.request_bulk_cancel(limited, {pk("a"): "selected", pk("c"): "selected"}, "Runaway", "key", "")
     assert requested() == [] and not BulkCancel.objects.exists() and not AuditEntry.objects.exists()
 
 
@@ -79,14 +80,14 @@ def test_a_set_that_cannot_be_canceled_says_why(operator, url, status, cause):
 
 
 def test_too_many_are_refused_and_not_cut_short(operator, monkeypatch):
-    monkeypatch.setattr(bulk_cancels, "MOST_TARGETS", 3)
+    monkeypatch.setattr(cancels, "MOST_TARGETS", 3)
     assert b"At most 3 cancels" in operator.get("/cancel/matching").content
 
 
 def test_an_interrupted_request_says_so_and_the_same_form_finishes_it(operator, monkeypatch):
     confirm = opened(operator, "/cancel/matching?type=crawl")
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
-        broken.setattr(cancels, "request_cancels", lambda *_: 1 / 0)
+        broken.setattr(cancels, "_store_requests", lambda *_: 1 / 0)
         confirm()
     assert "Not requested 3" in text_of(operator.get(f"/cancels/{BulkCancel.objects.get().pk}"))
     confirm()

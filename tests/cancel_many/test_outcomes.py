@@ -79,7 +79,7 @@ def test_a_limited_viewer_sees_only_their_own_targets(sign_in):
 def test_a_key_makes_a_second_call_harmless(operator):
     send(ev.task("a"), ev.task("b"))
     first = cancel(operator, "worker/a", "worker/a", key="k").json()
-    assert cancel(operator, "worker/b", key="k").json() == first and requested() == ["a"]
+    assert cancel(operator, "worker/b", key="k").json() == first | {"repeat": True} and requested() == ["a"]
 
 
 @pytest.mark.parametrize("name", ["worker/typo", "helper/hidden"])

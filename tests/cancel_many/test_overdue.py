@@ -1,7 +1,8 @@
 import pytest
 
 from tasks.models.access import AuditEntry
-from tasks.services import cancels, tracking
+from tasks.queries import cancels
+from tasks.queries import tracking as tracking_queries
 from tests.cancel_many.forms import opened, pk
 from tests.pages.reading import text_of
 from tests.support import events as ev
@@ -29,13 +30,13 @@ def test_only_an_overdue_cancel_offers_the_remedies_and_only_to_an_operator(sign
 
 def test_each_remedy_is_done_and_audited_and_none_ends_the_task(operator):
     operator.post(f"/cancel/ask{ABOUT}")
-    assert tracking.tracking(pk("slow")).asking and "Asking the agent now." in text_of(operator.get(PAGE))
+    assert tracking_queries.status(pk("slow")).asking and "Asking the agent now." in text_of(operator.get(PAGE))
     assert operator.post(f"/cancel/stop-tracking{ABOUT}").status_code == 400
     operator.post(f"/cancel/stop-tracking{ABOUT}", {"reason": "The agent is gone"})
-    assert tracking.tracking(pk("slow")).stopped
+    assert tracking_queries.status(pk("slow")).stopped
     assert "“The agent is gone”. The task is not known to have ended." in text_of(operator.get(PAGE))
     operator.post(f"/cancel/resume-tracking{ABOUT}")
-    assert not tracking.tracking(pk("slow")).stopped
+    assert not tracking_queries.status(pk("slow")).stopped
     opened(operator, f"/cancel{ABOUT}")()
     assert len(cancels.attempts(pk("slow"))) == 1
     assert (task("slow")["state"], task("slow")["cancel"]["outcome"]) == ("working", "pending")

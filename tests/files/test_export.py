@@ -9,11 +9,12 @@ import pytest
 from tasks.eventlog.record import Batch, decide, record
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow
-from tasks.queries import tasks
+from tasks.queries import tracking as tracking_queries
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
 from tasks.services import exports, tracking
 from tasks.wire.batches import read_batch
+from tests.agents.steps import OPERATOR
 from tests.files.importing import LIMITS, document, ingest, lines
 from tests.support import events as ev
 
@@ -69,15 +70,14 @@ def test_decisions_and_settings_come_along(exported):
 @pytest.mark.django_db
 def test_a_task_that_is_no_longer_tracked_stays_so():
     ingest(lines(ev.cancel_request("stopped"), ev.cancel_request("resumed")))
-    stopped, resumed = (tasks.get_task("worker", name, None).pk for name in ("stopped", "resumed"))
-    tracking.stop_tracking(stopped, "operator", "Gone")
-    tracking.stop_tracking(resumed, "operator", "Gone")
-    tracking.resume_tracking(resumed, "operator", "Back")
+    tracking.stop_tracking(OPERATOR, "worker", "stopped", "Gone")
+    tracking.stop_tracking(OPERATOR, "worker", "resumed", "Gone")
+    tracking.resume_tracking(OPERATOR, "worker", "resumed", "Back")
 
     ingest(b"".join(exports.lines()).replace(b'"worker"', b'"copy"'))
 
     copy = Agent.objects.get(name="copy")
-    assert list(tracking.wanted([copy])[copy.pk]) == ["resumed"]
+    assert list(tracking_queries.to_poll([copy])[copy.pk]) == ["resumed"]
 
 
 def test_it_does_not_undo_a_setting(exported):

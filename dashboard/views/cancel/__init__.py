@@ -1,16 +1,16 @@
-"""Asking agents to cancel: the confirmations, what came of a bulk cancel, and what to do when one is overdue."""
+"""Asking agents to cancel: the confirmations, what came of a bulk cancel, and what to do when one is tracking."""
 
 from django.urls import path
 
-from dashboard.views.cancel import many, one, outcomes, overdue
+from dashboard.views.cancel import many, one, outcomes, tracking
 
 urlpatterns = [
     path("cancel", one.cancel, name="cancel"),
     path("cancel/selected", many.selected, name="cancel-selected"),
     path("cancel/matching", many.matching, name="cancel-matching"),
     path("cancel/delegates", many.delegated, name="cancel-delegates"),
-    path("cancel/ask", overdue.ask, name="cancel-ask"),
-    path("cancel/stop-tracking", overdue.stop_tracking, name="cancel-stop-tracking"),
-    path("cancel/resume-tracking", overdue.resume_tracking, name="cancel-resume-tracking"),
+    path("cancel/ask", tracking.ask, name="cancel-ask"),
+    path("cancel/stop-tracking", tracking.stop_tracking, name="cancel-stop-tracking"),
+    path("cancel/resume-tracking", tracking.resume_tracking, name="cancel-resume-tracking"),
     path("cancels/<int:pk>", outcomes.page, name="bulk-cancel"),
 ]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from tasks.queries import graph
+from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
 from tasks.rules.task import Task
 
@@ -36,7 +37,7 @@ def listed(
 ) -> Listed:
     """Names the first of `pks`, nearest first."""
     named, offered, no_url, depths = pks[:MOST_NAMED], set(offered), set(no_url), depths or {}
-    tasks = {pk: task for pk, task in graph.folded(named).items() if scope is None or task.agent in scope}
+    tasks = {pk: task for pk, task in graph.folded(named).items() if can_see(scope, task.agent)}
     items = [Item(str(pk), tasks.get(pk), depths.get(pk, 0), pk in offered, pk in no_url) for pk in named]
     items.sort(key=lambda item: item.depth)
     cut = UNFOLDED if len(items) > UNFOLDED + 1 else len(items)  # A fold over one row saves nothing.

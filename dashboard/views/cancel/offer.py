@@ -1,20 +1,21 @@
 """A confirmation carries the tasks that it showed, signed, so that confirming it can request no others."""
 
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from django import forms
 from django.core import signing
 from django.http import HttpResponse
-from django.urls import reverse
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request
-from dashboard.responses import done, problem
+from dashboard.forms.reason import ReasonForm
+from dashboard.responses import done
+from tasks.rules.refusals import CONFLICT, UNREACHABLE, Refused
 from tasks.rules.targets import Role
-from tasks.services import bulk_cancels
 
 VALID_MINUTES = 15  # Later than that, what the operator read of the tasks no longer holds.
 
@@ -24,17 +25,12 @@ class Offer(NamedTuple):
     groups: dict[str, list[int]]  # task pks, by role
 
 
-class CancelForm(forms.Form):
-    reason = forms.CharField(
-        max_length=1000,
-        widget=forms.Textarea({"rows": 2, "data-focus": True}),
-        help_text="Kept with your name, and sent to the agent.",
-        error_messages={"required": "Give a reason, so that others can tell why it was stopped."},
-    )
-
+class CancelForm(ReasonForm):
     def __init__(self, request: Request, about: object) -> None:
         """A signature holds for one person, one address and one subject."""
         super().__init__(request.POST if request.method == "POST" else None)
+        self.fields["reason"].help_text = "Kept with your name, and sent to the agent."
+        self.fields["reason"].widget.attrs["data-focus"] = True
         self._salt = f"cancel {request.principal.sender} {request.path} {about}"
         self.offer = Offer(str(self.data.get("nonce", ""))[:64], {})
 
@@ -68,12 +64,13 @@ class CancelForm(forms.Form):
         return {pk: role for pk, role in offered if role in all_of or str(pk) in ticked}
 
 
-def request_all(request: Request, form: CancelForm, targets: Mapping[int, Role], chosen: str) -> HttpResponse:
+@contextmanager
+def no_url_as_conflict() -> Iterator[None]:
+    """These pages answer 409 for an agent that has no URL, where the API answers 422."""
     try:
-        stored = bulk_cancels.request(request.principal, form.offer.key, targets, form.cleaned_data["reason"], chosen)
-    except bulk_cancels.Refused as error:
-        return problem(request, 409, "No cancel was requested", str(error))
-    return done(request, reverse("bulk-cancel", args=[stored.pk]))
+        yield
+    except Refused as error:
+        raise Refused(str(error), CONFLICT if error.status == UNREACHABLE else error.status) from None
 
 
 def stay(request: Request, otherwise: str) -> HttpResponse:

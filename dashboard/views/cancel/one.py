@@ -3,36 +3,42 @@
 from itertools import islice
 from typing import Any
 
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_http_methods
+from django.urls import reverse
 
 from dashboard.access import Request, requires
 from dashboard.links import task_url
-from dashboard.responses import asked_task, problem
+from dashboard.responses import asked_task, done, form_view, problem
 from dashboard.views.cancel.lists import UNFOLDED, listed
-from dashboard.views.cancel.offer import CancelForm, request_all, stay
+from dashboard.views.cancel.offer import CancelForm, no_url_as_conflict, stay
 from tasks import clock
-from tasks.derived import derive
-from tasks.queries import delegates, detail
-from tasks.queries.consequences import effects_so_far
-from tasks.queries.impact import impact
+from tasks.derived import freshness
+from tasks.models.bulk import BulkCancel
+from tasks.queries import detail
+from tasks.queries.cancels import attempts, effects_so_far, related
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
 from tasks.rules.artifacts import status_if_stopped
-from tasks.services import audit, bulk_cancels, cancels
+from tasks.services import cancels
 
 MOST_ARTIFACTS = 6
 
 
 @requires("operator")
-@require_http_methods(["GET", "HEAD", "POST"])
+@form_view
 def cancel(request: Request) -> HttpResponse:
-    view = asked_task(request.GET, request.principal)
-    task, form = view.task, CancelForm(request, view.pk)
+    agent, task_id = request.GET.get("agent", ""), request.GET.get("task", "")
+    form = CancelForm(request, ascii((agent, task_id)))
     if form.is_valid():
-        return _request(request, view, form)
+        reason, others = form.cleaned_data["reason"], form.included("delegate", "dependent")
+        with no_url_as_conflict():
+            stored = cancels.request_cancel(request.principal, agent, task_id, reason, form.offer.key, others).stored
+        if isinstance(stored, BulkCancel):
+            return done(request, reverse("bulk-cancel", args=[stored.pk]))
+        return stay(request, task_url(agent, task_id))
+    view = asked_task(request.GET, request.principal)
+    task = view.task
     if task.ended_at is not None:
         return problem(request, 409, "This task has ended", f"It is {task.state}, so there is nothing to cancel.")
     if not detail.has_url(task.agent):
@@ -43,42 +49,22 @@ def cancel(request: Request) -> HttpResponse:
     return render(request, "cancel/confirm.html", context, status=400 if form.is_bound else 200)
 
 
-def _request(request: Request, view: TaskView, form: CancelForm) -> HttpResponse:
-    principal, task, key = request.principal, view.task, form.offer.key
-    others = form.included("delegate", "dependent")
-    # A form that was sent once stands as it was, whatever is ticked the second time.
-    if bulk_cancels.with_key(key) or (others and not bulk_cancels.is_used(key, view.pk)):
-        return request_all(request, form, {view.pk: "task", **others}, "A task, and others that were ticked with it")
-    reason = form.cleaned_data["reason"]
-    try:
-        with transaction.atomic():
-            if not cancels.request_cancel(task.agent, task.id, principal.name, reason, key or None).repeat:
-                audit.log(principal, "cancel.request", f"{task.agent}/{task.id}", reason)
-    except cancels.CannotCancel as error:
-        return problem(request, 409, "No cancel was requested", str(error))
-    return stay(request, task_url(task.agent, task.id))
-
-
 def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, Any]:
-    derive.catch_up(timeout=0.2)
-    task, delegated = view.task, delegates.of([view.pk], scope)
-    depths = {pk: warned.depth for pk, warned in impact(view.pk, scope).items()}
-    working, resting = (
-        bulk_cancels.running(delegated.running, scope),
-        bulk_cancels.running(depths.keys() - delegated.depths, scope),
-    )
-    tickable = set(resting.pks)
+    freshness.for_page()
+    task = view.task
+    delegated, depths, running_delegates, running_dependents = related(view.pk, scope)
+    tickable = set(running_dependents.pks)
     dependents = sorted(depths, key=lambda pk: (pk not in tickable, depths[pk], pk))
     surviving = islice(task.artifacts.items(), MOST_ARTIFACTS)
     effects_total, effects = effects_so_far([view.pk], UNFOLDED)
     return {
-        **form.showing({"delegate": working.pks, "dependent": resting.pks}),
+        **form.showing({"delegate": running_delegates.pks, "dependent": running_dependents.pks}),
         "delegated": delegated,
-        "delegates": listed(delegated.running, scope, delegated.depths, *working),
-        "dependents": listed(dependents, scope, depths, *resting),
+        "delegates": listed(delegated.running, scope, delegated.depths, *running_delegates),
+        "dependents": listed(dependents, scope, depths, *running_dependents),
         "effects": effects,
         "effects_total": effects_total,
         "artifacts": [(output.name or id, output, status_if_stopped(task, output)) for id, output in surviving],
         "more_artifacts": max(0, len(task.artifacts) - MOST_ARTIFACTS),
-        "still_sending": any(attempt.open for attempt in cancels.attempts(view.pk)),
+        "still_sending": any(attempt.open for attempt in attempts(view.pk)),
     }

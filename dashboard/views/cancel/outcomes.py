@@ -11,9 +11,8 @@ from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from dashboard.responses import whole_number
 from dashboard.wording import STATES, Label
-from tasks.queries import bulk_cancels, delegates
+from tasks.queries import bulk_cancels, delegates, tracking
 from tasks.rules.access import Principal
-from tasks.services import tracking
 
 ROWS = 50
 LABELS = {
@@ -66,7 +65,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 
 def _row(detail: bulk_cancels.Detail) -> tuple[bulk_cancels.Detail, Label, tracking.Tracking | None]:
     target = detail.standing
-    return detail, LABELS[target.outcome], tracking.tracking(target.pk) if target.overdue else None
+    return detail, LABELS[target.outcome], tracking.status(target.pk) if target.overdue else None
 
 
 OUTCOMES = LiveView("bulk-cancel", _load, ["cancel/totals.html", "cancel/targets.html"])

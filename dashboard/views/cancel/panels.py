@@ -5,22 +5,20 @@ from typing import Any
 from django.http import QueryDict
 
 from dashboard.views.cancel.lists import listed
-from tasks.queries import bulk_cancels as bulk_cancel_queries
-from tasks.queries import delegates
+from tasks.queries import bulk_cancels, cancels, delegates, tracking
 from tasks.queries.tasks import TaskView
 from tasks.rules import lifecycle
 from tasks.rules.access import Principal
-from tasks.services import bulk_cancels, tracking
 
 MOST_BULK_CANCELS = 3
 
 
 def follow_up(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     task = view.task
-    context: dict[str, Any] = {"bulk_cancels": bulk_cancel_queries.including(view.pk, MOST_BULK_CANCELS)}
+    context: dict[str, Any] = {"bulk_cancels": bulk_cancels.including(view.pk, MOST_BULK_CANCELS)}
     stopped = task.ended_at is None and lifecycle.is_stopped(task)
     if stopped or any(check.name == "cancel_overdue" for check in view.checks):
-        context["tracking"] = tracking.tracking(view.pk)
+        context["tracking"] = tracking.status(view.pk)
         context["tracking_stopped"] = task.decided(lifecycle.TRACKING)[""] if stopped else None
     return context
 
@@ -33,5 +31,5 @@ def delegated(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
     return {
         "delegated": found,
         "delegates": listed(running_first, principal.agents, found.depths),
-        "delegates_reachable": bulk_cancels.running(found.running, principal.agents).any_reachable,
+        "delegates_reachable": cancels.running(found.running, principal.agents).any_reachable,
     }

@@ -7,13 +7,12 @@ from django.http import QueryDict
 
 from dashboard import wording
 from tasks.models.outbox import Attempt, Result
-from tasks.queries import detail
+from tasks.queries import cancels, detail
 from tasks.queries.tasks import TaskView
 from tasks.rules import artifacts
 from tasks.rules.access import Principal
 from tasks.rules.events import CancelRequest
 from tasks.rules.units import Time
-from tasks.services import cancels
 
 MOST_REQUESTS = 20
 

@@ -8,7 +8,7 @@ from tasks.agents.diagnosis import test_connection
 from tasks.management.base import TaskwakeCommand
 from tasks.queries.agents import agent_named, visible
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import agents, audit, credentials
+from tasks.services import agents, credentials, tracking
 
 
 class Command(TaskwakeCommand):
@@ -63,13 +63,7 @@ class Command(TaskwakeCommand):
             raise CommandError("Part of the connection does not work.")
 
     def follow(self, name: str, task_id: str, **options: Any) -> None:
-        from tasks.services import refusals, tracking
-
-        try:
-            tracking.follow(agent_named(None, name).name, task_id)
-        except (ValueError, refusals.NoAgentUrl) as error:
-            raise CommandError(error) from None
-        audit.log(COMMAND_LINE, "task.follow", f"{name}/{task_id}")
+        tracking.follow(COMMAND_LINE, name, task_id)
         self.say("The running dashboard will now ask the agent about this task.")
 
 

@@ -1,0 +1,95 @@
+"""Which tasks the dashboard asks agents about, and how the asking goes."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q
+
+from tasks.models.agents import Agent
+from tasks.models.derived import CheckRow
+from tasks.models.log import TaskRow
+from tasks.models.outbox import Follow
+from tasks.queries import graph
+from tasks.rules.events import NOT_ENDED
+from tasks.rules.task import Task
+from tasks.rules.units import Time
+
+MOST_TASKS = 10_000  # Of each kind that is polled, the newest.
+
+
+class Tracking(NamedTuple):
+    can_ask: bool
+    stopped: bool
+    asking: bool
+    checked_at: Time | None
+    problem: str
+
+
+@dataclass(slots=True)
+class PollReason:
+    """Why a task is to be polled."""
+
+    last_at: Time | None = None
+    pending_since: Time | None = None
+    followed: bool = False
+    stream_closed: bool = False
+    asked_at: Time | None = None
+
+
+def followed(agent: str) -> list[Follow]:
+    return list(Follow.objects.filter(agent__name=agent, followed=True).order_by("pk"))
+
+
+def status(pk: int) -> Tracking:
+    agent, url, task_id = TaskRow.objects.values_list("agent_id", "agent__url", "a2a_id").get(pk=pk)
+    row = Follow.objects.filter(agent=agent, a2a_id=task_id).first() or Follow()
+    return Tracking(bool(url), row.stopped, row.asked_at is not None, row.checked_at, row.problem)
+
+
+def known(agent: int, task_id: str) -> Task | None:
+    pks = list(TaskRow.objects.filter(agent=agent, a2a_id=task_id).values_list("pk", flat=True))
+    return graph.folded(pks).get(pks[0]) if pks else None
+
+
+def not_ended(agent: int, ids: Collection[str]) -> set[str]:
+    """Those of the ids whose end is not recorded, the unknown among them."""
+    ended = TaskRow.objects.filter(agent=agent, a2a_id__among=ids, ended_at__isnull=False)
+    return set(ids).difference(ended.values_list("a2a_id", flat=True))
+
+
+def callable_agents() -> list[Agent]:
+    return list(Agent.objects.exclude(url=""))
+
+
+def to_poll(agents: Collection[Agent]) -> dict[int, dict[str, PollReason]]:
+    """The tasks to ask about, by agent."""
+    reasons: dict[int, dict[str, PollReason]] = defaultdict(lambda: defaultdict(PollReason))
+    pks = [agent.pk for agent in agents]
+    follows = Follow.objects.filter(agent__among=pks)
+    live = TaskRow.objects.filter(agent__among=pks, state__in=NOT_ENDED)
+    closed = CheckRow.objects.filter(name="stream_closed_unresolved").values("task")
+    kinds = {
+        "watched": live.filter(agent__among=[agent.pk for agent in agents if agent.watch]),
+        "followed": live.filter(a2a_id__in=follows.filter(followed=True).values("a2a_id")).filter(
+            Exists(follows.filter(followed=True, agent=OuterRef("agent"), a2a_id=OuterRef("a2a_id")))
+        ),
+        "pending": live.filter(outcome="pending"),
+        "closed": live.filter(pk__in=closed),
+    }
+    for kind, tasks in kinds.items():
+        rows = tasks.order_by("-started_at").values_list("agent_id", "a2a_id", "last_at", "requested_at")
+        for agent, task_id, last_at, requested_at in rows[:MOST_TASKS]:
+            reason = reasons[agent][task_id]
+            reason.last_at, reason.pending_since = last_at, requested_at
+            reason.stream_closed |= kind == "closed"
+
+    for row in follows.filter(Q(followed=True) | Q(stopped=True) | Q(asked_at__isnull=False)):
+        if row.stopped:
+            reasons[row.agent_id].pop(row.a2a_id, None)
+        elif row.followed:
+            reasons[row.agent_id][row.a2a_id].followed = True
+        if row.asked_at is not None:
+            reasons[row.agent_id][row.a2a_id].asked_at = row.asked_at
+    return {agent: dict(tasks) for agent, tasks in reasons.items() if tasks}
