@@ -92,8 +92,8 @@ def _is_refusal(error: BaseException | None) -> bool:
 def _commit(group: list[Job]) -> None:
     unrecorded = [(event, event.at, event.terms, event.carried) for batch, _ in group for event in batch.events]
     try:
-        if not postgres():
-            # Each statement's undo journal would go to a file. For other threads, that is what bounds a large sort.
+        if not postgres() and connection.connection is None:  # Once for each connection, which this call opens.
+            # Keeps each statement's undo journal off the disk. Other threads need temporary files for large sorts.
             execute("PRAGMA temp_store = MEMORY")
         with in_turn():
             receipts = record_all([batch for batch, _ in group])

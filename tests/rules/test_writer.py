@@ -5,6 +5,8 @@ import json
 import pytest
 from django.conf import settings
 
+from tasks.db import hints
+from tasks.db.sql import postgres, select
 from tasks.eventlog.record import Batch
 from tasks.eventlog.writer import Writer
 from tasks.wire.events import read_event
@@ -37,3 +39,18 @@ def test_sums_have_no_upper_bound():
 def test_a_message_with_no_task_is_kept_once_and_makes_no_task():
     message = {"id": "e1", "message": {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": "Hello"}]}}
     assert (send(message).accepted, send(message).duplicates, report()) == (1, 1, {})
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_writer_keeps_temporary_data_in_memory_on_each_new_connection():
+    query, expected = ("SELECT 1", 1) if postgres() else ("PRAGMA temp_store", 2)  # 2 is MEMORY
+    seen, writer = [], Writer()
+    stop = hints.listen(lambda _: seen.extend(select(query)))
+    try:
+        for _ in range(2):
+            writer.submit(batch(ev.spend("t", "1"))).result()
+            writer.submit(batch(ev.spend("t", "1"))).result()
+            writer.close()
+    finally:
+        stop()
+    assert seen == [(expected,)] * 4
