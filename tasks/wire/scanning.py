@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import Literal
 
 _STRING_CONTENT = rb'(?:[^"\\]++|\\.)*+'
 _ONE_LINE_STRING_CONTENT = rb'(?:[^"\\\n]++|\\[^\n])*+'
@@ -23,43 +24,51 @@ SHALLOW_VALUE = re.compile(_balanced(12))
 
 
 @cache
-def _patterns(string_content: bytes) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
-    next_brackets = rb'(?:[^"\[\]{}]++|"%s")*+(?:([\[{]++)|([\]}]++))?' % string_content
-    return re.compile(string_content, re.DOTALL), re.compile(next_brackets, re.DOTALL)
+def _patterns(stop_at_damage: bool) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    content = _ONE_LINE_STRING_CONTENT if stop_at_damage else _STRING_CONTENT
+    missing_comma = rb"(?=(\s*+\{)|)" if stop_at_damage else b""
+    next_brackets = rb'(?:[^"\[\]{}]++|"%s")*+(?:([\[{]++)|([\]}]++)%s)?' % (content, missing_comma)
+    return re.compile(content, re.DOTALL), re.compile(next_brackets, re.DOTALL)
 
 
 class Scanner:
-    """Counts the brackets of one object or array. It can continue when more text has been read."""
+    """Counts the brackets of one object or array. It can continue when more text has been read.
 
-    OPENED, CLOSED, OUT_OF_TEXT, UNCLOSED_STRING = range(4)
+    With `stop_at_damage` it stops where a value seems to run into the next one: at a line break inside a string, or
+    at an object with no comma before it.
+    """
 
-    def __init__(self, strings_end_with_line: bool = False) -> None:
-        content = _ONE_LINE_STRING_CONTENT if strings_end_with_line else _STRING_CONTENT
-        self._rest_of_string, self._next_brackets = _patterns(content)
-        self._in_string = False
-        self.depth = 0
+    def __init__(self, stop_at_damage: bool = False, max_depth: int | None = None) -> None:
+        self._rest_of_string, self._next_brackets = _patterns(stop_at_damage)
+        self._max_depth = max_depth  # Passing it is reported once.
+        self._depth, self._in_string = 0, False
 
-    def step(self, data: bytes, position: int) -> tuple[int, int]:
-        """Moves past the next run of brackets. Returns the new position, and which of the four cases was met."""
+    def scan(self, data: bytes, position: int) -> tuple[int, Literal["end", "out of text", "damage", "too deep"]]:
+        """Returns where it stopped, and why."""
         while True:
             if not self._in_string:
-                found = self._next_brackets.match(data, position)
-                assert found is not None
-                position, (opening, closing) = found.end(), found.groups()
-                if opening:
-                    self.depth += len(opening)
-                    return position, self.OPENED
-                if closing:
-                    self.depth -= len(closing)
-                    return position + min(self.depth, 0), self.CLOSED
+                while (found := self._next_brackets.match(data, position)) and (group := found.lastindex):
+                    position = found.end()
+                    if group == 1:
+                        self._depth += len(found[1])
+                        if self._max_depth is not None and self._depth > self._max_depth:
+                            self._max_depth = None
+                            return position, "too deep"
+                    else:
+                        self._depth -= len(found[2])
+                        if self._depth <= 0:
+                            return position + self._depth, "end"
+                        if group == 3:
+                            return position, "damage"
+                position = found.end() if found else position
             elif any(data.find(special, position) >= 0 for special in b'"\\\n'):  # Far quicker than the pattern.
                 position = _skip(self._rest_of_string, data, position)
             else:
                 position = len(data)
             if data[position : position + 2] in (b"", b"\\"):
-                return position, self.OUT_OF_TEXT
+                return position, "out of text"
             if not data.startswith(b'"', position):
-                return position, self.UNCLOSED_STRING
+                return position, "damage"
             self._in_string, position = not self._in_string, position + 1
 
 
@@ -70,13 +79,10 @@ def end_of_value(data: bytes, start: int) -> int:
         raise ValueError(f"a value is missing at offset {start}")
     if value := SHALLOW_VALUE.match(data, start):
         return value.end()
-    scanner, position = Scanner(), start
-    while True:
-        position, met = scanner.step(data, position)
-        if met == Scanner.OUT_OF_TEXT:
-            raise ValueError("it is cut off")
-        if scanner.depth <= 0:
-            return position
+    end, reason = Scanner().scan(data, start)
+    if reason != "end":
+        raise ValueError("it is cut off")
+    return end
 
 
 def elements(array: bytes) -> Iterator[bytes]:

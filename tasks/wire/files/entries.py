@@ -17,7 +17,6 @@ _DEEPEST_INDENT = 64
 _SCALAR = rb"(?:%s|[\w.+-]++)" % ONE_LINE_STRING
 _BETWEEN_VALUES = re.compile(rb"(?:[\s,\x1a\x1e]++|\xef\xbb\xbf|\xc2\xa0)*+")
 _ELEMENT = re.compile(rb"%s(?=\s*+(?:,|\][ \t]*+(?:[\n,}]|\Z)))" % _SCALAR)
-_NEXT_OBJECT = re.compile(rb"\s*+\{")
 
 # A ListTasks answer or a saved batch is opened like an array, so that it may be of any size.
 _BESIDE_LIST = rb'"(?i:jsonrpc|id|next_?PageToken|page_?Size|total_?Size|batch|sent_?At|source)"\s*:\s*%s' % _SCALAR
@@ -111,12 +110,12 @@ class Entries:
     def _scan(self) -> tuple[int, bool]:
         """The end of a long, deep or broken value, and whether its beginning was dropped for being over the limit."""
         text, next_value = self._text, self._next_value()
-        scanner, offset = Scanner(strings_end_with_line=True), 0
-        oversize = searched = False
+        scanner = Scanner(stop_at_damage=True, max_depth=self.limits.nesting)
+        offset, oversize = 0, False
         while True:
-            position, met = scanner.step(text.data, text.start + offset)
+            position, reason = scanner.scan(text.data, text.start + offset)
             offset = position - text.start
-            if met == Scanner.OUT_OF_TEXT:
+            if reason == "out of text":
                 if offset > self.limits.bytes or oversize:
                     if (cut := text.find(next_value, len(text))) is not None:
                         return cut, oversize
@@ -125,14 +124,10 @@ class Entries:
                     offset, oversize = offset - passed, True
                 if not text.more():
                     break
-            elif scanner.depth <= 0:
+            elif reason == "end":
                 return offset, oversize
-            elif met == Scanner.UNCLOSED_STRING or (met == Scanner.CLOSED and text.span(_NEXT_OBJECT, offset)):
+            elif reason == "damage" or text.find(next_value, offset) is not None:
                 break
-            elif scanner.depth > self.limits.nesting and not searched:
-                searched = True
-                if text.find(next_value, offset) is not None:
-                    break
         end, dropped = self._until(next_value)
         return end, oversize or dropped
 
