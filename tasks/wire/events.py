@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from tasks.rules.events import Event, Snapshot, Status
-from tasks.wire import a2a, identity, own
+from msgspec.structs import replace
+
+from tasks.rules.events import Body, Event, Message, Snapshot, Status
+from tasks.wire import a2a, own
 from tasks.wire.decoding import decode, digest
 from tasks.wire.delegations import delegations
 from tasks.wire.envelopes import unwrap
@@ -66,8 +68,23 @@ def event_of(
         time=read_time(outer.get("time"), "time", notes),
     )
     if type(body) is Snapshot or (type(body) is Status and body.timestamp is not None):
-        event.digest = digest((*identity.facts(event), event.metadata))
+        event.digest = digest((*stable_facts(event), event.metadata))
     return event
+
+
+def stable_facts(event: Event) -> tuple[Body, list[Body]]:
+    """The event's facts without what later releases learnt to read.
+
+    Duplicates are found by stored digests of these, so they must not change from one release to the next.
+    """
+    carried = event.carried[: len(event.carried) - event.inferred]
+    return _as_first_released(event.body), [_as_first_released(fact) for fact in carried]
+
+
+def _as_first_released(fact: Body) -> Body:
+    if type(fact) is Message:
+        return replace(fact, data="", tool_call=False, has_files=False)
+    return replace(fact, message_id=None) if type(fact) is Snapshot else fact
 
 
 def _metadata(kind: str, body: Object) -> Object | None:

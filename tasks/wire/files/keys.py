@@ -9,7 +9,7 @@ from typing import Protocol
 
 from tasks.rules.events import Chunk, Event, Snapshot
 from tasks.wire.decoding import digest
-from tasks.wire.identity import facts
+from tasks.wire.events import stable_facts
 
 
 class Memory(Protocol):
@@ -29,7 +29,7 @@ class Keys:
         if event.id is not None and type(body) is not Snapshot:
             return True
         task = digest((event.agent, event.task_id))
-        said = event.digest or digest(facts(event))
+        said = event.digest or digest(stable_facts(event))
         if type(body) is Snapshot:
             if event.id is None and memory.get("snapshot" + task) == said:
                 return False

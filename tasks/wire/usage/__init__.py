@@ -2,10 +2,10 @@
 
 from tasks.rules.events import Spend
 from tasks.wire.limits import Limits
-from tasks.wire.usage import adk, inference_gateway, kagent, opencode, protolabs
+from tasks.wire.usage import adk, kagent, totals
 from tasks.wire.usage.figures import Json, listed, within
 from tasks.wire.usage.places import places
-from tasks.wire.usage.running_total import add_spend_total
+from tasks.wire.usage.totals import add_spend_total
 
 __all__ = ["add_spend_total", "is_tool_call", "is_tool_part", "spends"]
 
@@ -15,9 +15,9 @@ _READERS = {
     kagent.OLD_CALL: kagent.read_old_call,
     kagent.CALL: kagent.read_call,
     kagent.TOTAL: kagent.read_total,
-    opencode.KEY: opencode.read,
-    protolabs.KEY: protolabs.read,
-    inference_gateway.KEY: inference_gateway.read,
+    "shared": totals.read_opencode,
+    "https://proto-labs.ai/a2a/ext/cost-v1": totals.read_protolabs,
+    "usage": totals.read_inference_gateway,
 }
 _PART_TYPES = ("adk_type", "kagent_type", "kagent.dev/a2a/part-type")
 _TOOL_PARTS = ("function_call", "function_response")
