@@ -1,4 +1,4 @@
-"""Prometheus gauges that are read at each scrape. What ingest counts as it goes is in tasks.ingest.meters."""
+"""Prometheus gauges that are read at each scrape. What ingest counts as it goes is in tasks.ingest.metrics."""
 
 from collections.abc import Iterable, Iterator, Mapping
 

@@ -8,8 +8,7 @@ from typing import Any
 from daphne.http_protocol import HTTPFactory, WebRequest
 from django.conf import settings
 
-from tasks.ingest.offset import pulse
-from tasks.ingest.refusals import too_large
+from tasks.ingest.offset import loop_ticks
 
 _LINGER = 10  # seconds for a refused client to finish sending; closing at once would cost it the answer
 _STALL = 60  # seconds that a client may leave an answer unread
@@ -22,7 +21,7 @@ class Request(WebRequest):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._parsePOSTFormSubmission = False  # Django does, and only after its checks.
-        self.waiting_since = pulse.last_look()
+        self.waiting_since = loop_ticks.last_poll()
         self.writable = asyncio.Event()
         self.writable.set()
 
@@ -47,7 +46,7 @@ class Request(WebRequest):
         self.refused = True
         self.content = io.BytesIO()
         self.requestHeaders.removeHeader(b"Expect")
-        body = json.dumps({"error": too_large("The request body")}).encode()
+        body = json.dumps({"error": settings.LIMITS.too_large("The request body")}).encode()
         head = b"HTTP/1.1 413 Content Too Large\r\nContent-Type: application/json\r\nConnection: close\r\n"
         self.transport.write(b"%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body))
         asyncio.get_running_loop().call_later(_LINGER, self.transport.abortConnection)

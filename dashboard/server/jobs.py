@@ -22,7 +22,7 @@ Job = Callable[[], Awaitable[None]]
 
 # The names are labels of a metric, so they stay as they are when the code moves.
 _IN_EVERY_PROCESS: dict[str, Job] = {
-    "tasks.ingest.offset.keep_pulse": offset.keep_pulse,
+    "tasks.ingest.offset.keep_pulse": offset.record_loop_ticks,
     "tasks.store.accounts.health.flush_forever": health.flush_forever,
     "dashboard.relay.run": relay.run,
 }

@@ -4,8 +4,7 @@ import asyncio
 from typing import Any
 
 from daphne.ws_protocol import WebSocketProtocol
-
-from tasks.ingest.refusals import too_large
+from django.conf import settings
 
 RESTARTING = 1012
 _LARGE = 64 * 1024
@@ -68,7 +67,7 @@ class Socket(WebSocketProtocol):
         self.transport.resumeProducing()  # to hear the peer's own close
 
     def _max_message_size_exceeded(self, msg_size: int, max_msg_size: int, reason: str) -> None:
-        super()._max_message_size_exceeded(msg_size, max_msg_size, too_large("The message"))
+        super()._max_message_size_exceeded(msg_size, max_msg_size, settings.LIMITS.too_large("The message"))
 
     def pauseProducing(self) -> None:
         self.unread = self.unread or 0

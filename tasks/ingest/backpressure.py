@@ -1,53 +1,49 @@
-"""A bound on what has been read and is not yet stored, shared by all senders."""
+"""Limits how much input has been read and is not yet stored, across all senders."""
 
 import asyncio
 from collections import deque
 
-_SIZE = 2 * 1024 * 1024  # bytes as sent; parsed they take about ten times that
-_LEAST = 1024
+_MAX_BYTES = 2 * 1024 * 1024  # as sent; parsed they take about ten times that
+_MIN_RESERVATION = 1024
 
 
-class Place:
-    def __init__(self, room: "Room", size: int) -> None:
-        self.room = room
-        self.size = 0
-        self.resize(max(size, _LEAST))
+class Reservation:
+    def __init__(self, capacity: "Capacity", size: int) -> None:
+        self._capacity, self.size = capacity, max(size, _MIN_RESERVATION)
+        capacity.used += self.size
 
     def resize(self, size: int) -> None:
-        self.room.used += size - self.size
+        self._capacity.used += size - self.size
         self.size = size
+        self._capacity.admit_waiting()
 
-    def shrink(self, size: int) -> None:
-        self.resize(size)
-        self.room.admit()
-
-    def leave(self) -> None:
-        self.shrink(0)
+    def release(self) -> None:
+        self.resize(0)
 
 
-class Room:
-    """First come, first served. While any space is left a batch of any size may enter, so none waits for ever."""
+class Capacity:
+    """First come, first served. While any is left a batch of any size is admitted, so none waits for ever."""
 
     def __init__(self) -> None:
         self.used = 0
-        self._line: deque[tuple[asyncio.Future[Place], int]] = deque()
+        self._waiting: deque[tuple[asyncio.Future[Reservation], int]] = deque()
 
-    async def enter(self, size: int) -> Place:
-        turn: asyncio.Future[Place] = asyncio.get_running_loop().create_future()
-        self._line.append((turn, size))
-        self.admit()
+    async def reserve(self, size: int) -> Reservation:
+        future: asyncio.Future[Reservation] = asyncio.get_running_loop().create_future()
+        self._waiting.append((future, size))
+        self.admit_waiting()
         try:
-            return await turn
+            return await future
         except asyncio.CancelledError:
-            if not turn.cancelled():  # It was admitted just as its sender went away.
-                turn.result().leave()
+            if not future.cancelled():  # It was admitted just as its sender disconnected.
+                future.result().release()
             raise
 
-    def admit(self) -> None:
-        while self._line and self.used < _SIZE:
-            turn, size = self._line.popleft()
-            if not turn.cancelled():
-                turn.set_result(Place(self, size))
+    def admit_waiting(self) -> None:
+        while self._waiting and self.used < _MAX_BYTES:
+            future, size = self._waiting.popleft()
+            if not future.cancelled():
+                future.set_result(Reservation(self, size))
 
 
-room = Room()
+capacity = Capacity()

@@ -1,10 +1,11 @@
-"""The door of every HTTP route that takes events: token, rate, size and room."""
+"""Checks the token, rate limit, body size and queue capacity before an ingest route runs."""
 
 import asyncio
 import logging
 import math
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
+from http import HTTPStatus
 from typing import Any
 
 from django import db
@@ -12,63 +13,67 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from tasks.ingest import meters
-from tasks.ingest.backpressure import room
-from tasks.ingest.refusals import Refusal, too_large
-from tasks.ingest.tokens import authenticate
+from tasks.ingest import metrics
+from tasks.ingest.backpressure import capacity
+from tasks.ingest.intake import authenticate
 from tasks.rate import rates
 from tasks.rules.access import Principal
+from tasks.rules.refusals import INVALID, Refused
 from tasks.wire.gunzip import BadGzip, gunzip
 
 log = logging.getLogger(__name__)
 
 View = Callable[[HttpRequest, Principal, bytes], Awaitable[HttpResponse]]
 
+_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}, 415: {"Accept-Encoding": "gzip"}}
 
-def way_in(view: View) -> Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]:
-    @csrf_exempt  # No cookie is ever believed here.
+
+def ingest_route(view: View) -> Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]:
+    @csrf_exempt  # Cookies are never accepted here.
     @wraps(view)
-    async def door(request: HttpRequest) -> HttpResponse:
+    async def wrapper(request: HttpRequest) -> HttpResponse:
         try:
-            response = await _admit(request, view)
-        except Refusal as refusal:
-            response = JsonResponse({"error": str(refusal)}, status=refusal.status, headers=refusal.headers)
+            response = await _check_and_run(request, view)
+        except Refused as refusal:
+            headers = _HEADERS_BY_STATUS.get(refusal.status)
+            response = JsonResponse({"error": str(refusal)}, status=refusal.status, headers=headers)
         except db.Error as error:
             log.error("Could not store events, so their sender must resend: %s", error)
             text = "The database is not available. Send this again."
             response = JsonResponse({"error": text}, status=503, headers={"Retry-After": "1"})
         if response.status_code >= 400:
-            meters.refusals.labels(response.status_code).inc()
+            metrics.refusals.labels(response.status_code).inc()
         return response
 
-    marked: Any = door
+    marked: Any = wrapper
     marked.required_role = "ingest"
-    return door
+    return wrapper
 
 
-async def _admit(request: HttpRequest, view: View) -> HttpResponse:
+async def _check_and_run(request: HttpRequest, view: View) -> HttpResponse:
     principal = await authenticate(request.headers)
     if request.method != "POST":
-        raise Refusal(405, "Events are sent with POST.", {"Allow": "POST"})
+        raise Refused("Events are sent with POST.", HTTPStatus.METHOD_NOT_ALLOWED)
     if wait := rates.wait(principal.sender):
         text = f"This token is over the limit of {settings.RATE_LIMIT} events a second (TASKWAKE_LIMIT_RATE)."
-        raise Refusal(429, text, {"Retry-After": str(math.ceil(wait))})
+        return JsonResponse({"error": text}, status=429, headers={"Retry-After": str(math.ceil(wait))})
     encoding = request.headers.get("Content-Encoding", "").strip().lower() or "identity"
     if encoding not in ("identity", "gzip", "x-gzip"):
-        raise Refusal(415, "Content-Encoding must be gzip, or absent.", {"Accept-Encoding": "gzip"})
+        raise Refused("Content-Encoding must be gzip, or absent.", HTTPStatus.UNSUPPORTED_MEDIA_TYPE)
 
-    # Until there is room, a large body stays in the temporary file where Django put it.
+    # Until there is capacity, a large body stays in the temporary file where Django put it.
     length = request.headers.get("Content-Length", "")
     plain = encoding == "identity"
-    place = await room.enter(int(length) if plain and length.isdecimal() else settings.LIMITS.bytes)
+    reservation = await capacity.reserve(int(length) if plain and length.isdecimal() else settings.LIMITS.bytes)
     try:
         body = request.read(settings.LIMITS.bytes + 1) if plain else await asyncio.to_thread(_decompress, request)
         if len(body) > settings.LIMITS.bytes:
-            raise Refusal(413, too_large("The request body" if plain else "The request body, uncompressed,"))
-        place.shrink(len(body))
+            what = "The request body" if plain else "The request body, uncompressed,"
+            raise Refused(settings.LIMITS.too_large(what), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        reservation.resize(len(body))
         return await view(request, principal, body)
     finally:
-        place.leave()
+        reservation.release()
 
 
 def _decompress(request: HttpRequest) -> bytes:
@@ -80,5 +85,5 @@ def _decompress(request: HttpRequest) -> bytes:
             if len(body) > settings.LIMITS.bytes:
                 break
     except BadGzip as error:
-        raise Refusal(400, f"Content-Encoding says gzip, but {error}") from None
+        raise Refused(f"Content-Encoding says gzip, but {error}", INVALID) from None
     return bytes(body)

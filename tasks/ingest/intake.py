@@ -1,7 +1,9 @@
-"""What the WebSocket and the HTTP route share: from the bytes of a batch to its answer."""
+"""What the WebSocket and the HTTP routes share: checking the token, parsing a batch, and answering it."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
@@ -10,11 +12,13 @@ from tasks.db.threads import in_thread
 from tasks.eventlog import health, names
 from tasks.eventlog.record import Batch, Receipt
 from tasks.eventlog.writer import writer
-from tasks.ingest import meters
+from tasks.ingest import metrics
 from tasks.ingest.offset import SenderClock
 from tasks.rate import rates
 from tasks.rules.access import Principal
+from tasks.rules.refusals import FORBIDDEN, Refused
 from tasks.rules.units import Time
+from tasks.services.tokens import bearer, principal_of_token
 from tasks.wire.batches import BadBatch, read_batch
 from tasks.wire.errors import Note
 
@@ -22,8 +26,8 @@ _READ_INLINE = 128 * 1024  # bytes; reading more would hold up the event loop
 
 
 @dataclass(slots=True)
-class Taken:
-    """A batch that has been read and is on its way to the disk."""
+class PendingBatch:
+    """A batch that has been parsed and is waiting to be stored."""
 
     number: Any
     batch: Batch
@@ -38,13 +42,13 @@ class Taken:
         rejected = self.unread + self.forbidden
         accepted = duplicates = 0
         if self.receipt:
-            with meters.store_failures.count_exceptions():
-                receipt = await asyncio.shield(self.receipt)  # What was taken is stored, even if its sender has gone.
+            with metrics.store_failures.count_exceptions():
+                receipt = await asyncio.shield(self.receipt)  # The batch is stored even if its sender disconnects.
             accepted, duplicates = receipt.accepted, receipt.duplicates
             for position, error in receipt.refused:
                 rejected.append((self.positions[position], error))
                 health.refused(self.batch.events[position].agent, error)
-        meters.count(self.batch.received, accepted, duplicates, len(rejected))
+        metrics.count(self.batch.received, accepted, duplicates, len(rejected))
         answer = {
             "batch": self.number,
             "accepted": accepted,
@@ -56,8 +60,24 @@ class Taken:
         return answer
 
 
+async def authenticate(headers: Mapping[str, str]) -> Principal:
+    """Tries both token headers, since in a push notification one of them may be meant for a gateway."""
+    offered = [bearer(headers.get("authorization", "")), headers.get("x-a2a-notification-token")]
+    refusal = Refused("Send an agent's token as 'Authorization: Bearer TOKEN'.", HTTPStatus.UNAUTHORIZED)
+    for token in filter(None, offered):
+        principal = await in_thread(principal_of_token, token)
+        if principal and principal.can("ingest"):
+            return principal
+        if principal:
+            text = f"A token with the role {principal.role} cannot send events. Use an agent's token."
+            refusal = Refused(text, FORBIDDEN)
+        elif refusal.status != FORBIDDEN:
+            refusal = Refused("The token is not known, or was revoked.", HTTPStatus.UNAUTHORIZED)
+    raise refusal
+
+
 def only_agent(principal: Principal) -> str | None:
-    """Whose events they are when they name nobody."""
+    """The agent of events that name none: the token's, if it has just one."""
     return next(iter(principal.agents)) if principal.agents and len(principal.agents) == 1 else None
 
 
@@ -67,8 +87,8 @@ def _with_every_name(principal: Principal) -> Principal:
     return replace(principal, agents=frozenset(name for agent in principal.agents or () for name in renamed.all(agent)))
 
 
-async def take(data: bytes | str, principal: Principal, received: Time, sender_clock: SenderClock) -> Taken:
-    """Reads a batch and hands it to the writer. Raises BadBatch."""
+async def submit(data: bytes | str, principal: Principal, received: Time, sender_clock: SenderClock) -> PendingBatch:
+    """Parses a batch and queues it for the writer. Raises BadBatch."""
     agent = only_agent(principal)
     try:
         if len(data) <= _READ_INLINE:
@@ -102,4 +122,4 @@ async def take(data: bytes | str, principal: Principal, received: Time, sender_c
         health.heard(name, source, offset)
     batch = Batch(events, received=received, sender=principal.sender, offset=offset)
     receipt = asyncio.wrap_future(writer.submit(batch)) if events else None
-    return Taken(incoming.number, batch, positions, incoming.rejected, forbidden, incoming.warnings, receipt)
+    return PendingBatch(incoming.number, batch, positions, incoming.rejected, forbidden, incoming.warnings, receipt)

@@ -1,8 +1,8 @@
-"""How far a sender's clock is from ours.
+"""Measures how far a sender's clock is from ours.
 
 A batch that is read late looks as if it came from a slow clock. So each one gives only a range: its apparent
-offset, less anything up to the time that it may have waited for us. What we believe changes only when a range
-rules it out.
+offset, less anything up to the time that it may have waited for us. The estimate changes only when it falls
+outside a range.
 """
 
 import asyncio
@@ -11,27 +11,27 @@ from collections import deque
 from tasks import clock
 from tasks.rules.units import Time
 
-_BEAT = 0.05  # seconds
+_TICK = 0.05  # seconds
 
 
-class Pulse:
-    """When the event loop last had its turns. While it is held up, nothing is read from any socket."""
+class LoopTicks:
+    """When the event loop last ran. While it is blocked, nothing is read from any socket."""
 
     def __init__(self) -> None:
-        self.beats: deque[Time] = deque(maxlen=4)  # Accepting and reading a connection takes several turns.
+        self.times: deque[Time] = deque(maxlen=4)  # Accepting and reading a connection takes several loop iterations.
 
-    def last_look(self) -> Time:
-        """A moment since which every socket that we read from has been looked at."""
-        return self.beats[0] if self.beats else clock.now()
-
-
-pulse = Pulse()
+    def last_poll(self) -> Time:
+        """A time since which every open socket has been polled."""
+        return self.times[0] if self.times else clock.now()
 
 
-async def keep_pulse() -> None:
+loop_ticks = LoopTicks()
+
+
+async def record_loop_ticks() -> None:
     while True:
-        pulse.beats.append(clock.now())
-        await asyncio.sleep(_BEAT)
+        loop_ticks.times.append(clock.now())
+        await asyncio.sleep(_TICK)
 
 
 class SenderClock:

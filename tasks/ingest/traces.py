@@ -9,11 +9,12 @@ from django.urls import path
 from tasks import clock
 from tasks.db.threads import in_thread
 from tasks.eventlog import health, names, spans
-from tasks.ingest.http import way_in
+from tasks.ingest.http import ingest_route
 from tasks.ingest.intake import only_agent
 from tasks.rate import rates
 from tasks.rules.access import Principal
 from tasks.rules.events import OTLP
+from tasks.rules.refusals import Refused
 from tasks.rules.spans import Span
 from tasks.services import agents
 from tasks.wire import otlp
@@ -24,21 +25,21 @@ _NO_IDS = "traceId and spanId: they must be 32 and 16 hexadecimal digits"
 _NO_AGENT = "the resource's taskwake.agent, else its service.name, must name an agent that this token covers"
 
 
-@way_in
+@ingest_route
 async def traces(request: HttpRequest, principal: Principal, body: bytes) -> HttpResponse:
     if request.content_type not in (JSON, PROTOBUF, "application/protobuf"):
         return _refuse(principal, 415, f"Content-Type must be {PROTOBUF} or {JSON}")
     json = request.content_type == JSON
     try:
-        count, refused = await in_thread(_take, principal, body, json)
-    except otlp.BadExport as error:
+        count, refused = await in_thread(_store, principal, body, json)
+    except Refused as error:
         return _refuse(principal, error.status, str(error))
     rates.spend(principal.sender, count)
     answer = otlp.answer(len(refused), "; ".join(list(dict.fromkeys(refused))[:5]), json=json)
     return HttpResponse(answer, content_type=JSON if json else PROTOBUF)
 
 
-def _take(principal: Principal, body: bytes, json: bool) -> tuple[int, list[str]]:
+def _store(principal: Principal, body: bytes, json: bool) -> tuple[int, list[str]]:
     received = clock.now()
     export = otlp.read_export(body, json=json, limits=settings.LIMITS)
     covered = set(agents.visible(principal.agents).values_list("name", flat=True))

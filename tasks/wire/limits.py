@@ -1,4 +1,4 @@
-"""How much input is too much."""
+"""The limits on the size of input."""
 
 from dataclasses import dataclass
 
@@ -11,3 +11,7 @@ class Limits:
     name: int = 512
     references: int = 10_000
     amount: int = 1_000_000_000
+
+    def too_large(self, what: str) -> str:
+        size = f"{self.bytes // 2**20} MiB" if self.bytes % 2**20 == 0 else f"{self.bytes} bytes"
+        return f"{what} is over the limit of {size} (TASKWAKE_LIMIT_BYTES)."

@@ -2,10 +2,12 @@
 
 import base64
 from collections.abc import Iterable, Iterator
+from http import HTTPStatus
 from typing import Any, NamedTuple
 
 import msgspec
 
+from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.spans import Span
 from tasks.rules.traced_delegations import Delegation
 from tasks.rules.units import SECOND, Time, rfc3339
@@ -20,14 +22,6 @@ _STEPS = ("invoke_agent", "create_agent", "execute_tool", "invoke_workflow")
 _WANTED = ("gen_ai.", "a2a.task.", "a2a.method.", "gcp.vertex.agent.event_id", "service.name", "taskwake.agent")
 _CALLING = (3, 4, "SPAN_KIND_CLIENT", "SPAN_KIND_PRODUCER")
 _YEAR_3000 = 32_503_680_000 * SECOND
-
-
-class BadExport(ValueError):
-    status = 400
-
-
-class TooLarge(BadExport):
-    status = 413
 
 
 class Sent(NamedTuple):
@@ -51,7 +45,8 @@ def read_export(body: bytes, *, json: bool, limits: Limits) -> list[Sent]:
     found: list[Sent] = []
     for raw in _from_json(body) if json else _from_protobuf(body):
         if len(found) == MOST_SPANS:
-            raise TooLarge(f"the request has more than the limit of {MOST_SPANS} spans")
+            text = f"the request has more than the limit of {MOST_SPANS} spans"
+            raise Refused(text, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         names = (name(raw.resource.get(key), limits) for key in ("taskwake.agent", "service.name"))
         found.append(Sent(_span(raw, limits), *names))
     return found
@@ -148,7 +143,7 @@ def _from_protobuf(body: bytes) -> Iterator[_Raw]:
     try:
         export = ExportTraceServiceRequest.FromString(body)
     except DecodeError:
-        raise BadExport("the body is not an OTLP trace export in protobuf") from None
+        raise Refused("the body is not an OTLP trace export in protobuf", INVALID) from None
     for group in export.resource_spans:
         resource = _protobuf_attributes(group.resource.attributes)
         for span in (span for scope in group.scope_spans for span in scope.spans):
@@ -166,9 +161,9 @@ def _from_json(body: bytes) -> Iterator[_Raw]:
     try:
         export = msgspec.json.decode(utf8(body), type=Json)
     except (ValueError, RecursionError) as error:
-        raise BadExport(f"the body is not an OTLP trace export in JSON: {error}") from None
+        raise Refused(f"the body is not an OTLP trace export in JSON: {error}", INVALID) from None
     if export and type(export.get("resourceSpans")) is not list:
-        raise BadExport("resourceSpans: it must be a list")
+        raise Refused("resourceSpans: it must be a list", INVALID)
     for group in listed(export, "resourceSpans"):
         resource = _json_attributes(within(group, "resource"))
         for span in (span for scope in listed(group, "scopeSpans") for span in listed(scope, "spans")):

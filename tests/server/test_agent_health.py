@@ -7,7 +7,7 @@ import pytest
 
 from tasks import clock
 from tasks.eventlog import health
-from tasks.ingest.intake import take
+from tasks.ingest.intake import submit
 from tasks.ingest.offset import SenderClock
 from tasks.models.agents import Agent
 from tasks.queries.agents import health_of
@@ -22,7 +22,7 @@ def test_only_a_warning_that_lost_something_counts_as_refused():
     both = Principal("fleet", "ingest", frozenset({"assumed", "incomplete"}))
 
     async def send():
-        taken = await take(json.dumps({"events": [no_zone, bad_part]}), both, clock.now(), SenderClock(0))
+        taken = await submit(json.dumps({"events": [no_zone, bad_part]}), both, clock.now(), SenderClock(0))
         return await taken.answer()
 
     answer = asyncio.run(send())

@@ -10,11 +10,11 @@ import psycopg
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from tasks.ingest.backpressure import Room
+from tasks.ingest.backpressure import Capacity
 from tests.support import events as ev
 from tests.support.waiting import wait_for
 
-BATCHES = 300  # of 200 kB: far more than the room and the kernel's buffers hold
+BATCHES = 300  # of 200 kB: far more than the capacity and the kernel's buffers hold
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def test_nothing_is_answered_or_piled_up_while_the_database_is_blocked(server):
         sender = threading.Thread(target=send)
         with writes_blocked(server):
             sender.start()
-            wait_for(lambda: in_flight(server) > 2_000_000, "the room to fill")
+            wait_for(lambda: in_flight(server) > 2_000_000, "the capacity to fill")
             with pytest.raises(TimeoutError):
                 socket.recv(2)
             assert in_flight(server) < 2_500_000
@@ -73,13 +73,13 @@ def test_a_peer_that_never_reads_is_dropped(server):
     assert gauge(server, 'taskwake_ingest_events_total{result="rejected"}') < 100 * 5000
 
 
-async def test_a_sender_that_leaves_the_line_takes_no_room_with_it():
-    room = Room()
-    first = await room.enter(10**8)
-    early, late, patient = (asyncio.create_task(room.enter(5000)) for _ in range(3))
+async def test_a_sender_that_stops_waiting_keeps_no_capacity():
+    capacity = Capacity()
+    first = await capacity.reserve(10**8)
+    early, late, patient = (asyncio.create_task(capacity.reserve(5000)) for _ in range(3))
     await asyncio.sleep(0)
     early.cancel()
-    first.leave()
+    first.release()
     late.cancel()  # just after it was admitted
     await asyncio.wait([early, late, patient])
-    assert room.used == patient.result().size == 5000
+    assert capacity.used == patient.result().size == 5000

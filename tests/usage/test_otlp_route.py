@@ -11,6 +11,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
+from tasks.rules.refusals import Refused
 from tasks.wire import otlp
 from tasks.wire.limits import Limits
 from tests.usage.helpers import export, span
@@ -112,7 +113,7 @@ SOUND = export(span(2, 1, task="t", tokens=(100, 10)))
 def test_any_bytes_give_spans_or_a_named_error(start, length, noise, json):
     try:
         read = otlp.read_export(SOUND[:start] + noise + SOUND[start + length :], json=json, limits=Limits())
-    except otlp.BadExport as error:
+    except Refused as error:
         assert "OTLP" in str(error) or "resourceSpans" in str(error)
     else:
         assert len(read) <= 1
