@@ -14,7 +14,7 @@ from dashboard.live import LiveView
 from dashboard.views import listing
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.derived import freshness
-from tasks.queries import burn, search
+from tasks.queries import agents, burn, search
 from tasks.queries.attention import needing_attention
 from tasks.queries.search import Filters
 from tasks.rules.access import Principal, Scope
@@ -70,7 +70,7 @@ def _selects(scope: Scope) -> dict[str, tuple[str, dict[str, str]]]:
     checks = {key: check.title for key, check in CHECKS.items()}
     return {
         "state": ("State", {state: wording.STATES[state].text for state in STATES}),
-        "agent": ("Agent", {name: name for name in search.agent_names(scope)}),
+        "agent": ("Agent", {name: name for name in agents.names(scope, limit=500)}),
         "type": ("Type", {name: name for name in search.types(scope)}),
         "outcome": ("Cancel", {"any": "Any cancel", **wording.OUTCOMES}),
         "warning": ("Warning", {"open": "Open warning", "any": "Any warning", **levels}),

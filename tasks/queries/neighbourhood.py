@@ -10,10 +10,11 @@ from django.db.models import BooleanField, Count, Exists, OuterRef
 from django.db.models.expressions import RawSQL
 
 from tasks.db.sql import among, many, select
+from tasks.models.log import TaskRow
 from tasks.queries import graph, scoped, visibility
 from tasks.queries.graph import Side
-from tasks.queries.tasks import visible
-from tasks.queries.visibility import can_see
+from tasks.queries.tasks import pks_named
+from tasks.queries.visibility import can_see, visible_to
 from tasks.queries.warnings import is_source_sql
 from tasks.rules.access import Scope
 from tasks.rules.lineage import LEVELS, SPREADING, Level, is_source
@@ -135,17 +136,18 @@ def around_task(pk: int, scope: Scope, most: int) -> Neighbourhood:
 
 
 def around_name(agent: str, task_id: str, scope: Scope, most: int) -> Neighbourhood | None:
-    return _around(scope, most, agent__name=clean(agent), a2a_id=clean(task_id))
+    return _around(pks_named(agent, task_id, scope), scope, most)
 
 
 def around_context(context_id: str, scope: Scope, most: int) -> Neighbourhood | None:
-    return _around(scope, most, context_id=clean(context_id))
+    rows = visible_to(scope, TaskRow.objects).filter(context_id=clean(context_id))
+    return _around(sorted(rows.values_list("pk", flat=True)), scope, most)
 
 
 def starting_points(scope: Scope, limit: int) -> list[Start]:
     """The newest tasks that others are warned about; then, if there is room, the newest that others rest on."""
     warnings, edges = scoped.warnings(scope).filter(level__in=SPREADING), visibility.edges(scope)
-    newest = visible(scope).order_by("-started_at", "-pk").values_list("pk", flat=True)
+    newest = visible_to(scope, TaskRow.objects).order_by("-started_at", "-pk").values_list("pk", flat=True)
     stopped = RawSQL(is_source_sql("task"), (), BooleanField())
     pks = list(newest.filter(stopped, Exists(warnings.filter(source=OuterRef("pk"))))[:limit])
     pks += newest.exclude(pk__in=pks).filter(Exists(edges.filter(target=OuterRef("pk"))))[: limit - len(pks)]
@@ -154,8 +156,7 @@ def starting_points(scope: Scope, limit: int) -> list[Start]:
     return [Start(pk, direct.get(pk, 0), warned.get(pk, 0)) for pk in pks]
 
 
-def _around(scope: Scope, most: int, **matching: str) -> Neighbourhood | None:
-    roots = sorted(visible(scope).filter(**matching).values_list("pk", flat=True))
+def _around(roots: list[int], scope: Scope, most: int) -> Neighbourhood | None:
     return _load(roots, scope, most) if roots else None
 
 

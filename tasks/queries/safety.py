@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tasks.models.agents import Agent
-from tasks.queries.tasks import views, visible
+from tasks.models.log import TaskRow
+from tasks.queries.tasks import views
 from tasks.queries.visibility import visible_to
 from tasks.rules import coverage, safety
 from tasks.rules.access import Scope
@@ -44,5 +45,5 @@ def answers(
 
 def _sight(scope: Scope) -> Sight:
     unmatched = visible_to(scope, Agent.objects).filter(match_text=False).order_by("name")
-    any_erased = visible(scope).filter(erased_at__isnull=False).exists()
+    any_erased = visible_to(scope, TaskRow.objects).filter(erased_at__isnull=False).exists()
     return Sight(scope is not None, list(unmatched.values_list("name", flat=True)), any_erased)

@@ -10,13 +10,12 @@ from django.db.models import Count, Q, QuerySet
 from tasks.clock import now
 from tasks.db import search_index
 from tasks.db.sql import select
-from tasks.models.agents import Agent
 from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.queries import burn, paging, scoped
 from tasks.queries.filters import Choice, Duration, FilterForm, Moment, Search, Text
 from tasks.queries.report import documents
-from tasks.queries.tasks import TaskView, Wait, views, visible
+from tasks.queries.tasks import TaskView, Wait, views
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS
@@ -114,24 +113,24 @@ def _page(rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str |
 
 
 def any_task(scope: Scope) -> bool:
-    return visible(scope).exists()
-
-
-def agent_names(scope: Scope, most: int = 500) -> list[str]:
-    return list(visible_to(scope, Agent.objects).order_by("name").values_list("name", flat=True)[:most])
+    return visible_to(scope, TaskRow.objects).exists()
 
 
 def count_by_state(scope: Scope) -> dict[str, int]:
-    return dict(visible(scope).values_list("state").annotate(count=Count("*")))
+    return dict(visible_to(scope, TaskRow.objects).values_list("state").annotate(count=Count("*")))
 
 
 def pending_by_state(scope: Scope) -> dict[str, int]:
-    return dict(visible(scope).filter(outcome="pending").values_list("state").annotate(count=Count("*")))
+    return dict(
+        visible_to(scope, TaskRow.objects).filter(outcome="pending").values_list("state").annotate(count=Count("*"))
+    )
 
 
 def types(scope: Scope, most: int = 200) -> list[str]:
     if scope is not None:
-        return list(visible(scope).order_by("type").values_list("type", flat=True).distinct()[:most])
+        return list(
+            visible_to(scope, TaskRow.objects).order_by("type").values_list("type", flat=True).distinct()[:most]
+        )
     # One step in the index for each type, where DISTINCT would read every task.
     query = """WITH RECURSIVE found(type) AS (
                    SELECT MIN(type) FROM task

@@ -84,7 +84,10 @@ def get_task(agent: str, task_id: str, scope: Scope, wait: Wait = None) -> TaskV
 
 def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
     """One at most. A name that the agent had before a rename finds it too."""
-    rows, agent = visible(scope).filter(a2a_id=clean(task_id)).values_list("pk", flat=True), clean(agent)
+    rows, agent = (
+        visible_to(scope, TaskRow.objects).filter(a2a_id=clean(task_id)).values_list("pk", flat=True),
+        clean(agent),
+    )
     return list(rows.filter(agent__name=agent) or rows.filter(agent__name=names.load().current(agent)))
 
 

@@ -13,7 +13,7 @@ from dashboard.live import LiveView
 from dashboard.views.effects.words import FLAGS, MOMENTS, STANDINGS
 from dashboard.views.listing import filter_bar
 from dashboard.wording import Label
-from tasks.queries import effects, search
+from tasks.queries import agents, effects
 from tasks.queries.effects import Filters, Line
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
@@ -92,7 +92,7 @@ LIVE = LiveView("effects", _load, ["effects/counts.html", "effects/list.html"])
 def page(request: Request) -> HttpResponse:
     context, scope = LIVE.open(request), request.principal.agents
     selects = {
-        "agent": ("Agent", {name: name for name in search.agent_names(scope)}),
+        "agent": ("Agent", {name: name for name in agents.names(scope)}),
         "kind": ("Kind", {kind: kind for kind in effects.kinds(scope)}),
         "moment": ("When", {name: label.text for name, label in MOMENTS.items()}),
         "standing": ("Status", {name: label.text for name, label in STANDINGS.items()}),

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
 from dashboard.views.lineage import table
-from dashboard.views.lineage.asked import Asked
+from dashboard.views.lineage.options import Options
 from tasks.api.spreadsheet import csv_response
 from tasks.derived import freshness
 from tasks.queries.neighbourhood import Neighbourhood
@@ -35,11 +35,11 @@ def download(request: Request) -> HttpResponseBase:
         form = request.GET.get("format", "json")
         if form not in ("json", "csv", "links-csv"):
             raise Refused("format must be json, csv or links-csv.", INVALID)
-        asked = Asked.read(request.GET)
-        around = asked.load(request.principal.agents)
+        options = Options.read(request.GET)
+        around = options.load(request.principal.agents)
     except Refused as error:
         return JsonResponse({"error": str(error)}, status=error.status)
-    around = around.only_marked() if asked.only_marked else around
+    around = around.only_marked() if options.only_marked else around
     if form == "csv":
         return csv_response("lineage.csv", TASKS, _tasks(around))
     if form == "links-csv":

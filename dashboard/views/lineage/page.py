@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from dashboard.views.lineage import panel, picture, table
-from dashboard.views.lineage.asked import DEEPEST, Asked
+from dashboard.views.lineage.options import DEEPEST, Options
 from tasks.queries import graph, neighbourhood
 from tasks.queries.neighbourhood import Neighbourhood
 from tasks.rules.access import Principal
@@ -21,32 +21,32 @@ DEPTHS = {"1": 1, "2": 2, "3": 3, "5": 5, "10": 10, "All": DEEPEST}
 
 
 def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    asked = Asked.read(params)
-    whole = asked.load(principal.agents, MOST_READ)
-    around = whole.only_marked() if asked.only_marked else whole
-    focus = whole.roots[0] if asked.context is None else None
+    options = Options.read(params)
+    whole = options.load(principal.agents, MOST_READ)
+    around = whole.only_marked() if options.only_marked else whole
+    focus = whole.roots[0] if options.context is None else None
 
     # The panel reads the whole graph: a filter must not hide what a task rests on.
     selected: int | tuple[int, int] | None = None
     shown: dict[str, Any] = {}
-    if asked.edge and asked.edge in whole.links:
-        selected, shown = asked.edge, panel.of_edge(whole, asked, asked.edge, principal.agents)
-    elif (key := asked.node if asked.node in whole.keys else focus) is not None:
-        selected, shown = key, panel.of_node(whole, asked, key, principal)
-    drawn = picture.full(around, asked, selected, shown.get("traced", ())) if around.roots else None
+    if options.edge and options.edge in whole.links:
+        selected, shown = options.edge, panel.of_edge(whole, options, options.edge, principal.agents)
+    elif (key := options.node if options.node in whole.keys else focus) is not None:
+        selected, shown = key, panel.of_node(whole, options, key, principal)
+    drawn = picture.full(around, options, selected, shown.get("traced", ())) if around.roots else None
     return {
         "watch": whole.keys,
-        "asked": asked,
+        "options": options,
         "around": around,
         "focus": focus,
         "task": focus and graph.folded([focus])[focus],
         "counts": _counts(whole),
-        "depths": [(text, asked.url(depth=n, unfolded=()), n == asked.depth) for text, n in DEPTHS.items()],
-        "other_filter": asked.url(only_marked=not asked.only_marked, unfolded=(), page=1),
-        "refolded": asked.url(unfolded=()),
+        "depths": [(text, options.url(depth=n, unfolded=()), n == options.depth) for text, n in DEPTHS.items()],
+        "other_filter": options.url(only_marked=not options.only_marked, unfolded=(), page=1),
+        "refolded": options.url(unfolded=()),
         "picture": drawn,
         "panel": shown,
-        "table": _table(around, asked),
+        "table": _table(around, options),
     }
 
 
@@ -73,14 +73,14 @@ def _counts(around: Neighbourhood) -> dict[str, int]:
     return counts | {"warned": sum(around.members[key].warned for key in around.keys)}
 
 
-def _table(around: Neighbourhood, asked: Asked) -> dict[str, Any]:
-    page = Paginator(around.keys, ROWS).get_page(asked.page)
+def _table(around: Neighbourhood, options: Options) -> dict[str, Any]:
+    page = Paginator(around.keys, ROWS).get_page(options.page)
     rows = list(table.rows(around, page.object_list))
     tasks = graph.folded([row.member.key for row in rows if row.member.known])
     turns = {"First": 1, "Previous": page.number - 1} if page.has_previous() else {}
     turns |= {"Next": page.number + 1, "Last": page.paginator.num_pages} if page.has_next() else {}
     return {
         "page": page,
-        "rows": [(row, tasks.get(row.member.key), asked.selecting(row.member.key)) for row in rows],
-        "turns": {text: asked.url(page=number) for text, number in turns.items()},
+        "rows": [(row, tasks.get(row.member.key), options.selecting(row.member.key)) for row in rows],
+        "turns": {text: options.url(page=number) for text, number in turns.items()},
     }

@@ -9,7 +9,7 @@ from dashboard import wording
 from dashboard.drawing.timeline import taken_at
 from dashboard.views import quotes
 from dashboard.views.lineage import words
-from dashboard.views.lineage.asked import Asked
+from dashboard.views.lineage.options import Options
 from dashboard.views.task.warnings import received
 from tasks.derived import freshness
 from tasks.queries import detail, graph, tasks, timeline
@@ -38,9 +38,9 @@ class Seen(NamedTuple):
     discarded: bool = False
 
 
-def of_node(around: Neighbourhood, asked: Asked, key: int, principal: Principal) -> dict[str, Any]:
+def of_node(around: Neighbourhood, options: Options, key: int, principal: Principal) -> dict[str, Any]:
     member = around.members[key]
-    found: dict[str, Any] = {"member": member, "links": _links(around, asked, key)}
+    found: dict[str, Any] = {"member": member, "links": _links(around, options, key)}
     if not member.known:
         return found
     (view,) = tasks.views([key], principal.agents, freshness.for_page)
@@ -55,14 +55,14 @@ def of_node(around: Neighbourhood, asked: Asked, key: int, principal: Principal)
                 "item": item,
                 "via": item.path[-2],
                 "edge": edges.get(warning.via_pk),
-                "edge_url": asked.selecting(last) if last in around.links else None,
+                "edge_url": options.selecting(last) if last in around.links else None,
             }
         )
     others = len(view.warnings) - len(items)
     return found | {"view": view, "warnings": warnings, "other_warnings": others, "traced": traced}
 
 
-def of_edge(around: Neighbourhood, asked: Asked, pair: Pair, scope: access.Scope) -> dict[str, Any]:
+def of_edge(around: Neighbourhood, options: Options, pair: Pair, scope: access.Scope) -> dict[str, Any]:
     upstream, downstream = (around.members[key] for key in pair)
     link = around.links[pair]
     found: dict[str, Any] = {"upstream": upstream, "downstream": downstream, "link": link, "kinds": words.kinds(link)}
@@ -107,12 +107,12 @@ def _seen(pk: int, source: Task, artifact_id: str, edge: Edge, discarded: bool) 
     return Seen(name, at, taken, then, delivered, status(source, output), output.size, discarded)
 
 
-def _links(around: Neighbourhood, asked: Asked, key: int) -> list[dict[str, Any]]:
+def _links(around: Neighbourhood, options: Options, key: int) -> list[dict[str, Any]]:
     groups = []
     for (side, neighbours), title in zip(around.sides.items(), ("Rests on", "Rested on by"), strict=True):
         pairs = {other: (other, key) if side == "up" else (key, other) for other in neighbours.get(key, ())}
         rows = [
-            (around.members[other], words.kinds(around.links[pair]), asked.selecting(pair))
+            (around.members[other], words.kinds(around.links[pair]), options.selecting(pair))
             for other, pair in islice(pairs.items(), MOST)
         ]
         if rows:

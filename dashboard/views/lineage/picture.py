@@ -8,7 +8,7 @@ from dashboard.drawing.folding import MOST_DRAWN, PAGE, Bounds, Fold, Folded, fo
 from dashboard.drawing.layers import Key
 from dashboard.drawing.layout import Box, Line, Size, lay_out
 from dashboard.views.lineage import words
-from dashboard.views.lineage.asked import Asked
+from dashboard.views.lineage.options import Options
 from dashboard.wording import Label
 from tasks.queries import graph
 from tasks.queries.neighbourhood import Member, Neighbourhood, Pair
@@ -58,30 +58,30 @@ class Picture(NamedTuple):
     left_out: int  # links between drawn tasks that there was no room for
 
 
-def full(around: Neighbourhood, asked: Asked, selected: int | Pair | None, traced: Collection[Pair]) -> Picture:
+def full(around: Neighbourhood, options: Options, selected: int | Pair | None, traced: Collection[Pair]) -> Picture:
     """What is selected changes classes and nothing else, so a click never moves anything."""
-    return _picture(around, asked, _fold(around, asked, Bounds(asked.depth)), selected, traced)
+    return _picture(around, options, _fold(around, options, Bounds(options.depth)), selected, traced)
 
 
-def compact(around: Neighbourhood, asked: Asked) -> Picture:
-    return _picture(around, asked, _fold(around, asked, _COMPACT), None, ())
+def compact(around: Neighbourhood, options: Options) -> Picture:
+    return _picture(around, options, _fold(around, options, _COMPACT), None, ())
 
 
-def _fold(around: Neighbourhood, asked: Asked, bounds: Bounds) -> Folded:
+def _fold(around: Neighbourhood, options: Options, bounds: Bounds) -> Folded:
     def urgency(key: int) -> tuple[int, ...]:
         member = around.members[key]
         return not is_source(member), not member.warned, not member.discarded, not member.known, key
 
-    room = min(_ROOTS + PAGE * asked.unfolded.count(REST_OF_CONTEXT), MOST_DRAWN)
+    room = min(_ROOTS + PAGE * options.unfolded.count(REST_OF_CONTEXT), MOST_DRAWN)
     roots = sorted(nsmallest(room, around.roots, key=urgency))
-    folded = fold(roots, around.sides, urgency, bounds._replace(tasks=bounds.tasks + len(roots)), asked.unfolded)
+    folded = fold(roots, around.sides, urgency, bounds._replace(tasks=bounds.tasks + len(roots)), options.unfolded)
     if rest := set(around.roots).difference(folded.drawn):
         folded.folds[REST_OF_CONTEXT] = list(rest)
     return folded
 
 
 def _picture(
-    around: Neighbourhood, asked: Asked, folded: Folded, selected: int | Pair | None, traced: Collection[Pair]
+    around: Neighbourhood, options: Options, folded: Folded, selected: int | Pair | None, traced: Collection[Pair]
 ) -> Picture:
     members, drawn, roots = around.members, set(folded.drawn), set(around.roots)
     pairs = [(up, key) for key in folded.drawn for up in around.sides["up"].get(key, ()) if up in drawn]
@@ -103,7 +103,9 @@ def _picture(
             warned=member.warned,
             discarded=member.warned and member.discarded,
         )
-        return Node(member, layout.boxes[key], asked.selecting(key), title or "", words.state(member), warning, classes)
+        return Node(
+            member, layout.boxes[key], options.selecting(key), title or "", words.state(member), warning, classes
+        )
 
     def arrow(pair: Pair) -> Arrow:
         link = around.links[pair]
@@ -111,10 +113,10 @@ def _picture(
         settled = link.marked and members[pair[1]].known and not members[pair[1]].warned
         classes = _classes(marked=link.marked, settled=settled, traced=pair in traced, selected=pair == selected)
         kind = link.kinds[0] if link.kinds else "untold"
-        return Arrow("{}_{}".format(*pair), layout.lines[pair], asked.selecting(pair), kind, label, classes)
+        return Arrow("{}_{}".format(*pair), layout.lines[pair], options.selecting(pair), kind, label, classes)
 
     def more(at: Fold, keys: list[int]) -> More:
-        url = asked.url(unfolded=(*asked.unfolded, at)) if len(drawn) < MOST_DRAWN else None
+        url = options.url(unfolded=(*options.unfolded, at)) if len(drawn) < MOST_DRAWN else None
         line = layout.lines.get(stubs[at]) if at in stubs else None
         return More(at, layout.boxes[at], line, url, len(keys), sum(members[key].warned for key in keys))
 

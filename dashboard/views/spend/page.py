@@ -13,7 +13,7 @@ from dashboard.views import downloads
 from dashboard.views.spend import charts, scorecard, words
 from tasks.clock import now
 from tasks.derived import freshness
-from tasks.queries import burn, search, spending
+from tasks.queries import agents, burn, spending
 from tasks.queries.filters import Choice, FilterForm, Text
 from tasks.queries.spending import Selection
 from tasks.rules import tally
@@ -110,7 +110,7 @@ SPEND = LiveView("spend", _load, ["spend/stats.html", "spend/figures.html"])
 @requires("viewer")
 @require_safe
 def spend(request: Request) -> HttpResponse:
-    context, names = SPEND.open(request), search.agent_names(request.principal.agents)
+    context, names = SPEND.open(request), agents.names(request.principal.agents, limit=500)
     return render(request, "spend/page.html", context | {"agents": sorted({*names, context["selection"].agent} - {""})})
 
 

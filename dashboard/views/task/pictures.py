@@ -8,7 +8,7 @@ from dashboard import wording
 from dashboard.drawing.marks import Mark
 from dashboard.drawing.text import clip
 from dashboard.drawing.timeline import timeline
-from dashboard.views.lineage.asked import Asked
+from dashboard.views.lineage.options import Options
 from dashboard.views.lineage.picture import compact
 from tasks import clock
 from tasks.queries import detail, neighbourhood
@@ -36,9 +36,13 @@ def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
 
 def lineage(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     around = neighbourhood.around_task(view.pk, principal.agents, MOST_READ)
-    asked = Asked(view.task.agent, view.task.id)
+    options = Options(view.task.agent, view.task.id)
     return {
-        "lineage": {"asked": asked, "around": around, "picture": compact(around, asked) if around.links else None},
+        "lineage": {
+            "options": options,
+            "around": around,
+            "picture": compact(around, options) if around.links else None,
+        },
         "warned_total": detail.warned_by(view.pk, principal.agents),
     }
 

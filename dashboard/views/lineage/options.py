@@ -1,4 +1,4 @@
-"""Which view of a lineage is asked for. All of it is in the URL."""
+"""The options of the lineage page. All of them are in its URL."""
 
 import re
 from dataclasses import dataclass, replace
@@ -56,7 +56,7 @@ class LineageForm(FilterForm):
 
 
 @dataclass(frozen=True)
-class Asked:
+class Options:
     agent: str | None = None
     task: str | None = None
     context: str | None = None
@@ -68,7 +68,7 @@ class Asked:
     page: int = 1
 
     @classmethod
-    def read(cls, params: QueryDict) -> "Asked":
+    def read(cls, params: QueryDict) -> "Options":
         given = LineageForm(params).cleaned_data
         return cls(
             given["agent"],
@@ -119,5 +119,5 @@ class Asked:
 
     @property
     def export(self) -> str:
-        whole = Asked(self.agent, self.task, self.context, only_marked=self.only_marked)
+        whole = Options(self.agent, self.task, self.context, only_marked=self.only_marked)
         return f"{reverse('lineage-export')}?{whole.query}"
