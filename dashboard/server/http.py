@@ -10,7 +10,7 @@ from django.conf import settings
 
 from tasks.ingest.offset import loop_ticks
 
-_LINGER = 10  # seconds for a refused client to finish sending; closing at once would cost it the answer
+_LINGER = 10  # seconds for a refused client to finish sending; if we closed at once it would not get the answer
 _STALL = 60  # seconds that a client may leave an answer unread
 
 

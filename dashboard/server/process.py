@@ -1,4 +1,4 @@
-"""A server's life: listen, run the jobs, and on a signal finish what was begun."""
+"""Starts the server and its jobs, and shuts them down gracefully on a signal."""
 
 from daphne.server import Server as Daphne, twisted_loop  # isort: skip  # It must be the first to choose a reactor.
 
@@ -26,7 +26,7 @@ from tasks.eventlog.writer import writer
 log = logging.getLogger("dashboard.server")
 reactor: Any = installed_reactor
 
-_GRACE = 8  # seconds for requests to finish, and then for jobs to let go
+_GRACE = 8  # seconds for requests to finish, and then for jobs to stop
 
 
 class CannotListen(Exception):

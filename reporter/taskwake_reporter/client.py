@@ -29,7 +29,7 @@ class Call:
     message: Any
     task_id: str | None = None
     state: str = "working"
-    leads: bool | None = None  # Whether this stream is the one that speaks for its task.
+    leads: bool | None = None  # Whether this is the one stream that is reported for its task.
     ending: Any = None  # The task as a reply showed it, ended, while this stream was open.
 
 
@@ -61,7 +61,7 @@ class CallerPlugin(plugins.ClientPlugin):
         message = getattr(request.payload, "message", None)
         call = Call(peer, self._observer.current_task.get(), message)
         # Only the context comes back with each answer. A program may use one for many calls, so this is a copy,
-        # and a later plugin may copy it again, so the call rides in its state.
+        # and a later plugin may copy it again, so the call is kept in its state.
         request.context = request.context.model_copy(update={"state": {**request.context.state, self._key: call}})
         if peer and request.method == "cancel_task":
             request.payload = self._report_cancel(peer, request.payload)
@@ -98,7 +98,7 @@ class CallerPlugin(plugins.ClientPlugin):
             self._outbox.put(task_id, "message", message_for(task_id, message), peer=call.peer)
 
     def _streamed(self, call: Call, task: PeerTask, kind: str, event: Any) -> bool:
-        """Two streams of one task bring each chunk twice, so one speaks for it."""
+        """Two streams of one task would bring each chunk twice, so only one is reported."""
         if call.leads is None:  # Once: a second stream that took over would repeat what it had buffered.
             call.leads = self._streams.setdefault(task, call) is call
         speaks = call.leads or (call.state in ENDED and task not in self._streams)
@@ -122,7 +122,7 @@ class CallerPlugin(plugins.ClientPlugin):
 
     @never_raises
     def _end(self, call: Call) -> None:
-        """A stream stops speaking for its task."""
+        """Stops reporting this stream for its task."""
         if not (call.peer and call.task_id and call.leads):
             return
         call.leads = False

@@ -1,4 +1,4 @@
-"""Where the dashboard is."""
+"""The dashboard's URL and token."""
 
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit

@@ -1,4 +1,4 @@
-"""An event as the agent's thread leaves it, and as the sender writes it."""
+"""An event as the agent's thread queues it, and as the sender serializes it."""
 
 import json
 from collections.abc import Iterable
@@ -47,7 +47,7 @@ def freeze(body: Any) -> tuple[bytes, Any]:
 def as_dict(body: Any) -> dict[str, Any]:
     """A protobuf message (a2a-sdk 1.x) or a pydantic model (0.3) in its JSON form."""
     if hasattr(body, "SerializeToString"):
-        from google.protobuf.json_format import MessageToDict
+        from google.protobuf.json_format import MessageToDict  # Only agents on a2a-sdk 1.x have protobuf.
 
         return dict(MessageToDict(body))
     return dict(body.model_dump(mode="json", by_alias=True, exclude_none=True))

@@ -15,7 +15,7 @@ REMEMBERED_TASKS = 10_000
 
 
 class Recent(OrderedDict[Any, Any]):
-    """A dict that forgets what was set longest ago."""
+    """A dict of limited size that drops its oldest entry."""
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.pop(key, None)

@@ -38,7 +38,7 @@ def _close_all() -> None:
 
 def _terminate(number: int, frame: object) -> None:
     if signal.getsignal(number) is not _terminate:
-        return  # Called by a later handler that chains to its predecessor: the end is that one's business.
+        return  # Called by a later handler that chains to its predecessor: exiting is left to that handler.
     signal.signal(number, signal.SIG_DFL)
     _close_all()
     signal.raise_signal(number)

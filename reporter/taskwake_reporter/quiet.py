@@ -1,4 +1,4 @@
-"""A fault in reporting is logged, and never becomes the agent's fault."""
+"""Errors in reporting are logged, and never raised into the agent's code."""
 
 import functools
 import logging

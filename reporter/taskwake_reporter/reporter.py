@@ -1,4 +1,4 @@
-"""All that an agent calls."""
+"""The reporter's public API."""
 
 import asyncio
 import hashlib
@@ -65,7 +65,7 @@ class Reporter:
     def install(self) -> None:
         """Report every handler and client that is built from now on (a2a-sdk 1.4 or later)."""
         ours = self.plugins()
-        from . import installation
+        from . import installation  # It needs a2a-sdk 1.4, which is optional.
 
         installation.install(ours)
         self._uninstall = lambda: installation.uninstall(ours)
@@ -73,7 +73,7 @@ class Reporter:
     def plugins(self) -> "ReporterPlugins":
         """For one handler alone: `DefaultRequestHandler(..., plugins=reporter.plugins())`."""
         try:
-            from .client import CallerPlugin
+            from .client import CallerPlugin  # These need a2a-sdk 1.4, which is optional.
             from .plugin import AgentPlugin, ReporterPlugins
         except ImportError as error:
             raise ImportError("Plugins need a2a-sdk 1.4 or later. Before that, use reporter.wrap(handler).") from error

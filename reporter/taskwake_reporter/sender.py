@@ -51,7 +51,7 @@ class Sender:
 
     def flush(self, timeout: float) -> bool:
         with self._state:
-            # Not until it is idle, which a busy agent never is. And -1 has the spool looked at first.
+            # Wait only for the events so far, since a busy agent is never idle. The -1 makes it check the spool too.
             added, self._answered = self._backlog.added, -1
             self._hurry.set()
             self._work.set()
@@ -149,7 +149,7 @@ class Sender:
                 self._spool.remove(batch)
 
     def _lose(self, line: Line, cause: str) -> None:
-        """Its task's page then says that the figures may be incomplete."""
+        """Counts an event as dropped, so that its task's page says that the figures may be incomplete."""
         if line.task_id:
             self._backlog.drop(line.source, line.agent, line.task_id, cause)
 

@@ -1,1 +1,1 @@
-"""What all database code stands on: SQL helpers, threads, locks, leases and notifications."""
+"""Shared database code: SQL helpers, threads, locks, leases and notifications."""

@@ -1,4 +1,4 @@
-"""“These tasks changed.” A hint only makes things quicker: whoever listens also looks by itself now and then."""
+"""Tells listeners in this process which tasks a commit changed. Hints can be lost, so listeners also poll."""
 
 from collections.abc import Callable, Iterable
 
@@ -10,7 +10,7 @@ _listeners: list[Listener] = []
 
 
 def listen(listener: Listener) -> Callable[[], None]:
-    """Call the listener after each commit, on the committing thread. Returns the way to stop."""
+    """Call the listener after each commit, on the committing thread. Returns a function that unsubscribes."""
     _listeners.append(listener)
     return lambda: _listeners.remove(listener)
 

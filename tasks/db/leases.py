@@ -19,7 +19,7 @@ def new_owner() -> str:
 
 
 def hold(names: Collection[str], owner: str, term: timedelta = TERM) -> set[str]:
-    """Take or renew what can be had of these leases, and give up the owner's others. Returns those now held."""
+    """Take or renew those of these leases that are free, and release the owner's others. Returns those now held."""
     with transaction.atomic():
         # Rows that another process is taking are skipped, so two processes never wait on each other.
         mine_or_lapsed = Lease.objects.select_for_update(skip_locked=True).filter(Q(owner=owner) | Q(until__lt=Now()))

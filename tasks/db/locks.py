@@ -15,7 +15,7 @@ RETRY = 0.01  # seconds between tries
 
 @contextmanager
 def try_lock(name: str) -> Iterator[bool]:
-    """Gives whether the lock is held. It does not wait."""
+    """Yields whether the lock was acquired. Does not wait."""
     if postgres():
         [(mine,)] = select("SELECT pg_try_advisory_lock(%s)", crc32(name.encode()))
         try:

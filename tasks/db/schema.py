@@ -12,6 +12,7 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.recorder import MigrationRecorder
+from filelock import FileLock
 
 _ADVISORY_LOCK = int.from_bytes(b"taskwake")
 
@@ -42,8 +43,6 @@ def _known_migrations() -> set[tuple[str, str]]:
 @contextmanager
 def _sqlite_lock() -> Iterator[None]:
     """Held for the first connection too: SQLite does not wait for its turn to switch a new file to WAL."""
-    from filelock import FileLock
-
     path = Path(connection.settings_dict["NAME"])
     try:
         with FileLock(f"{path}.lock"):
@@ -57,7 +56,7 @@ def _sqlite_lock() -> Iterator[None]:
 @contextmanager
 def _postgresql_lock() -> Iterator[None]:
     """On a connection of its own, which also tells why it failed. The pool would only time out."""
-    import psycopg
+    import psycopg  # Slow to load, and SQLite does not need it.
 
     parameters = connection.get_connection_params()
     try:

@@ -1,4 +1,4 @@
-"""A mapping for the length of one job, which moves to a temporary file rather than grow in memory."""
+"""A temporary dict that moves to disk when it grows large."""
 
 import sqlite3
 

@@ -1,6 +1,6 @@
 """Each database's own full-text index, over message text and artifact names.
 
-The indexes follow their tables by themselves, so text that is erased or folded again cannot still be found.
+The database keeps the indexes up to date, so text that is erased or folded again cannot still be found.
 """
 
 import re

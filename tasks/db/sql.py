@@ -35,7 +35,7 @@ def execute(query: str, *params: Any) -> None:
 @contextmanager
 def in_turn() -> Iterator[None]:
     """For threads that write without pause. SQLite's own lock is polled, so one of them could starve another."""
-    mine = not postgres() and _turn.acquire(timeout=1)  # Only a courtesy, so it can never deadlock.
+    mine = not postgres() and _turn.acquire(timeout=1)  # Goes on without the lock, so it cannot deadlock.
     try:
         yield
     finally:
@@ -111,7 +111,7 @@ class Columns:
         self._run(f'UPDATE "{self.table}" SET {changes} FROM ({{rows}}) AS v WHERE {where}', rows)
 
     def stored(self, rows: Sequence[Row]) -> set[Row]:
-        """Those of the rows that the table has."""
+        """Which of these rows are already in the table."""
         same = " AND ".join(f'"{name}" = v.column{n}' for n, name in enumerate(self.names, 1))
         return set(
             self._run(f'SELECT * FROM ({{rows}}) AS v WHERE EXISTS (SELECT 1 FROM "{self.table}" WHERE {same})', rows)
@@ -126,7 +126,7 @@ class Columns:
         connection.ensure_connection()
         with connection.wrap_database_errors:
             if postgres():
-                import psycopg
+                import psycopg  # Slow to load, and SQLite does not need it.
 
                 with psycopg.Cursor(connection.connection) as cursor:
                     cursor.execute(query.format(rows=self._unnest), [*map(_array, zip(*rows, strict=True))])

@@ -1,4 +1,4 @@
-"""Wakes a job of this process at once. Jobs also look by themselves, which is how other processes' work is found."""
+"""Wakes a job of this process at once. Jobs also poll, which is how they find other processes' work."""
 
 import asyncio
 from collections.abc import Callable, Iterator

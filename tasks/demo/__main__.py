@@ -35,7 +35,7 @@ def main() -> None:
 def _end_with_parent(reporters: Iterable[Reporter]) -> None:
     while os.read(sys.stdin.fileno(), 1):
         pass
-    logging.disable()  # That the dashboard is gone is no news. The spools keep the last events for the next start.
+    logging.disable()  # The dashboard is expected to be gone. The spools keep the last events for the next start.
     for reporter in reporters:
         reporter.close(timeout=0.1)
     os._exit(0)

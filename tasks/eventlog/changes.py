@@ -12,37 +12,39 @@ from tasks.rules.units import SECOND, Time
 
 _CHANGES = Columns(Change, "tasks urgent at")
 _TEXT_CHANGES = Columns(TextChange, "work tasks at due")
-_ROUND, _TEXTS = 5_000, 200  # tasks to a row of each queue
+_TASKS_PER_ROW, _TEXTS_PER_ROW = 5_000, 200
 _SWEEP_AFTER = 60 * SECOND  # so that one sweep serves many erasures
 _CHANGES_A_ROUND = 200
 
 
 def mark(pks: Collection[int], urgent: bool = True) -> None:
-    _CHANGES.insert([(some, urgent, now()) for some in _lists(pks, _ROUND)])
+    _CHANGES.insert([(some, urgent, now()) for some in _json_lists(pks, _TASKS_PER_ROW)])
 
 
 def mark_text(pks: Collection[int], work: Work = Work.INDEX, at: Time | None = None, due: Time = 0) -> None:
-    _TEXT_CHANGES.insert([(work.value, some, now() if at is None else at, due) for some in _lists(pks, _TEXTS)])
+    _TEXT_CHANGES.insert(
+        [(work.value, some, now() if at is None else at, due) for some in _json_lists(pks, _TEXTS_PER_ROW)]
+    )
 
 
 def forget_text(pks: Collection[int]) -> None:
-    """From now on their fingerprints lead nowhere, and a sweep drops them."""
+    """Removes tasks from the text index, and schedules the deletion of their fingerprints."""
     if pks and IndexedText.objects.filter(task__among=pks).delete()[0]:
         _TEXT_CHANGES.insert([(Work.SWEEP.value, "[]", now(), now() + _SWEEP_AFTER)])
 
 
-def _lists(pks: Collection[int], size: int) -> list[str]:
+def _json_lists(pks: Collection[int], size: int) -> list[str]:
     listed = sorted(pks)
     return [msgspec.json.encode(listed[start : start + size]).decode() for start in range(0, len(listed), size)]
 
 
 def oldest() -> tuple[list[int], set[int], bool]:
-    """One round's worth of changes: their ids, the tasks in them, and whether more may be waiting."""
+    """The next changes to process: their ids, the tasks in them, and whether more may be waiting."""
     ids: list[int] = []
     pks: set[int] = set()
     for change_id, tasks in Change.objects.order_by("id").values_list("id", "tasks")[:_CHANGES_A_ROUND]:
         ids.append(change_id)
         pks.update(msgspec.json.decode(tasks))
-        if len(pks) >= _ROUND:
+        if len(pks) >= _TASKS_PER_ROW:
             break
-    return ids, pks, len(pks) >= _ROUND or len(ids) == _CHANGES_A_ROUND
+    return ids, pks, len(pks) >= _TASKS_PER_ROW or len(ids) == _CHANGES_A_ROUND

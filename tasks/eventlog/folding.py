@@ -1,4 +1,4 @@
-"""Tasks under lock: loaded, folded further or again, and saved with the rows that the fold left."""
+"""Locks and loads tasks, applies events to them, and saves them with their new rows."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -52,8 +52,8 @@ def task_decoder() -> Callable[[bytes], Task]:
     return lambda folded: names.update(_decode_task(folded))
 
 
-class Open:
-    """One task, for the length of a transaction."""
+class LockedTask:
+    """A task that is loaded and locked until the transaction ends."""
 
     __slots__ = ("agent", "arrivals", "copied", "names", "pk", "task", "trail", "until")
 
@@ -68,14 +68,14 @@ class Open:
         task = self.task
         for event in events:
             if task.step and task.step % _CHECKPOINT_EVERY == 0:
-                self._pause(event.at)
+                self._flush(event.at)
             fold.apply(task, event, self.trail)
             self.until = event.at
         self.names.update(task)
 
     def rewind(self, before: Time) -> None:
         """Fold again from the log, starting at the last checkpoint before a time."""
-        _write_steps([self])  # so that the deletes below find all that was folded
+        _write_rows([self])  # so that the deletes below find all that was folded
         stored_links = {k.number: k for k in self.task.links.values() if k.number not in self.trail.links}
         query = "SELECT at, folded FROM checkpoint WHERE task_id = %s AND at < %s ORDER BY step DESC LIMIT 1"
         found = select(query, self.pk, before) if self.task.step > _CHECKPOINT_EVERY else None
@@ -88,10 +88,10 @@ class Open:
         self.trail.links = {k.number: k for k in self.task.links.values() if k != stored_links.get(k.number)}
         self.trail.notable = self.trail.text = True
 
-    def _pause(self, next_at: Time | None) -> None:
-        """Write out what has gathered, and perhaps a checkpoint: the larger the task's state, the fewer."""
+    def _flush(self, next_at: Time | None) -> None:
+        """Writes the pending rows, and sometimes a checkpoint: the larger the task's state, the more rarely."""
         task = self.task
-        _write_steps([self])
+        _write_rows([self])
         entries = len(task.artifacts) + len(task.counters) + len(task.links) + len(task.increments)
         stride = _CHECKPOINT_EVERY << (entries // (8 * _CHECKPOINT_EVERY)).bit_length()
         if task.step % stride == 0 and next_at != self.until:  # Never between two events of one instant.
@@ -104,28 +104,28 @@ def _select(where: str) -> str:
     return f"SELECT {columns} FROM task WHERE {where}" + (" ORDER BY a2a_id FOR UPDATE" if postgres() else "")
 
 
-def open_tasks(
+def lock_or_create(
     ids: Mapping[Agent, Collection[str]], resume: bool = True, names: Names | None = None
-) -> dict[tuple[str, str], Open]:
+) -> dict[tuple[str, str], LockedTask]:
     """Lock tasks, creating those that are new."""
     agents = sorted(ids, key=lambda agent: agent.pk)
-    opened, names = {}, load_names() if names is None else names
+    locked, names = {}, load_names() if names is None else names
     query = _select(f"agent_id = %s AND a2a_id {among()}")
     blanks = [(a.pk, id, b"{}", b"", a.name, "working", 0, False) for a in agents for id in sorted(ids[a])]
     _NEW.insert(blanks, "ON CONFLICT DO NOTHING")  # The likeliest type and state, which then need no second write.
     for agent in agents:
         for row in select(query, agent.pk, many(ids[agent])):
-            opened[agent.name, row[1]] = Open(agent, row, names, resume)
-    return opened
+            locked[agent.name, row[1]] = LockedTask(agent, row, names, resume)
+    return locked
 
 
-def lock(pks: Collection[int], resume: bool = True) -> list[Open]:
-    """Hold known tasks still until the transaction ends."""
+def lock(pks: Collection[int], resume: bool = True) -> list[LockedTask]:
+    """Lock existing tasks until the transaction ends."""
     agents = Agent.objects.in_bulk()
     ids = defaultdict(list)
     for agent_pk, task_id in TaskRow.objects.filter(pk__among=pks).values_list("agent_id", "a2a_id"):
         ids[agents[agent_pk]].append(task_id)
-    return list(open_tasks(ids, resume).values())
+    return list(lock_or_create(ids, resume).values())
 
 
 def refold(pks: Collection[int]) -> None:
@@ -134,30 +134,30 @@ def refold(pks: Collection[int]) -> None:
     for columns in _STEPPED:
         execute(f"DELETE FROM {columns.table} WHERE task_id {among()}", many(pks))
     linked = set(EdgeRow.objects.filter(task__among=pks).values_list("task_id", flat=True).distinct())
-    for opened in tasks:
-        opened.advance(log.history(opened.pk, opened.agent.name))
-        opened.trail.notable = opened.trail.text = True
-        if opened.pk in linked:
-            execute("DELETE FROM edge WHERE task_id = %s AND number >= %s", opened.pk, len(opened.task.links))
+    for locked in tasks:
+        locked.advance(log.history(locked.pk, locked.agent.name))
+        locked.trail.notable = locked.trail.text = True
+        if locked.pk in linked:
+            execute("DELETE FROM edge WHERE task_id = %s AND number >= %s", locked.pk, len(locked.task.links))
     save(tasks)
 
 
-def save(tasks: Collection[Open]) -> None:
-    _write_steps(tasks)
+def save(tasks: Collection[LockedTask]) -> None:
+    _write_rows(tasks)
     _EDGES.upsert([_edge(t.pk, link) for t in tasks for link in t.trail.links.values()], keys=2, also=_KEEP_TARGET)
     updates = defaultdict(list)
-    for opened in tasks:
-        row = (opened.pk, _encode(opened.arrivals), _encode(opened.task), opened.until, opened.task.last_at)
-        copied = _copy(opened)
-        changed = tuple(map(ne, copied, opened.copied))
+    for locked in tasks:
+        row = (locked.pk, _encode(locked.arrivals), _encode(locked.task), locked.until, locked.task.last_at)
+        copied = _copy(locked)
+        changed = tuple(map(ne, copied, locked.copied))
         updates[changed].append((*row, *compress(copied, changed)))
     for changed, rows in updates.items():
         _update_of(changed).update(rows)
-    notable = [opened for opened in tasks if opened.trail.notable]
+    notable = [locked for locked in tasks if locked.trail.notable]
     urgent = any(may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
-    changes.mark([opened.pk for opened in notable], urgent)
-    changes.mark_text([opened.pk for opened in tasks if opened.trail.text])
-    hints.announce(opened.pk for opened in tasks)
+    changes.mark([locked.pk for locked in notable], urgent)
+    changes.mark_text([locked.pk for locked in tasks if locked.trail.text])
+    hints.announce(locked.pk for locked in tasks)
 
 
 @cache
@@ -166,8 +166,8 @@ def _update_of(changed: tuple[bool, ...]) -> Columns:
     return Columns(TaskRow, " ".join(["id arrivals folded folded_until last_at", *compress(_COPIED, changed)]))
 
 
-def _copy(opened: Open) -> Row:
-    task = opened.task
+def _copy(locked: LockedTask) -> Row:
+    task = locked.task
     started_at = task.first_at if task.first_at is not None else now()
     reach_at = min(task.reach.values(), default=None)
     identity = (task.context_id, task.type, task.state, task.outcome)
@@ -179,7 +179,7 @@ def _edge(pk: int, link: Link) -> Row:
     return (pk, link.number, link.agent, link.task_id, link.referenced_at, link.delegated_at, link.resumed_at, declared)
 
 
-def _write_steps(tasks: Collection[Open]) -> None:
+def _write_rows(tasks: Collection[LockedTask]) -> None:
     _CHARGES.insert([(t.pk, *charge) for t in tasks for charge in t.trail.charges])
     _PIECES.insert(
         [
@@ -200,6 +200,6 @@ def _write_steps(tasks: Collection[Open]) -> None:
             for step, at, e in t.trail.effects
         ]
     )
-    for opened in tasks:
-        trail = opened.trail
+    for locked in tasks:
+        trail = locked.trail
         trail.charges, trail.pieces, trail.messages, trail.names, trail.effects = [], [], [], [], []

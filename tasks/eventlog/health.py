@@ -1,4 +1,4 @@
-"""Notes on each agent's reporting. Taking one never blocks: they wait in memory and are written once a second."""
+"""When each agent last reported, and what was refused. Buffered in memory and written once a second."""
 
 import asyncio
 import threading

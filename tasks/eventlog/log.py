@@ -17,7 +17,7 @@ from tasks.wire.usage import add_spend_total
 EVENTS = Columns(EventRow, "task_id agent_id key at received_at source kind raw terms")
 KEYS = Columns(EventRow, "task_id key")
 
-# What was stored was within the limits of its day, which may have been lowered since.
+# What was stored was within the limits at the time, which may have been lowered since.
 _ANY_SIZE = replace(Limits(), bytes=2**40, nesting=900, name=2**30, references=2**30, amount=9_000_000_000)
 _PAGE = 200
 _terms = msgspec.json.Decoder(Terms)

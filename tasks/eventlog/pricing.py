@@ -45,7 +45,7 @@ class PriceList:
 
 
 class _Lists(threading.local):
-    """Each transaction reads its agents anew, so one list for each such row is never stale, and seldom read."""
+    """Caches a price list per Agent instance. Each transaction loads new instances, so no list is stale."""
 
     def __init__(self) -> None:
         self._by_agent: dict[int, tuple[Agent, PriceList]] = {}

@@ -1,4 +1,4 @@
-"""The one way into the log. A call is one transaction, and returns once it is committed."""
+"""Stores events. Each call is one transaction, and returns once that is committed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ from django.db import transaction
 from tasks.clock import now
 from tasks.db.sql import Row, hold_lock
 from tasks.eventlog import folding, log
-from tasks.eventlog.folding import Open
+from tasks.eventlog.folding import LockedTask
 from tasks.eventlog.names import hold_agents
 from tasks.eventlog.pricing import set_terms
 from tasks.models.log import EventRow, TaskRow
@@ -31,7 +31,7 @@ POLICY_LOCK = 0x7A5C_0010
 class Batch:
     events: Sequence[Event]
     received: Time = field(default_factory=now)
-    sender: str = ""  # names one clock
+    sender: str = ""  # identifies the sender, and so its clock
     offset: int | None = None  # how far that clock is behind ours, if the batch said when it was sent
 
 
@@ -48,19 +48,19 @@ def record(batch: Batch) -> Receipt:
 
 def record_all(batches: Sequence[Batch]) -> list[Receipt]:
     with transaction.atomic():
-        intake = _Intake([event for batch in batches for event in batch.events])
-        receipts = [intake.take(batch) for batch in batches]
-        intake.fold()
-        if applied := type_policies(intake.touched):
-            intake.take(Batch(applied))
-            intake.fold()
-        folding.save(intake.touched)
-        intake.drop_empty_tasks()
+        recorder = _Recorder([event for batch in batches for event in batch.events])
+        receipts = [recorder.add(batch) for batch in batches]
+        recorder.fold()
+        if applied := type_policies(recorder.touched):
+            recorder.add(Batch(applied))
+            recorder.fold()
+        folding.save(recorder.touched)
+        recorder.drop_empty_tasks()
     return receipts
 
 
 def own_event(agent: str, task_id: str, body: dict[str, Any], id: str | None = None) -> Event:
-    """An event of the dashboard's own, such as `{"cancelRequest": {"by": ...}}`."""
+    """Builds an event that the dashboard itself reports, such as `{"cancelRequest": {"by": ...}}`."""
     document: dict[str, Any] = {name: {"taskId": task_id, **fields} for name, fields in body.items()}
     raw = msgspec.json.encode(document if id is None else {"id": id, **document})
     return read_event(raw, source=OPERATOR, agent=agent, limits=settings.LIMITS, trusted=True)
@@ -74,8 +74,8 @@ def decide(agent: str, task_id: str, decision: Decision, id: str | None = None) 
     return record(Batch([decision_event(agent, task_id, decision, id)]))
 
 
-class _Intake:
-    """Sorts the events of one transaction into the new, the repeated and the refused."""
+class _Recorder:
+    """Stores the new events of one transaction, and counts the duplicates and the refused ones."""
 
     def __init__(self, events: Sequence[Event]) -> None:
         agents, names = hold_agents({event.agent for event in events})
@@ -85,67 +85,69 @@ class _Intake:
             event.agent = agents[event.agent].name  # The sender may use a name from before a rename.
             if event.task_id is not None:
                 ids[event.agent].add(event.task_id)
-        self.tasks = folding.open_tasks({self.agents[name]: task_ids for name, task_ids in ids.items()}, names=names)
+        self.tasks = folding.lock_or_create(
+            {self.agents[name]: task_ids for name, task_ids in ids.items()}, names=names
+        )
         self.keys = log.KEYS.stored(
             [
-                (opened.pk, key)
+                (locked.pk, key)
                 for event in events
                 if event.task_id is not None
-                and (opened := self.tasks[event.agent, event.task_id]).until is not None
+                and (locked := self.tasks[event.agent, event.task_id]).until is not None
                 and (key := arrival.key_of(event))
             ]
         )
         self.rows: list[Row] = []
-        self.waiting: dict[Open, list[Event]] = defaultdict(list)
-        self.touched: set[Open] = set()
-        self.named: dict[Open, set[str]] = {}
+        self.waiting: dict[LockedTask, list[Event]] = defaultdict(list)
+        self.touched: set[LockedTask] = set()
+        self.named: dict[LockedTask, set[str]] = {}
 
-    def take(self, batch: Batch) -> Receipt:
+    def add(self, batch: Batch) -> Receipt:
         receipt = Receipt()
         for position, event in enumerate(batch.events):
             if event.task_id is None:
-                new = self._take_loose(event, batch)
+                new = self._store_without_task(event, batch)
                 receipt.accepted, receipt.duplicates = receipt.accepted + new, receipt.duplicates + (not new)
                 continue
-            opened, key = self.tasks[event.agent, event.task_id], arrival.key_of(event)
-            if (opened.pk, key) in self.keys or arrival.is_repeat(opened.arrivals, event):
+            locked, key = self.tasks[event.agent, event.task_id], arrival.key_of(event)
+            if (locked.pk, key) in self.keys or arrival.is_repeat(locked.arrivals, event):
                 receipt.duplicates += 1
-            elif error := self._too_many_references(opened, event):
+            elif error := self._too_many_references(locked, event):
                 receipt.refused.append((position, error))
             else:
-                self._accept(opened, event, key, batch)
+                self._accept(locked, event, key, batch)
                 receipt.accepted += 1
         return receipt
 
     def fold(self) -> None:
         log.EVENTS.insert(self.rows)
-        for opened, events in self.waiting.items():
+        for locked, events in self.waiting.items():
             events.sort(key=attrgetter("at"))
             earliest = events[0].at
             assert earliest is not None
-            if opened.until is None or earliest >= opened.until:
-                opened.advance(events)
+            if locked.until is None or earliest >= locked.until:
+                locked.advance(events)
             else:
-                opened.rewind(earliest)
+                locked.rewind(earliest)
         self.touched.update(self.waiting)
         self.rows, self.waiting = [], defaultdict(list)
 
     def drop_empty_tasks(self) -> None:
         """A task whose only event was refused does not exist."""
-        if empty := [opened.pk for opened in self.tasks.values() if opened.until is None]:
+        if empty := [locked.pk for locked in self.tasks.values() if locked.until is None]:
             TaskRow.objects.filter(pk__among=empty).delete()
 
-    def _accept(self, opened: Open, event: Event, key: str | None, batch: Batch) -> None:
+    def _accept(self, locked: LockedTask, event: Event, key: str | None, batch: Batch) -> None:
         if key is not None:
-            self.keys.add((opened.pk, key))
-        event.at = arrival.admit(opened.arrivals, event, batch.received, batch.sender, batch.offset)
-        if event.terms is None and (opened.agent.spend_total or _needs_price(event)):
-            set_terms(event, opened.agent)
-        self.rows.append(log.row(event, opened.pk, opened.agent.pk, key, batch.received))
-        self.waiting[opened].append(event)
+            self.keys.add((locked.pk, key))
+        event.at = arrival.admit(locked.arrivals, event, batch.received, batch.sender, batch.offset)
+        if event.terms is None and (locked.agent.spend_total or _needs_price(event)):
+            set_terms(event, locked.agent)
+        self.rows.append(log.row(event, locked.pk, locked.agent.pk, key, batch.received))
+        self.waiting[locked].append(event)
 
-    def _take_loose(self, event: Event, batch: Batch) -> bool:
-        """A message that belongs to no task is kept in the log, and means nothing more."""
+    def _store_without_task(self, event: Event, batch: Batch) -> bool:
+        """A message that belongs to no task is stored, but never folded. False for a duplicate."""
         agent, key = self.agents[event.agent], arrival.key_of(event)
         if key is not None and EventRow.objects.filter(task=None, key=key, agent=agent).exists():
             return False
@@ -153,12 +155,12 @@ class _Intake:
         log.EVENTS.insert([log.row(event, None, agent.pk, key, batch.received)])
         return True
 
-    def _too_many_references(self, opened: Open, event: Event) -> str | None:
+    def _too_many_references(self, locked: LockedTask, event: Event) -> str | None:
         if not (named := set(links.named(event))):
             return None
-        if opened not in self.named:
-            self.named[opened] = set(opened.task.links)
-        known, limit = self.named[opened], settings.LIMITS.references
+        if locked not in self.named:
+            self.named[locked] = set(locked.task.links)
+        known, limit = self.named[locked], settings.LIMITS.references
         if (new := named - known) and len(known) + len(new) > limit:
             return f"referenceTaskIds: the task would refer to more than the limit of {limit:,} tasks"
         known |= new
@@ -169,8 +171,8 @@ def _needs_price(event: Event) -> bool:
     return any(type(fact) is Spend and fact.amount is None for fact in (event.body, *event.carried))
 
 
-def type_policies(tasks: Iterable[Open]) -> list[Event]:
-    """A canceled task takes its type's policy as its end is recorded."""
+def type_policies(tasks: Iterable[LockedTask]) -> list[Event]:
+    """The decision events that give newly canceled tasks the policy of their type."""
     undecided = [t.task for t in tasks if t.task.state == "canceled" and type_policy(t.task) is None]
     if not undecided:
         return []

@@ -1,4 +1,4 @@
-"""Spans wait here until the ancestor that names their task has come, and are then charged through the log."""
+"""Stores spans until the ancestor that names their task arrives, then records their spend as events."""
 
 from collections.abc import Collection, Sequence
 

@@ -1,4 +1,4 @@
-"""A task's span waits until the nearest task above it is known, which may be another agent's."""
+"""Finds delegations in stored spans, once the nearest task above a span is known. It may be another agent's."""
 
 from collections import defaultdict
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Group commit: the batches that gather during one commit share the next."""
+"""The writer thread. Batches that arrive during one commit are stored together in the next."""
 
 import threading
 import time
@@ -11,16 +11,16 @@ from tasks.db.sql import execute, in_turn, postgres
 from tasks.db.threads import release_connection
 from tasks.eventlog.record import Batch, Receipt, record_all
 
-_GROUP = 2_000  # events
-_LULL, _GATHER = 0.003, 0.025  # seconds that a busy writer waits: for the next batch, and in all
+_EVENTS_PER_COMMIT = 2_000  # events
+_WAIT_FOR_NEXT, _WAIT_IN_ALL = 0.003, 0.025  # seconds that a busy writer waits: for the next batch, and in all
 _FAILURE_KEPT = 60  # seconds; longer than a sender waits between tries
-_AWAY = ("08", "57P")  # PostgreSQL's codes for a lost connection and a shutdown
+_CONNECTION_LOST = ("08", "57P")  # PostgreSQL's codes for a lost connection and a shutdown
 
 Job = tuple[Batch, Future[Receipt]]
 
 
 class Writer:
-    """Callers bound what they have in flight; the queue does not."""
+    """The queue has no limit, so callers must limit how much they submit."""
 
     def __init__(self) -> None:
         self._queue: SimpleQueue[Job | None] = SimpleQueue()
@@ -59,7 +59,7 @@ class Writer:
             group, running = self._gather(busy)
             if group:
                 _commit(group)
-                self._failed_at = time.monotonic() if _is_refusal(group[-1][1].exception()) else None
+                self._failed_at = time.monotonic() if _is_write_failure(group[-1][1].exception()) else None
                 busy = len(group) > 1 or not self._queue.empty()
         connection.close()
 
@@ -67,26 +67,26 @@ class Writer:
         """A commit costs by the task more than by the event, so a busy writer waits a moment for more."""
         group: list[Job] = []
         size, deadline = 0, 0.0
-        while size < _GROUP:
+        while size < _EVENTS_PER_COMMIT:
             try:
-                job = self._queue.get(timeout=_LULL * (time.monotonic() < deadline) if group else None)
+                job = self._queue.get(timeout=_WAIT_FOR_NEXT * (time.monotonic() < deadline) if group else None)
             except Empty:
                 break
             if job is None:
                 return group, False
             if busy and not group:
-                deadline = time.monotonic() + _GATHER
+                deadline = time.monotonic() + _WAIT_IN_ALL
             group.append(job)
             size += len(job[0].events)
         return group, True
 
 
-def _is_refusal(error: BaseException | None) -> bool:
-    """The database was there, and would not write."""
+def _is_write_failure(error: BaseException | None) -> bool:
+    """Whether the database was reachable but failed to write, as on a full disk."""
     if not isinstance(error, OperationalError):
         return False
     code = getattr(error.__cause__, "sqlstate", None)
-    return not postgres() or (code is not None and not code.startswith(_AWAY))
+    return not postgres() or (code is not None and not code.startswith(_CONNECTION_LOST))
 
 
 def _commit(group: list[Job]) -> None:
@@ -103,7 +103,7 @@ def _commit(group: list[Job]) -> None:
             for _, future in group:
                 future.set_exception(error)
             return
-        # The database is well, so one batch is at fault. It must not take its neighbours with it.
+        # The database works, so one batch is at fault. Retry each alone, so that only that one fails.
         for event, *before in unrecorded:
             event.at, event.terms, event.carried = before  # type: ignore[assignment]
         for job in group:

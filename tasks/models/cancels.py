@@ -1,4 +1,4 @@
-"""What cancels came to, derived from the tasks so that reports need not read them all."""
+"""The outcomes and costs of cancels, derived from the tasks so that reports need not read them all."""
 
 from django.db import models
 

@@ -36,7 +36,7 @@ class PieceRow(models.Model):
     task = models.ForeignKey(TaskRow, related_name="pieces", **UNCHECKED)
     step = models.IntegerField()
     at = models.BigIntegerField()
-    earliest = models.BigIntegerField(null=True)  # it came in a snapshot, and may have been made as early as this
+    earliest = models.BigIntegerField(null=True)  # it came in a snapshot, so it may be as old as this
     artifact = models.IntegerField()
     replaces = models.BooleanField()
     kind = models.TextField()
@@ -112,7 +112,7 @@ class EdgeRow(models.Model):
     delegated_at = models.BigIntegerField(null=True)
     resumed_at = models.BigIntegerField(null=True)
     declared = models.TextField(null=True)  # JSON: {artifact id: time}
-    quoted = models.TextField(null=True)  # the same
+    quoted = models.TextField(null=True)  # JSON: {artifact id: time}
     shared = models.BooleanField(db_default=False)  # another task accounts for exactly the words that are quoted
     target = models.ForeignKey(TaskRow, null=True, related_name="incoming", **UNCHECKED)
 

@@ -6,7 +6,7 @@ from tasks.models.agents import Agent
 
 
 class Heard(models.Model):
-    """The last time that one way in brought an agent's events."""
+    """When an agent's events last arrived from one source, such as the reporter or push."""
 
     agent = models.ForeignKey(Agent, on_delete=models.CASCADE, related_name="+")
     source = models.TextField()

@@ -1,4 +1,4 @@
-"""The event log, which is the truth, and the tasks that it is about."""
+"""The event log, from which all else can be rebuilt, and its tasks."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from tasks.models.agents import Agent
 
-# For tables on the path of every event: their own indexes serve, and the database need not check each row.
+# Foreign keys with no index or constraint, for tables that every event writes to. They have their own indexes.
 UNCHECKED: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False}
 
 

@@ -1,4 +1,4 @@
-"""What finds quotes between tasks. All of it is derived from their text, and none of it holds any."""
+"""The index that finds quotes between tasks. It is derived from their text, but stores no text."""
 
 from django.db import models
 

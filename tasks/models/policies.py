@@ -4,7 +4,7 @@ from django.db import models
 
 
 class Policy(models.Model):
-    """One setting of a task type's policy. The latest stands; the others are its history."""
+    """One setting of a task type's policy. The latest applies; the others are its history."""
 
     task_type = models.TextField(db_index=True)
     policy = models.TextField()

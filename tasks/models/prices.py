@@ -1,4 +1,4 @@
-"""Operators' prices, and the spans that usage may yet be found through."""
+"""Operators' prices, and trace spans that are kept until their task is known."""
 
 from django.db import models
 
@@ -27,7 +27,7 @@ class SpanRow(models.Model):
     key = models.TextField()  # rules.spans.Span.key
     span = models.BinaryField()  # rules.spans.Span
     awaits = models.TextField(null=True)  # the key of its nearest ancestor that has not come, or a task
-    seeks = models.TextField(null=True)  # the same, of any agent, on the way to the task that delegated
+    seeks = models.TextField(null=True)  # the missing ancestor, of any agent, that may name the delegating task
     received_at = models.BigIntegerField()
 
     class Meta:

@@ -1,4 +1,4 @@
-"""What happens to an event as it arrives: is it a repeat, and what is its time on the dashboard's clock?"""
+"""Decides whether an arriving event is a duplicate, and gives it a time on the dashboard's clock."""
 
 from msgspec import Struct
 
@@ -19,7 +19,7 @@ class Clock(Struct, array_like=True, gc=False):
 
 
 class Arrivals(Struct, omit_defaults=True, gc=False):
-    """What a task's events so far, in order of arrival, mean for the next one."""
+    """What must be remembered of a task's earlier events to time the next one and to spot duplicates."""
 
     latest: Time | None = None
     status: tuple[str, Time | None] | None = None
@@ -30,7 +30,7 @@ class Arrivals(Struct, omit_defaults=True, gc=False):
 
 
 def key_of(event: Event) -> str | None:
-    """What no two stored events of a task share. None when a repeat cannot be told from a new event."""
+    """The event's unique key within its task. None when a duplicate cannot be told from a new event."""
     if event.id is not None:
         return "i" + event.id
     if type(event.body) is Status and event.digest is not None:
@@ -39,17 +39,17 @@ def key_of(event: Event) -> str | None:
 
 
 def is_repeat(arrivals: Arrivals, event: Event) -> bool:
-    """The repeats that a key cannot catch."""
+    """Detects the duplicates that `key_of` cannot."""
     if event.id is not None or event.digest is None or event.at is not None:
         return False
     if type(event.body) is Snapshot:
-        # After a closed stream, even an unchanged answer is news: the task is still there.
+        # After a closed stream, even an unchanged answer is stored: it shows that the task still exists.
         return event.digest == arrivals.snapshot and not (arrivals.stream_closed and event.source == POLL)
     return event.digest in arrivals.statuses
 
 
 def admit(arrivals: Arrivals, event: Event, received: Time, sender: str, offset: int | None) -> Time:
-    """Time an event. `offset` is how far its batch showed the sender's clock to be behind ours."""
+    """Returns the event's time. `offset` is how far its batch showed the sender's clock to be behind ours."""
     body = event.body
     if event.at is not None:  # Restored from an export.
         at = event.at

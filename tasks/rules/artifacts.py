@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from tasks.rules.content import extend
 from tasks.rules.events import PUSH, TERMINAL, Artifact, Chunk, Event, Snapshot
 from tasks.rules.lifecycle import note_activity
-from tasks.rules.sources import outranks, same_witness
+from tasks.rules.sources import outranks, same_source
 from tasks.rules.task import Output, Piece, Task, Trail
 from tasks.rules.units import Time
 
@@ -29,7 +29,7 @@ def status_if_stopped(task: Task, output: Output) -> ArtifactStatus:
 
 
 def is_pushed_again(task: Task, chunk: Chunk, event: Event) -> bool:
-    """The copy of a pushed chunk, where no new one can come: after lastChunk, or after the end."""
+    """Whether a pushed chunk is a second delivery. That is certain only after lastChunk or the task's end."""
     output = task.artifacts.get(chunk.artifact.id) if event.source == PUSH else None
     if output is None or chunk.artifact.fingerprint not in output.pushed:
         return False
@@ -43,7 +43,7 @@ def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> No
     if output is None:
         output = _begin(task, chunk.artifact, at, trail)
         output.missing_beginning = chunk.append
-    elif output.source is not None and not same_witness(event, output.source):
+    elif output.source is not None and not same_source(event, output.source):
         # A better source takes over when it has the artifact from its beginning.
         if chunk.append or not outranks(event.source, output.source):
             return
@@ -68,7 +68,7 @@ def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> No
 
 
 def reconcile(task: Task, snapshot: Snapshot, at: Time, trail: Trail) -> None:
-    """Take from a snapshot what the stream cannot vouch for. Comes before the snapshot's state is applied."""
+    """Takes content from a snapshot where the streamed content may be wrong. Call before applying its state."""
     entries: dict[str, list[Artifact]] = {}
     for artifact in snapshot.artifacts:
         entries.setdefault(artifact.id, []).append(artifact)
@@ -137,7 +137,7 @@ def _write(
         output.first_step, output.size, output.fingerprint, output.erased = task.step, 0, 0, False
     output.size, output.fingerprint = _measure(entries, output.size, output.fingerprint)
     output.last_step, output.changed_at = task.step, at
-    trail.notable |= task.ended_at is not None  # An operator may have vouched for the old content.
+    trail.notable |= task.ended_at is not None  # An operator may have marked the old content safe.
     for entry in entries:
         if entry.name and entry.name != output.name:
             output.name = entry.name

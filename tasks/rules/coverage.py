@@ -1,6 +1,6 @@
 """What was looked at to find the tasks that one rests on, and what could not be seen.
 
-A gap is said, and leaves the answer as it is. Most are there for good, so a gate that waited on them would never open.
+Gaps are reported but do not change the safety answer. Most are permanent, so the answer would never be yes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ class Note(NamedTuple):
 
 
 class Sight(NamedTuple):
-    """How far a reader sees. It tells nothing of the agents outside their access, not even whether there are any."""
+    """What the caller's access covers. It reveals nothing about other agents, not even whether there are any."""
 
     limited: bool
     unmatched: Sequence[str]  # the agents whose text is not compared

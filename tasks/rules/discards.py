@@ -1,11 +1,11 @@
-"""What is discarded reaches all that rests on it. A discard is known by the time of its decision."""
+"""Finds the tasks that depend on discarded output. A discard is identified by the time of its decision."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from tasks.rules.units import Time
 
-MOST = 16  # A task keeps the latest few, so that a long chain of discards takes linear room.
+MOST = 16  # A task keeps the latest few, so that a long chain of discards takes linear memory.
 
 
 def reach(starts: Mapping[Time, Iterable[int]], onward: Callable[[int], Iterable[int]]) -> dict[int, list[Time]]:

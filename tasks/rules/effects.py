@@ -16,7 +16,7 @@ OPEN = STANDINGS[:4]
 
 
 class Reported(NamedTuple):
-    """One `effect` event, and what the agent's other events say of it."""
+    """One `effect` event, with what the agent's other events say about it."""
 
     at: Time
     kind: str
@@ -31,7 +31,7 @@ class Reported(NamedTuple):
 class Entry(NamedTuple):
     """A line of the ledger."""
 
-    reference: str  # names it in decisions, so it is made of what a rebuild or an export keeps
+    reference: str  # its id in decisions; stable across a rebuild or an export
     at: Time
     kind: str
     key: str | None

@@ -1,4 +1,4 @@
-"""The typed event that every way in produces, and the facts that it can state.
+"""The typed event that all input is parsed into, and the facts (bodies) that it can state.
 
 The log keeps these structs as JSON once an event's content is erased, so fields are added but never renamed.
 """
@@ -140,7 +140,7 @@ class Gap(Fact):
 
 
 class Decision(Fact):
-    """An operator's word on a task. A later one of the same kind and subject replaces it."""
+    """An operator's decision about a task. A later one of the same kind and subject replaces it."""
 
     kind: str
     subject: str = ""
@@ -179,7 +179,7 @@ class Event(Struct, kw_only=True, gc=False):
     body: Body
     raw: bytes  # the event as it was sent: UTF-8 JSON
     source: str
-    carried: tuple[Body, ...] = ()  # its messages, then what rides in its metadata
+    carried: tuple[Body, ...] = ()  # its messages, then the facts in its metadata
     inferred: int = 0  # how many of those, the last ones, come from a framework's metadata
     metadata: dict[str, Any] | None = None  # of its update or snapshot
     context_id: str | None = None

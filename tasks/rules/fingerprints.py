@@ -40,7 +40,7 @@ class Text:
 
     @cached_property
     def windows(self) -> Positions:
-        """Where each begins."""
+        """The position at which each window begins."""
         count = max(0, len(self.words) - PASSAGE + 1)
         if not count or BREAK not in self.words:
             return np.arange(count)
@@ -83,7 +83,7 @@ class Text:
         found = found[np.argsort(here[found])]
         here, there = here[found], there[np.searchsorted(theirs, mine[found])]
         same = np.ones(len(here), bool)
-        for first, last in runs(here, there):  # Equal hashes prove nothing.
+        for first, last in runs(here, there):  # Hashes can collide, so compare the words.
             a, b, length = here[first], there[first], last - first + PASSAGE - 1
             same[first:last] = self.words[a : a + length] == other.words[b : b + length]
         return here[same], there[same]

@@ -37,12 +37,12 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
     task.context_id = task.context_id or event.context_id
     if type(body) is Chunk and artifacts.is_pushed_again(task, body, event):
         return
-    _state(task, body, event, at, trail)
+    _apply_fact(task, body, event, at, trail)
     for fact in event.carried:
-        _state(task, fact, event, at, trail)
+        _apply_fact(task, fact, event, at, trail)
 
 
-def _state(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None:
+def _apply_fact(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None:
     if task.requests or task.ended_at is not None:  # What a cancel cost is derived too.
         trail.notable |= type(fact) is not Chunk
     match fact:

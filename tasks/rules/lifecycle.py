@@ -1,4 +1,4 @@
-"""State, the end, and cancel requests."""
+"""Applies state changes and cancel requests to a task."""
 
 from tasks.rules.events import FILE, TERMINAL, CancelRequest, Event, Snapshot, Status
 from tasks.rules.task import Task, Trail

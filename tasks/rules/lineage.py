@@ -20,7 +20,7 @@ SPREADING = frozenset({"confirmed", "likely", "inherited", "at_risk"})
 
 
 class Node(Struct, frozen=True, gc=False):
-    """The little that must be known of each task in a graph."""
+    """The fields of a task that warnings are computed from."""
 
     name: str  # chooses among paths of equal length, so that the order of arrival does not
     state: str
@@ -32,7 +32,7 @@ class Node(Struct, frozen=True, gc=False):
 
 
 class Edge(Struct, frozen=True, gc=False):
-    """All that ties one task to one task upstream of it."""
+    """Every reference, delegation, declaration and quote from one task to one upstream task."""
 
     task: int
     target: int
@@ -59,7 +59,7 @@ class Edge(Struct, frozen=True, gc=False):
 
     @property
     def named(self) -> bool:
-        """Whether there is more to it than a quote."""
+        """Whether the task named its target, and did not only quote it."""
         return bool(self.declared) or self.taken_at is not None or self.resumed_at is not None
 
     @property
@@ -75,15 +75,15 @@ class Warned(NamedTuple):
     via: int  # the task before this one on a shortest path from the source
     depth: int
     declared: int = 0  # artifacts of the source
-    discarded: bool = False  # it used, or may have used, output that is marked not to be used, at any remove
+    discarded: bool = False  # it used, or may have used, output that is marked not to be used, at any depth
     cleared: bool = False  # it rests only on artifacts that are marked safe
     evidence: Evidence | None = None  # None when it is inherited
     no_output: bool = False  # it went on without its delegate, of which nothing was within reach
-    discards: str = ""  # those that it hands down, its own included: see `discards.write`
+    discards: str = ""  # the discards that it passes on, its own included: see `discards.write`
 
 
 class Carrier(NamedTuple):
-    """A task whose warning spreads."""
+    """A task whose dependents inherit its warning."""
 
     task: int
     depth: int
@@ -131,11 +131,11 @@ def spread(
     direct = {task: warned for task, warned in judged if warned}
     if source.ended_at is None:
         direct = {task: w._replace(level="at_risk") for task, w in direct.items() if w.level in SPREADING}
-        return _hand_down(source_id, source, nodes, below, direct, known)
-    warnings = _hand_down(source_id, source, nodes, below, direct, known)
+        return _add_inherited(source_id, source, nodes, below, direct, known)
+    warnings = _add_inherited(source_id, source, nodes, below, direct, known)
     if "safe" in use.values():
         unsafe = {task: warned for task, warned in direct.items() if not warned.cleared}
-        left = _hand_down(source_id, source, nodes, below, unsafe, [c for c in known if not c.cleared])
+        left = _add_inherited(source_id, source, nodes, below, unsafe, [c for c in known if not c.cleared])
         warnings = {task: warned._replace(cleared=task not in left) for task, warned in warnings.items()}
     if gone or results or any(carrier.discards for carrier in known):
         warnings |= _with_discards(source, nodes, below, warnings, direct, known, results)
@@ -175,7 +175,7 @@ def _with_discards(
     return found
 
 
-def _hand_down(
+def _add_inherited(
     source_id: int,
     source: Task,
     nodes: Mapping[int, Node],
@@ -244,13 +244,13 @@ def _direct(
         early = source.ended_at is None or (edge.taken_at is not None and edge.taken_at < source.ended_at)
         level = "likely" if early or partial else "possible"
     times = [gone[id] for id in artifacts if id in gone]
-    cleared = not times and _vouched_for(use, artifacts, edge)
+    cleared = not times and _marked_safe(use, artifacts, edge)
     no_output, handed = level == "likely" and not artifacts, discards.write(times) if level in SPREADING else ""
     return Warned(level, partial, edge.target, 1, len(used), bool(times), cleared, edge.evidence, no_output, handed)
 
 
-def _vouched_for(use: Mapping[str, Use], artifacts: Mapping[str, Time | None], edge: Edge) -> bool:
-    """Beside artifacts, what a task said is mostly word of progress. It needs a mark if quoted, or all there was."""
+def _marked_safe(use: Mapping[str, Use], artifacts: Mapping[str, Time | None], edge: Edge) -> bool:
+    """Status messages are mostly progress notes. They must be marked safe only if quoted, or the only output."""
     aside = len(artifacts) > 1 and SAID not in edge.quoted
     return {use.get(id) for id in artifacts if not (aside and id == SAID)} == {"safe"}
 

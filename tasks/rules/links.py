@@ -1,4 +1,4 @@
-"""What a task says about the tasks that it rests on."""
+"""Records a task's references, declarations and delegations as links to other tasks."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A task's messages: its input, and what it says, which is output too."""
+"""Applies messages to a task. User messages are its input, and the agent's count as output."""
 
 from tasks.rules import links
 from tasks.rules.events import POLL, Event, Message, Snapshot, Status
@@ -9,13 +9,13 @@ _TITLE_LENGTH = 120
 
 
 def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> None:
-    """Comes after the event's state is applied."""
+    """Call after applying the event's state."""
     in_snapshot = type(event.body) is Snapshot
     under_way = is_under_way(task, event)
     links.read_message(task, message, task.earliest if under_way else at, trail)
     earliest = task.earliest if under_way or (in_snapshot and message.role != "user") else None
     latest = task.ended_at if in_snapshot else None
-    # A status may speak before a snapshot shows the request that began the task.
+    # A status message may arrive before a snapshot shows the request that began the task.
     began_it = in_snapshot and message is event.carried[0] and message.role == "user" and not task.opened_by_user
     if began_it:
         latest = task.first_at
@@ -28,7 +28,7 @@ def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> N
         task.said_at = ALWAYS if in_snapshot else at
         trail.notable = True
     task.sayings += said
-    trail.notable |= said and task.ended_at is not None  # An operator may have vouched for what it had said.
+    trail.notable |= said and task.ended_at is not None  # Its earlier messages may be marked safe.
     trail.messages.append(SeenMessage(task.step, at, earliest, latest, said, message))
     trail.text = True
 

@@ -1,4 +1,4 @@
-"""What one reading adds: to its counter, and to a task whose spend several meters tell of."""
+"""How much a spend reading adds to its counter, and to a task whose spend is reported in several ways (meters)."""
 
 from collections.abc import Collection
 from functools import reduce
@@ -24,7 +24,7 @@ class Rise(NamedTuple):
 
 
 def read(counter: Counter, spend: Spend, terms: Terms | None) -> Rise:
-    """Only what is above the counter's highest reading is news."""
+    """Updates the counter. Only the amount above its highest reading so far is charged."""
     old, tokens = counter.tokens, _NO_TOKENS
     if spend.tokens is not None:
         tokens = spend.tokens.beyond(old)
@@ -59,7 +59,7 @@ def _price(counter: Counter, spend: Spend, terms: Terms | None) -> Price | None:
     return price if price.of(counter.tokens) <= MOST_MONEY else None
 
 
-def news(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
+def across_meters(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
     """Each meter is kept as if it were alone, and the task is charged as the highest of them rises."""
     assert spend.meter is not None
     meter = meters.setdefault(spend.meter, Meter())

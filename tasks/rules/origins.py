@@ -1,4 +1,4 @@
-"""A URL's origin. Credentials are kept for one and calls are held to one, so both must mean the same by it."""
+"""A URL's origin. Stored credentials and outgoing calls are both limited to one, by this same definition."""
 
 from urllib.parse import urlsplit
 

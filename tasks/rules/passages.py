@@ -10,7 +10,7 @@ MOST_PRODUCERS = 10  # A passage that more tasks produced is boilerplate.
 MOST_TEXT = 16 * 2**20  # characters of one task's input, and of its output, that are compared
 
 # Kinds of decision on the task that quotes. The subject is `review.about` the task that is quoted.
-DISMISS = "dismiss-quote"  # an empty value takes it back
+DISMISS = "dismiss-quote"  # an empty value undoes it
 QUOTE = "quote"  # keeps a quote whose text is erased
 KEPT_QUOTE = "quote-"  # begins the id of such a decision's event
 
@@ -47,7 +47,7 @@ Span = tuple[int, int]  # the positions of a first word, and of the word after t
 
 
 class Quote(NamedTuple):
-    """What one task accounts for in another's input."""
+    """The parts of a task's input that match one other task's output."""
 
     spans: list[Span]  # in order, and none touches the next
     artifacts: dict[str, Time]  # when each was first quoted

@@ -1,4 +1,4 @@
-"""Stretches of time: the steps of a chart, which are in UTC, and a statement's days in any zone."""
+"""Time periods: a chart's intervals, in UTC, and a statement's days, in any zone."""
 
 from datetime import date, datetime, time, timedelta
 from functools import cache

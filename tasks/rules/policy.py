@@ -1,4 +1,4 @@
-"""What becomes of a canceled task's partial result."""
+"""Whether a canceled task's partial result is kept, billed or discarded."""
 
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
@@ -9,11 +9,11 @@ from tasks.rules.units import Time
 
 POLICIES = ("keep", "bill", "discard")
 
-# Kinds of decision. An empty value takes an earlier one back.
+# Kinds of decision. An empty value undoes an earlier one.
 TYPE_POLICY = "type-policy"  # the task takes its type's policy; the subject is the type
 TASK_POLICY = "task-policy"
 ARTIFACT_POLICY = "artifact-policy"  # the subject is the artifact's id, or SAID
-ARTIFACT_SAFE = "artifact-safe"  # the same; `detail["content"]` is the content that was vouched for
+ARTIFACT_SAFE = "artifact-safe"  # same subject; `detail["content"]` identifies the content marked safe
 ERASED = "erased"  # `detail` has each artifact's content mark and SHA-256
 
 Use: TypeAlias = Literal["discarded", "safe", "usable", "undecided", "unfinished"]
@@ -27,7 +27,7 @@ def policy(task: Task) -> str | None:
 
 
 def type_policy(task: Task) -> str | None:
-    """The first one taken stands: changing a type's policy does not rewrite past tasks."""
+    """The first one applied is kept: changing a type's policy does not rewrite past tasks."""
     taken = (d.value for _, d in task.decisions if d.kind == TYPE_POLICY and d.subject == task.type)
     return next(taken, None)
 
@@ -80,12 +80,12 @@ def uses(task: Task) -> dict[str, Use]:
 
 
 def output_mark(task: Task, id: str) -> str:
-    """The content of an artifact, or of what the task said."""
+    """Identifies the current content of an artifact, or of the task's status messages."""
     return f"said:{task.sayings}" if id == SAID else content_mark(task.artifacts[id])
 
 
 def output_uses(task: Task) -> dict[str, Use]:
-    """`uses`, and that of what the task said, which is never known to be whole."""
+    """Like `uses`, with the task's status messages too, which are never known to be whole."""
     found = uses(task)
     if task.said_at is None or task.state not in ("canceled", "failed"):
         return found

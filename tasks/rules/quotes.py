@@ -47,7 +47,7 @@ class Input(Text):
 
 
 class Output(Text):
-    """One version of an artifact, less the words that only repeat its task's input."""
+    """One version of an artifact, without the words that only repeat its task's input."""
 
     def __init__(self, version: Version, echoes: Sequence[Span] = ()) -> None:
         own = words(version.text)
@@ -133,7 +133,7 @@ class Match(NamedTuple):
         return self._replace(here=self.here[chosen], there=self.there[chosen])
 
     def passages(self) -> Iterator[Passage]:
-        """Each as long as it goes."""
+        """The matching passages, each at its full length."""
         for first, last in runs(self.here, self.there):
             yield Passage(self.output, int(self.here[first]), int(self.there[first]), last - first + self.length - 1)
 
@@ -156,7 +156,7 @@ def _match(given: Input, output: Output) -> Match:
 
 
 def in_time(given: Input, match: Match) -> Match:
-    """Less what its task is known to have produced only later."""
+    """Drops the passages that their task is known to have produced only later."""
     timely = np.ones(len(match.here), bool)
     for first, last in runs(match.here, match.there):
         made = match.output.maybe_made_by(given.prompt_at(match.here[first]).latest)
@@ -175,7 +175,7 @@ def quotes(given: Input, by_task: Mapping[int, Sequence[Match]], kept: Mapping[i
             found[task] = Quote(merged(quote.spans + old.spans), quote.artifacts | old.artifacts) if old else quote
     return {
         task: found[task]._replace(shared=bool(equals))
-        for task, equals in _unsurpassed({task: quote.spans for task, quote in found.items()})
+        for task, equals in _without_subsets({task: quote.spans for task, quote in found.items()})
     }
 
 
@@ -210,20 +210,20 @@ class _Boilerplate:
 
 
 def _quote(given: Input, found: Sequence[Match]) -> Quote:
-    """Of one task's artifacts too, only those count that no other surpasses."""
+    """Builds one task's quote. An artifact is left out if another matches the same words and more."""
     spans: dict[str, list[Span]] = defaultdict(list)
     times = defaultdict(list)
     for match in found:
         spans[match.output.version.artifact_id] += match.spans
         times[match.output.version.artifact_id].append(given.prompt_at(match.here[0]).earliest)
-    best = _unsurpassed({id: merged(some) for id, some in spans.items()})
+    best = _without_subsets({id: merged(some) for id, some in spans.items()})
     # Agents often say what they then deliver, and more is known of the artifact.
     artifacts = {id: min(times[id]) for id, equals in best if id != SAID or not equals}
     return Quote(merged([span for some in spans.values() for span in some]), dict(sorted(artifacts.items())))
 
 
-def _unsurpassed(spans: Mapping[Key, list[Span]]) -> Iterator[tuple[Key, int]]:
-    """Those whose words no other has with more besides, each with the number of others that have just the same."""
+def _without_subsets(spans: Mapping[Key, list[Span]]) -> Iterator[tuple[Key, int]]:
+    """Drops each candidate whose words are a strict subset of another's, and counts the ties of the rest."""
     groups = defaultdict(list)
     for key, own in spans.items():
         if own:

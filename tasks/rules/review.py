@@ -9,7 +9,7 @@ from tasks.rules.lineage import Warned
 from tasks.rules.task import Decided, Task
 from tasks.rules.units import Time
 
-# Kinds of decision. Each keeps in `detail["weight"]` how strong the evidence was; an empty value takes it back.
+# Kinds of decision. Each keeps in `detail["weight"]` how strong the evidence was; an empty value undoes it.
 REVIEW = "review"  # on a dependent; the subject is `about(source)`
 ACKNOWLEDGE = "acknowledge"  # the subject is the check's name
 

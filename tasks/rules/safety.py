@@ -39,7 +39,7 @@ def verdict(reasons: Iterable[Reason]) -> bool | None:
 
 
 def reasons(task: Task, artifact_id: str | None, warnings: Warnings) -> list[Reason]:
-    """Why not, for one artifact or for all."""
+    """The reasons why one artifact, or all of a task's output, may not be safe."""
     found = [*_own(task, artifact_id)]
     for level, standing, discarded in warnings:
         if discarded and standing in ("open", "reopened"):
@@ -88,7 +88,7 @@ def _leftovers(task: Task, artifact_id: str | None) -> Iterator[Reason]:
 
 
 def _said(task: Task, use: Use) -> Iterator[Reason]:
-    """Beside artifacts, what a task said is mostly word of progress, and counts only if it is discarded."""
+    """When a task has artifacts, its status messages are mostly progress notes, and count only if discarded."""
     if use == "discarded":
         yield Reason("discarded", "What it said is marked not to be used.")
     elif not task.artifacts:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from tasks.rules.prices import Tokens
 from tasks.rules.units import Time
 
-MOST_DEPTH = 200  # Parents may also form a ring.
+MOST_DEPTH = 200  # Also stops at a cycle of parents.
 
 
 class Span(Struct, omit_defaults=True, gc=False):
@@ -26,7 +26,7 @@ class Span(Struct, omit_defaults=True, gc=False):
     start: Time | None = None
     end: Time | None = None
 
-    wraps: bool = False  # a span below it tells of the same tokens
+    wraps: bool = False  # a span below it reports the same tokens
     charged_as: str | None = None  # its counter, once a task has been charged
 
     @property
@@ -63,7 +63,7 @@ def ancestry(span: Span, known: Mapping[str, Span]) -> Ancestry:
 
 
 def settle(spans: Iterable[Span], known: Mapping[str, Span]) -> list[tuple[Span, Ancestry, bool]]:
-    """Mark the wrappers, then the calls whose task is known. True beside those that are to be charged now."""
+    """Mark the wrappers, then the calls whose task is known. Each comes with True if it is to be charged now."""
     traced = [(span, ancestry(span, known)) for span in spans]
     for _, found in traced:
         for wrapper in found.wrappers:

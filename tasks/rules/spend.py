@@ -65,7 +65,7 @@ def add(task: Task, spend: Spend, event: Event, at: Time, trail: Trail) -> None:
     elif spend.per_call and rise.unpriced < 0 and counter.unpriced_from is not None:
         start = counter.unpriced_from  # The money was spent when the tokens were, not when their price was learnt.
     if spend.meter is not None:
-        rise = meters.news(task.meters, spend, rise)
+        rise = meters.across_meters(task.meters, spend, rise)
     if spend.tokens is not None:
         task.tokens = rise.tokens if task.tokens is None else task.tokens.plus(rise.tokens)
     if rise.amount is not None:

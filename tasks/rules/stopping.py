@@ -35,7 +35,7 @@ class Cost(NamedTuple):
     sample: int
     least: Money
     most: Money | None  # None: pending cancels or unpriced tokens leave it open
-    worst: Money  # the dearest of the sample cost at least this
+    worst: Money  # the most expensive cancel of the sample cost at least this
 
 
 class Forecast(NamedTuple):

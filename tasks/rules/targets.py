@@ -1,4 +1,4 @@
-"""What became of one target of a bulk cancel. Only the agent's own word makes it "canceled"."""
+"""The outcome for one target of a bulk cancel. It is "canceled" only once the agent reports that state."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -28,7 +28,7 @@ def outcome(progress: Progress, requested_at: Time) -> str:
         return handled or "not_requested"
     if ended_at is None:
         return "requested" if result in ("accepted", "unneeded") else result or "waiting"
-    if ended_at < requested_at:  # The news of an end can come after the request, though the end came before it.
+    if ended_at < requested_at:  # It had already ended, but we heard of that after the request.
         return "ended_first"
     if state == "canceled":
         return "canceled"

@@ -1,4 +1,4 @@
-"""What is known of one task: the state that its events fold into, and the rows that the fold leaves behind."""
+"""The state that a task's events are folded into, and the rows that folding produces."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -43,7 +43,7 @@ class Counter(Struct, omit_defaults=True, gc=False):
 
 
 class Meter(Struct, omit_defaults=True, gc=False):
-    """What one convention has told of the task's spend."""
+    """The task's spend as reported by one usage convention."""
 
     charged: Money = 0  # USD
     tokens: Tokens = Tokens()
@@ -62,7 +62,7 @@ class Output(Struct, omit_defaults=True, gc=False):
     listed_as: int = 0  # its fingerprint in that snapshot
     updates: int = 0
     appended: bool = False
-    source: str | None = None  # the one source whose chunks are believed
+    source: str | None = None  # the one source whose chunks are used
     first_step: int = 0
     last_step: int = 0
     size: int = 0
@@ -88,7 +88,7 @@ class Output(Struct, omit_defaults=True, gc=False):
 
 
 class Link(Struct, omit_defaults=True, gc=False):
-    """All that a task has said about one task upstream of it."""
+    """A task's references, declarations and delegation to one other task."""
 
     number: int
     task_id: str
@@ -142,12 +142,12 @@ class Task(Struct, omit_defaults=True):
     meters: dict[str, Meter] = {}
     last_call_at: Time | None = None
     increment_source: str | None = None
-    increments: dict[str, dict[str, int]] = {}  # how often each source has told of each increment that has no id
+    increments: dict[str, dict[str, int]] = {}  # how often each source reported each increment that has no id
 
     artifacts: dict[str, Output] = {}
     marks_chunks: bool = False
     said_at: Time | None = None  # since when another task could have read what it said
-    sayings: int = 0  # how often it was heard to say something, repeats included
+    sayings: int = 0  # how many agent messages count as its output, repeats included
     has_input: bool = False  # one of its user messages reached us
     input_has_files: bool = False
     links: dict[str, Link] = {}
@@ -192,7 +192,7 @@ class Task(Struct, omit_defaults=True):
         return ALWAYS if self.submitted_at is None else self.submitted_at
 
     def decided(self, kind: str) -> dict[str, Decided]:
-        """The decisions of one kind that stand, by subject."""
+        """The current decisions of one kind, by subject."""
         return {entry.decision.subject: entry for entry in self.decisions if entry.decision.kind == kind}
 
 
@@ -244,7 +244,7 @@ class SeenMessage(NamedTuple):
 
 
 class Trail:
-    """The rows that folding adds. They are kept beside the task, whose own size must not grow with its chunks."""
+    """New rows from folding, waiting to be saved. They are separate so that a Task does not grow with its chunks."""
 
     __slots__ = ("charges", "effects", "links", "messages", "names", "notable", "pieces", "text")
 

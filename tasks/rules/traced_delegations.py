@@ -1,4 +1,4 @@
-"""Which task of a trace handed work to which. Each agent speaks only for its own spans, and they come in any order."""
+"""Which task of a trace delegated to which. An agent is trusted only for its own spans, which come in any order."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

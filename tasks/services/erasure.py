@@ -120,7 +120,7 @@ async def keep_retention() -> None:
         await asyncio.sleep(_PAUSE_SECONDS)
 
 
-def _erase(tasks: Collection[folding.Open], by: str, reason: str) -> None:
+def _erase(tasks: Collection[folding.LockedTask], by: str, reason: str) -> None:
     digests, pks = content.digests([TaskView(t.pk, t.task) for t in tasks]), [t.pk for t in tasks]
     _erase_events(EventRow.objects.filter(task__among=pks))
     records = []

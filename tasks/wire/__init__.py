@@ -1,1 +1,1 @@
-"""Reads what agents and files send into typed events. Pure."""
+"""Parses what agents send, and files, into typed events. No Django and no database."""

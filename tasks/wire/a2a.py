@@ -1,4 +1,4 @@
-"""The four bodies of A2A. Each reader gives the body, and the facts that ride in it."""
+"""The four bodies of A2A. Each reader returns the body, and the messages and metadata facts inside it."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -33,7 +33,7 @@ def _task(task: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[B
         skipped: list[BadEvent] = []
         task_type = read_task_type(task["metadata"], limits, skipped)
         _note(skipped, "task", notes)
-    # SDKs merge each update's metadata into the task's, so an increment found there has been told before.
+    # SDKs merge each update's metadata into the task's, so an increment found there was already reported.
     carried += in_metadata(task, "task", limits, notes, totals_only=True)
     for index, entry in enumerate(entries):
         carried += in_metadata(entry, f"task.artifacts[{index}]", limits, notes, totals_only=True)
@@ -69,7 +69,7 @@ def _message(body: Object, limits: Limits, notes: list[Note]) -> tuple[Body, lis
     skipped: list[BadEvent] = []
     message = read_message(body, limits, skipped)
     _note(skipped, "message", notes)
-    # What a caller's message says of spend or effects is not the agent's word.
+    # Spend and effects are taken only from the agent's messages, never from its caller's.
     carried = [] if message.role == "user" else in_metadata(body, "message", limits, notes)
     carried += usage.spends(body, limits=limits)
     return message, carried
@@ -86,7 +86,7 @@ def _status(owner: Object, notes: list[Note]) -> tuple[Status, Any]:
 
 
 def _carried_message(value: Any, body: str, field: str, limits: Limits, notes: list[Note]) -> list[Body]:
-    """A message that cannot be read does not cost the state change that carries it."""
+    """An unreadable message is left out, so that the state change around it is still stored."""
     skipped: list[BadEvent] = []
     try:
         return [read_message(read_object(value), limits, skipped)]

@@ -78,7 +78,7 @@ def _check_depth(value: Any, limits: Limits) -> None:
 
 
 def _decode_slowly(raw: bytes, limits: Limits) -> Any:
-    """The standard parser takes half a surrogate pair, which JavaScript cuts off, and lets us name a bad number."""
+    """Unlike msgspec, `json` accepts the lone surrogates that JavaScript can send, and lets us name a bad number."""
     try:
         value = json.loads(raw.decode(), parse_float=_any_number, parse_int=_any_integer)
         _check_depth(value, limits)

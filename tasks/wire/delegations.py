@@ -13,11 +13,11 @@ _ADK_METADATA, _ADK_TASK = "adk_custom_metadata", "a2a:task_id"
 
 
 def delegations(body: Json, limits: Limits) -> list[Delegated]:
-    """Those in a task, an update or a message. One that is malformed is skipped: it must not cost the event."""
+    """The delegations in a task, an update or a message. A malformed one is skipped, and the event is kept."""
     found: dict[str, None] = {}
     for holder in _holders(body):
         custom = within(holder, "metadata").get(_ADK_METADATA)
-        # What a caller's message says is not the agent's word.
+        # Only the agent's messages count, never its caller's.
         if custom and role_of(holder) != "user" and (task_id := name(_as_object(custom).get(_ADK_TASK), limits)):
             found[task_id] = None
     return [Delegated(task_id) for task_id in found]

@@ -1,4 +1,4 @@
-"""What stands in the log for an event whose content was erased: its facts, which fold to the same figures."""
+"""The stored form of an erased event: its facts without their content, which still give the same figures."""
 
 import msgspec
 from msgspec.structs import replace

@@ -14,7 +14,7 @@ class BadEvent(ValueError):
         self.cause, self.field = cause, field
 
     def within(self, parent: str) -> Self:
-        """The same error, seen from one level further out."""
+        """Prefixes the field's path with its parent's name."""
         self.field = f"{parent}.{self.field}" if parent and self.field else parent or self.field
         return self
 
@@ -31,7 +31,7 @@ class NotJson(BadEvent):
 
 
 class BadBatch(ValueError):
-    """Nothing in it can be read."""
+    """A whole batch is unreadable."""
 
     def __init__(self, cause: str, number: int | str | None = None, too_large: bool = False) -> None:
         super().__init__(cause)
@@ -39,7 +39,7 @@ class BadBatch(ValueError):
 
 
 class Note(NamedTuple):
-    """Something to know about an event that was accepted."""
+    """A warning about an event that was accepted."""
 
     text: str
     lost: bool  # a part of the event was left out

@@ -33,7 +33,7 @@ def read_event(
 def event_of(
     value: Any, raw: bytes, source: str, agent: str | None, limits: Limits, trusted: bool, notes: list[Note]
 ) -> Event:
-    """The same, for a caller that has decoded `raw` already."""
+    """`read_event` for a caller that has already decoded `raw`."""
     outer, kind, content = unwrap(value)
     if kind == "decision" and not trusted:
         raise BadEvent("only an operator decides, so it is read from an export alone", kind)
@@ -88,7 +88,7 @@ def _as_first_released(fact: Body) -> Body:
 
 
 def _metadata(kind: str, body: Object) -> Object | None:
-    """An update's own, over that of what it carries: an SDK's helpers may reach only the artifact or the message."""
+    """An update's metadata, merged over its artifact's or message's. Some SDK helpers can set only those."""
     outer = within(body, "metadata")
     if kind == "artifactUpdate":
         return within(body["artifact"], "metadata") | outer or None

@@ -13,6 +13,7 @@ from tasks.wire.text import clean
 
 Object: TypeAlias = dict[str, Any]
 
+# The keys that are also accepted in other spellings, such as task_id and TaskId.
 _KEYS = """
     agent amount append artifact artifactId artifactUpdate artifacts by bytes cacheRead cacheWrite cancelRequest code
     compensates consumed content contextId counter currency data decision delegated description detail effect error

@@ -1,4 +1,7 @@
-"""OTLP trace exports, in protobuf or JSON, and the few attributes of a span that bear on spend and delegation."""
+"""OTLP trace exports, in protobuf or JSON, and the few attributes of a span that bear on spend and delegation.
+
+The protobuf classes are slow to load, so they are imported on first use.
+"""
 
 import base64
 from collections.abc import Iterable, Iterator
@@ -25,7 +28,7 @@ _YEAR_3000 = 32_503_680_000 * SECOND
 
 
 class Sent(NamedTuple):
-    span: Span | None  # None: it has no sound ids
+    span: Span | None  # None if its ids are invalid
     agent: str | None  # the resource's taskwake.agent
     service: str | None
 
@@ -53,7 +56,7 @@ def read_export(body: bytes, *, json: bool, limits: Limits) -> list[Sent]:
 
 
 def spend_event(agent: str, task_id: str, span: Span) -> bytes:
-    """A model call as the log keeps it. Its id makes an exporter's retry a duplicate."""
+    """The spend event for a model call. Its id makes an exporter's retry a duplicate."""
     assert span.tokens is not None
     used = span.tokens
     counts = {"input": used.input, "output": used.output, "cacheRead": used.cache_read, "cacheWrite": used.cache_write}
@@ -69,7 +72,7 @@ def spend_event(agent: str, task_id: str, span: Span) -> bytes:
 
 
 def delegated_event(found: Delegation, span: Span) -> bytes:
-    """As the log keeps it, so that the edge outlives the spans."""
+    """The event for a delegation, so that the edge outlives the spans."""
     to = {"taskId": found.to_task_id} | ({"agent": found.to_agent} if found.to_agent else {})
     event = {"agent": found.agent, "id": f"delegated:{span.key}", "delegated": {"taskId": found.task_id, "to": to}}
     if found.at:

@@ -1,4 +1,4 @@
-"""Our own bodies: what A2A has no event for."""
+"""Reads Taskwake's own event bodies, which cover what A2A has no event for."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -119,7 +119,7 @@ READERS: dict[str, Reader] = {
 
 
 def in_metadata(owner: Object, field: str, limits: Limits, notes: list[Note], totals_only: bool = False) -> list[Body]:
-    """The bodies under `metadata.taskwake`. A bad one is noted, and costs nothing else."""
+    """The bodies under `metadata.taskwake`. A bad one is skipped, and added to `notes`."""
     metadata = owner.get("metadata")
     if type(metadata) is not dict or metadata.get("taskwake") is None:
         return []

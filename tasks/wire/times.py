@@ -76,7 +76,7 @@ def _since_1970(value: Any) -> Time | None:
 
 
 def _written(text: str) -> datetime:
-    from dateutil.parser import parse
+    from dateutil.parser import parse  # Slow to load, and seldom needed.
 
     def zone(name: str | None, offset: int | None) -> tzinfo | None:
         if offset is None and name is not None:

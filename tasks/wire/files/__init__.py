@@ -1,1 +1,1 @@
-"""Files of events: bytes → `blocks` of plain text → `entries` of JSON → events with `keys`. All in constant memory."""
+"""Reads files of events in bounded memory: `blocks` decodes, `entries` finds the JSON, `keys` spots duplicates."""

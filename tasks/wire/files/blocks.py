@@ -1,4 +1,4 @@
-"""A file's bytes, however they were saved, as UTF-8 with only JSON left in it. Every line keeps its number."""
+"""Decompresses and decodes a file, and blanks out the framing around its JSON. Line numbers are preserved."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ class BadFile(ValueError):
 
 
 def plain_text(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The text begins with a line break of ours, so that the first line is like any other."""
+    """Adds a line break at the start, so that patterns match the first line like any other."""
     return _unframed(utf8_chunks(_unpacked(iter(chunks))))
 
 

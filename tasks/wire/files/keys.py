@@ -42,10 +42,10 @@ class Keys:
             anchor = memory.get("first" + task) or said
             if anchor is said:
                 memory["first" + task] = said
-        if event.digest is not None:  # It tells its own place in the task's life.
+        if event.digest is not None:  # A snapshot or a timestamped status is unique without one.
             anchor = ""
         if type(body) is Chunk and anchor and body.append:
-            # When a mended line replaces the content, the chunks that follow it must be added again.
+            # When a corrected line replaces the content, the chunks that follow it must be added again.
             anchor += memory.get(f"begun{task}{body.artifact.id}") or ""
         if event.digest is None or type(body) is Snapshot:  # The log knows a timestamped status by its digest.
             event.key = "f" + self.numbered(digest((task, anchor, said, event.time)))

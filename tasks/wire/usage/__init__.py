@@ -25,7 +25,7 @@ _DEFAULT_LIMITS = Limits()
 
 
 def spends(body: Json, *, snapshot: bool = False, limits: Limits = _DEFAULT_LIMITS) -> list[Spend]:
-    """The usage in a task, an update or a message. A malformed figure is skipped: it must not cost the event."""
+    """The usage in a task, an update or a message. A malformed figure is skipped, and the event is kept."""
     found: list[Spend] = []
     for place in places(body, snapshot):
         for key, read in _READERS.items():

@@ -1,4 +1,4 @@
-"""Takes figures out of JSON that nobody vouches for. What is not a sound figure reads as absent."""
+"""Reads figures from untrusted JSON. An invalid figure is treated as missing."""
 
 from decimal import Decimal
 from typing import Any, TypeAlias
