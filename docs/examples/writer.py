@@ -10,7 +10,7 @@ from a2a.server.events import EventQueue
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
-from a2a.types import AgentCard, AgentInterface
+from a2a.types import AgentCard, AgentInterface, AgentSkill
 from starlette.applications import Starlette
 from taskwake_reporter import Reporter
 
@@ -39,7 +39,15 @@ class Writer(AgentExecutor):
 
 
 address = AgentInterface(url=f"http://127.0.0.1:{PORT}/", protocol_binding="JSONRPC", protocol_version="1.0")
-card = AgentCard(name="writer", description="Writes a long story.", version="1", supported_interfaces=[address])
-card.capabilities.streaming = True
+card = AgentCard(
+    name="writer",
+    description="An example agent.",
+    version="1",
+    supported_interfaces=[address],
+    capabilities={"streaming": True},
+    default_input_modes=["text/plain"],
+    default_output_modes=["text/plain"],
+    skills=[AgentSkill(id="write", name="Write", description="Writes a long story.", tags=["example"])],
+)
 handler = DefaultRequestHandler(Writer(), InMemoryTaskStore(), card)
 uvicorn.run(Starlette(routes=create_agent_card_routes(card) + create_jsonrpc_routes(handler, "/")), port=PORT)

@@ -24,7 +24,7 @@ def balance(sender, server):
 
 
 def note(**figures):
-    """For the table in docs/faults.md. `pytest -rP` shows it."""
+    """Print what a test measured. `pytest -rP` shows it."""
     print("Measured:", "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in figures.items()))
 
 
