@@ -101,6 +101,8 @@ async def socket_principal(scope: Mapping[str, Any]) -> Principal | None:
         return None
     key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    # Django gives a session a new key when it was made under an old secret, but a socket cannot set the cookie.
+    request.session.cycle_key = lambda: None  # type: ignore[method-assign]
     request.user = SimpleLazyObject(lambda: auth.get_user(request))  # type: ignore[assignment]
     principal = await in_thread(identify, request)
     return principal if principal and principal.can("viewer") else None

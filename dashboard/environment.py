@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 import platformdirs
 
+from tasks import secret_file
 from tasks.wire.limits import Limits
 
 _PRAGMAS = (
@@ -101,6 +102,17 @@ def secret(path: Path) -> str:
     if not value:
         raise BadSetting(f"{path} is empty. Restore it, or delete it and enter the agents' credentials again.")
     return value
+
+
+def old_secrets(path: Path | None) -> list[str]:
+    """Keys from before a rotation. They still open what they signed or encrypted."""
+    given = [key] if (key := text("SECRET_KEY_FALLBACK")) else []
+    if path is None:
+        return given
+    try:
+        return given + secret_file.previous_keys(path)
+    except (OSError, ValueError) as error:
+        raise BadSetting(f"Cannot read the old keys in {secret_file.previous_path(path)}: {error}.") from None
 
 
 def database(folder: Path) -> dict[str, Any]:

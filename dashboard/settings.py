@@ -29,7 +29,9 @@ CHANNEL_LAYERS = {
 }
 
 DEBUG = False
-SECRET_KEY = environment.text("SECRET_KEY") or environment.secret(DATA_DIR / "secret")
+SECRET_FILE = None if environment.text("SECRET_KEY") else DATA_DIR / "secret"
+SECRET_KEY = environment.secret(SECRET_FILE) if SECRET_FILE else environment.text("SECRET_KEY")
+SECRET_KEY_FALLBACKS = environment.old_secrets(SECRET_FILE)
 PUBLIC_URL = environment.public_url()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *environment.words("ALLOWED_HOSTS")]
 if PUBLIC_URL:

@@ -115,7 +115,11 @@ def _spending(agents: Mapping[str, Agent], limits: Mapping[str, Limit]) -> Itera
 
 def _silences(agents: Mapping[str, Agent], limits: Mapping[str, Limit]) -> Iterable[Alert]:
     """Each silence is an incident, named by when it began."""
-    for name, at in Heard.objects.filter(~Q(source="file")).values_list("agent__name").annotate(last=Max("at")):
+    for name, at in (
+        Heard.objects.filter(~Q(source="file"), agent__retired=False)
+        .values_list("agent__name")
+        .annotate(last=Max("at"))
+    ):
         if (limit := limits.get(name)) and limit.silence and at < now() - limit.silence * SECOND:
             text = f"Nothing has come from it since {rfc3339(at - at % SECOND)}. Its tasks may have changed unseen."
             incident, title = f"silent {agents[name].pk} {at}", f"{Kind.SILENT.label}: {name}"

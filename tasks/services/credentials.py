@@ -3,12 +3,14 @@
 import base64
 import hmac
 import re
+from contextlib import suppress
 from typing import TypeAlias
 
 import msgspec
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 
+from tasks import secret_file
 from tasks.rules.origins import origin_of
 from tasks.rules.refusals import INVALID, Refused
 from tasks.wire.text import clean
@@ -94,14 +96,22 @@ def decrypt(stored: str) -> Credentials | None:
 
 
 def seal(text: str) -> str:
-    return _cipher().encrypt(text.encode()).decode()
+    return MultiFernet(_keys()).encrypt(text.encode()).decode()
 
 
 def unseal(stored: str) -> str:
     try:
-        return _cipher().decrypt(stored).decode()
+        return MultiFernet(_keys()).decrypt(stored).decode()
     except (InvalidToken, ValueError):
         raise Unreadable("The stored credentials were encrypted under another secret key.") from None
+
+
+def reseal(stored: str) -> str:
+    """Encrypt it under the current key. If it is already, it comes back unchanged."""
+    with suppress(InvalidToken, ValueError):
+        _keys()[0].decrypt(stored)
+        return stored
+    return seal(unseal(stored))
 
 
 def describe(stored: str) -> str:
@@ -118,6 +128,11 @@ def _header_value(text: str, name: str) -> str:
     return text
 
 
-def _cipher() -> Fernet:
-    key = hmac.digest(str(settings.SECRET_KEY).encode(), b"agent credentials", "sha256")
-    return Fernet(base64.urlsafe_b64encode(key))
+def _keys() -> list[Fernet]:
+    """The current key first. Its file is read each time, since another process may have rotated it."""
+    secrets = [str(settings.SECRET_KEY), *map(str, settings.SECRET_KEY_FALLBACKS)]
+    if settings.SECRET_FILE:
+        with suppress(OSError, ValueError):  # The key that this process started with still serves.
+            secrets = secret_file.all_keys(settings.SECRET_FILE) + secrets
+    digests = (hmac.digest(secret.encode(), b"agent credentials", "sha256") for secret in secrets)
+    return [Fernet(base64.urlsafe_b64encode(digest)) for digest in digests]

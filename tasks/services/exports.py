@@ -8,10 +8,13 @@ import msgspec
 from tasks.derived import derive
 from tasks.derived.passages import matching
 from tasks.eventlog import log
+from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
 from tasks.rules.events import Event, Terms
+from tasks.rules.names import Names
 from tasks.rules.units import rfc3339
+from tasks.services import agent_lifecycle
 from tasks.wire.decoding import digest
 from tasks.wire.errors import BadEvent
 from tasks.wire.files.exports import AgentSettings, Header, Logged, write_line
@@ -27,7 +30,8 @@ def lines() -> Iterator[bytes]:
     """In order of arrival, which settles ties in time. One query reads the log, so it is of one moment."""
     yield write_line(Header(1))
     for agent in Agent.objects.order_by("name"):
-        yield write_line(AgentSettings(agent.name, agent.cancel_limit, agent.automatic_references, agent.match_text))
+        chosen = (agent.cancel_limit, agent.automatic_references, agent.match_text)
+        yield write_line(AgentSettings(agent.name, *chosen, agent.name_history, agent.retired))
     rows = EventRow.objects.order_by("id").values_list("agent__name", "at", "source", "raw", "key", "terms")
     for name, at, source, raw, key, terms in rows.iterator(_ROWS_AT_ONCE):
         yield write_line(Logged(name, rfc3339(at), source, raw, key, _terms.decode(terms) if terms else None))
@@ -39,7 +43,7 @@ def count() -> int:
 
 def restore_agent(line: AgentSettings) -> None:
     """A setting that was chosen here stands: an old export must not undo it."""
-    agent, _ = Agent.objects.get_or_create(name=line.agent)
+    agent = agent_lifecycle.restore(line.agent, line.name_history or [], line.retired)
     for field in ("cancel_limit", "automatic_references", "match_text"):
         if getattr(agent, field) == getattr(Agent(), field) != getattr(line, field):
             setattr(agent, field, getattr(line, field))
@@ -47,22 +51,23 @@ def restore_agent(line: AgentSettings) -> None:
             (matching if field == "match_text" else derive).mark_agent(agent)
 
 
-def restore_event(line: Logged, keys: Keys) -> Event:
+def restore_event(line: Logged, keys: Keys, names: Names) -> Event:
     at = read_time(line.at, "at", [])
     if at is None:
         raise BadEvent("is missing", "at")
     # With no terms at all, the event would be given today's.
     event = log.restore(line.agent, at, line.source, line.raw, msgspec.json.encode(line.terms or Terms()).decode())
-    event.key = line.key or _RESTORED + keys.numbered(digest((line.agent, at, line.source, line.raw)))
+    event.key = line.key or _RESTORED + keys.numbered(digest((names.first(line.agent), at, line.source, line.raw)))
     return event
 
 
 def already_here(events: Sequence[Event]) -> set[int]:
     """The positions of restored events whose originals, which have no key to collide with, are in this log."""
     by_task: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+    names = load_names()
     for position, event in enumerate(events):
         if event.key is not None and event.key.startswith(_RESTORED):
-            by_task[event.agent, event.task_id].append(position)
+            by_task[names.current(event.agent), event.task_id].append(position)
     if not by_task:
         return set()
     rows = TaskRow.objects.filter(a2a_id__among={task_id for _, task_id in by_task if task_id is not None})
@@ -78,7 +83,8 @@ def already_here(events: Sequence[Event]) -> set[int]:
             continue
         originals = originals.filter(key=None, at__among={events[position].at for position in positions})
         copies = Counter(
-            digest((agent, *row)) for row in originals.values_list("at", "source", "raw").iterator(_ROWS_AT_ONCE)
+            digest((names.first(agent), *row))
+            for row in originals.values_list("at", "source", "raw").iterator(_ROWS_AT_ONCE)
         )
         for position in positions:
             identity, _, number = (events[position].key or "").removeprefix(_RESTORED).partition(".")

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from django.conf import settings
 
 from tasks.db.scratch import Scratch
+from tasks.eventlog import names
 from tasks.eventlog.record import Batch, record
 from tasks.rules.events import FILE, Event
 from tasks.services import exports as export_service
@@ -56,6 +57,7 @@ class _Import:
         self.waiting: list[tuple[int, Event]] = []
         self.size = 0
         self.assumed: set[str] = set()
+        self.names = names.load()
 
     def run(self) -> Imported:
         in_a_row = 0
@@ -95,6 +97,7 @@ class _Import:
                 self.assumed.add(text)
                 self.tell(entry.line, f"{text} (here and on later lines)")
         self.result.incomplete += any(note.lost for note in notes)
+        event.agent = self.names.first(event.agent)  # Keys are made from it, and must outlive a rename.
         if self.keys.give(event):
             return event
         self.result.duplicates += 1
@@ -103,9 +106,10 @@ class _Import:
     def _restore(self, entry: Entry) -> Event | None:
         line = exports.read_line(entry.value)
         if isinstance(line, exports.Logged):
-            return export_service.restore_event(line, self.keys)
+            return export_service.restore_event(line, self.keys, self.names)
         if isinstance(line, exports.AgentSettings):
             export_service.restore_agent(line)
+            self.names = names.load()
         else:  # Quoting an event can double its size.
             self.entries.limits = replace(self.limits, bytes=2 * self.limits.bytes + BLOCK)
         return None

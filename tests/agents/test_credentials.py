@@ -22,7 +22,7 @@ def test_they_are_stored_encrypted_and_never_shown(secret):
 
 def test_another_secret_key_cannot_read_them(settings):
     stored, old = credentials.encrypt(Bearer("s3cret")), settings.SECRET_KEY
-    settings.SECRET_KEY = "another"
+    settings.SECRET_KEY, settings.SECRET_FILE = "another", None
     assert credentials.describe(stored) == "Unreadable: enter them again"
     settings.SECRET_KEY = old
     assert credentials.decrypt(stored) == Bearer("s3cret")
