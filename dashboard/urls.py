@@ -13,6 +13,7 @@ AREAS = [
     "dashboard.views.lineage",
     "dashboard.views.quotes",
     "dashboard.views.agents",
+    "dashboard.views.agent_lifecycle",
     "dashboard.views.people",
     "dashboard.views.prices",
     "dashboard.views.spend",

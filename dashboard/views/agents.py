@@ -54,7 +54,7 @@ def _row(agent: Agent, notes: Health) -> dict[str, Any]:
 
 
 def _load_all(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    known = list(visible(principal.agents))
+    known = sorted(visible(principal.agents), key=lambda agent: agent.retired)
     notes = health_of(known)
     return {"rows": [_row(agent, notes[agent.pk]) for agent in known], "watch": set()}
 

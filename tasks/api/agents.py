@@ -83,6 +83,8 @@ class AgentHealth(Schema):
 
 class KnownAgent(AgentSettings):
     credentials: str = Field(description="Their kind, in words.")
+    formerNames: list[str]
+    retired: bool
     health: AgentHealth
 
 
@@ -157,6 +159,8 @@ def _described(agent: Agent, health: Health) -> dict[str, Any]:
     return {to_camel(field): getattr(agent, field) for field in agents.SETTINGS} | {
         "agent": agent.name,
         "url": agent.address,
+        "formerNames": agent.former_names,
+        "retired": agent.retired,
         "credentials": credentials.describe(agent.credentials),
         "health": {
             "lastEventAt": time_text(health.last_at),

@@ -18,6 +18,7 @@ from tasks.api.identity import public
 ROUTERS = [
     "tasks.api.tasks.router",
     "tasks.api.agents.router",
+    "tasks.api.agent_lifecycle.router",
     "tasks.api.cancels.router",
     "tasks.api.bulk_cancels.router",
     "tasks.api.tracking.router",

@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 
 from tasks.models.agents import Agent
 from tasks.models.health import Heard, Refusal
-from tasks.models.outbox import Watch
+from tasks.models.log import TaskRow
+from tasks.models.outbox import Attempt, Watch
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.refusals import NOT_FOUND, Refused
@@ -51,6 +52,11 @@ def agent_named(scope: Scope, name: str) -> Agent:
     if agent := named(name, scope):
         return agent
     raise Refused(f"No agent is named {name[:512]!r}.", NOT_FOUND)
+
+
+def has_history(agent: Agent) -> bool:
+    """Whether it has tasks, or was sent a message that another task's page shows."""
+    return TaskRow.objects.filter(agent=agent).exists() or Attempt.objects.filter(agent=agent).exists()
 
 
 def health_of(agents: Iterable[Agent]) -> dict[int, Health]:

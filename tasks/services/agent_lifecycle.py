@@ -5,10 +5,10 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q
 
 from tasks.clock import now
 from tasks.db import hints
+from tasks.db.locks import serialized
 from tasks.db.sql import hold_lock
 from tasks.derived import derive
 from tasks.eventlog import changes, names
@@ -22,9 +22,10 @@ from tasks.models.log import EventRow, TaskRow
 from tasks.models.outbox import Attempt, Follow, Watch
 from tasks.models.policies import Policy
 from tasks.models.prices import SpanRow
-from tasks.queries.agent_history import has_history
+from tasks.queries.access import live_tokens
+from tasks.queries.agents import has_history
 from tasks.rules.access import Principal
-from tasks.rules.refusals import NOT_FOUND, Refused
+from tasks.rules.refusals import INVALID, NOT_FOUND, Refused
 from tasks.services import audit
 from tasks.services.validation import checked_name
 from tasks.wire.errors import BadEvent
@@ -34,7 +35,7 @@ def rename(principal: Principal, old: str, new: str) -> bool:
     """False if it has this name already. One short transaction does it: the tasks themselves are not rewritten."""
     principal.require("admin", every_agent=True)  # It changes other people's access lists, and a type's policy.
     old, new = checked_name(old, "agent"), checked_name(new, "new name")
-    with derive.paused(), transaction.atomic():
+    with derive.paused(), serialized("agents"):
         # Tokens before the agent, which is the order in which `health.flush` locks them.
         _rename_in_scopes(old, new)
         current = names.load().current
@@ -47,12 +48,12 @@ def rename(principal: Principal, old: str, new: str) -> bool:
         if agent.name != old:
             raise Refused(f"{old} has been renamed to {agent.name}.")
         if current(new) not in (new, old):
-            raise Refused(f"The name {new} is taken: it is a former name of {current(new)}.")
+            raise Refused(f"The name {new} is taken: it is a former name of {current(new)}.", INVALID)
         agent.name, agent.name_history = new, [*(agent.name_history or [old]), new]
         try:
             agent.save(update_fields=["name", "name_history"])
         except IntegrityError:
-            raise Refused(f"The name {new} is taken by another agent.") from None
+            raise Refused(f"The name {new} is taken by another agent.", INVALID) from None
         _copy_policy(principal, old, new, agent)
         own_actions = CompensatingAction.objects.filter(of_agent=old)
         CompensatingAction.objects.filter(of_agent=new, kind__in=own_actions.values("kind")).delete()
@@ -72,7 +73,7 @@ def remove(principal: Principal, name: str) -> Removal:
     principal.require("admin")
     if not principal.covers(checked_name(name, "agent")):
         raise _unknown(name)
-    with transaction.atomic():
+    with serialized("agents"):
         had_tokens = _end_ingest_tokens(name)
         agent = Agent.objects.select_for_update(no_key=True).filter(name=name).first()
         if agent is None:
@@ -121,7 +122,7 @@ def restore(name: str, history: Sequence[str], retired: bool) -> Agent:
 
 
 def _unknown(name: str) -> Refused:
-    return Refused(f"There is no agent named {name}, or it is outside your access.", NOT_FOUND)
+    return Refused(f"No agent is named {name!r}.", NOT_FOUND)
 
 
 def _rename_in_scopes(old: str, new: str) -> None:
@@ -133,7 +134,7 @@ def _rename_in_scopes(old: str, new: str) -> None:
 
 def _end_ingest_tokens(name: str) -> bool:
     """Revoke the agent's own, and take it out of those that it shares. Returns whether there were any."""
-    working = Token.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now()), role="ingest", agents__isnull=False)
+    working = live_tokens().filter(role="ingest")
     changed = 0
     for token in working.order_by("pk"):
         if token.agents and name in token.agents:

@@ -10,6 +10,7 @@ from django.db import transaction
 from tasks.db.locks import serialized
 from tasks.derived import derive
 from tasks.derived.passages import matching
+from tasks.eventlog import names
 from tasks.models.agents import Agent
 from tasks.models.health import Refusal
 from tasks.queries.access import ingest_tokens
@@ -52,11 +53,11 @@ def add(principal: Principal, name: str, **fields: Any) -> Saved:
     principal.require("admin")
     if not principal.covers(name):
         raise Refused("Your access is limited to some agents, and this name is not one of them.", INVALID)
-    if known := named(name):
+    if (known := named(name)) and not known.retired:
         if _differences(known, Agent(name=name, **fields)):
             raise name_taken()
         return Saved(known, repeat=True)
-    agent = save(name, **fields)
+    agent = save(name, retired=False, **fields)
     audit.log(principal, "agent.add", name, _differences(None, agent))
     return Saved(agent, token=tokens.create_token(name, "ingest", [name]), created=True)
 
@@ -68,7 +69,8 @@ def name_taken() -> Refused:
 @serialized("agents")
 def change(principal: Principal, name: str, **fields: Any) -> Saved:
     principal.require("admin")
-    before = agent_named(principal.agents, name)
+    if (before := agent_named(principal.agents, name)).retired:
+        raise Refused("This agent is retired. Add it again to bring it back.")
     agent = save(name, **fields)
     if changed := _differences(before, agent):
         audit.log(principal, "agent.change", name, changed)
@@ -80,11 +82,11 @@ def add_or_change(principal: Principal, name: str, revoke_tokens: bool, **fields
     """What `agent add` does: it makes one more ingest token each time."""
     principal.require("admin", every_agent=True)
     before, earlier = named(name), ingest_tokens(name)
-    agent = save(name, **fields)
+    agent = save(name, retired=False, **fields)
     for old in earlier if revoke_tokens else ():
         tokens.revoke_token(old)
     detail = _differences(before, agent) | {"tokens revoked": len(earlier) if revoke_tokens else 0}
-    audit.log(principal, "agent.change" if before else "agent.add", name, detail)
+    audit.log(principal, "agent.change" if before and not before.retired else "agent.add", name, detail)
     token = tokens.create_token(name, "ingest", [name])
     return Saved(agent, False, token, before is None, _dropped_credentials(before, agent, fields), len(earlier))
 
@@ -111,7 +113,9 @@ def save(name: str, **changes: Any) -> Agent:
 
     Credentials were approved for one origin, so any new address drops them unless new ones come with it.
     """
-    agent, created = Agent.objects.select_for_update().get_or_create(name=checked_name(name))
+    agent, created = Agent.objects.select_for_update(no_key=True).get_or_create(name=checked_name(name))
+    if created and (current := names.load().current(name)) != name:
+        raise Refused(f"name: it is a former name of {current}, and still means that agent", INVALID)
     model, matched = agent.model, agent.match_text
     derived_from = (agent.cancel_limit, agent.automatic_references)
     if "url" in changes and agent.url and origin_of(agent.url) != origin_of(changes["url"]):

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from tasks import clock
-from tasks.eventlog import health
+from tasks.eventlog import health, names
 from tasks.models.access import Grant, Token
 from tasks.queries.access import live_tokens, managed_token
 from tasks.rules.access import ROLES, Principal
@@ -74,7 +74,8 @@ def scope_of(grant: Grant) -> frozenset[str] | None:
 
 
 def stored_scope(agents: Iterable[str] | None) -> list[str] | None:
-    return None if agents is None else sorted({checked_name(name) for name in agents})
+    current = names.load().current
+    return None if agents is None else sorted({current(checked_name(name)) for name in agents})
 
 
 def token_principal(token: Token) -> Principal:

@@ -5,14 +5,15 @@ from typing import Any
 from django.core.management import CommandError
 
 from tasks.agents.diagnosis import test_connection
+from tasks.derived import derive
 from tasks.management.base import TaskwakeCommand
 from tasks.queries.agents import agent_named, visible
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import agents, credentials, tracking
+from tasks.services import agent_lifecycle, agents, credentials, tracking
 
 
 class Command(TaskwakeCommand):
-    help = "Register, list and test agents, and follow a task by its id."
+    help = "Register, rename, remove, list and test agents, and follow a task by its id."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -23,6 +24,10 @@ class Command(TaskwakeCommand):
                 description="For a known agent, only the options given change, and its earlier tokens go on working.",
             )
         )
+        rename = actions.add_parser("rename", help="rename an agent; it keeps its tasks, edges and tokens")
+        rename.add_argument("old")
+        rename.add_argument("new")
+        actions.add_parser("remove", help="delete an agent, or retire it if it has tasks").add_argument("name")
         actions.add_parser("list", help="list the agents")
         actions.add_parser("test", help="test the connection to an agent").add_argument("name")
         follow = actions.add_parser("follow", help="follow one task by its id")
@@ -47,9 +52,23 @@ class Command(TaskwakeCommand):
         self.say("Its ingest token is shown only this once:")
         self.stdout.write(str(saved.token))
 
+    def rename(self, old: str, new: str, **options: Any) -> None:
+        if agent_lifecycle.rename(COMMAND_LINE, old, new):
+            self.say(f"Renamed {old!r} to {new!r}. The old name goes on meaning this agent.")
+        else:
+            self.say(f"It is named {new!r} already.")
+        derive.catch_up()
+
+    def remove(self, name: str, **options: Any) -> None:
+        if agent_lifecycle.remove(COMMAND_LINE, name).retired:
+            self.say(f"{name!r} is retired, and its tasks are kept. `agent add` brings it back.")
+        else:
+            self.say(f"{name!r} is deleted. It had no tasks.")
+
     def list(self, **options: Any) -> None:
         for agent in visible(None):
-            self.stdout.write(f"{agent.name!r}\t{agent.url or 'no URL'}\t{'watched' if agent.watch else 'not watched'}")
+            state = "retired" if agent.retired else "watched" if agent.watch else "not watched"
+            self.stdout.write(f"{agent.name!r}\t{agent.url or 'no URL'}\t{state}")
 
     def test(self, name: str, **options: Any) -> None:
         agents.start_test(COMMAND_LINE, name)
