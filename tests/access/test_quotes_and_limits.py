@@ -8,7 +8,7 @@ import pytest
 from tasks.alerts import incidents
 from tasks.eventlog.record import decide
 from tasks.models.derived import WarningRow
-from tasks.queries import neighbourhood, search
+from tasks.queries import graph, neighbourhood, search
 from tasks.queries.impact import impact
 from tasks.queries.report import documents
 from tasks.queries.tasks import get_task
@@ -155,7 +155,7 @@ def test_any_graph_reads_as_it_would_without_the_hidden_quotes(seed):
     def seen():
         report()
         views = search.find(search.Filters(), scope).tasks
-        around = neighbourhood.around_context("c1", scope, neighbourhood.ALL)
+        around = neighbourhood.around_context("c1", scope, graph.ALL)
         filtered = [
             search.matching(search.Filters(warning=level), scope)
             for level in search.Filters.base_fields["warning"].choices
