@@ -14,7 +14,7 @@ from dashboard.live import LiveView
 from dashboard.views import listing
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.derived import freshness
-from tasks.queries import agents, burn, search
+from tasks.queries import agents, burn, cancels, search
 from tasks.queries.attention import needing_attention
 from tasks.queries.search import Filters
 from tasks.rules.access import Principal, Scope
@@ -37,6 +37,7 @@ def _list(params: QueryDict, principal: Principal, limit: int = 50) -> dict[str,
         "rows": [listing.row(view, rates.get(view.pk, {})) for view in page.tasks],
         "next": page.next and urlencode(given | {"cursor": page.next}),
         "paged": bool(params.get("cursor")),
+        "running": principal.is_operator and cancels.count_running_matches(filters, principal.agents),
         "query": urlencode(given),
         "unsorted": urlencode(unsorted),
         "by_burn": urlencode(unsorted | {"sort": "burn"}),

@@ -15,7 +15,7 @@ from dashboard.views.cancel.offer import CancelForm, no_url_as_conflict, stay
 from tasks import clock
 from tasks.derived import freshness
 from tasks.models.bulk import BulkCancel
-from tasks.queries import detail
+from tasks.queries import detail, spending
 from tasks.queries.cancels import attempts, effects_so_far, related
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
@@ -23,6 +23,7 @@ from tasks.rules.artifacts import status_if_stopped
 from tasks.services import cancels
 
 MOST_ARTIFACTS = 6
+FEW = 5  # past cancels; from fewer, nothing is "usual"
 
 
 @requires("operator")
@@ -56,12 +57,15 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
     tickable = set(running_dependents.pks)
     dependents = sorted(depths, key=lambda pk: (pk not in tickable, depths[pk], pk))
     surviving = islice(task.artifacts.items(), MOST_ARTIFACTS)
+    past = spending.forecast(task.agent, but=view.pk)
     effects_total, effects = effects_so_far([view.pk], UNFOLDED)
     return {
         **form.showing({"delegate": running_delegates.pks, "dependent": running_dependents.pks}),
         "delegated": delegated,
         "delegates": listed(delegated.running, scope, delegated.depths, *running_delegates),
         "dependents": listed(dependents, scope, depths, *running_dependents),
+        "past": past,
+        "few": past.times.sample < FEW,
         "effects": effects,
         "effects_total": effects_total,
         "artifacts": [(output.name or id, output, status_if_stopped(task, output)) for id, output in surviving],

@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from dashboard import wording
 from tasks.models.outbox import Attempt, Result
-from tasks.queries import cancels, detail
+from tasks.queries import cancels, delegates, detail
 from tasks.queries.tasks import TaskView
 from tasks.rules import artifacts
 from tasks.rules.access import Principal
@@ -17,7 +17,7 @@ from tasks.rules.units import Time
 MOST_REQUESTS = 20
 
 
-class Asked(NamedTuple):
+class Request(NamedTuple):
     at: Time
     by: str | None
     reason: str | None
@@ -37,12 +37,15 @@ def status(view: TaskView, principal: Principal, params: QueryDict) -> dict[str,
     context: dict[str, Any] = {"can_reach": task.ended_at is None and detail.has_url(task.agent)}
     if task.outcome is None:
         return context
-    context["asked"] = asked = _asked(view)
+    context["asked"] = asked = _requests(view)
     context["last_asked"] = asked[-1] if asked else None
     context["left"] = Counter(artifacts.status(task, output) for output in task.artifacts.values())
     context["warned_total"] = detail.warned_by(view.pk, principal.agents)
     if task.requested_at is not None and task.ended_at is not None:
         context["window_length"] = task.ended_at - task.requested_at
+    if task.requested_at is not None and delegates.has_any(task):
+        context["all_delegates"] = found = delegates.of([view.pk], principal.agents)
+        context["delegates_spent"] = delegates.spent_since(found.depths, task.requested_at)
     return context
 
 
@@ -57,11 +60,11 @@ def requests(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
     }
 
 
-def _asked(view: TaskView) -> list[Asked]:
+def _requests(view: TaskView) -> list[Request]:
     attempts = cancels.attempts(view.pk)
     ours = {attempt.request_id for attempt in attempts}
-    asked = [Asked(attempt.requested_at, attempt.by, attempt.reason, attempt) for attempt in attempts]
+    asked = [Request(attempt.requested_at, attempt.by, attempt.reason, attempt) for attempt in attempts]
     for event in detail.cancel_requests(view, MOST_REQUESTS):
         if event.id not in ours and isinstance(event.body, CancelRequest):
-            asked.append(Asked(event.at or 0, event.body.by, event.body.reason, None))
+            asked.append(Request(event.at or 0, event.body.by, event.body.reason, None))
     return sorted(asked, key=lambda request: request.at)[-MOST_REQUESTS:]
