@@ -1,21 +1,24 @@
-"""An agent's card, and the one interface in it that the dashboard will call."""
+"""Reads an agent's card and chooses the interface to call, always at the origin that an administrator registered."""
 
+import ipaddress
 import json
 import re
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import httpx
 from a2a.client.card_resolver import parse_agent_card
 from a2a.types import AgentCard, AgentInterface
 from google.protobuf.json_format import ParseError
 
+from tasks.agents.auth import Auth
 from tasks.agents.failures import Denied, Unreachable, quoted
-from tasks.agents.http import Origin
-from tasks.agents.origin import card_urls, pin
-from tasks.agents.signin import Signer
+from tasks.agents.http import OriginClient
+from tasks.rules.origins import PORTS
 
 JSONRPC, REST, GRPC = "JSONRPC", "HTTP+JSON", "GRPC"
+_CARD_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 _CARD_SECONDS = 8
 _NEEDED = ("name", "url", "preferredTransport", "protocolVersion", "additionalInterfaces", "supportedInterfaces")
 
@@ -29,16 +32,16 @@ class Interface:
     tenant: str
 
 
-async def fetch_card(url: str, origin: Origin, signer: Signer) -> AgentCard:
+async def fetch_card(url: str, origin: OriginClient, auth: Auth) -> AgentCard:
     statuses = []
     for candidate in card_urls(url):
-        request = await signer.sign(httpx.Request("GET", candidate, headers={"A2A-Version": "1.0"}))
+        request = await auth.sign(httpx.Request("GET", candidate, headers={"A2A-Version": "1.0"}))
         status, body = await origin.fetch(request, _CARD_SECONDS)
         if status == 200 and (card := _read(body)):
             return card
         statuses.append(status)
     if statuses[0] in (401, 403):
-        signer.renew()
+        auth.renew()
         raise Denied(f"The agent does not show its card to the dashboard's credentials (HTTP {statuses[0]}).")
     found = "what is there is not a card" if statuses[0] == 200 else f"HTTP {statuses[0]}"
     raise Unreachable(
@@ -102,3 +105,36 @@ def _binding(interface: AgentInterface) -> str:
 
 def _is_legacy(interface: AgentInterface) -> bool:
     return interface.protocol_version.startswith("0.")
+
+
+def card_urls(registered: str) -> list[str]:
+    """Where to look for the card, in order. People register a base URL, an endpoint, or the card itself."""
+    parts = urlsplit(registered)._replace(fragment="")
+    if parts.path.endswith(".json"):
+        return [parts.geturl()]
+    bases = dict.fromkeys([parts.path.rstrip("/"), ""])
+    below = [parts._replace(path=base + path).geturl() for base in bases for path in _CARD_PATHS]
+    return [*below[:2], parts.geturl(), *below[2:]]
+
+
+def pin(advertised: str, registered: str) -> str | None:
+    """The URL to call for one that a card gives, or None when the card means another machine.
+
+    Behind a proxy or in a container an agent does not know its outer address, so only its path is taken.
+    """
+    try:
+        parts = urlsplit(urljoin(registered, advertised))
+    except ValueError:
+        return None
+    home = urlsplit(registered)
+    if parts.scheme not in PORTS or not (parts.hostname == home.hostname or _is_loopback(parts.hostname or "")):
+        return None
+    return parts._replace(scheme=home.scheme, netloc=home.netloc, fragment="").geturl()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified

@@ -12,11 +12,11 @@ from a2a import types as a2a
 from google.protobuf.json_format import ParseDict, ParseError
 
 from tasks.agents import card as cards
-from tasks.agents.answers import Page, read_page
-from tasks.agents.failures import CallFailed, Denied, Refused, Unreachable, Unsupported
-from tasks.agents.http import Origin
-from tasks.agents.over_http import OverHttp
-from tasks.agents.signin import Signer
+from tasks.agents.auth import Auth
+from tasks.agents.failures import CallFailed, Denied, ErrorResponse, Unreachable, Unsupported
+from tasks.agents.http import OriginClient
+from tasks.agents.http_transport import HttpTransport
+from tasks.agents.responses import Page, read_page
 from tasks.models.agents import Agent
 from tasks.services.credentials import Unreadable, decrypt
 
@@ -26,8 +26,8 @@ _FAILURE_KEPT_SECONDS = 0.5
 _LEGACY_HISTORY = 10_000  # References are in the history, which some 0.3 servers give only when asked.
 
 
-class _Binding(Protocol):
-    async def call(self, method: str, params: object, seconds: float, alone: bool) -> bytes: ...
+class _Transport(Protocol):
+    async def call(self, method: str, params: object, seconds: float, own_connection: bool) -> bytes: ...
     def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]: ...
     async def close(self) -> None: ...
 
@@ -36,17 +36,23 @@ class _Binding(Protocol):
 class Connection:
     card: a2a.AgentCard
     interface: cards.Interface
-    binding: _Binding
+    binding: _Transport
 
 
 class Client:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
-        self._origin, self._signer = Origin(agent.url), Signer(None)
+        self._origin, self._auth = OriginClient(agent.url), Auth(None)
         self._connection: Connection | None = None
         self._failure: CallFailed | None = None
         self._valid_until = 0.0
         self._connecting = asyncio.Lock()
+
+    @property
+    def exposes_credentials(self) -> bool:
+        """Whether they leave this machine unencrypted."""
+        url = self.agent.url
+        return bool(self.agent.credentials) and url.startswith("http:") and cards.pin(url, "http://localhost") is None
 
     async def close(self) -> None:
         await self._origin.close()
@@ -91,7 +97,7 @@ class Client:
         try:
             params = ParseDict(request, a2a.SendMessageRequest(), ignore_unknown_fields=True)
         except ParseError as error:
-            raise Refused(f"The message is not valid A2A, and was not sent: {error}") from None
+            raise ErrorResponse(f"The message is not valid A2A, and was not sent: {error}") from None
         return await self._call("send_message", params, seconds, True)
 
     async def subscribe(self, task_id: str) -> AsyncGenerator[list[bytes], None]:
@@ -101,16 +107,16 @@ class Client:
             async for events in arrivals:
                 yield events
 
-    async def _call(self, method: str, params: Any, seconds: float, alone: bool = False) -> bytes:
+    async def _call(self, method: str, params: Any, seconds: float, own_connection: bool = False) -> bytes:
         connection = await self.connect()
         params.tenant = connection.interface.tenant
         try:
             try:
-                return await connection.binding.call(method, params, seconds, alone)
+                return await connection.binding.call(method, params, seconds, own_connection)
             except Denied:
-                if not self._signer.renew():
+                if not self._auth.renew():
                     raise
-                return await connection.binding.call(method, params, seconds, alone)
+                return await connection.binding.call(method, params, seconds, own_connection)
         except (Unreachable, Unsupported):
             self._valid_until = 0.0  # It may come back as another version, or at another path.
             raise
@@ -118,13 +124,13 @@ class Client:
     async def _connect(self) -> Connection:
         agent = self.agent
         try:
-            self._signer.credentials = decrypt(agent.credentials)
-            card = await cards.fetch_card(agent.url, self._origin, self._signer)
+            self._auth.credentials = decrypt(agent.credentials)
+            card = await cards.fetch_card(agent.url, self._origin, self._auth)
         except Unreadable as error:
             raise Unreachable(str(error), "Enter the agent's credentials again.") from None
         except (httpx.InvalidURL, ValueError):
             raise Unreachable("The agent's URL is not valid.", "Correct it in the agent's settings.") from None
-        self._signer.key_place = cards.key_place(card) or self._signer.key_place
+        self._auth.key_place = cards.key_place(card) or self._auth.key_place
         interface = cards.choose_interface(card, agent.url, agent.grpc_address)
         if known := self._connection:
             if known.interface == interface:
@@ -132,10 +138,10 @@ class Client:
             await known.binding.close()
         if interface.binding != cards.GRPC:
             # In a thread, since the SDK's code for 0.3 takes a while to import.
-            binding = await asyncio.to_thread(OverHttp, card, interface, self._origin, self._signer)
+            binding = await asyncio.to_thread(HttpTransport, card, interface, self._origin, self._auth)
             return Connection(card, interface, binding)
-        try:
-            from tasks.agents.over_grpc import OverGrpc
+        try:  # Imported late, since gRPC is large and optional.
+            from tasks.agents.grpc_transport import GrpcTransport
         except ImportError:
             raise Unreachable("gRPC support is not installed.", "Install Taskwake with its grpc extra.") from None
-        return Connection(card, interface, OverGrpc(card, interface, self._signer, agent.url.startswith("https")))
+        return Connection(card, interface, GrpcTransport(card, interface, self._auth, agent.url.startswith("https")))

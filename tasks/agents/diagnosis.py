@@ -6,9 +6,8 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
-from tasks.agents import sdk
-from tasks.agents.failures import CallFailed, Denied, NotFound, Refused, Unsupported, quoted
-from tasks.agents.origin import pin
+from tasks.agents import jobs
+from tasks.agents.failures import CallFailed, Denied, ErrorResponse, NotFound, Unsupported, quoted
 from tasks.models.agents import Agent
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ def test_connection(agent: Agent) -> list[Finding]:
 
 
 async def _examine(agent: Agent) -> list[Finding]:
-    client = (await sdk.client_class())(agent)
+    client = (await jobs.client_class())(agent)
     findings: list[Finding] = []
     try:
         async with asyncio.timeout(_SECONDS):
@@ -71,7 +70,7 @@ async def _findings(client: "Client") -> AsyncIterator[Finding]:
     else:
         yield Finding("Push", None, "The card does not offer push notifications.")
     yield Finding("Cancel", None, "Not tried, since it would stop a task. It uses the same address and credentials.")
-    if client.agent.credentials and client.agent.url.startswith("http:") and not _is_local(client.agent.url):
+    if client.exposes_credentials:
         yield Finding("Encryption", None, "The credentials travel unencrypted.", "Serve the agent over HTTPS.")
 
 
@@ -90,7 +89,7 @@ async def _reading(client: "Client") -> Finding:
     except NotFound:
         pass  # The right answer for a task that does not exist.
     except CallFailed as failure:
-        if type(failure) is Refused:
+        if type(failure) is ErrorResponse:
             return Finding("GetTask", None, f"Asked for a task that does not exist. {failure}", failure.remedy)
         return _failed("Sign-in" if isinstance(failure, Denied) else "GetTask", failure)
     how = "with the stored credentials" if client.agent.credentials else "without credentials"
@@ -122,10 +121,6 @@ def _streaming(connection: "Connection", agent: Agent) -> Finding:
     return Finding(
         "Streaming", None, "The card offers streaming, which watching uses. Not tried: it needs a live task."
     )
-
-
-def _is_local(url: str) -> bool:
-    return pin(url, "http://localhost") is not None
 
 
 def _failed(topic: str, failure: CallFailed) -> Finding:

@@ -6,18 +6,14 @@ is compared: SDKs differ on `statusTimestampAfter`, and an agent's clock may be 
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Callable
 
-from tasks.agents import pace
-from tasks.agents.answers import Listed, Page
 from tasks.agents.failures import CallFailed, Unsupported
+from tasks.agents.follower import Follower, FollowerGroup, backoff
+from tasks.agents.responses import Listed, Page
 from tasks.db import wakeup
 from tasks.db.threads import in_thread
 from tasks.queries import tracking
-
-if TYPE_CHECKING:
-    from tasks.agents.watch import AgentWatch
 
 ROUND_SECONDS = 1.0
 _FIRST_PAGE, _PAGE = 20, 100
@@ -28,9 +24,10 @@ _FETCHED_AT_ONCE = 16
 
 
 class Discovery:
-    def __init__(self, watch: "AgentWatch") -> None:
+    def __init__(self, group: FollowerGroup, found: Callable[[Listed, bool], Follower | None]) -> None:
+        """`found` is called with each task that is new or has changed, and whether to fetch it at once."""
         self.problem = ""
-        self._watch = watch
+        self._group, self._found = group, found
         self._seen: dict[str, object] | None = None  # the top of the list in the last round
         self._total = 0
         self._missed = asyncio.Event()
@@ -46,7 +43,7 @@ class Discovery:
                 pause = _LONGEST_PAUSE
             except CallFailed as failure:
                 self.problem, failures = f"{failure} {failure.remedy}", failures + 1
-                pause = pace.backoff(failures - 5, _LONGEST_PAUSE) if failures > 5 else ROUND_SECONDS
+                pause = backoff(failures - 5, _LONGEST_PAUSE) if failures > 5 else ROUND_SECONDS
             await asyncio.sleep(pause)
 
     async def sweep(self) -> None:
@@ -73,7 +70,7 @@ class Discovery:
             changed = [t for t in page.tasks if before is None or before.get(t.id, self) != t.status]
             new += sum(t.id not in (before or ()) for t in changed)
             for listed in await self._not_ended(changed):
-                self._watch.found(listed, urgent=True)
+                self._found(listed, True)
             if before is None or len(changed) < len(page.tasks) or len(seen) >= _RECENT_PAGES * _PAGE:
                 break
         if before is None or self.problem or total - self._total > new:
@@ -82,14 +79,14 @@ class Discovery:
 
     async def _fetch(self, tasks: list[Listed]) -> None:
         """A few at a time, so that a long history does not keep new tasks waiting."""
-        unknown = [listed for listed in await self._not_ended(tasks) if listed.id not in self._watch.followers]
+        unknown = [listed for listed in await self._not_ended(tasks) if listed.id not in self._group.followers]
         for start in range(0, len(unknown), _FETCHED_AT_ONCE):
-            followers = [self._watch.found(listed, urgent=False) for listed in unknown[start:][:_FETCHED_AT_ONCE]]
+            followers = [self._found(listed, False) for listed in unknown[start:][:_FETCHED_AT_ONCE]]
             for follower in filter(None, followers):
-                await follower.looked.wait()
+                await follower.polled.wait()
 
     async def _not_ended(self, tasks: list[Listed]) -> list[Listed]:
-        agent = self._watch.client.agent.pk
+        agent = self._group.client.agent.pk
         ids = await in_thread(tracking.not_ended, agent, [listed.id for listed in tasks]) if tasks else set()
         return [listed for listed in tasks if listed.id in ids]
 
@@ -97,7 +94,7 @@ class Discovery:
         token = ""
         for _ in range(most):
             began = time.monotonic()
-            page = await self._watch.client.list_tasks(_PAGE if token else first_size, token)
+            page = await self._group.client.list_tasks(_PAGE if token else first_size, token)
             yield page, time.monotonic() - began
             if not page.tasks or page.next in ("", token):
                 return

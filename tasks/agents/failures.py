@@ -27,15 +27,15 @@ class TooLarge(NoAnswer):
     remedy = "Have the agent give large artifacts by URL, or raise the limit on the size of an event."
 
 
-class Refused(CallFailed):
+class ErrorResponse(CallFailed):
     """The agent answered with an error."""
 
 
-class Denied(Refused):
+class Denied(ErrorResponse):
     remedy = "Give the agent's credentials, or correct them, in its settings."
 
 
-class Unsupported(Refused):
+class Unsupported(ErrorResponse):
     pass
 
 

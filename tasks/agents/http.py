@@ -1,4 +1,4 @@
-"""HTTP to one origin and to no other."""
+"""An HTTP client that calls one origin only, whatever a redirect says."""
 
 import asyncio
 import ssl
@@ -24,7 +24,7 @@ def tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-class Origin:
+class OriginClient:
     def __init__(self, url: str) -> None:
         self.allowance = Allowance(settings.LIMITS.bytes)
         self._origin = origin_of(url)
@@ -33,10 +33,10 @@ class Origin:
     async def close(self) -> None:
         await self._pool.aclose()
 
-    async def fetch(self, request: httpx.Request, seconds: float, alone: bool = False) -> tuple[int, bytes]:
+    async def fetch(self, request: httpx.Request, seconds: float, own_connection: bool = False) -> tuple[int, bytes]:
         """The status and the body of the answer."""
         try:
-            async with asyncio.timeout(seconds), self.open(request, alone) as response:
+            async with asyncio.timeout(seconds), self.open(request, own_connection) as response:
                 return response.status_code, await read_all(response, self.allowance)
         except TimeoutError:
             if not request.extensions.get("sent"):
@@ -44,9 +44,9 @@ class Origin:
             raise NoAnswer(f"The agent did not answer within {seconds:g} s.") from None
 
     @asynccontextmanager
-    async def open(self, request: httpx.Request, alone: bool = False) -> AsyncIterator[httpx.Response]:
-        """`alone` takes a connection of its own: the pool slows down with many, and one kept alive may be dead."""
-        transport = _transport() if alone else self._pool
+    async def open(self, request: httpx.Request, own_connection: bool = False) -> AsyncIterator[httpx.Response]:
+        """`own_connection` avoids the pool, which slows down with many connections and may hold dead ones."""
+        transport = _transport() if own_connection else self._pool
         try:
             response = await self._send(transport, request)
             try:
@@ -58,7 +58,7 @@ class Origin:
         except (httpx.TransportError, ssl.SSLError) as error:
             raise NoAnswer(f"The connection broke before the agent had answered{_why(error)}.") from None
         finally:
-            if alone:
+            if own_connection:
                 await transport.aclose()
 
     async def _send(self, transport: httpx.AsyncHTTPTransport, request: httpx.Request) -> httpx.Response:

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from django.db import Error as DatabaseError
 
-from tasks.agents import sdk
+from tasks.agents import jobs
 from tasks.agents.sending import is_reachable, send_cancel, send_message
-from tasks.agents.stopping import stop
 from tasks.db import leases, wakeup
 from tasks.db.threads import in_thread
 from tasks.models.outbox import CANCEL, Result
@@ -24,8 +23,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 IN_FLIGHT = 64  # for each agent, so that one that hangs holds up only itself
-_LOOK_SECONDS = 0.4
-_BREATH_SECONDS = 0.02  # lets the places that come free be filled several at a time
+_CHECK_SECONDS = 0.4
+_PAUSE_SECONDS = 0.02  # lets several finished calls be replaced in one round
 
 
 async def run() -> None:
@@ -35,10 +34,10 @@ async def run() -> None:
             while True:
                 await sender.start_what_is_due(woken)
                 await _conclude_messages()
-                await asyncio.sleep(_BREATH_SECONDS)
-                await wakeup.wait(woken, _LOOK_SECONDS)
+                await asyncio.sleep(_PAUSE_SECONDS)
+                await wakeup.wait(woken, _CHECK_SECONDS)
     finally:
-        await sender.rest()
+        await sender.release()
 
 
 class _Sender:
@@ -54,21 +53,21 @@ class _Sender:
             task.result()
         if not await in_thread(dispatch.has_work):
             if not self._in_flight:
-                await self.rest()
+                await self.release()
             return
-        new_client = await sdk.client_class()
+        new_client = await jobs.client_class()
         if self._renewed is None or time.monotonic() - self._renewed > leases.RENEW_SECONDS:
             self._renewed = time.monotonic()
             await in_thread(leases.hold, [f"outbox:{self._owner}"], self._owner)
         for claim in await in_thread(dispatch.claim, self._owner, Counter(self._in_flight.values()), IN_FLIGHT):
-            if (address := sdk.address(claim.agent)) not in self._clients:
-                self._clients[address] = new_client(claim.agent)
-            task = asyncio.create_task(_send(claim, self._clients[address]))
+            if (key := jobs.client_key(claim.agent)) not in self._clients:
+                self._clients[key] = new_client(claim.agent)
+            task = asyncio.create_task(_send(claim, self._clients[key]))
             task.add_done_callback(lambda _: woken.set())
             self._in_flight[task] = claim.agent.pk
 
-    async def rest(self) -> None:
-        await stop(self._in_flight)
+    async def release(self) -> None:
+        await jobs.stop(self._in_flight)
         while self._clients:
             await self._clients.popitem()[1].close()
         if self._renewed is not None:

@@ -1,11 +1,11 @@
-"""One try at one request of the outbox."""
+"""Sends one request of the outbox once, and records the result."""
 
 import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from tasks.agents import intake
-from tasks.agents.failures import CallFailed, NoAnswer, NotFound, Refused, Unreachable, quoted
+from tasks.agents import recording
+from tasks.agents.failures import CallFailed, ErrorResponse, NoAnswer, NotFound, Unreachable, quoted
 from tasks.db.threads import in_thread
 from tasks.eventlog.record import Batch
 from tasks.models.outbox import Result
@@ -16,10 +16,10 @@ from tasks.services.dispatch import Claim
 if TYPE_CHECKING:
     from tasks.agents.client import Client
 
-_PATIENCE = 60  # seconds. CancelTask blocks until the task ends, and goes through even if we hang up.
-_PATIENCE_IN_A_CROWD = 5
+_TIMEOUT = 60  # seconds. CancelTask blocks until the task ends, and goes through even if we hang up.
+_TIMEOUT_WHEN_BUSY = 5
 _MOST_PAGES = 20
-_RESULTS = {Unreachable: Result.UNREACHABLE, NotFound: Result.NOT_FOUND, Refused: Result.REFUSED}
+_RESULTS = {Unreachable: Result.UNREACHABLE, NotFound: Result.NOT_FOUND, ErrorResponse: Result.REFUSED}
 
 
 async def is_reachable(claim: Claim, client: "Client") -> bool:
@@ -35,25 +35,26 @@ async def is_reachable(claim: Claim, client: "Client") -> bool:
 
 async def send_cancel(claim: Claim, client: "Client") -> None:
     attempt, agent, task_id = claim.attempt, claim.agent, claim.task_id
-    if attempt.in_doubt and await _settle(claim, client) in TERMINAL:
+    if attempt.in_doubt and await _poll_state(claim, client) in TERMINAL:
         detail = "The dashboard stopped before an answer was recorded, and the task has ended since."
         await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, detail)
         return
     metadata = {"reason": attempt.reason, "taskwake": {"requestId": attempt.request_id}}
-    patience = min(max(agent.cancel_limit, 1), _PATIENCE_IN_A_CROWD if claim.crowded else _PATIENCE)
+    timeout = min(max(agent.cancel_limit, 1), _TIMEOUT_WHEN_BUSY if claim.others_waiting else _TIMEOUT)
     try:
-        reply = await intake.read_snapshot(agent, await client.cancel_task(task_id, metadata, patience), REPLY, task_id)
+        answer = await client.cancel_task(task_id, metadata, timeout)
+        reply = await recording.read_snapshot(agent, answer, REPLY, task_id)
     except Unreachable as failure:
         await in_thread(dispatch.finish, attempt, Result.UNREACHABLE, str(failure), again=True, sent=False)
     except CallFailed as failure:
         doubt = " The request may still take effect." * isinstance(failure, NoAnswer)
         await in_thread(dispatch.finish, attempt, _result_of(failure), f"{failure}{doubt}")
-        if not claim.crowded:  # In a crowd the next request goes first. The watcher asks about every pending cancel.
-            await _settle(claim, client)
+        if not claim.others_waiting:  # Waiting requests go first. The watcher polls every pending cancel.
+            await _poll_state(claim, client)
     else:
         # In this order, so that a second click finds either the attempt open or the task ended.
-        await intake.record_snapshot(agent, reply, streamed=agent.watch)
-        await in_thread(dispatch.finish, attempt, Result.ACCEPTED, _told(intake.state_in(reply.events)))
+        await recording.record_snapshot(agent, reply, streamed=agent.watch)
+        await in_thread(dispatch.finish, attempt, Result.ACCEPTED, _describe_reply(recording.state_in(reply.events)))
 
 
 async def send_message(claim: Claim, client: "Client") -> None:
@@ -72,7 +73,7 @@ async def send_message(claim: Claim, client: "Client") -> None:
             await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, detail)
             return
     try:
-        event = await intake.read(claim.agent, answer or await client.send_message(message, _PATIENCE), REPLY, None)
+        event = await recording.read(claim.agent, answer or await client.send_message(message, _TIMEOUT), REPLY, None)
     except CallFailed as failure:
         again = isinstance(failure, Unreachable | NoAnswer)
         await in_thread(dispatch.finish, attempt, _result_of(failure), str(failure), again)
@@ -89,7 +90,7 @@ async def _started_by(claim: Claim, client: "Client", context_id: str) -> bytes 
     for _ in range(_MOST_PAGES):
         page = await client.list_tasks(50, token, context_id, history=True)
         for listed in page.tasks:
-            event = await intake.read(claim.agent, listed.raw, POLL, listed.id)
+            event = await recording.read(claim.agent, listed.raw, POLL, listed.id)
             sent = [fact.id for fact in event.carried if type(fact) is Message and fact.role == "user"]
             if claim.attempt.request_id in sent:
                 return await client.get_task(listed.id)
@@ -97,16 +98,16 @@ async def _started_by(claim: Claim, client: "Client", context_id: str) -> bytes 
         if not (token := page.next):
             break
     if token or not all_show_history:
-        raise Refused("The agent's list of tasks does not settle it.")
+        raise ErrorResponse("The agent's list of tasks does not settle it.")
     return None
 
 
-async def _settle(claim: Claim, client: "Client") -> str | None:
+async def _poll_state(claim: Claim, client: "Client") -> str | None:
     """Ask what state the task is in, and record the answer."""
     with suppress(CallFailed):
-        snapshot = await intake.read_snapshot(claim.agent, await client.get_task(claim.task_id), POLL, claim.task_id)
-        await intake.record_snapshot(claim.agent, snapshot, streamed=claim.agent.watch)
-        return intake.state_in(snapshot.events)
+        snapshot = await recording.read_snapshot(claim.agent, await client.get_task(claim.task_id), POLL, claim.task_id)
+        await recording.record_snapshot(claim.agent, snapshot, streamed=claim.agent.watch)
+        return recording.state_in(snapshot.events)
     return None
 
 
@@ -114,7 +115,7 @@ def _result_of(failure: CallFailed) -> str:
     return next((result for kind, result in _RESULTS.items() if isinstance(failure, kind)), Result.NO_ANSWER)
 
 
-def _told(state: str | None) -> str:
+def _describe_reply(state: str | None) -> str:
     if state == "canceled":
         return "The agent answered that the task is canceled."
     if state in TERMINAL:

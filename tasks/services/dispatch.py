@@ -23,7 +23,7 @@ class Claim(NamedTuple):
     attempt: Attempt
     agent: Agent
     task_id: str
-    crowded: bool  # others of this agent are waiting for their turn
+    others_waiting: bool  # more requests to this agent are due
 
 
 def has_work() -> bool:
@@ -32,7 +32,7 @@ def has_work() -> bool:
 
 def claim(owner: str, in_flight: Mapping[int, int], most: int) -> list[Claim]:
     """Take what is due, up to `most` in flight for each agent. The owner must hold a lease."""
-    if _close_moot(owner) == _AT_ONCE:  # There may be more, and they must not be sent.
+    if _close_obsolete(owner) == _AT_ONCE:  # There may be more, and they must not be sent.
         return []
     due = _unclaimed(owner).filter(due_at__lte=now())
     agents = Agent.objects.filter(pk__among=set(due.values_list("agent_id", flat=True).distinct()))
@@ -118,14 +118,14 @@ def _unclaimed(owner: str) -> QuerySet[Attempt]:
     return Attempt.objects.filter(open=True).exclude(owner=owner).exclude(owner__in=leases.living_owners())
 
 
-def _close_moot(owner: str) -> int:
+def _close_obsolete(owner: str) -> int:
     """Those that have expired, and cancels of tasks that have ended meanwhile. Returns how many it closed."""
     ended = Attempt.objects.filter(open=True, purpose=CANCEL, task__ended_at__isnull=False).values("pk")
-    moot = _unclaimed(owner).filter(Q(expires_at__lt=now()) | Q(pk__in=ended))
-    if not moot.exists():
+    obsolete = _unclaimed(owner).filter(Q(expires_at__lt=now()) | Q(pk__in=ended))
+    if not obsolete.exists():
         return 0
     with transaction.atomic():
-        closing = list(moot.select_for_update(skip_locked=True)[:_AT_ONCE])
+        closing = list(obsolete.select_for_update(skip_locked=True)[:_AT_ONCE])
         for attempt in closing:
             attempt.in_doubt |= bool(attempt.owner)
             last_try = f" At the last try: {attempt.detail}" if attempt.detail else ""

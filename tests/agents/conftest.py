@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from tasks.agents import outbox, watcher
-from tasks.agents.stopping import stop
+from tasks.agents.jobs import stop
 from tasks.derived import derive
 from tasks.eventlog.writer import writer
 from tests.agents.scripted import Scripted

@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from tasks.agents.intake import state_in
 from tasks.agents.outbox import IN_FLIGHT
+from tasks.agents.recording import state_in
 from tasks.models.outbox import Attempt
 from tasks.rules.refusals import Refused
 from tasks.services import dispatch
@@ -89,12 +89,12 @@ def test_an_odd_answer_is_named_and_ends_nothing(scripted, jobs, answer, result,
 
 
 def test_a_reply_waits_for_the_last_events_of_a_live_source(scripted, jobs, monkeypatch):
-    monkeypatch.setattr("tasks.agents.intake.HOLD_SECONDS", 60)
+    monkeypatch.setattr("tasks.agents.recording.HOLD_SECONDS", 60)
     recording.send(ev.chunk("t", "a", "one;", id="1"))
     doubled = [{"artifactId": "a", "parts": [{"text": "one;two;two;"}]}]
     scripted.answers["CancelTask"] = lambda _: task("t", "CANCELED", artifacts=doubled)
     held = threading.Event()
-    monkeypatch.setattr("tasks.agents.intake.state_in", lambda events: held.set() or state_in(events))
+    monkeypatch.setattr("tasks.agents.recording.state_in", lambda events: held.set() or state_in(events))
     request()
     assert held.wait(45)
     recording.send(ev.chunk("t", "a", "two;", append=True, id="2"), ev.spend("t", "0.20", id="3"))
@@ -113,7 +113,7 @@ def test_a_reply_does_not_wait_for_ever(jobs):
 
 
 def test_a_hanging_agent_has_a_bounded_share_and_holds_up_no_other(scripted, new_scripted, jobs, monkeypatch):
-    monkeypatch.setattr("tasks.agents.sending._PATIENCE_IN_A_CROWD", 60)
+    monkeypatch.setattr("tasks.agents.sending._TIMEOUT_WHEN_BUSY", 60)
     answering = threading.Event()
     scripted.answers["CancelTask"] = lambda call: answering.wait(120) and task(call.params["id"], "CANCELED")
     make_known(*(ids := [f"t{number}" for number in range(IN_FLIGHT + 20)]))

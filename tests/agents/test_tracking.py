@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.agents import pace
+from tasks.agents.follower import poll_interval
 from tasks.queries import tracking as tracking_queries
 from tasks.services import tracking
 from tasks.services.rebuild import rebuild
@@ -77,8 +77,10 @@ def test_a_stream_that_closed_on_another_client_is_followed_by_a_question(pk, sc
 
 def test_polling_backs_off_with_age_crowd_and_size():
     def pause(**changes):
-        return pace.pause(**{"quiet_for": 0, "fed": False, "pending_for": None, "crowd": 1, "size": 0} | changes)
+        return poll_interval(
+            **{"quiet_for": 0, "live": False, "pending_for": None, "followers": 1, "size": 0} | changes
+        )
 
     assert [pause(pending_for=age, quiet_for=age) for age in (0, 60, 86_400)] == [0.5, 6, 30]
-    assert [pause(fed=True, quiet_for=age) for age in (0, 86_400)] == [5, 60]
-    assert (pause(), pause(crowd=1_000), pause(size=2_000_000)) == (1, 40, 20)
+    assert [pause(live=True, quiet_for=age) for age in (0, 86_400)] == [5, 60]
+    assert (pause(), pause(followers=1_000), pause(size=2_000_000)) == (1, 40, 20)

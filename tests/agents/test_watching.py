@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.agents import intake
+from tasks.agents import recording as agent_recording
 from tasks.models.agents import Agent
 from tasks.models.outbox import Lease
 from tasks.queries import tracking as tracking_queries
@@ -36,7 +36,7 @@ def modern(request):
 @pytest.fixture
 def patience(monkeypatch):
     """A reply or a poll waits for the stream's own end, however slow the machine is."""
-    monkeypatch.setattr(intake, "HOLD_SECONDS", 30)
+    monkeypatch.setattr(agent_recording, "HOLD_SECONDS", 30)
 
 
 @pytest.fixture
@@ -49,13 +49,13 @@ def watched(modern, patience):
 @pytest.fixture
 def until_streaming(monkeypatch):
     """A stream's first snapshot repeats the poll before it, so the log does not show that the stream is open."""
-    streamed, record = set(), intake.record
+    streamed, record = set(), agent_recording.record
 
     async def noting(batch):
         await record(batch)
         streamed.update(event.task_id for event in batch.events if event.source == "stream")
 
-    monkeypatch.setattr(intake, "record", noting)
+    monkeypatch.setattr(agent_recording, "record", noting)
     return lambda task_id: wait_for(lambda: task_id in streamed, "a stream")
 
 

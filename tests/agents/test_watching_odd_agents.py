@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from tasks.agents import intake
+from tasks.agents import recording as agent_recording
 from tasks.agents.follower import Follower
 from tasks.models.log import EventRow
 from tasks.services import tracking
@@ -57,11 +57,11 @@ def test_a_stream_that_stays_open_and_says_nothing_is_checked(scripted):
 
 
 def test_a_stream_that_lags_behind_the_last_poll_adds_nothing_to_it(scripted, monkeypatch):
-    polled, over, record = threading.Event(), threading.Event(), intake.record
+    polled, over, record = threading.Event(), threading.Event(), agent_recording.record
 
     async def with_a_slow_commit(batch):
         await record(batch)
-        if intake.state_in(batch.events) == "completed":
+        if agent_recording.state_in(batch.events) == "completed":
             polled.set()
             await asyncio.to_thread(wait_for, lambda: not Follower.open_streams)
             over.set()
@@ -71,8 +71,8 @@ def test_a_stream_that_lags_behind_the_last_poll_adds_nothing_to_it(scripted, mo
         polled.wait(45)
         yield sse(chunk("two", append=True))
 
-    monkeypatch.setattr(intake, "record", with_a_slow_commit)
-    monkeypatch.setattr(intake, "HOLD_SECONDS", 0)
+    monkeypatch.setattr(agent_recording, "record", with_a_slow_commit)
+    monkeypatch.setattr(agent_recording, "HOLD_SECONDS", 0)
     follow_stream(scripted, pieces())
     wait_for(lambda: folded("t") and folded("t").artifacts)
     whole = [{"artifactId": "a", "parts": [{"text": "onetwo"}]}]

@@ -9,9 +9,9 @@ from django.conf import settings
 from tasks.agents.failures import (
     CallFailed,
     Denied,
+    ErrorResponse,
     NoAnswer,
     NotFound,
-    Refused,
     TooLarge,
     Unreachable,
     Unsupported,
@@ -113,4 +113,4 @@ def _failure(status: int, envelope: _Envelope) -> CallFailed:
         return Unreachable(f"The agent is not taking calls at present (HTTP {status}).")
     if status in (502, 504):
         return NoAnswer(f"A gateway got no answer from the agent (HTTP {status}).")
-    return Refused(f"The agent answered with {f'error {code}' if type(code) is int else f'HTTP {status}'}{said}")
+    return ErrorResponse(f"The agent answered with {f'error {code}' if type(code) is int else f'HTTP {status}'}{said}")

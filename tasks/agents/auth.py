@@ -9,8 +9,8 @@ import httpx
 import msgspec
 
 from tasks.agents.failures import Denied, NoAnswer, Unreachable
-from tasks.agents.http import Origin
-from tasks.rules.refusals import Refused
+from tasks.agents.http import OriginClient
+from tasks.rules.refusals import ErrorResponse
 from tasks.services.credentials import ApiKey, Bearer, Credentials, OAuthClient
 
 _TOKEN_SECONDS = 10
@@ -21,7 +21,7 @@ class _Grant(msgspec.Struct):
     expires_in: float | None = None
 
 
-class Signer:
+class Auth:
     def __init__(self, credentials: Credentials | None) -> None:
         self.credentials = credentials
         self.key_place = ("header", "X-API-Key")  # until the card says otherwise
@@ -50,7 +50,7 @@ class Signer:
         self._token_until = 0.0
         return isinstance(self.credentials, OAuthClient)
 
-    def conceal(self, answer: bytes) -> bytes:
+    def redact(self, answer: bytes) -> bytes:
         """An error may repeat the secret that it was sent, and errors are shown."""
         secret = getattr(self.credentials, "token", "") or getattr(self.credentials, "key", "") or self._token
         return answer.replace(secret.encode(), b"[secret]") if len(secret) > 5 else answer
@@ -67,14 +67,14 @@ class Signer:
 async def _request_grant(client: OAuthClient) -> _Grant:
     form = {"grant_type": "client_credentials"} | ({"scope": client.scope} if client.scope else {})
     basic = base64.b64encode(f"{quote_plus(client.client_id)}:{quote_plus(client.client_secret)}".encode()).decode()
-    server = Origin(client.token_url)
+    server = OriginClient(client.token_url)
     try:
         request = httpx.Request("POST", client.token_url, data=form, headers={"Authorization": f"Basic {basic}"})
-        status, body = await server.fetch(request, _TOKEN_SECONDS, alone=True)
+        status, body = await server.fetch(request, _TOKEN_SECONDS, own_connection=True)
         if status in (400, 401):  # Some servers take the secret only in the form.
             form |= {"client_id": client.client_id, "client_secret": client.client_secret}
             request = httpx.Request("POST", client.token_url, data=form)
-            status, body = await server.fetch(request, _TOKEN_SECONDS, alone=True)
+            status, body = await server.fetch(request, _TOKEN_SECONDS, own_connection=True)
     except (Unreachable, NoAnswer, httpx.InvalidURL):
         raise Unreachable("The OAuth server gave no answer.", "Check the OAuth token URL.") from None
     if status in (400, 401, 403):
@@ -82,5 +82,5 @@ async def _request_grant(client: OAuthClient) -> _Grant:
     try:
         grant = msgspec.json.decode(body, type=_Grant, strict=False)
         return _Grant(Bearer(grant.access_token).token, grant.expires_in)
-    except (Refused, ValueError, RecursionError, msgspec.DecodeError):
+    except (ErrorResponse, ValueError, RecursionError, msgspec.DecodeError):
         raise Unreachable(f"The OAuth server gave no token (HTTP {status}).", "Check the OAuth token URL.") from None

@@ -7,21 +7,21 @@ from typing import Any
 import grpc
 import msgspec
 from a2a.client import ClientCallContext
-from a2a.client.transports.grpc import GrpcTransport
+from a2a.client.transports.grpc import GrpcTransport as SdkTransport
 from a2a.types import AgentCard
 from a2a.utils.errors import A2AError, TaskNotFoundError, UnsupportedOperationError
 from django.conf import settings
 from google.protobuf.json_format import MessageToDict
 
 from tasks.agents import failures
+from tasks.agents.auth import Auth
 from tasks.agents.card import Interface
-from tasks.agents.signin import Signer
 
 Code = grpc.StatusCode
 
 
-class OverGrpc:
-    def __init__(self, card: AgentCard, interface: Interface, signer: Signer, tls: bool) -> None:
+class GrpcTransport:
+    def __init__(self, card: AgentCard, interface: Interface, auth: Auth, tls: bool) -> None:
         options = [
             ("grpc.max_receive_message_length", settings.LIMITS.bytes),
             ("grpc.enable_http_proxy", 0),
@@ -32,21 +32,21 @@ class OverGrpc:
             self._channel = grpc.aio.secure_channel(target, grpc.ssl_channel_credentials(), options)
         else:
             self._channel = grpc.aio.insecure_channel(target, options)
-        self._signer = signer
-        self._sdk: Any = GrpcTransport(self._channel, card)
-        if interface.legacy:
+        self._auth = auth
+        self._sdk: Any = SdkTransport(self._channel, card)
+        if interface.legacy:  # The SDK's code for 0.3 is slow to import.
             from a2a.compat.v0_3.grpc_transport import CompatGrpcTransport
 
             self._sdk = CompatGrpcTransport(self._channel, card)
 
-    async def call(self, method: str, params: object, seconds: float, alone: bool) -> bytes:
-        context = ClientCallContext(timeout=seconds, service_parameters=await self._signer.headers())
-        with self._named_failures():
+    async def call(self, method: str, params: object, seconds: float, own_connection: bool) -> bytes:
+        context = ClientCallContext(timeout=seconds, service_parameters=await self._auth.headers())
+        with self._translate_errors():
             return msgspec.json.encode(MessageToDict(await getattr(self._sdk, method)(params, context=context)))
 
     async def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]:
-        context = ClientCallContext(service_parameters=await self._signer.headers())
-        with self._named_failures():
+        context = ClientCallContext(service_parameters=await self._auth.headers())
+        with self._translate_errors():
             async for event in self._sdk.subscribe(params, context=context):
                 yield [msgspec.json.encode(MessageToDict(event))]
 
@@ -54,13 +54,13 @@ class OverGrpc:
         await self._channel.close()
 
     @contextmanager
-    def _named_failures(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except A2AError as error:
             cause = error.__cause__
             code = cause.code() if isinstance(cause, grpc.aio.AioRpcError) else None
-            said = failures.quoted(self._signer.conceal(str(error).encode(errors="replace")).decode())
+            said = failures.quoted(self._auth.redact(str(error).encode(errors="replace")).decode())
             if isinstance(error, TaskNotFoundError) or code == Code.NOT_FOUND:
                 raise failures.NotFound from None
             if isinstance(error, UnsupportedOperationError) or code == Code.UNIMPLEMENTED:
@@ -74,4 +74,4 @@ class OverGrpc:
                 raise failures.TooLarge(f"The agent's answer is larger than the limit of {limit:,} bytes.") from None
             if code in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED, Code.CANCELLED):
                 raise failures.NoAnswer(f"The agent did not answer: {said}") from None
-            raise failures.Refused(f"The agent answered with an error: {said}") from None
+            raise failures.ErrorResponse(f"The agent answered with an error: {said}") from None

@@ -1,4 +1,4 @@
-"""What agents answer, on its way into the log."""
+"""Reads an agent's answers as events, and records them."""
 
 import asyncio
 import time
@@ -56,7 +56,7 @@ async def read_snapshot(agent: Agent, answer: bytes, source: str, task_id: str) 
 
 
 def state_in(events: Sequence[Event]) -> str | None:
-    """The last state that they tell of, unless an end came before it."""
+    """The last state that they report, unless an end came before it."""
     states = [event.body.state for event in events if isinstance(event.body, Status | Snapshot)]
     return next((state for state in states if state in TERMINAL), states[-1] if states else None)
 
@@ -70,11 +70,11 @@ async def record(batch: Batch) -> None:
 
 
 async def record_snapshot(agent: Agent, snapshot: Batch, streamed: bool) -> None:
-    await hold_an_end(agent, snapshot, streamed)
+    await wait_for_live_source(agent, snapshot, streamed)
     await record(snapshot)
 
 
-async def hold_an_end(agent: Agent, snapshot: Batch, streamed: bool) -> None:
+async def wait_for_live_source(agent: Agent, snapshot: Batch, streamed: bool) -> None:
     """A reply or a poll can overtake a live source, so an end waits a moment for that source's own.
 
     `streamed`: a stream may be open. The log cannot tell until the stream has said something new.
@@ -82,13 +82,13 @@ async def hold_an_end(agent: Agent, snapshot: Batch, streamed: bool) -> None:
     if state_in(snapshot.events) in TERMINAL:
         deadline, task_id = time.monotonic() + HOLD_SECONDS, snapshot.events[0].task_id or ""
         while (left := deadline - time.monotonic()) > 0:
-            if not is_fed(await in_thread(tracking.known, agent.pk, task_id), streamed):
+            if not has_live_source(await in_thread(tracking.known, agent.pk, task_id), streamed):
                 break
             await asyncio.sleep(min(_HOLD_STEP, left))
 
 
-def is_fed(task: Task | None, streamed: bool = False) -> bool:
-    """Whether a live source may have more to say of the task."""
+def has_live_source(task: Task | None, streamed: bool = False) -> bool:
+    """Whether a live source may still report on the task."""
     if task is None or task.ended_at is not None:
         return False
     streamed = streamed or STREAM in task.sources or CLIENT in task.sources

@@ -1,4 +1,4 @@
-"""JSON-RPC and REST. The SDK words each request; we read the answer, since its parsing drops what it does not know."""
+"""JSON-RPC and REST. The SDK builds each request; we read the answer, since its parsing drops what it does not know."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable
@@ -9,51 +9,54 @@ import httpx
 from a2a.client.transports import JsonRpcTransport, RestTransport
 from a2a.types import AgentCard
 
-from tasks.agents.answers import unwrap
+from tasks.agents.auth import Auth
 from tasks.agents.bodies import read_all, read_events
 from tasks.agents.card import JSONRPC, REST, Interface
 from tasks.agents.failures import CallFailed, NoAnswer, Unreachable
-from tasks.agents.http import Origin
-from tasks.agents.signin import Signer
+from tasks.agents.http import OriginClient
+from tasks.agents.responses import unwrap
 
 _OPEN_SECONDS = 30
 
 
-class _Worded(Exception):
+class _Built(Exception):
     def __init__(self, request: httpx.Request) -> None:
         self.request = request
 
 
-class _Scribe(httpx.AsyncClient):
-    """Hands the SDK's request back in place of sending it."""
+class _RequestBuilder(httpx.AsyncClient):
+    """An HTTP client for the SDK that sends nothing: it raises the request, for `_built` to catch."""
 
     async def send(self, request: httpx.Request, **_: Any) -> httpx.Response:
-        raise _Worded(request)
+        raise _Built(request)
 
 
-class OverHttp:
-    def __init__(self, card: AgentCard, interface: Interface, origin: Origin, signer: Signer) -> None:
-        self._origin, self._signer = origin, signer
+class HttpTransport:
+    def __init__(self, card: AgentCard, interface: Interface, origin: OriginClient, auth: Auth) -> None:
+        self._origin, self._auth = origin, auth
         self._subscribes_by_get = interface.legacy and interface.binding == REST
         headers = {"A2A-Version": "1.0", "User-Agent": "taskwake"}
-        scribe = _Scribe(transport=httpx.AsyncBaseTransport(), headers=headers, trust_env=False)
-        self._sdk = _sdk_transport(interface)(scribe, card, interface.url)
+        builder = _RequestBuilder(transport=httpx.AsyncBaseTransport(), headers=headers, trust_env=False)
+        self._sdk = _sdk_transport(interface)(builder, card, interface.url)
 
-    async def call(self, method: str, params: object, seconds: float, alone: bool) -> bytes:
-        request = await _worded(getattr(self._sdk, method)(params))
-        status, body = await self._origin.fetch(await self._signer.sign(request), seconds, alone)
-        return unwrap(status, self._concealed(status, body))
+    async def call(self, method: str, params: object, seconds: float, own_connection: bool) -> bytes:
+        request = await _built(getattr(self._sdk, method)(params))
+        status, body = await self._origin.fetch(await self._auth.sign(request), seconds, own_connection)
+        return unwrap(status, self._redacted(status, body))
 
     async def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]:
-        request = await self._signer.sign(await _worded(anext(self._sdk.subscribe(params))))
+        request = await self._auth.sign(await _built(anext(self._sdk.subscribe(params))))
         if self._subscribes_by_get:
             request = httpx.Request("GET", request.url, headers=request.headers)
         try:
-            async with asyncio.timeout(_OPEN_SECONDS) as opening, self._origin.open(request, alone=True) as response:
+            async with (
+                asyncio.timeout(_OPEN_SECONDS) as opening,
+                self._origin.open(request, own_connection=True) as response,
+            ):
                 if response.status_code != 200 or "event-stream" not in response.headers.get("content-type", ""):
                     body = await read_all(response, self._origin.allowance)
                     opening.reschedule(None)
-                    yield [unwrap(response.status_code, self._concealed(response.status_code, body))]
+                    yield [unwrap(response.status_code, self._redacted(response.status_code, body))]
                     return
                 opening.reschedule(None)
                 async with aclosing(read_events(response, self._origin.allowance)) as arrivals:
@@ -61,7 +64,7 @@ class OverHttp:
                         results = []
                         try:
                             for event in events:
-                                results.append(unwrap(200, self._concealed(200, event)))
+                                results.append(unwrap(200, self._redacted(200, event)))
                         except CallFailed:
                             yield results  # What came before the error still counts.
                             raise
@@ -70,24 +73,25 @@ class OverHttp:
             raise NoAnswer(f"The agent did not open a stream within {_OPEN_SECONDS} s.") from None
 
     async def close(self) -> None:
-        """The origin has the connections."""
+        """Nothing to close: the connections belong to the `OriginClient`."""
 
-    def _concealed(self, status: int, body: bytes) -> bytes:
-        return self._signer.conceal(body) if status >= 300 or b'"error"' in body else body
+    def _redacted(self, status: int, body: bytes) -> bytes:
+        return self._auth.redact(body) if status >= 300 or b'"error"' in body else body
 
 
-async def _worded(call: Awaitable[object]) -> httpx.Request:
+async def _built(call: Awaitable[object]) -> httpx.Request:
     try:
         with suppress(httpx.InvalidURL):
             await call
-    except _Worded as worded:
-        return worded.request
+    except _Built as built:
+        return built.request
     raise Unreachable("The card's URL is not valid.", "Correct the URL in the agent's card.")
 
 
 def _sdk_transport(interface: Interface) -> Any:
     if not interface.legacy:
         return JsonRpcTransport if interface.binding == JSONRPC else RestTransport
+    # The SDK's code for 0.3 is slow to import.
     from a2a.compat.v0_3.jsonrpc_transport import CompatJsonRpcTransport
     from a2a.compat.v0_3.rest_transport import CompatRestTransport
 
