@@ -1,24 +1,12 @@
-"""Signs calls with an agent's credentials: a bearer token, an API key, or a token from an OAuth server."""
+"""Adds an agent's credentials to calls: a bearer token, an API key, or a token from an OAuth server."""
 
 import asyncio
-import base64
 import time
-from urllib.parse import quote_plus
 
 import httpx
-import msgspec
 
-from tasks.agents.failures import Denied, NoAnswer, Unreachable
-from tasks.agents.http import OriginClient
-from tasks.rules.refusals import ErrorResponse
+from tasks.agents.oauth import fetch_token
 from tasks.services.credentials import ApiKey, Bearer, Credentials, OAuthClient
-
-_TOKEN_SECONDS = 10
-
-
-class _Grant(msgspec.Struct):
-    access_token: str
-    expires_in: float | None = None
 
 
 class Auth:
@@ -58,29 +46,6 @@ class Auth:
     async def _oauth_token(self, client: OAuthClient) -> str:
         async with self._fetching:
             if time.monotonic() >= self._token_until:
-                grant = await _request_grant(client)
-                self._token = grant.access_token
-                self._token_until = time.monotonic() + 0.9 * (grant.expires_in or 3600)
+                self._token, seconds = await fetch_token(client)
+                self._token_until = time.monotonic() + 0.9 * seconds
             return self._token
-
-
-async def _request_grant(client: OAuthClient) -> _Grant:
-    form = {"grant_type": "client_credentials"} | ({"scope": client.scope} if client.scope else {})
-    basic = base64.b64encode(f"{quote_plus(client.client_id)}:{quote_plus(client.client_secret)}".encode()).decode()
-    server = OriginClient(client.token_url)
-    try:
-        request = httpx.Request("POST", client.token_url, data=form, headers={"Authorization": f"Basic {basic}"})
-        status, body = await server.fetch(request, _TOKEN_SECONDS, own_connection=True)
-        if status in (400, 401):  # Some servers take the secret only in the form.
-            form |= {"client_id": client.client_id, "client_secret": client.client_secret}
-            request = httpx.Request("POST", client.token_url, data=form)
-            status, body = await server.fetch(request, _TOKEN_SECONDS, own_connection=True)
-    except (Unreachable, NoAnswer, httpx.InvalidURL):
-        raise Unreachable("The OAuth server gave no answer.", "Check the OAuth token URL.") from None
-    if status in (400, 401, 403):
-        raise Denied(f"The OAuth server turned down the client id, secret or scope (HTTP {status}).")
-    try:
-        grant = msgspec.json.decode(body, type=_Grant, strict=False)
-        return _Grant(Bearer(grant.access_token).token, grant.expires_in)
-    except (ErrorResponse, ValueError, RecursionError, msgspec.DecodeError):
-        raise Unreachable(f"The OAuth server gave no token (HTTP {status}).", "Check the OAuth token URL.") from None

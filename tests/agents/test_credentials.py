@@ -1,8 +1,12 @@
+import asyncio
 import base64
 import json
+import traceback
 
 import pytest
 
+from tasks.agents.failures import CallFailed
+from tasks.agents.oauth import fetch_token
 from tasks.rules import refusals
 from tasks.services import credentials
 from tasks.services.credentials import ApiKey, Bearer, OAuthClient
@@ -80,3 +84,49 @@ def test_a_refused_oauth_client_is_named(scripted, new_scripted, jobs):
 def test_an_error_that_repeats_the_secret_does_not_show_it(scripted, jobs):
     scripted.answers["CancelTask"] = lambda request: error(-32603, request.headers["Authorization"])
     assert "“Bearer [secret]”" in sent_with(scripted, Bearer("s3cret-token")).detail
+
+
+def token_from(issuer):
+    return asyncio.run(fetch_token(OAuthClient(f"{issuer.url}/token", "me", "s3cret&é")))
+
+
+def test_a_server_that_wants_the_secret_in_the_form_gets_it_there(scripted):
+    granted = Raw([b'{"access_token": "abc", "expires_in": "60"}'])
+    scripted.answers["/token"] = lambda request: Raw([], 401) if request.headers["Authorization"] else granted
+    assert token_from(scripted) == ("abc", 60)
+    assert scripted.requests[1].params == b"grant_type=client_credentials&client_id=me&client_secret=s3cret%26%C3%A9"
+
+
+@pytest.mark.parametrize(
+    ("status", "body"),
+    [
+        (400, b'{"error": "invalid_client", "error_description": "s3cret"}'),
+        (500, b"s3cret"),
+        (200, b'["s3cret"]'),
+        (200, b'{"access_token": 7}'),
+        (200, b'{"access_token": "s3cret\\r\\nX-Other: 1"}'),
+        (200, b'{"access_token": "abc", "expires_in": "s3cret"}'),
+        (200, b"[" * 100_000),
+    ],
+    ids=range(7),
+)
+def test_an_answer_with_no_usable_token_is_named_by_its_status_alone(scripted, status, body):
+    scripted.answers["/token"] = lambda _: Raw([body], status)
+    with pytest.raises(CallFailed, match=f"HTTP {status}") as failure:
+        token_from(scripted)
+    assert "s3cret" not in "".join(traceback.format_exception(failure.value, limit=0))
+
+
+def test_a_token_answer_is_bounded(scripted, settings):
+    padding = b" " * (settings.LIMITS.bytes + 1)
+    scripted.answers["/token"] = lambda _: Raw([b'{"access_token": "abc"}', padding])
+    with pytest.raises(CallFailed, match="gave no answer"):
+        token_from(scripted)
+
+
+def test_the_secret_does_not_follow_a_redirect_to_another_origin(scripted, new_scripted):
+    other = new_scripted()
+    scripted.answers["/token"] = lambda _: Raw([], 307, {"Location": f"{other.url}/token"})
+    with pytest.raises(CallFailed, match="gave no answer"):
+        token_from(scripted)
+    assert (len(scripted.requests), other.requests) == (1, [])
