@@ -15,7 +15,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.functional import SimpleLazyObject
 
 from dashboard.responses import problem
-from tasks.api.identity import Request, identify, public, token_in
+from tasks.api.identity import Request, base_url, identify, public, token_in
 from tasks.db.threads import in_thread
 from tasks.rules.access import ROLES, Principal
 from tasks.rules.refusals import FORBIDDEN, INVALID, NOT_FOUND, Refused
@@ -59,11 +59,6 @@ def requires(role: str, *, every_agent: bool = False) -> Callable[[View], View]:
         return wrapper
 
     return decorate
-
-
-def base_url(request: HttpRequest) -> str:
-    """The dashboard's address, for links that leave it."""
-    return (settings.PUBLIC_URL or request.build_absolute_uri("/")).rstrip("/")
 
 
 def _refusal(request: HttpRequest, error: Refused) -> HttpResponse:

@@ -6,8 +6,9 @@ from urllib.parse import quote, unquote
 from django import forms
 
 from tasks.models.access import Grant
+from tasks.queries import agents
 from tasks.rules.access import Principal
-from tasks.services import agents, people
+from tasks.services import people
 
 ROLES = {
     "viewer": "Viewer: reads tasks, their content and their spend",
@@ -34,7 +35,7 @@ class GrantForm(forms.Form):
             "agents": [quote(name) for name in held or ()],
         }
         super().__init__(data, initial=initial)
-        known = granter.agents if granter.agents is not None else {agent.name for agent in agents.visible(None)}
+        known = granter.agents if granter.agents is not None else agents.names(None)
         reaches = {"all": "Every agent, later ones too"} if every else {}
         fields: dict[str, Any] = self.fields
         fields["reach"].choices = reaches | {"some": "Only the chosen agents"}

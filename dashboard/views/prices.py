@@ -13,15 +13,16 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
+from dashboard.views import downloads
 from tasks import clock
 from tasks.eventlog.pricing import PriceList
+from tasks.queries.prices import RATES, own_prices, rate_texts, unpriced
 from tasks.rules.access import Principal
-from tasks.rules.units import money_text
+from tasks.rules.refusals import Refused
 from tasks.services import prices as price_service
 from tasks.wire.text import clean
 
 MOST_UNPRICED = 100
-_RATES = ("input", "output", "cache_read", "cache_write")
 
 
 class _Read(forms.CharField):
@@ -35,7 +36,7 @@ class _Read(forms.CharField):
         text = super().clean(value)
         try:
             return self.read(text) if text else None
-        except ValueError as error:
+        except Refused as error:
             raise forms.ValidationError(f"I{str(error)[1:]}.") from None
 
 
@@ -53,8 +54,8 @@ class PriceForm(forms.Form):
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    unpriced = price_service.unpriced(principal.agents, MOST_UNPRICED + 1)
-    return {"unpriced": unpriced[:MOST_UNPRICED], "more": len(unpriced) > MOST_UNPRICED, "watch": set()}
+    rows = unpriced(principal.agents, MOST_UNPRICED + 1)
+    return {"unpriced": rows[:MOST_UNPRICED], "more": len(rows) > MOST_UNPRICED, "watch": set()}
 
 
 UNPRICED = LiveView("prices", _load, ["prices/unpriced.html"])
@@ -64,7 +65,7 @@ UNPRICED = LiveView("prices", _load, ["prices/unpriced.html"])
 @require_safe
 def prices(request: Request) -> HttpResponse:
     model = clean(request.GET.get("model", "")).strip()[:512]
-    own = next((_shown(row) for row in price_service.own_prices() if row.model == model.lower()), {})
+    own = next((rate_texts(row) for row in own_prices() if row.model == model.lower()), {})
     return _page(request, PriceForm(initial={"model": model, **own}), model)
 
 
@@ -92,20 +93,27 @@ def remove_price(request: Request) -> HttpResponse:
 def _page(request: Request, form: PriceForm, model: str = "", status: int = 200) -> HttpResponse:
     context = {
         "form": form,
-        "own": [{**_shown(row), "model": row.model, "set_at": row.set_at} for row in price_service.own_prices()],
+        "own": [{**rate_texts(row), "model": row.model, "set_at": row.set_at} for row in own_prices()],
         "asked": model,
     }
     if model and (price := PriceList().find(model, clock.now())):
-        context["found"] = {**_shown(price), "model": price.model, "origin": price.origin, "tiered": bool(price.tiers)}
+        context["found"] = {
+            **rate_texts(price),
+            "model": price.model,
+            "origin": price.origin,
+            "tiered": bool(price.tiers),
+        }
     return render(request, "prices/page.html", UNPRICED.open(request) | context, status=status)
 
 
-def _shown(price: object) -> dict[str, str]:
-    return {kind: money_text(rate) for kind in _RATES if (rate := getattr(price, kind)) is not None}
+def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
+    for price in own_prices():
+        yield price.model, *map(rate_texts(price).get, RATES), downloads.time(price.set_at)
 
 
 urlpatterns = [
     path("prices", prices, name="prices"),
     path("prices/set", set_price, name="set_price"),
     path("prices/remove", remove_price, name="remove_price"),
+    *downloads.routes("prices", ("model", "input", "output", "cacheRead", "cacheWrite", "setAt"), _rows),
 ]

@@ -1,7 +1,7 @@
 """Signing in and out, and one's own password."""
 
 from django.conf import settings
-from django.contrib import auth, messages
+from django.contrib import messages
 from django.contrib.auth.forms import SetPasswordForm
 from django.contrib.auth.password_validation import password_validators_help_texts
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,16 +13,15 @@ from django.views.decorators.http import require_GET, require_POST
 
 from dashboard import oidc
 from dashboard.access import Request, base_url, public, requires
+from dashboard.responses import errors_on, posted
 from tasks import clock
 from tasks.api.identity import identify
-from tasks.models.access import Person
-from tasks.rules.access import Principal
+from tasks.queries.access import person_of_user
+from tasks.rules.refusals import Refused
 from tasks.rules.units import SECOND
-from tasks.services import audit, people, throttle
+from tasks.services import people, sessions
 
-STRANGER = Principal("not signed in", "ask", frozenset())
 LINK_PROVES_FOR = 15 * 60 * SECOND  # so long after a link, a forgotten password can be replaced
-THROTTLED = f"Too many wrong passwords. Wait {throttle.MINUTES} minutes, or use a sign-in link."
 
 
 @public
@@ -30,19 +29,10 @@ THROTTLED = f"Too many wrong passwords. Wait {throttle.MINUTES} minutes, or use 
 def sign_in(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return redirect(_next(request)) if _signed_in(request) else _form(request)
-    name = request.POST.get("username", "")[: people.MOST_NAME * 2]
-    if not throttle.allow(name, _address(request)):
-        return _form(request, THROTTLED, status=429)
-    person = people.named(name)
-    # An unknown name is hashed too, so that it takes as long as a known one.
-    user = auth.authenticate(username=person.user.username if person else "", password=request.POST.get("password", ""))
-    if not (person and user):
-        subject = person.user.username if person else "an unknown name"
-        audit.log(STRANGER, "session.refuse", subject, {"by": "password", "address": _address(request)})
-        return _form(request, "The name or the password is wrong.", status=401)
-    throttle.succeeded(name, _address(request))
-    person.user = user  # its hash may just have been upgraded
-    _enter(request, person, "password")
+    try:
+        sessions.sign_in_by_password(request, request.POST.get("username", ""), request.POST.get("password", ""))
+    except Refused as error:
+        return _form(request, str(error), error.status)
     return redirect(_next(request))
 
 
@@ -51,7 +41,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 @require_GET  # a link checker's HEAD must not use it up
 def by_link(request: HttpRequest, secret: str) -> HttpResponse:
     if person := people.use_link(secret):
-        _enter(request, person, "link")
+        sessions.sign_in(request, person, "link")
         request.session["link_at"] = clock.now()
     elif not _signed_in(request):
         return _form(request, "This link has been used or has expired. Ask for a new one.", status=403)
@@ -66,7 +56,7 @@ def by_provider(request: HttpRequest) -> HttpResponse:
     request.session["next"] = _next(request)
     try:
         return oidc.begin(request, base_url(request) + reverse("oidc-callback"))
-    except oidc.Refused as error:
+    except Refused as error:
         return _form(request, str(error), status=502)
 
 
@@ -78,53 +68,38 @@ def from_provider(request: HttpRequest) -> HttpResponse:
     back = request.session.pop("next", None)
     try:
         person = oidc.finish(request)
-    except oidc.Refused as error:
+    except Refused as error:
         if back:  # a sign-in that began here, not any request for this address
-            audit.log(STRANGER, "session.refuse", str(error), {"by": "OIDC", "address": _address(request)})
+            sessions.log_refusal(request, str(error), "OIDC")
         return _form(request, str(error), status=403)
-    _enter(request, person, "OIDC")
+    sessions.sign_in(request, person, "OIDC")
     return redirect(back or "/")
 
 
 @public
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
-    if principal := identify(request):
-        audit.log(principal, "session.end")
-    auth.logout(request)
+    sessions.sign_out(request, identify(request))
     return redirect(settings.LOGIN_URL)
 
 
 @requires("viewer")
 def account(request: Request) -> HttpResponse:
-    person = people.of_user(request.user.pk) if request.principal.session and request.user.pk else None
+    person = person_of_user(request.user.pk) if request.principal.session and request.user.pk else None
     if person is None or person.identity:  # a password would outlive the provider's say
         return render(request, "signin/account.html", {"person": person})
     by_fresh_link = clock.now() - request.session.get("link_at", 0) < LINK_PROVES_FOR
     needs_current = person.user.has_usable_password() and not by_fresh_link
-    form = SetPasswordForm(person.user, request.POST if request.method == "POST" else None)
+    form = SetPasswordForm(person.user, posted(request))
     form.fields["new_password1"].help_text = " ".join(password_validators_help_texts())
-    if form.is_valid() and needs_current:
-        if not throttle.allow(person.user.username, _address(request)):
-            form.add_error(None, THROTTLED)
-        elif person.user.check_password(request.POST.get("current", "")):
-            throttle.succeeded(person.user.username, _address(request))
-        else:
-            form.add_error(None, "The current password is wrong.")
     if form.is_valid():
-        auth.update_session_auth_hash(request, form.save())
-        audit.log(request.principal, "person.password", person.user.username)
-        messages.success(request, "Your password is set, and your other sessions have ended.")
-        return redirect("account")
+        current = request.POST.get("current", "") if needs_current else None
+        with errors_on(form):
+            sessions.set_password(request, request.principal, person.user, form.cleaned_data["new_password1"], current)
+            messages.success(request, "Your password is set, and your other sessions have ended.")
+            return redirect("account")
     context = {"person": person, "form": form, "needs_current": needs_current}
     return render(request, "signin/account.html", context, status=400 if form.errors else 200)
-
-
-def _enter(request: HttpRequest, person: Person, way: str) -> None:
-    request.session.flush()
-    request.session.clear_expired()  # Django leaves this to a cron job.
-    auth.login(request, person.user)
-    audit.log(people.person_principal(person), "session.start", detail={"by": way, "address": _address(request)})
 
 
 def _form(request: HttpRequest, problem: str = "", status: int = 200) -> HttpResponse:
@@ -140,10 +115,6 @@ def _next(request: HttpRequest) -> str:
     target = request.POST.get("next") or request.GET.get("next", "")
     plain = target.startswith("/") and target.isprintable()
     return target if plain and url_has_allowed_host_and_scheme(target, allowed_hosts=None) else "/"
-
-
-def _address(request: HttpRequest) -> str:
-    return request.META.get("REMOTE_ADDR", "")
 
 
 urlpatterns = [

@@ -1,10 +1,8 @@
 """One try at one delivery. A destination's URL is a secret, so no error repeats it."""
 
-import logging
 import re
 from datetime import UTC, datetime
 from hashlib import blake2b
-from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
@@ -12,26 +10,17 @@ from django.conf import settings
 from django.urls import reverse
 
 from tasks.models.alerts import Alert, Delivery
-from tasks.rules.origins import origin_of
 from tasks.rules.units import rfc3339
-from tasks.services import alerts, credentials
+from tasks.services import alert_settings, credentials
 
 _TIMEOUT = 10.0
-
-
-def check_url(url: str, webhook: bool) -> None:
-    if not webhook:
-        if len(_apprise(url)) != 1:
-            raise ValueError("Apprise cannot read that as one URL. It looks like slack://… or mailto://….")
-    elif origin_of(url) is None:
-        raise ValueError("A webhook's URL starts with https:// or http:// and names a host.")
 
 
 def send(delivery: Delivery) -> str:
     """Returns what went wrong, or nothing."""
     alert, destination = delivery.alert, delivery.destination
     try:
-        url, key = alerts.address(destination)
+        url, key = alert_settings.address(destination)
     except credentials.Unreadable:
         return "Its URL was stored under another secret key. Add it again."
     link = (settings.PUBLIC_URL or destination.base_url) + path_of(alert)
@@ -47,6 +36,7 @@ def path_of(alert: Alert) -> str:
 
 
 def _post(url: str, key: str, alert: Alert, link: str) -> str:
+    # Loaded late, to keep the start of the server quick.
     import httpx
     from standardwebhooks import Webhook
 
@@ -72,15 +62,10 @@ def _post(url: str, key: str, alert: Alert, link: str) -> str:
 
 def _notify(url: str, alert: Alert, link: str) -> str:
     body = f"{alert.text}\n{link}"
-    sent = _apprise(url).notify(title=_inert(alert.title), body=body, notify_type="warning", body_format="text")
+    sent = alert_settings.apprise_for(url).notify(
+        title=_inert(alert.title), body=body, notify_type="warning", body_format="text"
+    )
     return "" if sent else "The service refused it, or could not be reached."
-
-
-def _apprise(url: str) -> Any:
-    import apprise
-
-    logging.getLogger("apprise").disabled = True  # It logs URLs.
-    return apprise.Apprise(url)
 
 
 def _inert(text: str) -> str:

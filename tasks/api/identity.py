@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest
 
+from tasks.queries.access import person_of_user
 from tasks.rules.access import Principal
 from tasks.services import people
 from tasks.services.tokens import bearer, principal_of_token
@@ -31,5 +33,10 @@ def identify(request: HttpRequest) -> Principal | None:
     if (token := token_in(request)) is not None:
         return principal_of_token(token)
     user = getattr(request, "user", None)  # some routes run with no middleware
-    person = people.of_user(user.pk) if user and user.pk else None
+    person = person_of_user(user.pk) if user and user.pk else None
     return people.person_principal(person, request.session.session_key or "") if person else None
+
+
+def base_url(request: HttpRequest) -> str:
+    """The dashboard's address, for links that leave it."""
+    return (settings.PUBLIC_URL or request.build_absolute_uri("/")).rstrip("/")

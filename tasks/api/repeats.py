@@ -1,15 +1,24 @@
 """What the administrative operations share: strict bodies, and how a repeated call is answered."""
 
+from typing import Annotated
+
 from ninja import Field, Schema
 from pydantic import ConfigDict
 
 from tasks.rules.units import Time, rfc3339
+
+RowId = Annotated[int, Field(ge=1, lt=2**63)]
+PageSize = Annotated[int, Field(ge=1, le=1_000)]
 
 
 class Body(Schema):
     """A misspelt key is refused, so that it cannot pass for a default."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class ById(Body):
+    id: RowId
 
 
 class Repeatable(Body):

@@ -1,9 +1,10 @@
 """Tokens and people."""
 
+from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from tasks import clock
-from tasks.models.access import Token
+from tasks.models.access import Person, Token
 from tasks.rules.access import Principal
 from tasks.rules.refusals import NOT_FOUND, Refused
 
@@ -39,3 +40,36 @@ def token_named(principal: Principal, name: str) -> Token:
         numbers = ", ".join(str(token.pk) for token in found)
         raise Refused(f"Several tokens are named {name!r}. Give the number of one: {numbers}.")
     return found[0]
+
+
+def person_of_user(user_id: int) -> Person | None:
+    return Person.objects.select_related("user").filter(user_id=user_id, user__is_active=True).first()
+
+
+def person_of_identity(identity: str) -> Person | None:
+    return Person.objects.select_related("user").filter(identity=identity).first()
+
+
+def person_named(name: str) -> Person | None:
+    """Letter case is ignored, so that no one passes for another in the audit log."""
+    found = Person.objects.select_related("user").filter(user__username__iexact=User.normalize_username(name.strip()))
+    return found.first() if name.strip().isprintable() else None
+
+
+def people_within(principal: Principal) -> list[Person]:
+    """The people whom this administrator may manage: those who reach no further than they do."""
+    everyone = Person.objects.select_related("user").order_by("user__username")
+    return [person for person in everyone if principal.reaches(person.agents)]
+
+
+def first_start() -> bool:
+    """Whether nobody has ever signed in."""
+    return not User.objects.exclude(last_login=None).exists()
+
+
+def managed_person(principal: Principal, pk: int) -> Person:
+    """Nobody manages themselves, so nobody locks themselves out."""
+    person = Person.objects.select_related("user").filter(pk=pk).first()
+    if person is None or not principal.reaches(person.agents) or principal.sender == f"person:{pk}":
+        raise Refused("No such person is known, or their access is not yours to manage.", NOT_FOUND)
+    return person

@@ -1,20 +1,14 @@
 """Alerts are stored, with a delivery for each destination, before anything is sent."""
 
-import base64
-import secrets
-import uuid
 from collections.abc import Collection, Iterable
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F
 
 from tasks.clock import now
 from tasks.db.wakeup import Wakeup
-from tasks.models.agents import Agent
-from tasks.models.alerts import TEST, Alert, Delivery, Destination, Limit
-from tasks.rules.access import Principal, Scope
+from tasks.models.alerts import TEST, Alert, Delivery, Destination
 from tasks.rules.units import SECOND
-from tasks.services import audit, credentials
 
 wakeup = Wakeup()
 
@@ -58,64 +52,3 @@ def finish(delivery: Delivery, problem: str) -> None:
         row.update(due_at=None, problem=problem)
     else:
         row.update(due_at=now() + min(_FIRST_PAUSE << delivery.tries, _LONGEST_PAUSE), problem=problem)
-
-
-def latest(scope: Scope, before: int | None, limit: int) -> list[Alert]:
-    alerts = Alert.objects.select_related("agent").prefetch_related("deliveries__destination").order_by("-pk")
-    if scope is not None:
-        alerts = alerts.filter(agent__name__in=scope).exclude(limited_text="")
-    found = list((alerts if before is None else alerts.filter(pk__lt=before))[:limit])
-    for alert in found if scope is not None else ():
-        alert.text = alert.limited_text or alert.text
-    return found
-
-
-def destinations() -> QuerySet[Destination]:
-    return Destination.objects.order_by("name")
-
-
-def add_destination(by: Principal, name: str, webhook: bool, url: str, kinds: list[str], base_url: str) -> str:
-    """Returns a webhook's signing key, which is not shown again."""
-    key = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode() if webhook else ""
-    sealed = credentials.seal(f"{key} {url}")
-    with transaction.atomic():
-        given = {"webhook": webhook, "secrets": sealed, "kinds": kinds, "base_url": base_url}
-        if not Destination.objects.get_or_create(name=name, defaults=given)[1]:
-            raise ValueError("A destination has that name already.")
-        audit.log(by, "alerts.destination.add", name, ", ".join(kinds))
-    return key
-
-
-def address(destination: Destination) -> tuple[str, str]:
-    """Its URL and its signing key."""
-    key, _, url = credentials.unseal(destination.secrets).partition(" ")
-    return url, key
-
-
-def remove_destination(by: Principal, destination: Destination) -> None:
-    with transaction.atomic():
-        audit.log(by, "alerts.destination.remove", destination.name)
-        destination.delete()
-
-
-def send_test(by: Principal, destination: Destination) -> None:
-    text = f"{by.name} asked for this test. Nothing is wrong."
-    with transaction.atomic():
-        alert = Alert.objects.create(incident=uuid.uuid4().hex, kind=TEST, title="Test alert", text=text, at=now())
-        Delivery.objects.create(alert=alert, destination=destination, due_at=now())
-        audit.log(by, "alerts.test", destination.name)
-        wakeup.wake_on_commit()
-
-
-def limits(scope: Scope) -> QuerySet[Limit]:
-    every = Limit.objects.select_related("agent").order_by(F("agent__name").asc(nulls_first=True))
-    return every if scope is None else every.filter(Q(agent=None) | Q(agent__name__in=scope))
-
-
-def set_limit(by: Principal, agent: Agent | None, currency: str, **figures: int | None) -> None:
-    """With no figure at all, the limit is removed."""
-    with transaction.atomic():
-        Limit.objects.filter(agent=agent).delete()
-        if any(figure is not None for figure in figures.values()):
-            Limit.objects.create(agent=agent, currency=currency, **figures)
-        audit.log(by, "alerts.limit", agent.name if agent else "all agents", {"currency": currency, **figures})

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator, Mapping
-
-from django.db.models import Q, QuerySet
+from hashlib import sha256
+from itertools import chain
 
 from tasks import clock
 from tasks.db.locks import serialized
 from tasks.models.access import AuditEntry
+from tasks.queries import paging
+from tasks.queries.audit import AuditFilters
 from tasks.rules.access import Principal
-from tasks.rules.units import Time
 from tasks.wire.text import clean
 
 MOST_TEXT = 4_000
@@ -38,6 +39,8 @@ def log_once(
     with serialized("audit"):
         if request_id is not None:
             detail = {"requestId": request_id, **detail}
+            if len(whole := json.dumps(detail)) > MOST_TEXT:  # The entry is cut short, so a digest tells it apart.
+                detail = {"digest": sha256(whole.encode()).hexdigest(), **detail}
             earlier = AuditEntry.objects.filter(actor_key=principal.sender, action=action, subject=_fit(subject))
             if earlier.filter(detail=_text(detail)).exists():
                 return False
@@ -45,37 +48,11 @@ def log_once(
     return True
 
 
-def search(
-    words: str = "", action: str = "", since: Time | None = None, until: Time | None = None
-) -> QuerySet[AuditEntry]:
-    """Newest first. Every word must be found, in any column."""
-    entries = AuditEntry.objects.order_by("-pk")
-    for word in _fit(words).split()[:20]:
-        columns = ("actor", "actor_key", "action", "subject", "detail")
-        entries = entries.filter(Q(*((f"{column}__icontains", word) for column in columns), _connector=Q.OR))
-    if action:
-        entries = entries.filter(action=_fit(action))
-    if since is not None:
-        entries = entries.filter(at__gte=since)
-    if until is not None:
-        entries = entries.filter(at__lt=until)
-    return entries
-
-
-def page(entries: QuerySet[AuditEntry], before: int | None, limit: int) -> list[AuditEntry]:
-    return list((entries if before is None else entries.filter(pk__lt=before))[:limit])
-
-
-def every(entries: QuerySet[AuditEntry]) -> Iterator[AuditEntry]:
-    """Page by page, so that a slow download holds no cursor open."""
-    before = None
-    while some := page(entries, before, 2_000):
-        yield from some
-        before = some[-1].pk
-
-
-def actions() -> list[str]:
-    return list(AuditEntry.objects.order_by("action").values_list("action", flat=True).distinct())
+def download(principal: Principal, filters: AuditFilters) -> Iterator[AuditEntry]:
+    """Every entry that matches. Taking a copy of the log is itself logged."""
+    principal.require("admin", every_agent=True)
+    log(principal, "audit.export", detail=filters.given())
+    return chain.from_iterable(paging.every(lambda cursor: filters.page(cursor, 2_000)))
 
 
 def _text(detail: str | Mapping[str, object]) -> str:

@@ -20,23 +20,23 @@ from tasks.db.sql import Columns, execute, postgres
 from tasks.models.access import AuditEntry, LoginLink, Person, SignInTry
 from tasks.models.log import EventRow
 from tasks.models.outbox import Lease
-from tasks.services import dispatch, people
+from tasks.queries.access import first_start
+from tasks.rules.access import Principal
+from tasks.rules.refusals import Refused
+from tasks.services import audit, dispatch
 
 _SOURCE = "backup"
 _ROWS = 256
 _MADE_BY_A_START = (User, Person, LoginLink, SignInTry, AuditEntry)  # before anyone has signed in
 
 
-class CannotCopy(Exception):
-    """Nothing was changed. The text says why."""
-
-
-def back_up(target: Path) -> None:
+def back_up(principal: Principal, target: Path) -> None:
     """The file appears whole or not at all, and only its owner can read it."""
+    principal.require("admin", every_agent=True)
     if postgres():
-        raise CannotCopy("This installation is on PostgreSQL. Back it up with pg_dump.")
+        raise Refused("This installation is on PostgreSQL. Back it up with pg_dump.")
     if target.exists():
-        raise CannotCopy(f"{target} exists already. Name a new file.")
+        raise Refused(f"{target} exists already. Name a new file.")
     connection.ensure_connection()
     try:
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
@@ -46,18 +46,20 @@ def back_up(target: Path) -> None:
                 os.fsync(written.fileno())
             draft.rename(target)
     except (OSError, sqlite3.Error) as error:
-        raise CannotCopy(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None
+        raise Refused(f"Cannot write {target}: {getattr(error, 'strerror', error)}.") from None
+    audit.log(principal, "backup", target.name)
 
 
-def restore(source: Path, progress: Callable[[int], None]) -> int:
+def restore(principal: Principal, source: Path, progress: Callable[[int], None]) -> int:
     """Fill this installation's empty database from a SQLite file. Returns the number of events."""
+    principal.require("admin", every_agent=True)
     models: list[type[Model]] = [
         User,
         *(model for model in apps.get_app_config("tasks").get_models() if model is not Lease),
     ]
     used = any(model._default_manager.exists() for model in models if model not in _MADE_BY_A_START)
-    if used or not people.first_start():
-        raise CannotCopy("This database is in use. Restore into a new data folder or an empty database.")
+    if used or not first_start():
+        raise Refused("This database is in use. Restore into a new data folder or an empty database.")
     with _migrated(source), transaction.atomic():
         for model in reversed(models):
             execute(f'DELETE FROM "{model._meta.db_table}"')
@@ -66,6 +68,7 @@ def restore(source: Path, progress: Callable[[int], None]) -> int:
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             execute(statement)
         dispatch.abandon("Restored from a backup.")  # The installation that was copied may have sent them since.
+        audit.log(principal, "restore", source.name)
     return EventRow.objects.count()
 
 
@@ -87,11 +90,11 @@ def _migrated(source: Path) -> Iterator[None]:
                 [(verdict,), *_] = database.execute("PRAGMA quick_check")
                 _copy_file(database, copy)
         except sqlite3.Error as error:
-            raise CannotCopy(f"{source} cannot be read as a Taskwake database: {error}.") from None
+            raise Refused(f"{source} cannot be read as a Taskwake database: {error}.") from None
         if not applied or verdict != "ok":
-            raise CannotCopy(f"{source} is damaged, or is not a Taskwake database.")
+            raise Refused(f"{source} is damaged, or is not a Taskwake database.")
         if applied - MigrationLoader(None).disk_migrations.keys():
-            raise CannotCopy(f"{source} was made by a later release. Upgrade Taskwake first.")
+            raise Refused(f"{source} was made by a later release. Upgrade Taskwake first.")
         wanted = {"default": {}, _SOURCE: {"ENGINE": "django.db.backends.sqlite3", "NAME": copy}}
         connections.settings[_SOURCE] = connections.configure_settings(wanted)[_SOURCE]  # type: ignore[attr-defined]
         try:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import connection, transaction
@@ -20,15 +21,17 @@ from tasks.models.derived import CheckRow, WarningRow
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.outbox import Attempt
 from tasks.queries import content
-from tasks.queries.tasks import TaskView
+from tasks.queries.tasks import TaskView, task_named
 from tasks.rules.access import Principal
 from tasks.rules.events import Decision
 from tasks.rules.follow_ups import REDO, RESUME
 from tasks.rules.passages import KEPT_QUOTE
 from tasks.rules.periods import DAY
 from tasks.rules.policy import ERASED, content_mark
+from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.units import Time
 from tasks.services import audit
+from tasks.services.validation import checked_reason
 from tasks.wire import erased
 
 logger = logging.getLogger(__name__)
@@ -40,24 +43,38 @@ _PAUSE_SECONDS = 3600
 _READERS_WAIT = 5_000  # milliseconds
 
 
-class StillInFiles(Exception):
-    """The erasure itself is committed."""
+STILL_IN_FILES = (
+    "The content is erased, but a long read of the database, such as a backup, has kept its bytes in the "
+    "files. Erase it again afterwards to overwrite them."
+)
 
 
-def erase(principal: Principal, pk: int, reason: str) -> None:
-    """Erase one task's content, whatever its age or state, and overwrite it in SQLite's files."""
+class Erased(NamedTuple):
+    repeat: bool  # there was nothing left to erase
+    still_in_files: bool
+
+
+def erase(principal: Principal, agent: str, task_id: str, reason: str) -> Erased:
+    """Erase one task's content, whatever its age or state, and overwrite it in SQLite's files, on a repeat too."""
+    principal.require("admin")
+    pk, reason = task_named(principal.agents, agent, task_id).pk, checked_reason(reason)
     with matching.erasing([pk]), transaction.atomic():
         [opened] = folding.lock([pk])
-        _erase([opened], principal.name, reason)
-        audit.log(principal, "task.erase", f"{opened.task.agent}/{opened.task.id}", reason)
+        if not (repeat := _is_erased(pk)):
+            _erase([opened], principal.name, reason)
+            audit.log(principal, "task.erase", f"{opened.task.agent}/{opened.task.id}", reason)
     search_index.purge()
     matching.catch_up()
     derive.catch_up()
-    if not postgres() and not connection.in_atomic_block and not _empty_the_log():
-        raise StillInFiles(
-            "The content is erased, but a long read of the database, such as a backup, has kept its bytes in the "
-            "files. Erase it again afterwards to overwrite them."
-        )
+    return Erased(repeat, not postgres() and not connection.in_atomic_block and not _empty_the_log())
+
+
+def _is_erased(pk: int) -> bool:
+    return (
+        TaskRow.objects.filter(pk=pk, erased_at__isnull=False).exists()
+        and not _with_content(EventRow.objects.filter(task=pk)).exists()
+        and not _sent_content([pk]).exclude(message="").exists()
+    )
 
 
 def _empty_the_log() -> bool:
@@ -87,10 +104,18 @@ def expire(days: int) -> Iterator[int]:
     matching.catch_up()
 
 
-def count_expired(days: int) -> int:
-    matching.catch_up()
-    derive.catch_up()
-    return _expired(now() - days * DAY).count()
+def retain(principal: Principal, days: int, dry_run: bool = False) -> int:
+    """Run retention once. Returns the number of tasks, which a dry run only counts."""
+    principal.require("admin", every_agent=True)
+    if not 0 <= days <= MOST_DAYS:
+        raise Refused(f"--days must be from 0 to {MOST_DAYS:,}.", INVALID)
+    if dry_run:
+        matching.catch_up()
+        derive.catch_up()
+        return _expired(now() - days * DAY).count()
+    count = sum(expire(days))
+    audit.log(principal, "retention", "", f"{count} tasks older than {days} days")
+    return count
 
 
 def _expired(cutoff: Time) -> QuerySet[TaskRow]:
@@ -132,8 +157,12 @@ def _erase(tasks: Collection[folding.LockedTask], by: str, reason: str) -> None:
     folding.refold(pks)
     changes.forget_text(pks)
     TaskRow.objects.filter(pk__among=pks).update(erased_at=now())
-    # These carried the task's content. A compensation carries none, and needs its message to keep its id on a retry.
-    Attempt.objects.filter(task__among=pks, open=False, purpose__in=(RESUME, REDO)).update(message="")
+    _sent_content(pks).update(message="")
+
+
+def _sent_content(pks: Collection[int]) -> QuerySet[Attempt]:
+    """Messages that carried a task's content. A compensation carries none, and needs its message for a retry."""
+    return Attempt.objects.filter(task__among=pks, open=False, purpose__in=(RESUME, REDO))
 
 
 def _with_content(events: QuerySet[EventRow]) -> QuerySet[EventRow]:

@@ -11,10 +11,11 @@ from tasks.eventlog import log
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
+from tasks.rules.access import Principal
 from tasks.rules.events import Event, Terms
 from tasks.rules.names import Names
 from tasks.rules.units import rfc3339
-from tasks.services import agent_lifecycle
+from tasks.services import agent_lifecycle, audit
 from tasks.wire.decoding import digest
 from tasks.wire.errors import BadEvent
 from tasks.wire.files.exports import AgentSettings, Header, Logged, write_line
@@ -24,6 +25,13 @@ from tasks.wire.times import read_time
 _RESTORED = "x"  # begins the key of an event that had none in the log that it came from
 _ROWS_AT_ONCE = 50
 _terms = msgspec.json.Decoder(Terms)
+
+
+def export(principal: Principal, to: str) -> Iterator[bytes]:
+    """The lines of an export. `to` says where they go, for the audit log."""
+    principal.require("admin", every_agent=True)
+    audit.log(principal, "log.export", to)
+    return lines()
 
 
 def lines() -> Iterator[bytes]:

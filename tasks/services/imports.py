@@ -2,26 +2,31 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
 
 from tasks.db.scratch import Scratch
 from tasks.eventlog import names
 from tasks.eventlog.record import Batch, record
+from tasks.rules.access import Principal
 from tasks.rules.events import FILE, Event
+from tasks.services import audit, tracking
 from tasks.services import exports as export_service
-from tasks.services import tracking
+from tasks.services.validation import checked_name
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.events import event_of
 from tasks.wire.files import exports
 from tasks.wire.files.entries import Entries, Entry
 from tasks.wire.files.keys import Keys
+from tasks.wire.text import clean
 
 Tell: TypeAlias = Callable[[int, str], None]  # a line, and what is to be said about it
 
 BLOCK = 256 * 1024  # a good size to read a file in
+_MOST_MESSAGES = 100  # kept for one upload
 _BATCH_EVENTS = 1_000
 _BATCH_BYTES = 2 * 1024 * 1024
 _MOST_REFUSED_IN_A_ROW = 100_000
@@ -43,10 +48,40 @@ class Imported:
         return f"{counts}, {self.incomplete:,} read only in part" if self.incomplete else counts
 
 
-def import_file(chunks: Iterable[bytes], agent: str | None, tell: Tell, trusted: bool = False) -> Imported:
+@dataclass
+class Upload:
+    """How the import of an uploaded file went."""
+
+    name: str
+    imported: Imported = field(default_factory=Imported)
+    messages: list[tuple[int, str]] = field(default_factory=list)  # each with its line
+    more: int = 0  # messages that were not kept
+
+    def tell(self, line: int, text: str) -> None:
+        if len(self.messages) < _MOST_MESSAGES:
+            self.messages.append((line, text))
+        else:
+            self.more += 1
+
+
+def import_file(
+    principal: Principal, name: str, chunks: Iterable[bytes], agent: str | None, tell: Tell, trusted: bool = False
+) -> Imported:
     """`agent` is for events that name none. Only a `trusted` file may be an export, which can hold decisions."""
+    principal.require("admin", every_agent=True)
+    agent = None if agent is None else checked_name(agent, "agent")
     with closing(Scratch()) as memory:
-        return _Import(Entries(chunks, settings.LIMITS), Keys(memory), agent, tell, trusted).run()
+        imported = _Import(Entries(chunks, settings.LIMITS), Keys(memory), agent, tell, trusted).run()
+    if imported.added or trusted:  # An export can change agents' settings without adding an event.
+        audit.log(principal, "file.import", name, str(imported))
+    return imported
+
+
+def import_upload(principal: Principal, file: UploadedFile, agent: str | None) -> Upload:
+    upload = Upload(clean(file.name or "file"))
+    file.seek(0)
+    upload.imported = import_file(principal, upload.name, iter(lambda: file.read(BLOCK), b""), agent, upload.tell)
+    return upload
 
 
 class _Import:

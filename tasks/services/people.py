@@ -2,19 +2,84 @@
 
 import secrets
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 
 from tasks import clock
+from tasks.db.locks import serialized
 from tasks.models.access import LoginLink, Person
+from tasks.queries.access import managed_person, person_named
 from tasks.rules.access import Principal
+from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.units import SECOND
-from tasks.services.tokens import digest, scope_of, stored_scope
+from tasks.services import audit
+from tasks.services.tokens import digest, granted_scope, scope_of, stored_scope
 
 ROLES = ("viewer", "operator", "admin")
 LINK_HOURS = 24
 MOST_NAME = 150  # Django's own limit
+
+
+class Invited(NamedTuple):
+    person: Person
+    link: str | None  # None for a repeat
+
+
+@serialized("people")
+def invite(principal: Principal, name: str, role: str, agents: Iterable[str] | None, base_url: str) -> Invited:
+    """Add a person, and make their first sign-in link."""
+    scope = granted_scope(principal, agents)
+    if (known := person_named(name)) and (known.role, known.agents, known.user.is_active) == (role, scope, True):
+        return Invited(known, None)
+    person = add(name, role, scope)
+    audit.log(principal, "person.add", person.user.username, {"role": role, "agents": scope})
+    return Invited(person, link_for(person, base_url))
+
+
+@serialized("people")
+def change_access(principal: Principal, pk: int, role: str, agents: Iterable[str] | None) -> bool:
+    """Returns False if that was their access already."""
+    scope, person = granted_scope(principal, agents), managed_person(principal, pk)
+    if (person.role, person.agents) == (role, scope):
+        return False
+    change(person, role, scope)
+    audit.log(principal, "person.change", person.user.username, {"role": role, "agents": scope})
+    return True
+
+
+@serialized("people")
+def revoke_access(principal: Principal, pk: int) -> bool:
+    """Returns False if it was revoked already."""
+    principal.require("admin")
+    if not (person := managed_person(principal, pk)).user.is_active:
+        return False
+    revoke(person)
+    audit.log(principal, "person.revoke", person.user.username)
+    return True
+
+
+@serialized("people")
+def restore_access(principal: Principal, pk: int, base_url: str) -> str | None:
+    """Returns a sign-in link, since revoking removed their password, or None if they have access already."""
+    principal.require("admin")
+    if (person := managed_person(principal, pk)).user.is_active:
+        return None
+    person.user.is_active = True
+    person.user.save(update_fields=["is_active"])
+    audit.log(principal, "person.restore", person.user.username)
+    return link_for(person, base_url)
+
+
+@serialized("people")
+def make_link(principal: Principal, pk: int, base_url: str, request_id: str | None = None) -> str | None:
+    """A one-time sign-in link, or None for a repeat."""
+    principal.require("admin")
+    if not (person := managed_person(principal, pk)).user.is_active:
+        raise Refused(f"Restore {person.user.username} first.")
+    is_new = audit.log_once(principal, "person.link", person.user.username, {}, request_id)
+    return link_for(person, base_url) if is_new else None
 
 
 def person_principal(person: Person, session: str = "") -> Principal:
@@ -23,39 +88,12 @@ def person_principal(person: Person, session: str = "") -> Principal:
     return Principal(user.username, person.role, scope_of(person), f"person:{person.pk}", session, stamp)
 
 
-def of_user(user_id: int) -> Person | None:
-    return Person.objects.select_related("user").filter(user_id=user_id, user__is_active=True).first()
-
-
-def of_identity(identity: str) -> Person | None:
-    return Person.objects.select_related("user").filter(identity=identity).first()
-
-
-def bind(person: Person, identity: str, by_group: bool) -> None:
-    """From now on the identity provider signs this person in."""
-    person.identity, person.by_group = identity, by_group
-    person.save(update_fields=["identity", "by_group"])
-    end_sessions(person)
-
-
-def named(name: str) -> Person | None:
-    """Letter case is ignored, so that no one passes for another in the audit log."""
-    found = Person.objects.select_related("user").filter(user__username__iexact=User.normalize_username(name.strip()))
-    return found.first() if name.strip().isprintable() else None
-
-
-def within(principal: Principal) -> list[Person]:
-    """The people whom this administrator may manage: those who reach no further than they do."""
-    everyone = Person.objects.select_related("user").order_by("user__username")
-    return [person for person in everyone if principal.reaches(person.agents)]
-
-
 def add(name: str, role: str, agents: Iterable[str] | None = None) -> Person:
     name = User.normalize_username(name.strip())
     if not name or len(name) > MOST_NAME or not name.isprintable():
-        raise ValueError(f"name: it must be 1 to {MOST_NAME} printable characters")
-    if named(name):
-        raise ValueError(f"name: {name} is taken")
+        raise Refused(f"name: it must be 1 to {MOST_NAME} printable characters", INVALID)
+    if person_named(name):
+        raise Refused(f"name: {name} is taken", INVALID)
     try:
         with transaction.atomic():
             return Person.objects.create(
@@ -65,7 +103,7 @@ def add(name: str, role: str, agents: Iterable[str] | None = None) -> Person:
                 created_at=clock.now(),
             )
     except IntegrityError:
-        raise ValueError(f"name: {name} is taken") from None
+        raise Refused(f"name: {name} is taken", INVALID) from None
 
 
 def change(person: Person, role: str, agents: Iterable[str] | None) -> None:
@@ -89,16 +127,6 @@ def end_sessions(person: Person) -> None:
     LoginLink.objects.filter(person=person).delete()
 
 
-def restore(person: Person) -> None:
-    person.user.is_active = True
-    person.user.save(update_fields=["is_active"])
-
-
-def first_start() -> bool:
-    """Whether nobody has ever signed in."""
-    return not User.objects.exclude(last_login=None).exists()
-
-
 def first_administrator() -> Person:
     """The oldest administrator of every agent. There is always one, so the command line is never locked out."""
     administrators = Person.objects.select_related("user").filter(role="admin", agents__isnull=True)
@@ -106,7 +134,7 @@ def first_administrator() -> Person:
     while not (person := administrators.filter(user__is_active=True).order_by("pk").first()):
         try:
             return add("admin" if number == 1 else f"admin-{number}", "admin")
-        except ValueError:  # the name is someone else's, or another process has just made this very person
+        except Refused:  # the name is someone else's, or another process has just made this very person
             number += 1
     return person
 
@@ -132,5 +160,5 @@ def use_link(secret: str) -> Person | None:
 
 def _checked_role(role: str) -> str:
     if role not in ROLES:
-        raise ValueError(f"role: {role!r} is not one of {', '.join(ROLES)}")
+        raise Refused(f"role: {role!r} is not one of {', '.join(ROLES)}", INVALID)
     return role

@@ -1,16 +1,15 @@
-"""Operators' prices, the tokens that have none, and pricing those once there is one."""
+"""Setting the operator's own prices, and pricing earlier tokens that had none."""
 
 from collections.abc import Collection, Iterator
 from decimal import Decimal, InvalidOperation
-from typing import NamedTuple
 
 import msgspec
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Count, F, FloatField, Max, QuerySet, Sum, TextField, Value
-from django.db.models.functions import Cast, Coalesce, NullIf
+from django.db.models import QuerySet
 
 from tasks import clock
+from tasks.db.locks import serialized
 from tasks.db.sql import Columns
 from tasks.eventlog import log
 from tasks.eventlog.pricing import PriceList
@@ -18,9 +17,10 @@ from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.prices import PriceRow
+from tasks.queries.prices import RATES, rate_texts, unpriced_charges
 from tasks.rules.access import Principal
-from tasks.rules.meters import BY_TOTAL
-from tasks.rules.units import Money, Time, money_text, to_money
+from tasks.rules.refusals import INVALID, Refused
+from tasks.rules.units import Money, to_money
 from tasks.services import audit
 from tasks.services.rebuild import refold
 from tasks.wire.text import clean
@@ -29,21 +29,12 @@ MOST_RATE = 1_000_000  # USD for a million tokens
 
 _TERMS = Columns(EventRow, "id terms")
 _SLICE = 50  # tasks to a transaction, so that a running server gets its turn
-_TOKENS = Sum(Cast("unpriced", FloatField()))  # An integer sum could overflow.
-
-
-class Unpriced(NamedTuple):
-    agent: str
-    model: str  # as the agent named it, else its default model, else ""
-    tasks: int
-    tokens: int
-    last_at: Time
 
 
 def read_model(text: str) -> str:
     model = text.strip().lower()
     if not model or len(model) > settings.LIMITS.name or clean(model) != model:
-        raise ValueError(f"it must be a name of 1 to {settings.LIMITS.name} characters")
+        raise Refused(f"it must be a name of 1 to {settings.LIMITS.name} characters", INVALID)
     return model
 
 
@@ -51,57 +42,39 @@ def read_rate(text: str) -> Money:
     try:
         rate = Decimal(text.strip().removeprefix("$"))
     except InvalidOperation:
-        raise ValueError("it must be a number, such as 2.50") from None
+        raise Refused("it must be a number, such as 2.50", INVALID) from None
     if not rate.is_finite() or not 0 <= rate <= MOST_RATE:
-        raise ValueError(f"it must be from 0 to {MOST_RATE:,} USD for a million tokens")
+        raise Refused(f"it must be from 0 to {MOST_RATE:,} USD for a million tokens", INVALID)
     if rate and not to_money(rate):
-        raise ValueError("it is too small: prices are kept to nine decimal places")
+        raise Refused("it is too small: prices are kept to nine decimal places", INVALID)
     return to_money(rate)
 
 
-def own_prices() -> list[PriceRow]:
-    return list(PriceRow.objects.order_by("model"))
-
-
-def set_price(by: Principal, model: str, **rates: Money | None) -> int:
-    """Returns how many tasks were priced by it. Tokens that had a price keep it."""
-    with transaction.atomic():
-        fields = {"cache_read": None, "cache_write": None, **rates, "set_at": clock.now()}
-        PriceRow.objects.update_or_create(model=model, defaults=fields)
-        audit.log(by, "price.set", model, {kind: money_text(rate) for kind, rate in rates.items() if rate is not None})
-    return _price(_unpriced())
+def set_price(principal: Principal, model: str, **rates: Money | None) -> int | None:
+    """Returns how many tasks were priced by it, or None for a repeat. Tokens that had a price keep it."""
+    principal.require("admin", every_agent=True)
+    model, rates = read_model(model), dict.fromkeys(RATES) | rates
+    with serialized("prices"):
+        if not (repeat := PriceRow.objects.filter(model=model, **rates).exists()):
+            price, _ = PriceRow.objects.update_or_create(model=model, defaults=rates | {"set_at": clock.now()})
+            audit.log(principal, "price.set", model, rate_texts(price))
+    priced = _price(unpriced_charges())  # On a repeat too: the first call may have been cut short.
+    return None if repeat and not priced else priced
 
 
 @transaction.atomic
-def remove_price(by: Principal, model: str) -> bool:
-    removed, _ = PriceRow.objects.filter(model=model).delete()
+def remove_price(principal: Principal, model: str) -> bool:
+    """Returns False if there was no such price."""
+    principal.require("admin", every_agent=True)
+    removed, _ = PriceRow.objects.filter(model=(model := clean(model).strip().lower())).delete()
     if removed:
-        audit.log(by, "price.remove", model)
+        audit.log(principal, "price.remove", model)
     return bool(removed)
 
 
 def price_agent(agent: Agent) -> None:
     """For when an agent has been given a default model."""
-    _price(_unpriced().filter(task__agent=agent))
-
-
-def unpriced(scope: frozenset[str] | None, limit: int) -> list[Unpriced]:
-    """The most tokens first."""
-    charges = _unpriced() if scope is None else _unpriced().filter(task__agent__name__in=scope)
-    name = Coalesce(NullIf("model", Value("")), "task__agent__model", output_field=TextField())
-    groups = charges.values(agent=F("task__agent__name"), name=name)
-    rows = groups.annotate(tasks=Count("task", distinct=True), tokens=_TOKENS, last_at=Max("at"))
-    return [
-        Unpriced(row["agent"], row["name"], row["tasks"], int(row["tokens"]), row["last_at"])
-        for row in rows.order_by("-tokens", "name")[:limit]
-    ]
-
-
-def _unpriced() -> QuerySet[ChargeRow]:
-    """The charges with no price, but for tasks where a later figure has paid for them all."""
-    charges = ChargeRow.objects.filter(amount__isnull=True, unpriced__gt=0).exclude(priced_by=BY_TOTAL)
-    tasks = ChargeRow.objects.filter(task__in=charges.values("task")).values("task").annotate(left=_TOKENS)
-    return charges.filter(task__in=tasks.filter(left__gt=0).values("task"))
+    _price(unpriced_charges().filter(task__agent=agent))
 
 
 def _price(charges: QuerySet[ChargeRow]) -> int:

@@ -34,5 +34,5 @@ def succeeded(name: str, address: str) -> None:
 
 
 def _key(name: str) -> str:
-    """The same for every spelling that `people.named` takes. A digest, since people do type their password here."""
+    """The same for every spelling that `person_named` takes. A digest, since people do type their password here."""
     return digest(User.normalize_username(name.strip()).upper().casefold())

@@ -1,18 +1,21 @@
-"""Someone limited to one agent sees no name or id of another agent's task, on any route."""
+"""Crawls of every GET route: none shows another agent's task to someone limited to one agent, and none writes."""
 
 import re
 
 import pytest
+from django.db import connection
 
 from tasks.alerts import incidents
 from tasks.derived.derive import catch_up
 from tasks.eventlog import health
+from tasks.models.access import Token
 from tasks.models.bulk import BulkCancel
 from tasks.models.findings import Finding
 from tasks.models.log import TaskRow
+from tasks.queries.access import person_named
 from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import agents, audit, cancels, findings, people, policies
+from tasks.services import agents, alert_settings, audit, cancels, findings, people, policies, tokens
 from tests.access.routes import routes, whole
 from tests.support import events as ev
 from tests.support.recording import send
@@ -136,3 +139,33 @@ def test_a_hidden_task_is_answered_like_one_that_does_not_exist(signed_in):
     assert (hidden.status_code, hidden.content) == (404, missing.content)
     cancel = operator.post("/api/v1/cancels", {"agent": OTHER, "taskId": "hush-down"}, content_type="application/json")
     assert (cancel.status_code, cancel.content) == (404, missing.content)
+
+
+def test_no_get_writes_or_begins_a_transaction(signed_in):
+    """On SQLite either would wait behind the writer. Only a download of the audit log writes: its own entry."""
+    admin, colleague = signed_in("admin"), person_named("colleague").pk
+    tokens.create_token("script", "viewer")
+    token = Token.objects.get().pk
+    destination, _ = alert_settings.add_destination(COMMAND_LINE, "Pager", True, "http://127.0.0.1:9", ["spend"], "")
+    wanted = {
+        f"/people/{colleague}",
+        f"/people/{colleague}/revoke",
+        f"/tokens/{token}/rotate",
+        f"/tokens/{token}/revoke",
+    }
+    wanted |= {"/tokens/new", f"/alerts/destinations/remove?id={destination.pk}"}
+    writers, answered = set(), set()
+
+    def note(execute, sql, *rest):
+        if connection.in_atomic_block or re.match(r"\s*(BEGIN|INSERT|UPDATE|DELETE|REPLACE|CREATE)", sql, re.I):
+            writers.add(address.partition("?")[0])
+        return execute(sql, *rest)
+
+    # The other crawls ask about every task. One of each agent is enough here.
+    crawled = {address for address in addresses() if not re.search("own-up|own-down|hush-down|hush-child", address)}
+    with connection.execute_wrapper(note):
+        for address in sorted(wanted | crawled):
+            whole(response := admin.get(address))
+            answered |= {address} if response.status_code == 200 else set()
+    assert writers == {"/audit.csv", "/audit.json"}
+    assert wanted <= answered

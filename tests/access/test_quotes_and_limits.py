@@ -9,13 +9,14 @@ from tasks.alerts import incidents
 from tasks.eventlog.record import decide
 from tasks.models.derived import WarningRow
 from tasks.queries import graph, neighbourhood, search
+from tasks.queries.alerts import AlertFilters
 from tasks.queries.impact import impact
 from tasks.queries.report import documents
 from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.events import Decision
 from tasks.rules.passages import QUOTE
-from tasks.services import agents, alerts, decisions, dismissals
+from tasks.services import agents, decisions, dismissals
 from tests.access.routes import whole
 from tests.support import events as ev
 from tests.support.recording import levels, report, send
@@ -133,7 +134,7 @@ def test_an_alert_counts_only_what_the_reader_may_know():
     incidents.scan()
 
     def counts(scope):
-        return {alert.a2a_id: re.search(r"\d", alert.text)[0] for alert in alerts.latest(scope, None, 10)}
+        return {alert.a2a_id: re.search(r"\d", alert.text)[0] for alert in AlertFilters().page(scope, None, 10)[0]}
 
     assert (counts(None), counts(frozenset(["own"]))) == ({"one": "1", "two": "2"}, {"two": "1"})
 

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from tasks import clock
 from tasks.models.access import AuditEntry, LoginLink, SignInTry
+from tasks.queries.access import first_start
 from tasks.rules.units import SECOND
 from tasks.services import people
 
@@ -40,11 +41,11 @@ def operator(signed_in):
 
 def test_a_link_signs_in_at_once_and_only_once():
     link, first, second = people.login_link("http://testserver/"), Client(), Client()
-    assert people.first_start()
+    assert first_start()
     assert link.rsplit("/", 1)[1] not in str(list(LoginLink.objects.values()))
     assert first.head(link).status_code == 405
     assert first.get(link)["Location"] == "/"
-    assert inside(first) and not people.first_start()
+    assert inside(first) and not first_start()
     assert b"has been used or has expired" in second.get(link).content
     assert not inside(second)
     assert first.get(link)["Location"] == "/"

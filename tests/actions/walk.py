@@ -34,7 +34,7 @@ class Browser:
         self.client = Client()
         self.client.force_login(user)
 
-    def submit(self, url, action="", **entered):
+    def submit(self, url, action="", /, **entered):
         """Open a page and send one of its forms, as filled in. `action` is part of that form's address."""
         page = self.client.get(url)
         assert page.status_code == 200, f"{url} answered {page.status_code}"
@@ -42,7 +42,7 @@ class Browser:
         form = next(form for form in forms if action in form.get("action", ""))
         return self.post(form.get("action") or url, **_values(form) | entered)
 
-    def post(self, url, **fields):
+    def post(self, url, /, **fields):
         answer = self.client.post(url, fields)
         assert answer.status_code < 400, BeautifulSoup(answer.content, "html.parser").get_text(" ", strip=True)[-600:]
         return answer

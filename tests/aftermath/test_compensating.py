@@ -71,7 +71,7 @@ def test_a_message_that_started_nothing_keeps_its_id(desk, effect, result, expec
 def test_it_keeps_its_id_when_the_content_of_the_task_is_erased(desk, effect):
     first = desk.do(UNDO, "u", **effect)
     desk.agent_fails("no_answer")
-    erasure.erase(COMMAND_LINE, desk.view("u").pk, "Asked for")
+    erasure.erase(COMMAND_LINE, "worker", "u", "Asked for")
     assert desk.do(UNDO, "u", **effect) == first
 
 

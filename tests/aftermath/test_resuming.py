@@ -94,7 +94,7 @@ def test_what_cannot_be_carried_is_refused(desk, settings):
     submit = desk.open("/resume", "u")
     policies.set_policy(COMMAND_LINE, "translation", "discard")
     assert "discarded" in desk.refusal(submit())
-    erasure.erase(COMMAND_LINE, desk.view("u").pk, "Asked")
+    erasure.erase(COMMAND_LINE, "worker", "u", "Asked")
     assert "erased" in desk.refusal(submit(artifact=[]))
     assert not Attempt.objects.exists()
 

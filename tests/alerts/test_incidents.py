@@ -12,7 +12,7 @@ from tasks.models.alerts import Alert
 from tasks.models.health import Heard
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.units import SECOND, UNIT
-from tasks.services import alerts
+from tasks.services import alert_settings
 from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import send
@@ -71,13 +71,13 @@ def test_spend_and_burn_against_general_and_own_limits():
     )
     send(ev.spend("allowed", "9"), agent="rich")
     assert raised() == []
-    alerts.set_limit(COMMAND_LINE, None, "USD", spend=5 * UNIT, burn=2 * UNIT)
-    alerts.set_limit(COMMAND_LINE, Agent.objects.get(name="rich"), "USD", spend=50 * UNIT)
+    alert_settings.set_limit(COMMAND_LINE, None, "USD", spend=5 * UNIT, burn=2 * UNIT)
+    alert_settings.set_limit(COMMAND_LINE, "rich", "USD", spend=50 * UNIT)
     assert raised() == [("burn_rate", "fast"), ("spend", "slow")]
 
 
 def test_each_silence_is_an_incident():
-    alerts.set_limit(COMMAND_LINE, None, "USD", silence=60)
+    alert_settings.set_limit(COMMAND_LINE, None, "USD", silence=60)
     heard = Heard.objects.create(agent=Agent.objects.create(name="worker"), source="reporter", at=now())
     counts = []
     for quiet in (0, 200, 0, 100):

@@ -3,6 +3,7 @@
 import json
 
 from tasks.queries import report, tasks
+from tasks.rules.access import COMMAND_LINE
 from tasks.services.imports import import_file
 from tasks.wire.errors import BadEvent
 from tasks.wire.events import event_of
@@ -40,7 +41,7 @@ def events_of(data, block=None):
 
 
 def ingest(data, trusted=True):
-    return import_file([data], "worker", lambda line, text: None, trusted)
+    return import_file(COMMAND_LINE, "test", [data], "worker", lambda line, text: None, trusted)
 
 
 def document(task_id, agent="worker"):

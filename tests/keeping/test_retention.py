@@ -8,7 +8,6 @@ from django.core.management import call_command
 from tasks import clock
 from tasks.models.log import EventRow
 from tasks.queries.search import Filters, find
-from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.periods import DAY
 from tasks.services import erasure
@@ -44,7 +43,7 @@ def test_erasing_every_task_changes_no_figure_even_after_a_rebuild_and_a_new_imp
     call_command("ingest", *CASES)
     before = figures()
     for view in find(Filters(), None, limit=1000).tasks:
-        erasure.erase(COMMAND_LINE, view.pk, "Asked for")
+        erasure.erase(COMMAND_LINE, view.task.agent, view.task.id, "Asked for")
     rebuild()
     call_command("ingest", *CASES)
     assert len(before) > 40
@@ -78,7 +77,7 @@ def test_retention_is_off_by_default(settings):
 def test_an_erased_task_is_not_found_by_its_text_and_has_no_hash_once_it_grows():
     send(*story("t", "working"))
     assert len(find(Filters(q="Confidential"), None).tasks) == 1
-    erasure.erase(COMMAND_LINE, get_task("worker", "t", None).pk, "Asked for")
+    erasure.erase(COMMAND_LINE, "worker", "t", "Asked for")
     assert find(Filters(q="Confidential"), None).tasks == []
     send(ev.chunk("t", "x", "more", append=True, at=5))
     assert [(a["bytes"], a["sha256"], a["erased"]) for a in task("t")["artifacts"]] == [(16, None, True)]

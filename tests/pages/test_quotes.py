@@ -78,7 +78,7 @@ def test_a_replaced_version_is_not_said_to_be_cut(operator):
 
 def test_erased_text_is_not_shown(operator):
     paste(), cancel()
-    erasure.erase(COMMAND_LINE, get_task("worker", "up", None).pk, "Asked to")
+    erasure.erase(COMMAND_LINE, "worker", "up", "Asked to")
     text = text_of(operator.get(PAGE))
     assert "Used interim output" in text and "The passage cannot be shown" in text and "Clause 4" not in text
 

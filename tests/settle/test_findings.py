@@ -6,7 +6,6 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tasks.models.findings import Finding
-from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import erasure, people
 from tasks.services.rebuild import rebuild
@@ -66,7 +65,7 @@ def test_it_is_offered_for_the_same_agent_and_check(client):
 
 
 def test_it_outlives_erasure_and_exports_as_text(client):
-    erasure.erase(COMMAND_LINE, get_task("worker", "t", None).pk, "Old")
+    erasure.erase(COMMAND_LINE, "worker", "t", "Old")
     rebuild()
     [found] = json.loads(exported(client, "format=json"))["findings"]
     assert (found["by"], found["evidence"]["task"]["spend"][0]["after"]) == ("author", "0.5")

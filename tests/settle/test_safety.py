@@ -7,7 +7,6 @@ import pytest
 from tasks.derived import derive
 from tasks.derived.passages import matching
 from tasks.models.agents import Agent
-from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.task import SAID
 from tasks.services import erasure, people
@@ -87,7 +86,7 @@ def test_what_could_not_be_seen_is_said_and_leaves_the_answer(sight):
     Agent.objects.update(match_text=False)
     assert gaps("t") == (False, ["matching_off", "others_matching_off"])
     Agent.objects.update(match_text=True)
-    erasure.erase(COMMAND_LINE, get_task("worker", "file", None).pk, "Asked")
+    erasure.erase(COMMAND_LINE, "worker", "file", "Asked")
     assert (gaps("file"), gaps("t")) == ((False, ["erased", "files"]), (True, ["others_erased"]))
 
 
@@ -97,7 +96,7 @@ def test_a_limited_caller_learns_nothing_of_other_agents(sight):
     assert list(alone[2]) == ["outside_access", "reworded"]
     send(ev.task("o", agent="other"))
     Agent.objects.filter(name="other").update(match_text=False)
-    erasure.erase(COMMAND_LINE, get_task("other", "o", None).pk, "Asked")
+    erasure.erase(COMMAND_LINE, "other", "o", "Asked")
     assert sight("t", ["worker"]) == alone
 
 

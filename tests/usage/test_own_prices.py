@@ -3,6 +3,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 
+from tasks.queries import prices as price_queries
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import agents, prices
 from tests.support import events as ev
@@ -13,7 +14,7 @@ TOKENS = {"input": 100, "output": 10}
 
 
 def unpriced(scope=None):
-    return [row[:4] for row in prices.unpriced(scope, 10)]
+    return [row[:4] for row in price_queries.unpriced(scope, 10)]
 
 
 def test_a_new_price_prices_what_had_none_and_nothing_else():
@@ -70,7 +71,7 @@ def test_an_absurd_cost_is_not_charged():
 def test_a_bad_rate_is_named(rate, cause):
     with pytest.raises(CommandError, match=f"--input: .*{cause}"):
         call_command("price", "set", "house", f"--input={rate}", "--output=1")
-    assert prices.own_prices() == []
+    assert price_queries.own_prices() == []
 
 
 def test_list_and_remove(capsys):

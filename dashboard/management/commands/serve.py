@@ -7,6 +7,7 @@ from django.core.management.base import CommandError
 from dashboard.checks import about_serving
 from dashboard.roles import ROLES, WEB
 from tasks.management.base import TaskwakeCommand
+from tasks.queries.access import first_start
 from tasks.services import people
 
 
@@ -35,7 +36,7 @@ class Command(TaskwakeCommand):
 
         def announce(url: str) -> None:
             lines = [f"Taskwake is listening on {url}"]
-            if WEB in roles and people.first_start():
+            if WEB in roles and first_start():
                 lines.append(f"Sign in, once, with this link: {people.login_link(settings.PUBLIC_URL or url)}")
             self.stdout.write("\n".join(lines))
             self.stdout.flush()

@@ -1,61 +1,49 @@
 """The people who may sign in."""
 
 from django.contrib import messages
-from django.db import transaction
-from django.http import Http404, HttpResponse, QueryDict
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, base_url, requires
 from dashboard.forms.access import GrantForm, PersonForm
+from dashboard.responses import errors_on, posted
 from dashboard.views import downloads
 from tasks.models.access import Person
+from tasks.queries.access import managed_person, people_within
 from tasks.rules.access import Principal
+from tasks.rules.refusals import Refused
 from tasks.rules.units import to_time
-from tasks.services import audit, people
-
-
-def _others(request: Request) -> list[Person]:
-    """Nobody manages themselves, so nobody locks themselves out."""
-    return [person for person in people.within(request.principal) if f"person:{person.pk}" != request.principal.sender]
-
-
-def _managed(request: Request, pk: int) -> Person:
-    if person := next((person for person in _others(request) if person.pk == pk), None):
-        return person
-    raise Http404("No such person")
+from tasks.services import people
 
 
 @requires("admin")
 def index(request: Request) -> HttpResponse:
-    context = {"people": people.within(request.principal), "others": _others(request)}
-    return render(request, "people/index.html", context)
+    everyone = people_within(request.principal)
+    others = [person for person in everyone if f"person:{person.pk}" != request.principal.sender]
+    return render(request, "people/index.html", {"people": everyone, "others": others})
 
 
 @requires("admin")
 def add(request: Request) -> HttpResponse:
-    form = PersonForm(request.principal, request.POST if request.method == "POST" else None)
+    form = PersonForm(request.principal, posted(request))
     if form.is_valid():
-        try:
-            with transaction.atomic():
-                person = people.add(form.cleaned_data["name"], form.cleaned_data["role"], form.scope)
-                _log(request, "person.add", person, role=person.role, agents=person.agents)
-        except ValueError as error:
-            form.add_error(None, str(error))
-        else:
-            return _show_link(request, person)
+        name, role = form.cleaned_data["name"], form.cleaned_data["role"]
+        with errors_on(form):
+            person, link = people.invite(request.principal, name, role, form.scope, base_url(request))
+            if link:
+                return _show_link(request, person, link)
+            form.add_error(None, f"name: {name} is taken")
     context = {"form": form, "title": "Add a person", "submit": "Add", "back": "people"}
     return render(request, "people/form.html", context, status=400 if form.errors else 200)
 
 
 @requires("admin")
-@transaction.atomic
 def edit(request: Request, pk: int) -> HttpResponse:
-    person = _managed(request, pk)
-    form = GrantForm(request.principal, request.POST if request.method == "POST" else None, person)
+    person = managed_person(request.principal, pk)
+    form = GrantForm(request.principal, posted(request), person)
     if form.is_valid():
-        people.change(person, form.cleaned_data["role"], form.scope)
-        _log(request, "person.change", person, role=person.role, agents=person.agents)
+        people.change_access(request.principal, pk, form.cleaned_data["role"], form.scope)
         messages.success(request, f"Saved the access of {person.user.username}.")
         return redirect("people")
     context = {"form": form, "title": person.user.username, "submit": "Save", "back": "people", "person": person}
@@ -65,52 +53,44 @@ def edit(request: Request, pk: int) -> HttpResponse:
 @requires("admin")
 @require_POST
 def link(request: Request, pk: int) -> HttpResponse:
-    person = _managed(request, pk)
-    if not person.user.is_active:
-        messages.error(request, f"Restore {person.user.username} first.")
+    person = managed_person(request.principal, pk)
+    try:
+        return _show_link(request, person, people.make_link(request.principal, pk, base_url(request)))
+    except Refused as error:
+        messages.error(request, str(error))
         return redirect("people")
-    return _show_link(request, person)
 
 
 @requires("admin")
-@transaction.atomic
 def revoke(request: Request, pk: int) -> HttpResponse:
-    person = _managed(request, pk)
+    person = managed_person(request.principal, pk)
     if request.method != "POST":
         return render(request, "people/revoke_person.html", {"person": person})
-    people.revoke(person)
-    _log(request, "person.revoke", person)
+    people.revoke_access(request.principal, pk)
     messages.success(request, f"Revoked the access of {person.user.username}.")
     return redirect("people")
 
 
 @requires("admin")
 @require_POST
-@transaction.atomic
 def restore(request: Request, pk: int) -> HttpResponse:
-    person = _managed(request, pk)
-    people.restore(person)
-    _log(request, "person.restore", person)
-    return _show_link(request, person)
+    principal, url = request.principal, base_url(request)
+    link = people.restore_access(principal, pk, url) or people.make_link(principal, pk, url)
+    return _show_link(request, managed_person(principal, pk), link)
 
 
-def _show_link(request: Request, person: Person) -> HttpResponse:
-    _log(request, "person.link", person)
+def _show_link(request: Request, person: Person, link: str | None) -> HttpResponse:
     context = {
         "title": f"Sign-in link for {person.user.username}",
-        "secret": people.link_for(person, base_url(request)),
+        "secret": link,
         "advice": f"It signs in whoever opens it first, once, within {people.LINK_HOURS} hours. Send it privately.",
         "back": "people",
     }
     return render(request, "people/secret.html", context)
 
 
-def _log(request: Request, action: str, person: Person, **detail: object) -> None:
-    audit.log(request.principal, action, person.user.username, detail)
-
-
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
-    for person in people.within(principal):
+    for person in people_within(principal):
         user = person.user
         signed_in = downloads.time(to_time(user.last_login)) if user.last_login else None
         yield user.username, person.role, person.agents is None, person.agents, not user.is_active, signed_in

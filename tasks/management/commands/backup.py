@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import audit, backups
+from tasks.services import backups
 
 
 class Command(TaskwakeCommand):
@@ -19,11 +18,6 @@ class Command(TaskwakeCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        try:
-            backups.back_up(file)
-        except backups.CannotCopy as error:
-            raise CommandError(error) from None
-        audit.log(COMMAND_LINE, "backup", file.name)
+        backups.back_up(COMMAND_LINE, file)
         self.stdout.write(str(file))
-        note = f"Keep {settings.DATA_DIR / 'secret'} (or TASKWAKE_SECRET_KEY) too: agents' credentials need it."
-        self.stderr.write(note, style_func=str)
+        self.say(f"Keep {settings.DATA_DIR / 'secret'} (or TASKWAKE_SECRET_KEY) too: agents' credentials need it.")

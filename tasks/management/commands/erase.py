@@ -6,10 +6,8 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from tasks.management.base import TaskwakeCommand
-from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import erasure
-from tasks.wire.text import clean
 
 
 class Command(TaskwakeCommand):
@@ -21,10 +19,6 @@ class Command(TaskwakeCommand):
         parser.add_argument("--reason", required=True, help="Kept as the record of the erasure.")
 
     def handle(self, *args: Any, agent: str, task: str, reason: str, **options: Any) -> None:
-        if (view := get_task(agent, task, None)) is None:
-            raise CommandError(f"Agent {agent!r} has no task {task!r}.")
-        try:
-            erasure.erase(COMMAND_LINE, view.pk, clean(reason))
-        except erasure.StillInFiles as error:
-            raise CommandError(str(error)) from None
+        if erasure.erase(COMMAND_LINE, agent, task, reason).still_in_files:
+            raise CommandError(erasure.STILL_IN_FILES)
         self.stdout.write("Erased its content.")

@@ -13,7 +13,7 @@ from django.core.management.base import CommandError
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import audit, exports
+from tasks.services import exports
 
 
 class Command(TaskwakeCommand):
@@ -24,13 +24,13 @@ class Command(TaskwakeCommand):
 
     def handle(self, *args: Any, file: str, **options: Any) -> None:
         name = "standard output" if file == "-" else file
-        audit.log(COMMAND_LINE, "log.export", name)
+        lines = exports.export(COMMAND_LINE, name)
         try:
             with (
                 nullcontext(sys.stdout.buffer) if file == "-" else _written_whole(Path(file)) as stream,
                 closing(Meter(self.stderr, name, exports.count(), "lines")) as meter,
             ):
-                for line in exports.lines():
+                for line in lines:
                     stream.write(line)
                     meter.advance(1)
                 stream.flush()

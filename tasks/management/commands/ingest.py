@@ -11,7 +11,6 @@ from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.refusals import Refused
-from tasks.services import audit
 from tasks.services.imports import BLOCK, Imported, import_file
 from tasks.services.validation import checked_name
 
@@ -41,7 +40,6 @@ class Command(TaskwakeCommand):
                 self.stderr.write(f"{name}: {error.strerror or error}")
                 clean = False
                 continue
-            audit.log(COMMAND_LINE, "file.import", name, str(imported))
             self.stdout.write(f"{name}: {imported}")
             clean &= imported.clean
         if not clean:
@@ -61,7 +59,7 @@ class Command(TaskwakeCommand):
             nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as stream,
             closing(Meter(self.stderr, name, size, "bytes")) as meter,
         ):
-            imported = import_file(_blocks(stream, meter), agent, tell, trusted=True)
+            imported = import_file(COMMAND_LINE, name, _blocks(stream, meter), agent, tell, trusted=True)
         if messages > _MOST_MESSAGES:
             self.stderr.write(f"{name}: {messages - _MOST_MESSAGES:,} more messages are not shown")
         return imported

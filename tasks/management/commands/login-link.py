@@ -5,8 +5,9 @@ from django.conf import settings
 from django.core.management import CommandError
 
 from tasks.management.base import TaskwakeCommand
+from tasks.queries.access import person_named
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import audit, people
+from tasks.services import people
 
 
 class Command(TaskwakeCommand):
@@ -19,11 +20,10 @@ class Command(TaskwakeCommand):
     def handle(self, *args: Any, port: int | None, user: str | None, **options: Any) -> None:
         if port is not None and not 0 < port < 65536:
             raise CommandError("port: it must be from 1 to 65535")
-        person = people.first_administrator() if user is None else people.named(user)
+        person = people.first_administrator() if user is None else person_named(user)
         if person is None or not person.user.is_active:
             raise CommandError(f"There is no one named {user!r} who may sign in.")
         public_url = "" if port else settings.PUBLIC_URL
-        link = people.link_for(person, public_url or f"http://127.0.0.1:{port or 8000}")
-        audit.log(COMMAND_LINE, "person.link", person.user.username)
-        self.stderr.write(f"This signs in {person.user.username}, once, within {people.LINK_HOURS} hours:", str)
-        self.stdout.write(link)
+        link = people.make_link(COMMAND_LINE, person.pk, public_url or f"http://127.0.0.1:{port or 8000}")
+        self.say(f"This signs in {person.user.username}, once, within {people.LINK_HOURS} hours:")
+        self.stdout.write(str(link))

@@ -8,13 +8,12 @@ from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
+from tasks.queries.prices import RATES, own_prices, rate_texts, unpriced
 from tasks.rules.access import COMMAND_LINE
-from tasks.rules.units import money_text
+from tasks.rules.refusals import Refused
 from tasks.services import prices
 
 T = TypeVar("T")
-
-_RATES = ("input", "output", "cache_read", "cache_write")
 
 
 class Command(TaskwakeCommand):
@@ -34,7 +33,7 @@ class Command(TaskwakeCommand):
 
     def handle(self, *args: Any, action: str, model: str = "", **options: Any) -> None:
         if action == "set":
-            tasks = prices.set_price(COMMAND_LINE, model, **{kind: options[kind] for kind in _RATES})
+            tasks = prices.set_price(COMMAND_LINE, model, **{kind: options[kind] for kind in RATES}) or 0
             self.stdout.write(f"Set the price of {model}, and priced the tokens of {tasks} task{pluralize(tasks)}.")
         elif action == "list":
             self._list()
@@ -44,11 +43,10 @@ class Command(TaskwakeCommand):
             raise CommandError(f"You have set no price for {model}.")
 
     def _list(self) -> None:
-        for price in prices.own_prices():
-            rates = ((kind.replace("_", "-"), getattr(price, kind)) for kind in _RATES)
-            shown = " ".join(f"--{kind} {money_text(rate)}" for kind, rate in rates if rate is not None)
+        for price in own_prices():
+            shown = " ".join(f"--{kind.replace('_', '-')} {rate}" for kind, rate in rate_texts(price).items())
             self.stdout.write(f"{price.model} {shown}")
-        for row in prices.unpriced(None, limit=1000):
+        for row in unpriced(None, limit=1000):
             model = repr(row.model) if row.model else "no model named"  # Quoted, since an agent chose the name.
             self.stdout.write(f"unpriced: {model}, {row.tokens:,} tokens of agent {row.agent!r}")
 
@@ -57,7 +55,7 @@ def _argument(read: Callable[[str], T]) -> Callable[[str], T]:
     def checked(text: str) -> T:
         try:
             return read(text)
-        except ValueError as error:
+        except Refused as error:
             raise ArgumentTypeError(error) from None
 
     return checked

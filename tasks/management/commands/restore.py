@@ -5,12 +5,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandError
-
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import audit, backups
+from tasks.services import backups
 
 
 class Command(TaskwakeCommand):
@@ -20,10 +18,6 @@ class Command(TaskwakeCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
-        try:
-            with closing(Meter(self.stderr, "Restoring", None, "rows")) as meter:
-                events = backups.restore(file, meter.advance)
-        except backups.CannotCopy as error:
-            raise CommandError(error) from None
-        audit.log(COMMAND_LINE, "restore", file.name)
+        with closing(Meter(self.stderr, "Restoring", None, "rows")) as meter:
+            events = backups.restore(COMMAND_LINE, file, meter.advance)
         self.stdout.write(f"Restored {events:,} events.")

@@ -3,12 +3,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import audit, erasure
+from tasks.services import erasure
 
 
 class Command(TaskwakeCommand):
@@ -19,9 +18,5 @@ class Command(TaskwakeCommand):
         parser.add_argument("--dry-run", action="store_true", help="Only count them.")
 
     def handle(self, *args: Any, days: int, dry_run: bool, **options: Any) -> None:
-        if not 0 <= days <= erasure.MOST_DAYS:
-            raise CommandError(f"--days must be from 0 to {erasure.MOST_DAYS:,}.")
-        count = erasure.count_expired(days) if dry_run else sum(erasure.expire(days))
-        if not dry_run:
-            audit.log(COMMAND_LINE, "retention", "", f"{count} tasks older than {days} days")
+        count = erasure.retain(COMMAND_LINE, days, dry_run)
         self.stdout.write(f"{'Would drop' if dry_run else 'Dropped'} the content of {count:,} task{pluralize(count)}.")

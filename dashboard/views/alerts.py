@@ -2,35 +2,39 @@
 
 from decimal import Decimal
 from typing import Any
+from urllib.parse import urlencode
 
 from django.forms import Form
-from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
+from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, base_url, requires
+from dashboard.forms.alerts import DestinationForm, LimitForm
 from dashboard.live import LiveView
-from dashboard.responses import done, form_view, whole_number
+from dashboard.responses import done, errors_on, form_view, posted, whole_number
 from dashboard.views import downloads
-from dashboard.views.alerts.forms import DestinationForm, LimitForm
 from tasks.alerts.sending import path_of
 from tasks.models.alerts import Destination, Kind
+from tasks.queries import alerts, paging
 from tasks.rules.access import Principal
 from tasks.rules.units import money_text, to_money
-from tasks.services import alerts
+from tasks.services import alert_settings
 
 PAGE = 50
 administer = requires("admin", every_agent=True)
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    raised = alerts.latest(principal.agents, whole_number(params, "before"), PAGE + 1)
+    filters = alerts.AlertFilters(params)
+    raised, older = filters.page(principal.agents, params.get("before"), PAGE)
     return {
-        "alerts": [(alert, path_of(alert)) for alert in raised[:PAGE]],
-        "older": raised[PAGE - 1].pk if len(raised) > PAGE else None,
+        "alerts": [(alert, path_of(alert)) for alert in raised],
+        "older": older and urlencode(filters.given() | {"before": older}),
+        "filtered": filters.given(),
         "destinations": [(to, [Kind(kind).label for kind in to.kinds]) for to in alerts.destinations()],
-        "limits": list(alerts.limits(principal.agents)),
+        "limits": alerts.limits(principal.agents),
         "watch": set(),
     }
 
@@ -47,18 +51,17 @@ def page(request: Request) -> HttpResponse:
 @administer
 @form_view
 def add_destination(request: Request) -> HttpResponseBase:
-    form = DestinationForm(request.POST if request.method == "POST" else None)
+    form = DestinationForm(posted(request))
     if form.is_valid():
         given = form.cleaned_data
         webhook = given["way"] == "webhook"
-        try:
-            key = alerts.add_destination(
+        with errors_on(form):
+            _, key = alert_settings.add_destination(
                 request.principal, given["name"], webhook, given["url"], given["kinds"], base_url(request)
             )
-        except ValueError as error:
-            form.add_error("name", str(error))
-        else:
-            return render(request, "alerts/key.html", {"key": key}) if key else done(request, reverse("alerts"))
+            if key is not None:
+                return render(request, "alerts/key.html", {"key": key}) if key else done(request, reverse("alerts"))
+            form.add_error(None, "A destination has that name already.")
     return _ask(request, "Add a destination", "Add destination", form)
 
 
@@ -68,9 +71,7 @@ def _ask(request: Request, title: str, action: str, form: Form | None = None, te
 
 
 def _destination(request: Request) -> Destination:
-    if (destination := alerts.destinations().filter(pk=whole_number(request.GET, "id") or 0).first()) is None:
-        raise Http404
-    return destination
+    return alerts.destination(whole_number(request.GET, "id") or 0)
 
 
 @administer
@@ -78,7 +79,7 @@ def _destination(request: Request) -> Destination:
 def remove_destination(request: Request) -> HttpResponse:
     destination = _destination(request)
     if request.method == "POST":
-        alerts.remove_destination(request.principal, destination)
+        alert_settings.remove_destination(request.principal, destination.pk)
         return done(request, reverse("alerts"))
     text = "It gets no more alerts, and those still waiting for it are not sent."
     return _ask(request, f"Remove {destination.name}?", "Remove", text=text)
@@ -87,7 +88,7 @@ def remove_destination(request: Request) -> HttpResponse:
 @administer
 @require_POST
 def send_test(request: Request) -> HttpResponse:
-    alerts.send_test(request.principal, _destination(request))
+    alert_settings.send_test(request.principal, _destination(request).pk)
     return done(request, reverse("alerts"))
 
 
@@ -101,31 +102,21 @@ def set_limit(request: Request) -> HttpResponse:
                 name: Decimal(money_text(v)) for name in ("spend", "burn") if (v := getattr(limit, name)) is not None
             }
             initial |= {"currency": limit.currency, "silence": limit.silence, **amounts}
-    form = LimitForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = LimitForm(posted(request), initial=initial)
     if form.is_valid():
         given = form.cleaned_data
         spend, burn = (None if given[name] is None else to_money(given[name]) for name in ("spend", "burn"))
-        alerts.set_limit(
-            request.principal,
-            given["agent"],
-            given["currency"].upper(),
-            spend=spend,
-            burn=burn,
-            silence=given["silence"],
-        )
-        return done(request, reverse("alerts"))
+        with errors_on(form):
+            agent = given["agent"] or None
+            alert_settings.set_limit(request.principal, agent, given["currency"], spend, burn, given["silence"])
+            return done(request, reverse("alerts"))
     return _ask(request, "Set limits", "Save limits", form)
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
-    before = None
-    while raised := alerts.latest(principal.agents, before, 500):
-        for alert in raised:
-            sent = [each.destination.name for each in alert.deliveries.all() if each.sent_at]
-            unsent = [each.destination.name for each in alert.deliveries.all() if not each.sent_at]
-            agent = alert.agent.name if alert.agent else None
-            yield downloads.time(alert.at), alert.kind, agent, alert.a2a_id, alert.title, alert.text, sent, unsent
-        before = raised[-1].pk
+    filters = alerts.AlertFilters(params)
+    pages = paging.every(lambda cursor: filters.page(principal.agents, cursor, 500))
+    return (list(alerts.summary(alert).values()) for raised in pages for alert in raised)
 
 
 urlpatterns = [
