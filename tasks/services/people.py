@@ -35,7 +35,7 @@ def invite(principal: Principal, name: str, role: str, agents: Iterable[str] | N
         return Invited(known, None)
     person = add(name, role, scope)
     audit.log(principal, "person.add", person.user.username, {"role": role, "agents": scope})
-    return Invited(person, link_for(person, base_url))
+    return Invited(person, make_link(principal, person.pk, base_url))
 
 
 @serialized("people")
@@ -69,7 +69,7 @@ def restore_access(principal: Principal, pk: int, base_url: str) -> str | None:
     person.user.is_active = True
     person.user.save(update_fields=["is_active"])
     audit.log(principal, "person.restore", person.user.username)
-    return link_for(person, base_url)
+    return make_link(principal, pk, base_url)
 
 
 @serialized("people")

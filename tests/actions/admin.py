@@ -83,8 +83,8 @@ def stored_destinations():
     return [(to.name, to.webhook, to.kinds, alert_settings.address(to)[0]) for to in Destination.objects.all()]
 
 
-def admin_action(*described):
-    return Action(*described, role="admin")
+def admin_action(*described, also=()):
+    return Action(*described, role="admin", also=also)
 
 
 ACTIONS = [
@@ -159,6 +159,7 @@ ACTIONS = [
         lambda browser: browser.submit("/people/new", name="kim", role="operator"),
         lambda script: script.post("people", name="kim", role="operator", agents=None),
         stored_people,
+        also=("person.link",),
     ),
     admin_action(
         "change a person",
@@ -183,6 +184,7 @@ ACTIONS = [
         lambda browser: browser.post(f"/people/{person()}/restore"),
         lambda script: script.post("people/restore", id=person()),
         stored_people,
+        also=("person.link",),
     ),
     admin_action(
         "make a sign-in link",

@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
 from tasks.eventlog import health
-from tasks.models.access import AuditEntry, Person, Token
+from tasks.models.access import AuditEntry, LoginLink, Person, Token
 from tasks.services import agents, people, tokens
 from tests.actions.walk import Script
 from tests.files.importing import lines
@@ -45,7 +45,7 @@ def test_a_secret_is_in_the_first_answer_only_and_never_in_the_audit_log(admin):
         assert admin.post(path, **body).json().items() >= {"repeat": True, key: None}.items()
     lists = [admin.get(path) for path in ("agents", "tokens", "people", "alert-destinations", "audit")]
     assert [answer.status_code for answer in lists] == [200] * 5
-    assert len(lists[-1].json()["entries"]) == len(calls)
+    assert len(lists[-1].json()["entries"]) == len(calls) + 1  # a new person's link has its own
     assert [secret for secret in secrets for answer in lists if secret in answer.text] == []
     assert (
         tokens.principal_of_token(secrets[1]).agents == {"a/b"} and people.use_link(secrets[4]).user.username == "kim"
@@ -82,7 +82,8 @@ def test_calls_that_arrive_at_once_act_once(admin, path, body):
 
     with ThreadPoolExecutor(4) as threads:
         assert sorted(threads.map(call, range(4))) == [False, True, True, True]
-    assert AuditEntry.objects.count() == 1
+    assert AuditEntry.objects.exclude(action="person.link").count() == 1
+    assert LoginLink.objects.count() == (path == "people")
 
 
 @pytest.mark.parametrize(
