@@ -8,10 +8,10 @@ from dashboard.links import about
 from dashboard.templatetags.taskwake import badge
 from dashboard.views.settle.words import POLICIES, SAFETY, STANDINGS, USES
 from dashboard.wording import Label
+from tasks.queries import policies
 from tasks.queries.safety import Answer
 from tasks.rules.policy import ERASED
 from tasks.rules.task import Decided, Task
-from tasks.services import policies
 
 register = template.Library()
 
@@ -46,5 +46,5 @@ def erasure(task: Task) -> Decided | None:
 
 @register.simple_tag
 def policy_of_type(task_type: str) -> Label | None:
-    policy = policies.current([task_type]).get(task_type)
+    policy = policies.of_type(task_type)
     return POLICIES[policy.policy] if policy else None

@@ -1,41 +1,43 @@
-"""What the dialogs that confirm a follow-up share."""
+"""What the dialogs for a decision, an undo, a resume and a redo share."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django import forms
 from django.http import HttpResponse
+from django.shortcuts import render
 
 from dashboard.access import Request
 from dashboard.forms.reason import ReasonForm
-from dashboard.responses import problem
-from tasks.derived import derive
+from dashboard.links import task_url
+from dashboard.responses import finished, posted
+from tasks.derived import freshness
+from tasks.queries.tasks import TaskView
 from tasks.rules.refusals import Refused
+from tasks.rules.task import Task
 
 
 class ConfirmForm(ReasonForm):
     seen = forms.CharField(widget=forms.HiddenInput)
 
-    def __init__(self, *args: object, **options: object) -> None:
-        super().__init__(*args, **options)  # type: ignore[arg-type]
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
         self.fields["reason"].help_text = "Kept with your name. The agent does not see it."
 
 
-Form = TypeVar("Form", bound=ConfirmForm)
+Form = TypeVar("Form", bound=ReasonForm)
 
 
-def form_for(request: Request, kind: type[Form], seen: str) -> Form:
-    return kind(request.POST if request.method == "POST" else None, initial={"seen": seen})
+def form_for(request: Request, kind: type[Form], **initial: Any) -> Form:
+    return kind(posted(request), initial=initial)
 
 
-def explaining_refusals(view: Callable[[Request], HttpResponse]) -> Callable[[Request], HttpResponse]:
-    @wraps(view)
-    def answer(request: Request) -> HttpResponse:
-        derive.catch_up(timeout=1)
-        try:
-            return view(request)
-        except Refused as error:
-            return problem(request, 409, "Nothing was changed", str(error))
+def ask(request: Request, template: str, task: Task, form: forms.Form, **more: Any) -> HttpResponse:
+    context = {"task": task, "url": task_url(task.agent, task.id), "form": form, **more}
+    return render(request, template, context, status=400 if form.is_bound else 200)
 
-    return answer
+
+def confirmed(request: Request, task: Task, changed: int) -> HttpResponse:
+    """Closes the dialog. A script may repeat itself silently, but a person is told."""
+    if not changed:
+        raise Refused("That was asked for already, so things have changed since you looked. Look again.")
+    return finished(request, task_url(task.agent, task.id))

@@ -11,9 +11,10 @@ from dashboard import wording
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.links import about, task_url
-from dashboard.responses import asked_task, finished, form_view, problem
-from tasks.derived import derive
+from dashboard.responses import posted, asked_task, finished, form_view
+from tasks.derived import freshness
 from tasks.queries import detail, excerpts, graph, timeline, visibility
+from tasks.queries.decisions import dismissal as dismissal_of
 from tasks.queries.tasks import TaskView, get_task
 from tasks.rules.access import Principal
 from tasks.rules.artifacts import status
@@ -21,7 +22,7 @@ from tasks.rules.lineage import Edge
 from tasks.rules.passages import DISMISS
 from tasks.rules.refusals import Refused
 from tasks.rules.task import Task
-from tasks.services import dismissals
+from tasks.services import decisions
 
 MOST_DISMISSED = 50
 LONGEST_LIVE = 200_000  # bytes of text that a live page compares, since it does so again at each change
@@ -98,7 +99,6 @@ def dismissed(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
 
 
 def _asked(request: Request) -> tuple[TaskView, TaskView]:
-    derive.catch_up(timeout=0.2)
     source = get_task(request.GET.get("source_agent", ""), request.GET.get("source", ""), request.principal.agents)
     if source is None:
         raise Http404
@@ -106,7 +106,7 @@ def _asked(request: Request) -> tuple[TaskView, TaskView]:
 
 
 def _context(request: Request, view: TaskView, source: TaskView, most: int) -> dict[str, Any]:
-    dismissal = dismissals.standing(view.task, source.task)
+    dismissal = dismissal_of(view.task, source.task)
     edge = detail.edges_from(view.pk, {source.pk}, request.principal.agents).get(source.pk)
     if not dismissal and not (edge and edge.quoted):
         raise Http404
@@ -124,12 +124,13 @@ def compare(request: Request) -> HttpResponse:
 @form_view
 def dismiss(request: Request) -> HttpResponse:
     (view, source), undo = _asked(request), "undo" in request.GET
-    form = ReasonForm(request.POST if request.method == "POST" else None)
+    form = ReasonForm(posted(request))
     if form.is_valid():
-        try:
-            dismissals.decide(request.principal, view.pk, source.pk, not undo, form.cleaned_data["reason"])
-        except Refused as error:
-            return problem(request, 409, "Nothing was changed", str(error))
+        task, quoted, reason = view.task, (source.task.agent, source.task.id), form.cleaned_data["reason"]
+        if not decisions.dismiss_quote(request.principal, task.agent, task.id, quoted, not undo, reason):
+            earlier = dismissal_of(task, source.task)
+            who = earlier.decision.by if earlier else "Someone"
+            raise Refused("This match is not dismissed." if undo else f"{who} has dismissed this match already.")
         return finished(request, task_url(view.task.agent, view.task.id))
     context = _context(request, view, source, most=1) | {"form": form, "undo": undo}
     return render(request, "quotes/dismiss.html", context, status=400 if form.is_bound else 200)

@@ -32,6 +32,7 @@ class Effect(TaskName):
     reason: str | None
     undoAgent: str | None = Field(description="Of the task that reported the undo, else the latest compensation's.")
     undoTaskId: str | None
+    reference: str = Field(description="Names the effect within its task, to undo or accept it.")
 
 
 class EffectPage(Schema):
@@ -72,4 +73,5 @@ def _document(line: effects.Line) -> dict[str, Any]:
         "reason": decided.decision.reason if decided else None,
         "undoAgent": undo.agent if undo else None,
         "undoTaskId": undo.id if undo else None,
+        "reference": row.reference,
     }

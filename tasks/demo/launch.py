@@ -14,6 +14,7 @@ from pathlib import Path
 from tasks.demo import AGENTS
 from tasks.demo.texts import BOOKINGS
 from tasks.queries.access import ingest_tokens
+from tasks.queries.compensations import actions_for
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import agents, compensations, credentials
 from tasks.services import tokens as token_service
@@ -73,7 +74,7 @@ def _begin(process: "subprocess.Popen[str]", folder: Path, pace: float, dashboar
 
 
 def _name_compensations() -> None:
-    named = compensations.actions_for([("booking", kind) for kind, _ in BOOKINGS])
+    named = actions_for([("booking", kind) for kind, _ in BOOKINGS])
     for kind, _ in BOOKINGS:
         if ("booking", kind) not in named:
             text = "Retract the itinerary mail" if kind == "email" else f"Cancel the {kind} booking"

@@ -1,16 +1,18 @@
-"""How each undo, resume or redo stands."""
+"""Follow-ups: the undos, resumes and redos that operators send. How each stands, and whether one can be sent."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Attempt
-from tasks.queries.tasks import Ref
+from tasks.queries import detail
+from tasks.queries.tasks import Ref, TaskWarning
 from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
-from tasks.rules.follow_ups import named, stage, stages
+from tasks.rules.follow_ups import UNDER_WAY, named, stage, stages
+from tasks.rules.refusals import Refused, no_url
 from tasks.rules.task import Decided, Task
 
 
@@ -24,6 +26,17 @@ class FollowUp(NamedTuple):
     delivery: str  # what the outbox says while it is being sent
     problem: str
     busy: bool  # False for one that is "under way" only in an imported log
+
+
+class Draft(NamedTuple):
+    """A follow-up that is ready to be sent."""
+
+    agent: str
+    message: dict[str, Any]
+    seen: str  # that of the plan that it was made from
+    about: str = ""  # for the history and the audit entry
+    declares: Sequence[dict[str, Any]] = ()  # `consumed` bodies, recorded for the task that it starts
+    settles: Sequence[TaskWarning] = ()  # these become "redone" once that task completes
 
 
 def describe(latest: Sequence[Decided], scope: Scope) -> list[FollowUp]:
@@ -49,3 +62,12 @@ def describe(latest: Sequence[Decided], scope: Scope) -> list[FollowUp]:
 
 def latest(task: Task, kind: str, subject: str, scope: Scope) -> FollowUp | None:
     return next(iter(describe(stages(task, kind, subject)[-1:], scope)), None)
+
+
+def check_sendable(scope: Scope, task: Task, kind: str, subject: str, agent: str) -> None:
+    if (last := latest(task, kind, subject, None)) and last.stage in UNDER_WAY and last.busy:
+        raise Refused(f"{last.decided.decision.by} has already asked for this {kind}, and it is under way.")
+    if not can_see(scope, agent):
+        raise Refused(f"The {kind} would go to an agent outside your access.")
+    if not detail.has_url(agent):
+        raise Refused(str(no_url(agent)))

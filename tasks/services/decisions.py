@@ -1,4 +1,8 @@
-"""Operators' decisions. Each is an event in its task's log, refused if things have changed since they were seen."""
+"""Operators' decisions. Each is an event in its task's log.
+
+`seen` is what the caller was shown. If it is given and things have changed since, the decision is refused. Each
+function returns how many decisions it recorded, which is 0 for a repeated call.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,80 +10,191 @@ from typing import NamedTuple
 from django.db import transaction
 
 from tasks.clock import now
-from tasks.derived import derive
+from tasks.derived import freshness
+from tasks.derived.passages import matching
 from tasks.eventlog import folding
 from tasks.eventlog.record import Batch, decision_event, record
-from tasks.models.effects import LedgerRow
-from tasks.queries.tasks import TaskView, views
-from tasks.rules import effects, policy, review
+from tasks.queries import compensations, detail, reviews
+from tasks.queries.decisions import KINDS, Question, dismissal, question
+from tasks.queries.tasks import TaskView, task_named, views
 from tasks.rules.access import Principal
-from tasks.rules.checks import CHECKS
+from tasks.rules.effects import ACCEPT_EFFECT
 from tasks.rules.events import Decision, Event
-from tasks.rules.refusals import Refused
-from tasks.rules.task import SAID, Task
+from tasks.rules.passages import DISMISS
+from tasks.rules.refusals import INVALID, Refused, unknown_task
+from tasks.rules.review import OPEN, REVIEW, VERDICTS, about
+from tasks.rules.task import Task
 from tasks.services import audit
-from tasks.wire.text import clean
+from tasks.services.validation import checked_reason, request_key
 
 MOST_AT_ONCE = 1_000
-
-
-class Question(NamedTuple):
-    """Something about a task that can be decided, as it stands now."""
-
-    kind: str
-    subject: str
-    about: str
-    choices: tuple[str, ...]  # "" takes a decision back
-    current: str
-    evidence: dict[str, str]
-    version: int  # how often it has been decided
-
-    @property
-    def seen(self) -> str:
-        """Goes into a form and comes back with it."""
-        return "/".join([str(self.version), *self.evidence.values()])
 
 
 class Answer(NamedTuple):
     pk: int
     kind: str
     subject: str
-    seen: str
-    value: str
+    seen: str | None
+    value: str  # "" takes a decision back
 
 
-def question(view: TaskView, kind: str, subject: str) -> Question:
-    if kind not in _QUESTIONS:
-        raise Refused("There is no such kind of decision.")
-    made = [decision for _, decision in view.task.decisions if (decision.kind, decision.subject) == (kind, subject)]
-    about, choices, evidence, lapsed = _QUESTIONS[kind](view, subject)
-    current = made[-1].value if made and not lapsed else ""
-    return Question(kind, subject, about, choices, current, evidence, len(made))
+def decide(
+    principal: Principal,
+    agent: str,
+    task_id: str,
+    kind: str,
+    subject: str,
+    value: str,
+    reason: str,
+    seen: str | None = None,
+) -> int:
+    """One decision of any kind in `KINDS`."""
+    view = task_named(principal.agents, agent, task_id)
+    return decide_many(principal, [Answer(view.pk, kind, subject, seen, value)], reason)
 
 
-def answer(principal: Principal, answers: Sequence[Answer], reason: str) -> None:
-    """Record them all, or none."""
-    if not reason.strip():
-        raise Refused("Give a reason, so that others can tell why.")
+def review(
+    principal: Principal,
+    agent: str,
+    task_id: str,
+    source: tuple[str, str],
+    verdict: str,
+    reason: str,
+    seen: str | None = None,
+) -> int:
+    """A verdict on a task's warning about `source`, which is an agent and a task id."""
+    task = task_named(principal.agents, *source).task
+    return decide(principal, agent, task_id, REVIEW, about(task.agent_first_name, task.id), verdict, reason, seen)
+
+
+def decide_many(principal: Principal, answers: Sequence[Answer], reason: str, key: str = "") -> int:
+    """Records them all, or none. `key` is stored with each, so that the request can be recognized if it comes again."""
+    principal.require("operator")
+    reason = checked_reason(reason, required=any(given.kind != REVIEW for given in answers))
     if len(answers) > MOST_AT_ONCE:
         raise Refused(f"At most {MOST_AT_ONCE:,} decisions can be made at once.")
-    derive.catch_up()
-    pks = list({given.pk for given in answers})
+    freshness.for_answer()
     with transaction.atomic():
-        folding.lock(pks)
-        found = {view.pk: view for view in views(pks, principal.agents)}
-        events = []
+        found, events = lock(principal, [given.pk for given in answers]), []
         for given in dict.fromkeys(answers):
-            if given.pk not in found:
-                raise Refused("No such task is known, or its agent is outside your access.")
             task, asked = found[given.pk].task, question(found[given.pk], given.kind, given.subject)
-            _still_applies(found[given.pk], asked, given)
-            decision = Decision(given.kind, given.subject, given.value, principal.name, reason, asked.evidence)
+            if given.value not in KINDS[given.kind].choices:
+                raise Refused(f"That is not a choice for {asked.about}.", INVALID)
+            if given.value == asked.value:
+                continue
+            _check_seen(task, asked, given)
+            stored = asked.evidence | ({"request": key} if key else {})
+            decision = Decision(given.kind, given.subject, given.value, principal.name, reason, stored)
             events.append(next_event(task, decision))
-            detail = f"{asked.about}: {given.value or 'taken back'}. {reason}"
-            audit.log(principal, f"decision.{given.kind}", f"{task.agent}/{task.id}", detail)
-        record(Batch(events))
-    derive.catch_up(timeout=1)
+            _audit(principal, task, decision, asked.about)
+        if events:
+            record(Batch(events))
+    return len(events)
+
+
+def review_all(
+    principal: Principal,
+    agent: str,
+    task_id: str,
+    verdict: str,
+    reason: str,
+    seen: str | None = None,
+    request_id: str = "",
+) -> int:
+    """One verdict on every open dependent of a task."""
+    principal.require("operator")
+    if verdict not in VERDICTS:
+        raise Refused(f"The verdict is one of {', '.join(VERDICTS)}.", INVALID)
+    scope, changed = (
+        principal.agents,
+        "The open dependents, or what is known about them, have changed since you looked.",
+    )
+    source = task_named(scope, agent, task_id, freshness.for_answer)
+    pk, waiting = source.pk, reviews.waiting(source.pk, scope)
+    # A discard reopens the warnings below it, and a repeated call must not go on to discard those.
+    key = request_key(principal, request_id, [source.task.agent_first_name, task_id], [verdict, reason, seen])
+    if reviews.was_requested(pk, scope, key):
+        return 0
+    if not waiting.dependents:
+        raise Refused("No dependent of this task is open.")
+    if seen not in (None, waiting.seen):
+        raise Refused(f"{changed} Look again.")
+    decided = 0
+    for start in range(0, len(waiting.dependents), MOST_AT_ONCE):
+        freshness.for_answer()
+        shown = {then.pk: then for then in waiting.dependents[start : start + MOST_AT_ONCE]}
+        found = reviews.dependents(pk, list(shown), scope)
+        # What this call has discarded already adds to the evidence against the rest.
+        grown = OPEN if start and verdict == "discarded" else ()
+        if len(found) != len(shown) or not all(
+            warning.standing in (verdict, *grown) or shown[view.pk] == (view.pk, warning.standing, warning.weight)
+            for view, warning in found
+        ):
+            raise Refused(f"{decided:,} were decided. {changed} Look again." if decided else f"{changed} Look again.")
+        answers = [Answer(v.pk, REVIEW, w.subject, question(v, REVIEW, w.subject).seen, verdict) for v, w in found]
+        decided += decide_many(principal, answers, reason, key)
+    return decided
+
+
+def accept_effects(
+    principal: Principal, agent: str, task_id: str, reason: str, seen: str | None = None, request_id: str = ""
+) -> int:
+    """Accepts a task's open effects: the oldest `MOST_AT_ONCE`, if there are more."""
+    principal.require("operator")
+    pk = task_named(principal.agents, agent, task_id, freshness.for_answer).pk
+    references, current = compensations.open_effects(pk)
+    view = task_named(principal.agents, agent, task_id)  # Read last, so that it holds whatever closed an effect.
+    key = request_key(principal, request_id, [ACCEPT_EFFECT], [reason, seen])
+    if was_requested(view.task, key):
+        return 0
+    if not references:
+        raise Refused("No effect of this task is open.")
+    if seen not in (None, current):
+        raise Refused("The task's open effects have changed since you looked. Look again.")
+    answers = [
+        Answer(pk, ACCEPT_EFFECT, reference, question(view, ACCEPT_EFFECT, reference).seen, "accepted")
+        for reference in references[:MOST_AT_ONCE]
+    ]
+    return decide_many(principal, answers, reason, key)
+
+
+def dismiss_quote(
+    principal: Principal, agent: str, task_id: str, source: tuple[str, str], dismissed: bool, reason: str
+) -> int:
+    """Says that a task does not quote `source` though their words match, or takes that back."""
+    principal.require("operator")
+    reason, scope = checked_reason(reason), principal.agents
+    pk, quoted = task_named(scope, agent, task_id).pk, task_named(scope, *source, freshness.for_answer)
+    subject = about(quoted.task.agent_first_name, quoted.task.id)
+    named = {"agent": quoted.task.agent, "taskId": quoted.task.id}
+    with transaction.atomic():
+        task = lock(principal, [pk])[pk].task
+        if not dismissed and subject not in task.decided(DISMISS):
+            raise Refused("This match is not dismissed.")
+        if dismissed == bool(dismissal(task, quoted.task)):
+            return 0
+        edge = detail.edges_from(pk, {quoted.pk}, scope).get(quoted.pk)
+        if dismissed and not (edge and edge.quoted):
+            raise Refused("The task is not known to quote that one.")
+        decision = Decision(DISMISS, subject, "dismissed" if dismissed else "", principal.name, reason, named)
+        record(Batch([next_event(task, decision)]))
+        matching.mark([pk])
+        _audit(principal, task, decision, f"the match with {quoted.task.agent}/{quoted.task.id}")
+    freshness.for_answer()  # A page compares no text itself, so it would go on showing the match.
+    return 1
+
+
+def lock(principal: Principal, pks: Sequence[int]) -> dict[int, TaskView]:
+    """Reads tasks, and keeps others from changing them until the transaction ends."""
+    folding.lock(wanted := list(set(pks)))
+    found = {view.pk: view for view in views(wanted, principal.agents)}
+    if len(found) != len(wanted):
+        raise unknown_task()
+    return found
+
+
+def was_requested(task: Task, key: str) -> bool:
+    return any(decision.detail.get("request") == key for _, decision in task.decisions)
 
 
 def next_event(task: Task, decision: Decision) -> Event:
@@ -89,96 +204,15 @@ def next_event(task: Task, decision: Decision) -> Event:
     return event
 
 
-def effect_of(view: TaskView, reference: str) -> LedgerRow:
-    """An effect that was carried out and still stands."""
-    effect = LedgerRow.objects.filter(task=view.pk, reference=clean(reference), role="effect").first()
-    if effect is None:
-        raise Refused("The task has no such effect.")
-    if effect.standing == "undone":
-        raise Refused("That effect has been undone already.")
-    return effect
-
-
-def _still_applies(view: TaskView, asked: Question, given: Answer) -> None:
-    if given.value not in asked.choices:
-        raise Refused(f"That is not a choice for {asked.about}.")
+def _check_seen(task: Task, asked: Question, given: Answer) -> None:
+    if given.seen is None or given.seen == asked.seen:
+        return
     if asked.version and given.seen.partition("/")[0] != str(asked.version):
-        by = view.task.decided(asked.kind)[asked.subject].decision.by
+        by = task.decided(given.kind)[given.subject].decision.by
         raise Refused(f"{by} has decided on {asked.about} since you looked. Look again before you change it.")
-    if given.seen != asked.seen:
-        raise Refused(f"What is known about {asked.about} has changed since you looked. Look again.")
-    if given.value == asked.current:
-        raise Refused(f"That is how {asked.about} stands already.")
+    raise Refused(f"What is known about {asked.about} has changed since you looked. Look again.")
 
 
-# What it is about, the choices, the evidence, and whether an earlier decision has lapsed.
-_Terms = tuple[str, tuple[str, ...], dict[str, str], bool]
-
-
-def _task_policy(view: TaskView, subject: str) -> _Terms:
-    if view.task.state != "canceled" or subject:
-        raise Refused(f"Only a canceled task has a policy, and this one is {view.task.state}.")
-    return "the task's policy", (*policy.POLICIES, ""), {}, False
-
-
-def _artifact_policy(view: TaskView, subject: str) -> _Terms:
-    _task_policy(view, "")
-    return f"the policy of {_artifact(view, subject)}", (*policy.POLICIES, ""), {}, False
-
-
-def _artifact_safe(view: TaskView, subject: str) -> _Terms:
-    name, use = _artifact(view, subject), policy.output_uses(view.task).get(subject)
-    if use is None:
-        raise Refused(
-            f"Only the output of a canceled or failed task is vouched for, and this one is {view.task.state}."
-        )
-    if use == "discarded":
-        raise Refused(f"{name if subject else name.capitalize()} is discarded. Change its policy first.")
-    return name, ("safe", ""), {"content": policy.output_mark(view.task, subject)}, use != "safe"
-
-
-def _artifact(view: TaskView, artifact_id: str) -> str:
-    if artifact_id not in view.task.reach:
-        raise Refused("The task has no such artifact.")
-    if artifact_id == SAID:
-        return "what the task said"
-    return view.task.artifacts[artifact_id].name or artifact_id
-
-
-def _review(view: TaskView, subject: str) -> _Terms:
-    warning = next((warning for warning in view.warnings if warning.subject == subject), None)
-    if warning is None or warning.standing == "note":
-        raise Refused("The task has no such warning to review.")
-    return (
-        "the warning",
-        (*review.VERDICTS, ""),
-        {"weight": warning.weight},
-        warning.standing not in (*review.VERDICTS, "redone"),
-    )
-
-
-def _acknowledge(view: TaskView, subject: str) -> _Terms:
-    check = next((check for check in view.checks if check.name == subject), None)
-    if check is None:
-        raise Refused("That check does not fail on this task any more.")
-    if subject in review.NEEDS_ITS_OWN_DECISION:
-        raise Refused(f"“{CHECKS[subject].title}” cannot be acknowledged. {CHECKS[subject].advice}")
-    return f"the check “{CHECKS[subject].title}”", ("acknowledged", ""), {"weight": str(check.weight)}, check.open
-
-
-def _accept_effect(view: TaskView, subject: str) -> _Terms:
-    effect = effect_of(view, subject)
-    if not effect.standing:
-        raise Refused(f"Only a canceled task's effects need accepting, and this one is {view.task.state}.")
-    name = effects.label(effect.kind, effect.key)
-    return f"the effect “{name}”", ("accepted", ""), {"about": name, "standing": effect.standing}, False
-
-
-_QUESTIONS = {
-    effects.ACCEPT_EFFECT: _accept_effect,
-    policy.TASK_POLICY: _task_policy,
-    policy.ARTIFACT_POLICY: _artifact_policy,
-    policy.ARTIFACT_SAFE: _artifact_safe,
-    review.REVIEW: _review,
-    review.ACKNOWLEDGE: _acknowledge,
-}
+def _audit(principal: Principal, task: Task, decision: Decision, what: str) -> None:
+    said = f"{what}: {decision.value or 'taken back'}. {decision.reason}".strip()
+    audit.log(principal, f"decision.{decision.kind}", f"{task.agent}/{task.id}", said)

@@ -1,76 +1,139 @@
-"""Compensations, resumes and redos: sent through the outbox, and recorded stage by stage in the log."""
+"""Undo, resume and redo. Each goes through the outbox, and its stages are recorded in the log of the old task.
+
+They make agents do real work, so a request is sent once: if it comes again, at any later time, the function returns
+False and does nothing. Another try needs a new `request_id`, or the `seen` of a new look at the task.
+"""
 
 import json
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection
 from uuid import NAMESPACE_URL, uuid5
 
+from django.db import transaction
+
+from tasks.derived import freshness
 from tasks.eventlog import folding
 from tasks.eventlog.record import Batch, own_event, record
 from tasks.models.outbox import Attempt, Result
-from tasks.queries import detail
-from tasks.queries.follow_ups import latest
-from tasks.queries.tasks import TaskView, views
+from tasks.queries import compensations, redos, resumes
+from tasks.queries.follow_ups import Draft
+from tasks.queries.tasks import TaskView, task_named
 from tasks.rules.access import Principal
 from tasks.rules.events import Decision
-from tasks.rules.follow_ups import ORIGIN, UNDER_WAY, stages
-from tasks.rules.refusals import Refused, no_url
+from tasks.rules.follow_ups import COMPENSATION, ORIGIN, REDO, RESUME, stages
+from tasks.rules.refusals import Refused
 from tasks.rules.review import REVIEW
 from tasks.rules.task import Decided, Task
 from tasks.services import audit, messages
-from tasks.services.decisions import next_event
+from tasks.services.decisions import lock, next_event, was_requested
+from tasks.services.validation import checked_reason, checked_text, request_key
+
+LONGEST_TEXT = 20_000
 
 
-class Draft(NamedTuple):
-    kind: str
-    subject: str
-    about: str
-    agent: str
-    message: dict[str, Any]
-    declares: Sequence[dict[str, Any]] = ()  # `consumed` bodies, recorded for the task that it starts
-    settles: Sequence[str] = ()  # the subjects of the warnings that are "redone" once that task completes
+def undo(
+    principal: Principal,
+    agent: str,
+    task_id: str,
+    effect: str,
+    reason: str,
+    seen: str | None = None,
+    request_id: str = "",
+) -> bool:
+    """Sends the compensating action of one effect, which is named by its reference."""
+
+    def draft(view: TaskView) -> Draft:
+        return compensations.draft(view, compensations.plan(principal.agents, view, effect))
+
+    return _request(principal, agent, task_id, COMPENSATION, effect, draft, reason, seen, request_id)
 
 
-def hold(principal: Principal, pk: int) -> TaskView:
-    """The task, which nobody else can decide on until the transaction ends."""
-    folding.lock([pk])
-    if not (found := views([pk], principal.agents)):
-        raise Refused("No such task is known, or its agent is outside your access.")
-    return found[0]
+def resume(
+    principal: Principal,
+    agent: str,
+    task_id: str,
+    reason: str,
+    text: str = "",
+    artifacts: Collection[str] | None = None,
+    seen: str | None = None,
+    request_id: str = "",
+) -> bool:
+    """Starts a new task from the request and the chosen artifacts of a canceled or failed one."""
+    text = checked_text(text, "text", LONGEST_TEXT, required=False)
+
+    def draft(view: TaskView) -> Draft:
+        return resumes.draft(view, resumes.plan(principal.agents, view), artifacts, text)
+
+    chosen = None if artifacts is None else sorted(set(artifacts))
+    return _request(principal, agent, task_id, RESUME, "", draft, reason, seen, request_id, text, chosen)
 
 
-def check(principal: Principal, task: Task, kind: str, subject: str, agent: str) -> None:
-    """Raises unless a message can go to the agent now."""
-    if (last := latest(task, kind, subject, None)) and last.stage in UNDER_WAY and last.busy:
-        raise Refused(f"{last.decided.decision.by} has already asked for this {kind}, and it is under way.")
-    if not principal.covers(agent):
-        raise Refused(f"The {kind} would go to an agent outside your access.")
-    if not detail.has_url(agent):
-        raise Refused(str(no_url(agent)))
+def redo(
+    principal: Principal,
+    agent: str,
+    task_id: str,
+    reason: str,
+    text: str = "",
+    seen: str | None = None,
+    request_id: str = "",
+) -> bool:
+    """Sends a warned task's request again, against the tasks that replaced those it rested on."""
+    text = checked_text(text, "text", LONGEST_TEXT, required=False)
+
+    def draft(view: TaskView) -> Draft:
+        return redos.draft(view, redos.plan(principal.agents, view), text)
+
+    return _request(principal, agent, task_id, REDO, "", draft, reason, seen, request_id, text)
 
 
-def send(principal: Principal, view: TaskView, draft: Draft, reason: str) -> None:
-    """For a task that is held, once `check` has passed."""
-    if not reason.strip():
-        raise Refused("Give a reason, so that others can tell why.")
-    task, earlier = view.task, stages(view.task, draft.kind, draft.subject)
-    message_id = _send_again(earlier[-1], draft) if earlier else None
-    if message_id is None:
-        message_id = str(uuid5(NAMESPACE_URL, json.dumps([task.agent, task.id, *draft[:2], len(earlier)])))
-        messages.send_message(
-            draft.agent,
-            draft.message,
-            message_id=message_id,
-            purpose=draft.kind,
-            about=view.pk,
-            by=principal.name,
-            reason=reason,
-            context={"subject": draft.subject, "declares": draft.declares, "settles": draft.settles},
-        )
-    told = {"agent": draft.agent, "messageId": message_id, "about": draft.about}
-    record(Batch([next_event(task, Decision(draft.kind, draft.subject, "requested", principal.name, reason, told))]))
-    said = f"{draft.about} Sent to {draft.agent} as message {message_id}. {reason}".strip()
-    audit.log(principal, f"{draft.kind}.request", f"{task.agent}/{task.id}", said)
+def _request(
+    principal: Principal,
+    agent: str,
+    task_id: str,
+    kind: str,
+    subject: str,
+    make_draft: Callable[[TaskView], Draft],
+    reason: str,
+    seen: str | None,
+    request_id: str,
+    *content: object,
+) -> bool:
+    principal.require("operator")
+    reason, key = checked_reason(reason), request_key(principal, request_id, [kind, subject], [seen, *content])
+    pk = task_named(principal.agents, agent, task_id, freshness.for_answer).pk
+    with transaction.atomic():
+        view = lock(principal, [pk])[pk]
+        task, earlier = view.task, stages(view.task, kind, subject)
+        if was_requested(task, key):
+            return False
+        draft = make_draft(view)
+        if seen not in (None, draft.seen):
+            raise Refused(f"The task, or what this {kind} would send, has changed since you looked. Look again.")
+        if earlier and seen is None and not request_id:
+            by = earlier[-1].decision.by
+            raise Refused(f"{by} has asked for this {kind} before. To send another, give it a new requestId.")
+        message_id = _send_again(earlier[-1], draft) if earlier else None
+        if message_id is None:
+            message_id = str(uuid5(NAMESPACE_URL, json.dumps([task.agent, task.id, kind, subject, len(earlier)])))
+            messages.send_message(
+                draft.agent,
+                draft.message,
+                message_id=message_id,
+                purpose=kind,
+                about=view.pk,
+                by=principal.name,
+                reason=reason,
+                context={"subject": subject, "declares": draft.declares, "settles": [w.subject for w in draft.settles]},
+            )
+        sent = {"agent": draft.agent, "messageId": message_id, "about": draft.about, "request": key}
+        decisions = [Decision(kind, subject, "requested", principal.name, reason, sent)] + [
+            Decision(REVIEW, warning.subject, "redo", principal.name, reason, {"weight": warning.weight})
+            for warning in draft.settles
+            if warning.standing != "redo"
+        ]
+        record(Batch([next_event(task, decision) for decision in decisions]))
+        said = f"{draft.about} Sent to {draft.agent} as message {message_id}. {reason}".strip()
+        audit.log(principal, f"{kind}.request", f"{task.agent}/{task.id}", said)
+    return True
 
 
 def _send_again(last: Decided, draft: Draft) -> str | None:
@@ -87,12 +150,12 @@ def heard(attempt: Attempt, what: str) -> None:
     mine = [e.decision for e in stages(old, kind, subject) if e.decision.detail.get("messageId") == attempt.request_id]
     asked, new = mine[-1], attempt.started
     reached, problem = _outcome(attempt, what)
-    told = {key: asked.detail[key] for key in ("agent", "messageId", "about")}
-    told |= ({"taskId": new.a2a_id} if new else {}) | ({"problem": problem} if problem else {})
-    events = [next_event(old, Decision(kind, subject, reached, asked.by, asked.reason, told))]
+    detail = {key: asked.detail[key] for key in ("agent", "messageId", "about")}
+    detail |= ({"taskId": new.a2a_id} if new else {}) | ({"problem": problem} if problem else {})
+    events = [next_event(old, Decision(kind, subject, reached, asked.by, asked.reason, detail))]
     if new and what == "started":
         origin = {"agent": old.agent, "taskId": old.id}
-        started = Task(told["agent"], new.a2a_id)
+        started = Task(detail["agent"], new.a2a_id)
         events.append(next_event(started, Decision(ORIGIN, "", kind, asked.by, asked.reason, origin)))
         # The agent may have no reporter, and keep no history.
         events += [own_event(started.agent, started.id, {"consumed": use}) for use in attempt.context["declares"]]

@@ -1,10 +1,8 @@
-"""Each task type's policy for partial results."""
+"""Sets a task type's policy for partial results."""
 
-from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
-from django.conf import settings
 from django.db import transaction
-from django.db.models import Count, Max, Q
 
 from tasks.clock import now
 from tasks.db.sql import hold_lock
@@ -13,28 +11,34 @@ from tasks.eventlog.record import POLICY_LOCK, Batch, record, type_policies
 from tasks.models.log import TaskRow
 from tasks.models.policies import Policy
 from tasks.queries import graph
-from tasks.queries.tasks import visible
-from tasks.rules.access import Principal, Scope
+from tasks.queries.policies import of_type
+from tasks.rules.access import Principal
 from tasks.rules.policy import POLICIES, type_policy
+from tasks.rules.refusals import INVALID, Refused
 from tasks.services import audit
-from tasks.wire.text import clean
+from tasks.services.validation import checked_name, checked_reason
 
 _SLICE = 500
 
 
-def set_policy(principal: Principal, task_type: str, policy: str, reason: str = "") -> int:
-    """Returns how many canceled tasks had no policy and took this one."""
-    task_type = clean(task_type)
-    if not task_type.strip() or len(task_type) > settings.LIMITS.name:
-        raise ValueError(f"A task type has 1 to {settings.LIMITS.name} characters.")
+class Outcome(NamedTuple):
+    changed: bool  # False if the type had this policy already, for the same reason
+    taken: int  # canceled tasks that had no policy and took this one
+
+
+def set_policy(principal: Principal, task_type: str, policy: str, reason: str = "") -> Outcome:
+    principal.require("admin", every_agent=True)
+    task_type, reason = checked_name(task_type, "type"), checked_reason(reason, required=False)
     if policy not in POLICIES:
-        raise ValueError(f"The policy is one of {', '.join(POLICIES)}.")
+        raise Refused(f"The policy is one of {', '.join(POLICIES)}.", INVALID)
     _apply(task_type)  # An end recorded while the last policy was being set belongs to that one.
     with transaction.atomic():
         hold_lock(POLICY_LOCK)
-        Policy.objects.create(task_type=task_type, policy=policy, by=principal.name, reason=clean(reason), at=now())
+        if (current := of_type(task_type)) and (current.policy, current.reason) == (policy, reason):
+            return Outcome(False, 0)
+        Policy.objects.create(task_type=task_type, policy=policy, by=principal.name, reason=reason, at=now())
         audit.log(principal, "policy.set", task_type, f"{policy}. {reason}".strip())
-    return _apply(task_type)
+    return Outcome(True, _apply(task_type))
 
 
 def _apply(task_type: str) -> int:
@@ -46,24 +50,3 @@ def _apply(task_type: str) -> int:
                 taken += record(Batch(type_policies(folding.lock(undecided)))).accepted
         last = pks[-1]
     return taken
-
-
-def current(task_types: Collection[str] | None = None) -> dict[str, Policy]:
-    every = Policy.objects.all() if task_types is None else Policy.objects.filter(task_type__among=task_types)
-    latest = Policy.objects.filter(id__in=every.values("task_type").annotate(last=Max("id")).values("last"))
-    return {policy.task_type: policy for policy in latest.order_by("task_type")}
-
-
-def in_scope(policies: Iterable[Policy], scope: Scope) -> list[Policy]:
-    """A type is often an agent's name, so one is shown only to those who may see a task of it."""
-    if scope is None:
-        return list(policies)
-    seen = set(visible(scope).values_list("type", flat=True).distinct())
-    return [policy for policy in policies if policy.task_type in seen]
-
-
-def types_without(scope: Scope, limit: int) -> list[tuple[str, int, int]]:
-    """Types that have no policy, as (type, canceled tasks, tasks), the most canceled first."""
-    rows = visible(scope).exclude(type__in=Policy.objects.values("task_type")).values_list("type")
-    counted = rows.annotate(canceled=Count("pk", filter=Q(state="canceled")), tasks=Count("pk"))
-    return list(counted.order_by("-canceled", "type")[:limit])

@@ -1,7 +1,11 @@
 """Checks of what people enter, which many services share."""
 
+from collections.abc import Sequence
+
 from django.conf import settings
 
+from tasks.rules.access import Principal
+from tasks.rules.digests import digest
 from tasks.rules.refusals import INVALID, Refused
 from tasks.wire.text import clean
 
@@ -16,6 +20,14 @@ def checked_reason(reason: str, required: bool = True) -> str:
     return reason
 
 
+def checked_text(text: str, field: str, longest: int, required: bool = True) -> str:
+    if len(text := clean(text).strip()) > longest:
+        raise Refused(f"{field}: it is longer than the limit of {longest:,} characters", INVALID)
+    if required and not text:
+        raise Refused(f"{field}: it is empty", INVALID)
+    return text
+
+
 def checked_name(name: str, field: str = "name") -> str:
     if not name.strip():
         raise Refused(f"{field}: it is empty", INVALID)
@@ -24,3 +36,8 @@ def checked_name(name: str, field: str = "name") -> str:
     if clean(name) != name:
         raise Refused(f"{field}: it holds a NUL or is not valid Unicode", INVALID)
     return name
+
+
+def request_key(principal: Principal, request_id: str, target: Sequence[object], content: Sequence[object]) -> str:
+    """Equal for two requests that count as the same: by the caller's own id if there is one, else by their content."""
+    return digest([principal.name, *target, request_id or list(content)])

@@ -71,8 +71,8 @@ def later_work():
     incidents.scan()
     by = COMMAND_LINE
     own, hidden = get_task("own", "own-down", None), get_task(OTHER, "hush-down", None)
-    findings.record(by, own, "1", "", "Own finding", "It broke", "Cancel it")
-    findings.record(by, hidden, "2", "", "hush finding", "hush broke", "hush steps")
+    findings.record(by, "own", "own-down", "Own finding", "It broke", "Cancel it")
+    findings.record(by, OTHER, "hush-down", "hush finding", "hush broke", "hush steps")
     policies.set_policy(by, "hush-type", "bill", "hush reason")
     both = {own.pk: "selected", hidden.pk: "selected"}
     cancels.request_bulk_cancel(by, both, "Too dear", "key", f"Every task of {OTHER}")

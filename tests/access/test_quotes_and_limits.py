@@ -10,13 +10,14 @@ from tasks.eventlog.record import decide
 from tasks.models.derived import WarningRow
 from tasks.queries import graph, neighbourhood, search
 from tasks.queries.alerts import AlertFilters
+from tasks.queries.decisions import question
 from tasks.queries.impact import impact
 from tasks.queries.report import documents
 from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.events import Decision
 from tasks.rules.passages import QUOTE
-from tasks.services import agents, decisions, dismissals
+from tasks.services import agents, decisions
 from tests.access.routes import whole
 from tests.support import events as ev
 from tests.support.recording import levels, report, send
@@ -102,9 +103,9 @@ def test_decisions_do_not_tell_of_a_hidden_quote(story, signed_in):
     before = [limited.get(tab).context["live"].regions for tab in tabs]
     view = get_task("own", "guess", None)
     subject = view.warnings[0].subject
-    seen = decisions.question(view, "review", subject).seen
-    decisions.answer(COMMAND_LINE, [decisions.Answer(view.pk, "review", subject, seen, "safe")], "Harmless")
-    dismissals.decide(COMMAND_LINE, view.pk, pk("hush", "secret"), True, "Chance")
+    seen = question(view, "review", subject).seen
+    decisions.decide_many(COMMAND_LINE, [decisions.Answer(view.pk, "review", subject, seen, "safe")], "Harmless")
+    decisions.dismiss_quote(COMMAND_LINE, view.task.agent, view.task.id, ("hush", "secret"), True, "Chance")
     decide("own", "guess", Decision(QUOTE, subject, "", detail={"agent": "hush"}))
 
     assert [limited.get(tab).context["live"].regions for tab in tabs] == before

@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from tasks.models.outbox import Attempt
+from tasks.queries import resume_payload
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import agents, erasure, policies, resume_payload
+from tasks.services import agents, erasure, policies
 from tasks.services.rebuild import rebuild
 from tests.pages.reading import text_of
 from tests.support import events as ev

@@ -8,7 +8,6 @@ import pytest
 
 from tasks.alerts import incidents
 from tasks.derived.derive import catch_up
-from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import findings, people, policies
 from tests.pages.reading import link
@@ -29,7 +28,7 @@ def admin(client):
     catch_up()
     incidents.scan()
     policies.set_policy(COMMAND_LINE, "kept", "keep", "Useful")
-    findings.record(COMMAND_LINE, get_task("worker", "up", None), "1", "", FORMULA, "It broke", "Cancel it")
+    findings.record(COMMAND_LINE, "worker", "up", FORMULA, "It broke", "Cancel it")
     client.force_login(people.add("admin", "admin").user)
     return client
 

@@ -126,7 +126,7 @@ def test_the_api_dismisses_and_restores(operator):
         "error": "The task is not known to quote that one."
     }
     assert post(operator, DISMISSAL | {"note": " "}).json()["error"].startswith("note:")
-    assert post(operator, DISMISSAL).json() == DISMISSAL | {"dismissed": True}
+    assert post(operator, DISMISSAL).json() == DISMISSAL | {"dismissed": True, "repeat": False}
     assert levels("summary", "summarizer") == {}
     assert post(operator, DISMISSAL | {"dismissed": False}).status_code == 200
     assert levels("summary", "summarizer") == {"up": "confirmed"}

@@ -3,6 +3,7 @@
 import pytest
 
 from tasks.derived.derive import catch_up
+from tasks.queries.decisions import question
 from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import decisions, policies
@@ -46,8 +47,8 @@ def test_an_acknowledged_check_says_so_once(operator, url):
     send(ev.spend("t", "1", at=60))
     catch_up()
     view, about = get_task("worker", "t", None), ("acknowledge", "active_after_cancel")
-    answer = decisions.Answer(view.pk, *about, decisions.question(view, *about).seen, "acknowledged")
-    decisions.answer(COMMAND_LINE, [answer], "Known")
+    answer = decisions.Answer(view.pk, *about, question(view, *about).seen, "acknowledged")
+    decisions.decide_many(COMMAND_LINE, [answer], "Known")
     assert text_of(operator.get(url)).lower().count("acknowledged") == 1
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tasks.derived import derive
+from tasks.queries.decisions import question
 from tasks.queries.tasks import get_task
 from tasks.rules.access import Principal
 from tasks.services import decisions
@@ -37,7 +38,7 @@ def decide():
         derive.catch_up()
         view = get_task("worker", task_id, None)
         subject = view.warnings[0].subject if kind == "review" else subject
-        seen = decisions.question(view, kind, subject).seen
-        decisions.answer(OPERATOR, [decisions.Answer(view.pk, kind, subject, seen, value)], "Checked")
+        seen = question(view, kind, subject).seen
+        decisions.decide_many(OPERATOR, [decisions.Answer(view.pk, kind, subject, seen, value)], "Checked")
 
     return decide

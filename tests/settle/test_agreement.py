@@ -9,6 +9,7 @@ import pytest
 from dashboard.views.settle.words import SAFETY
 from tasks.derived import derive
 from tasks.models.derived import WarningRow
+from tasks.queries.decisions import question
 from tasks.queries.tasks import get_task
 from tasks.rules import refusals
 from tasks.rules.lineage import SPREADING
@@ -54,8 +55,8 @@ class World:
 
     def decide(self, id, kind, subject, value):
         view = self.view(id)
-        seen = decisions.question(view, kind, subject).seen
-        decisions.answer(OPERATOR, [decisions.Answer(view.pk, kind, subject, seen, value)], "Checked")
+        seen = question(view, kind, subject).seen
+        decisions.decide_many(OPERATOR, [decisions.Answer(view.pk, kind, subject, seen, value)], "Checked")
 
     def note(self, key, discarded):
         if discarded:

@@ -10,10 +10,13 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.responses import finished, form_view, problem, whole_number
+from dashboard.responses import posted, errors_on, finished, form_view, whole_number
 from dashboard.views import downloads
+from tasks.queries import compensations
 from tasks.rules.access import Principal
-from tasks.services import agents, compensations
+from tasks.rules.refusals import Refused
+from tasks.services import agents
+from tasks.services import compensations as compensation_service
 
 
 class ActionForm(forms.Form):
@@ -22,7 +25,7 @@ class ActionForm(forms.Form):
     to = forms.ChoiceField(label="Send to", help_text="Only agents that have a URL are listed.")
     text = forms.CharField(
         label="Message",
-        max_length=4000,
+        max_length=compensation_service.LONGEST_MESSAGE,
         widget=forms.Textarea({"rows": 3}),
         help_text="A data part follows it, with the effect's agent, task, kind, key and description.",
     )
@@ -49,16 +52,13 @@ def set_action(request: Request) -> HttpResponse:
     for action in compensations.actions(None):
         if (action.kind, action.of_agent) == (kind, agent):
             initial |= {"to": action.to.name, "text": action.text}
-    form = ActionForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = ActionForm(posted(request), initial=initial)
     known = list(agents.visible(None))
     form.fields["of_agent"].choices = [("", "Any agent"), *((a.name, a.name) for a in known)]  # type: ignore[attr-defined]
     form.fields["to"].choices = [("", "Choose an agent"), *((a.name, a.name) for a in known if a.url)]  # type: ignore[attr-defined]
     if form.is_valid():
-        try:
-            compensations.set_action(request.principal, **form.cleaned_data)
-        except ValueError as error:
-            form.add_error(None, str(error))
-        else:
+        with errors_on(form):
+            compensation_service.set_action(request.principal, **form.cleaned_data)
             return finished(request, reverse("actions"))
     context = {"form": form, "title": "Name a compensating action", "action": "Save action", "url": reverse("actions")}
     return render(request, "components/dialog_form.html", context, status=400 if form.is_bound else 200)
@@ -67,8 +67,10 @@ def set_action(request: Request) -> HttpResponse:
 @requires("admin", every_agent=True)
 @require_POST
 def remove_action(request: Request) -> HttpResponse:
-    if not compensations.remove_action(request.principal, whole_number(request.POST, "id") or 0):
-        return problem(request, 409, "Nothing was changed", "That action has been removed already.")
+    pk = whole_number(request.POST, "id")
+    action = next((action for action in compensations.actions(None) if action.pk == pk), None)
+    if not (action and compensation_service.remove_action(request.principal, action.kind, action.of_agent)):
+        raise Refused("That action has been removed already.")
     return finished(request, reverse("actions"))
 
 

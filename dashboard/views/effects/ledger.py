@@ -18,7 +18,7 @@ from tasks.queries.effects import Filters, Line
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.effects import OPEN
-from tasks.services import compensations
+from tasks.queries import compensations
 
 ON_A_TASK = 20
 MOST_COUNTED = 10_000

@@ -1,42 +1,39 @@
 """Undoing one effect, and accepting all that are open. One alone is accepted like any other decision."""
 
 from django.http import HttpResponse
-from django.shortcuts import render
 
 from dashboard.access import Request, requires
-from dashboard.links import task_url
-from dashboard.responses import asked_task, finished, form_view
-from dashboard.views.confirming import ConfirmForm, explaining_refusals, form_for
-from tasks.queries import follow_ups as follow_up_queries
+from dashboard.responses import asked_task, form_view
+from dashboard.views.confirming import ConfirmForm, ask, confirmed, form_for
+from tasks.queries import compensations
+from tasks.queries.follow_ups import latest
 from tasks.rules.follow_ups import COMPENSATION
-from tasks.services import acceptance, compensations
+from tasks.rules.refusals import Refused
+from tasks.services import decisions, follow_ups
 
 
 @requires("operator")
 @form_view
-@explaining_refusals
 def undo(request: Request) -> HttpResponse:
-    view, reference = asked_task(request.GET, request.principal), request.GET.get("effect", "")
-    plan = compensations.plan(request.principal, view, reference)
-    form, url = form_for(request, ConfirmForm, plan.seen), task_url(view.task.agent, view.task.id)
+    view, effect, principal = asked_task(request.GET, request.principal), request.GET.get("effect", ""), request.principal
+    task, plan = view.task, compensations.plan(principal.agents, view, effect)
+    form = form_for(request, ConfirmForm, seen=plan.seen)
     if form.is_valid():
-        compensations.compensate(request.principal, view.pk, reference, **form.cleaned_data)
-        return finished(request, url)
-    last = follow_up_queries.latest(view.task, COMPENSATION, reference, request.principal.agents)
-    context = {"task": view.task, "url": url, "plan": plan, "last": last, "form": form}
-    return render(request, "effects/undo.html", context, status=400 if form.is_bound else 200)
+        return confirmed(request, task, follow_ups.undo(principal, task.agent, task.id, effect, **form.cleaned_data))
+    last = latest(task, COMPENSATION, effect, principal.agents)
+    return ask(request, "effects/undo.html", task, form, plan=plan, last=last)
 
 
 @requires("operator")
 @form_view
-@explaining_refusals
 def accept_all(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    waiting = acceptance.waiting(view.pk)
-    form, url = form_for(request, ConfirmForm, waiting.seen), task_url(view.task.agent, view.task.id)
+    task, (references, seen) = view.task, compensations.open_effects(view.pk)
+    if not references:
+        raise Refused("No effect of this task is open.")
+    form = form_for(request, ConfirmForm, seen=seen)
     if form.is_valid():
-        acceptance.accept_all(request.principal, view, **form.cleaned_data)
-        return finished(request, url)
-    title = f"Accept {len(waiting.references):,} of {waiting.total:,} open effects"
-    context = {"task": view.task, "url": url, "title": title, "form": form}
-    return render(request, "settle/decide.html", context, status=400 if form.is_bound else 200)
+        accepted = decisions.accept_effects(request.principal, task.agent, task.id, **form.cleaned_data)
+        return confirmed(request, task, accepted)
+    title = f"Accept {min(len(references), decisions.MOST_AT_ONCE):,} of {len(references):,} open effects"
+    return ask(request, "settle/decide.html", task, form, title=title)

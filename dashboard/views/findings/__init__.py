@@ -1,13 +1,13 @@
 """Findings: record, search, reply and export."""
 
 import secrets
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 from django import forms
 from django.core.exceptions import BadRequest
-from django.db.models import QuerySet
-from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
+from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
 from django.views.decorators.http import require_safe
@@ -15,45 +15,43 @@ from django.views.decorators.http import require_safe
 from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
-from dashboard.responses import asked_task, done, form_view, problem, whole_number
+from dashboard.responses import asked_task, done, form_view, posted, whole_number
 from dashboard.views import downloads
 from dashboard.views.findings.markdown import as_markdown
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.models.findings import Finding, Verdict
+from tasks.queries import findings
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.checks import CHECKS
-from tasks.rules.refusals import Refused
-from tasks.services import findings
+from tasks.services import findings as finding_service
+from tasks.services.findings import LONGEST_NOTE, LONGEST_TEXT, LONGEST_TITLE
 
 PAGE, MOST_OFFERED = 30, 5
 
 
 class FindingForm(forms.Form):
-    title = forms.CharField(max_length=200, widget=forms.TextInput({"data-focus": True}))
+    title = forms.CharField(max_length=LONGEST_TITLE, widget=forms.TextInput({"data-focus": True}))
     check = forms.ChoiceField(
         required=False, help_text="It is offered on later tasks of this agent that fail this check."
     )
-    broke = forms.CharField(label="What the cancel broke", max_length=10_000, widget=forms.Textarea({"rows": 3}))
-    steps = forms.CharField(label="Steps to reproduce", max_length=10_000, widget=forms.Textarea({"rows": 4}))
+    broke = forms.CharField(label="What the cancel broke", max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 3}))
+    steps = forms.CharField(label="Steps to reproduce", max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 4}))
     nonce = forms.CharField(max_length=64, widget=forms.HiddenInput, initial=secrets.token_urlsafe)
 
 
 class ReplyForm(forms.Form):
     verdict = forms.ChoiceField(label="When you tried it", choices=Verdict.choices, widget=forms.RadioSelect)
-    note = forms.CharField(required=False, max_length=2_000, widget=forms.Textarea({"rows": 2}))
+    note = forms.CharField(required=False, max_length=LONGEST_NOTE, widget=forms.Textarea({"rows": 2}))
     nonce = forms.CharField(max_length=64, widget=forms.HiddenInput, initial=secrets.token_urlsafe)
 
 
-def _matching(params: QueryDict, principal: Principal) -> QuerySet[Finding]:
-    found, pk = findings.search(principal.agents, params.get("q", "")), whole_number(params, "id")
-    return found if pk is None else found.filter(pk=pk)
-
-
 def _asked(params: QueryDict, principal: Principal) -> Finding:
-    if not params.get("id") or (finding := _matching(params, principal).first()) is None:
-        raise Http404
-    return finding
+    return findings.with_id(principal.agents, whole_number(params, "id") or 0)
+
+
+def _matching(params: QueryDict, principal: Principal) -> Iterable[Finding]:
+    return findings.every(principal.agents, params.get("q", ""), whole_number(params, "id"))
 
 
 def _listed(some: list[Finding]) -> list[tuple[Finding, list[tuple[Verdict, int]]]]:
@@ -61,10 +59,8 @@ def _listed(some: list[Finding]) -> list[tuple[Finding, list[tuple[Verdict, int]
 
 
 def _load_list(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    found, before = _matching(params, principal).defer("evidence"), whole_number(params, "before")
-    some = list((found if before is None else found.filter(pk__lt=before))[: PAGE + 1])
-    older = some[PAGE - 1].pk if len(some) > PAGE else None
-    return {"findings": _listed(some[:PAGE]), "older": older, "q": params.get("q", ""), "watch": set()}
+    some, older = findings.page(principal.agents, params.get("q", ""), params.get("before"), PAGE)
+    return {"findings": _listed(some), "older": older, "q": params.get("q", ""), "watch": set()}
 
 
 def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
@@ -96,12 +92,14 @@ def show(request: Request) -> HttpResponse:
 @form_view
 def record(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
-    form = FindingForm(request.POST if request.method == "POST" else None)
+    form = FindingForm(posted(request))
     failing = [(check.name, CHECKS[check.name].title) for check in view.checks]
     form.fields["check"].choices = [*failing, ("", "None")]  # type: ignore[attr-defined]
     form.fields["check"].initial = failing[0][0] if failing else ""
     if form.is_valid():
-        finding = findings.record(request.principal, view, **form.cleaned_data)
+        given, task = form.cleaned_data, view.task
+        nonce = given.pop("nonce")
+        finding, _ = finding_service.record(request.principal, task.agent, task.id, request_id=nonce, **given)
         return done(request, f"{reverse('finding')}?id={finding.pk}")
     context = {
         "form": form,
@@ -116,12 +114,10 @@ def record(request: Request) -> HttpResponse:
 @form_view
 def reply(request: Request) -> HttpResponse:
     finding = _asked(request.GET, request.principal)
-    form, url = ReplyForm(request.POST if request.method == "POST" else None), f"{reverse('finding')}?id={finding.pk}"
+    form, url = ReplyForm(posted(request)), f"{reverse('finding')}?id={finding.pk}"
     if form.is_valid():
-        try:
-            findings.reply(request.principal, finding, **form.cleaned_data)
-        except Refused as error:
-            return problem(request, 409, "Nothing was recorded", str(error))
+        given = form.cleaned_data
+        finding_service.reply(request.principal, finding.pk, given["verdict"], given["note"], given["nonce"])
         return done(request, url)
     context = {"form": form, "title": "Reply", "url": url}
     return render(request, "findings/form.html", context, status=400 if form.is_bound else 200)
@@ -133,7 +129,7 @@ def export(request: Request) -> HttpResponseBase:
     form = request.GET.get("format", "json")
     if form not in ("json", "md"):
         raise BadRequest("format must be json or md")
-    documents = map(findings.document, _matching(request.GET, request.principal).iterator(50))
+    documents = map(findings.document, _matching(request.GET, request.principal))
     if form == "md":
         headers = {"Content-Disposition": 'attachment; filename="findings.md"'}
         return Download(map(as_markdown, documents), "text/markdown; charset=utf-8", headers=headers)
@@ -150,7 +146,7 @@ def as_csv(request: Request) -> HttpResponseBase:
         verdicts = [reply["verdict"] for reply in document["replies"]]
         return [*(document[name] for name in columns), *map(verdicts.count, Verdict.values)]
 
-    documents = map(findings.document, _matching(request.GET, request.principal).iterator(50))
+    documents = map(findings.document, _matching(request.GET, request.principal))
     return csv_response("findings.csv", (*columns, *Verdict.values), map(row, documents))
 
 

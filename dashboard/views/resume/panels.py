@@ -6,11 +6,10 @@ from django.http import QueryDict
 
 from dashboard.wording import Label
 from tasks.queries import follow_ups as follow_up_queries
-from tasks.queries import versions
+from tasks.queries import redos, resumes, versions
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.follow_ups import COMPENSATION, ORIGIN, REDO, RESUME, stages
-from tasks.services import redos, resumes
 
 ORIGINS = {RESUME: "resumes", REDO: "is a redo of", COMPENSATION: "was started to undo an effect of"}
 STAGES = {

@@ -2,15 +2,12 @@
 
 from django import forms
 from django.http import HttpResponse
-from django.shortcuts import render
 
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
-from dashboard.links import task_url
-from dashboard.responses import asked_task, finished, form_view, problem
-from dashboard.views.settle.words import QUESTIONS
-from tasks.derived import derive
-from tasks.rules import refusals
+from dashboard.responses import asked_task, form_view
+from dashboard.views.confirming import ask, confirmed, form_for
+from tasks.queries.decisions import KINDS, question
 from tasks.services import decisions
 
 TAKE_BACK = "none"  # A required radio button cannot have an empty value.
@@ -21,30 +18,23 @@ class DecisionForm(ReasonForm):
     seen = forms.CharField(widget=forms.HiddenInput)
     field_order = ["value", "reason"]
 
+    def offer(self, choices: dict[str, str]) -> None:
+        self.fields["value"].choices = [(value or TAKE_BACK, text) for value, text in choices.items()]  # type: ignore[attr-defined]
+        if len(choices) == 1:
+            self.initial["value"] = next(iter(choices)) or TAKE_BACK
+
+    def clean_value(self) -> str:
+        return "" if self.cleaned_data["value"] == TAKE_BACK else self.cleaned_data["value"]
+
 
 @requires("operator")
 @form_view
 def decide(request: Request) -> HttpResponse:
-    derive.catch_up(timeout=0.2)
-    view = asked_task(request.GET, request.principal)
-    kind, subject = request.GET.get("kind", ""), request.GET.get("subject", "")
-    url = task_url(view.task.agent, view.task.id)
-    try:
-        asked = decisions.question(view, kind, subject)
-        title, labels = QUESTIONS[kind]
-        posted = request.method == "POST"
-        offered = [value for value in asked.choices if posted or value != asked.current]
-        initial = {"seen": asked.seen, "value": (offered[0] or TAKE_BACK) if len(offered) == 1 else None}
-        form = DecisionForm(request.POST if posted else None, initial=initial)
-        form.fields["value"].choices = [(value or TAKE_BACK, labels[value]) for value in offered]  # type: ignore[attr-defined]
-        if form.is_valid():
-            given = form.cleaned_data
-            value = "" if given["value"] == TAKE_BACK else given["value"]
-            answer = decisions.Answer(view.pk, kind, subject, given["seen"], value)
-            decisions.answer(request.principal, [answer], given["reason"])
-            return finished(request, url)
-    except refusals.Refused as error:
-        return problem(request, 409, "Nothing was changed", str(error))
-    standing = view.task.decided(kind).get(subject) if asked.current else None
-    context = {"task": view.task, "url": url, "title": title, "asked": asked, "standing": standing, "form": form}
-    return render(request, "settle/decide.html", context, status=400 if form.is_bound else 200)
+    view, kind, subject = asked_task(request.GET, request.principal), request.GET.get("kind", ""), request.GET.get("subject", "")
+    task, asked = view.task, question(view, kind, subject)
+    form = form_for(request, DecisionForm, seen=asked.seen)
+    form.offer({value: text for value, text in KINDS[kind].choices.items() if form.is_bound or value != asked.value})
+    if form.is_valid():
+        changed = decisions.decide(request.principal, task.agent, task.id, kind, subject, **form.cleaned_data)
+        return confirmed(request, task, changed)
+    return ask(request, "settle/decide.html", task, form, title=KINDS[kind].title, asked=asked, standing=asked.current)

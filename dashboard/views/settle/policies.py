@@ -15,11 +15,13 @@ from django_htmx.middleware import HtmxDetails
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.live import LiveView
-from dashboard.responses import done, form_view
+from dashboard.responses import posted, done, errors_on, form_view
 from dashboard.views import downloads
-from dashboard.views.settle.words import POLICIES, POLICY_CHOICES
+from dashboard.views.settle.words import POLICIES
+from tasks.queries import policies
+from tasks.queries.decisions import POLICY_CHOICES
 from tasks.rules.access import Principal
-from tasks.services import policies
+from tasks.services import policies as policy_service
 
 MOST_LISTED = 200
 
@@ -35,7 +37,7 @@ class PolicyForm(ReasonForm):
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    set_ones = policies.in_scope(policies.current().values(), principal.agents)
+    set_ones = policies.current(principal.agents)
     return {
         "without": policies.types_without(principal.agents, MOST_LISTED),
         "policies": [(policy, POLICIES[policy.policy]) for policy in set_ones],
@@ -55,14 +57,11 @@ def page(request: Request) -> HttpResponse:
 @requires("admin", every_agent=True)
 @form_view
 def set_policy(request: Request) -> HttpResponse:
-    form = PolicyForm(request.POST if request.method == "POST" else None, initial={"type": request.GET.get("type")})
+    form = PolicyForm(posted(request), initial={"type": request.GET.get("type")})
     if form.is_valid():
         given = form.cleaned_data
-        try:
-            taken = policies.set_policy(request.principal, given["type"], given["policy"], given["reason"])
-        except ValueError as error:
-            form.add_error("type", str(error))
-        else:
+        with errors_on(form):
+            _, taken = policy_service.set_policy(request.principal, given["type"], given["policy"], given["reason"])
             if not (here := HtmxDetails(request).current_url_abs_path):
                 messages.success(request, f"Set the policy. {taken:,} canceled task{pluralize(taken)} took it.")
             return done(request, here or reverse("policies"))
@@ -71,7 +70,7 @@ def set_policy(request: Request) -> HttpResponse:
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
-    for policy in policies.in_scope(policies.current().values(), principal.agents):
+    for policy in policies.current(principal.agents):
         yield policy.task_type, policy.policy, policy.by, downloads.time(policy.at), policy.reason
     for task_type, *_ in policies.types_without(principal.agents, sys.maxsize):
         yield task_type, None, None, None, None

@@ -2,40 +2,39 @@
 
 from typing import Any
 
-from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
-from dashboard.forms.reason import ReasonForm
 from dashboard.links import about
 from dashboard.live import LiveView
-from dashboard.responses import asked_task, finished, form_view, problem, whole_number
+from dashboard.responses import asked_task, finished, form_view, whole_number
 from dashboard.views import downloads
-from dashboard.views.settle.words import QUESTIONS
-from tasks.derived import derive, freshness
-from tasks.queries import safety
+from dashboard.views.confirming import ask, form_for
+from dashboard.views.settle.decide import DecisionForm
+from tasks.derived import freshness
+from tasks.queries import reviews, safety
+from tasks.queries.decisions import KINDS, seen
 from tasks.queries.tasks import TaskView
 from tasks.rules import refusals
 from tasks.rules.access import Principal
 from tasks.rules.checks import Failed
 from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, OPEN, REVIEW, VERDICTS
-from tasks.services import decisions, reviews
-from tasks.wire.text import clean
+from tasks.services import decisions
+from tasks.services.validation import checked_reason
 
 GROUPS, IN_EACH, IN_ONE = 15, 8, 100
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
-    before = whole_number(params, "before")
     if "task" in params:
-        view, skip = asked_task(params, principal), before or 0
+        view, skip = asked_task(params, principal), whole_number(params, "before") or 0
         group, more = reviews.group(view.pk, principal.agents, skip, IN_ONE)
         after = about("review", view.task.agent, view.task.id, before=skip + IN_ONE) if more else None
         return {"groups": [_shown(group, principal, everything=True)], "next": after, "one": view.task}
-    groups, cursor = reviews.queue(principal.agents, before, GROUPS, IN_EACH)
+    groups, cursor = reviews.queue(principal.agents, params.get("before"), GROUPS, IN_EACH)
     return {
         "groups": [_shown(group, principal) for group in groups],
         "next": cursor and f"{reverse('review')}?before={cursor}",
@@ -61,10 +60,8 @@ def _check_tick(view: TaskView, check: Failed) -> str | None:
 
 
 def _tick(view: TaskView, kind: str, subject: str) -> str | None:
-    try:
-        return f"{view.pk} {kind} {subject} {decisions.question(view, kind, subject).seen}"
-    except refusals.Refused:  # It changed between two queries.
-        return None
+    """The value of a row's checkbox. None if it changed between two queries and can no longer be decided."""
+    return (shown := seen(view, kind, subject)) and f"{view.pk} {kind} {subject} {shown}"
 
 
 LIVE = LiveView("review", _load, ["settle/queue.html"])
@@ -80,62 +77,46 @@ def page(request: Request) -> HttpResponse:
 @require_POST
 def decide_ticked(request: Request) -> HttpResponse:
     value = request.POST.get("value", "")
-    try:
-        answers = [_answer(tick, value) for tick in request.POST.getlist("item")]
-        if not answers:
-            raise refusals.Refused("Tick at least one warning or check.")
-        decisions.answer(request.principal, answers, clean(request.POST.get("reason", ""))[:1000])
-    except refusals.Refused as error:
-        return problem(request, 409, "Nothing was changed", str(error))
+    if not (answers := [_answer(tick, value) for tick in request.POST.getlist("item")]):
+        raise refusals.Refused("Tick at least one warning or check.")
+    # The service lets a verdict go without a reason, for scripts. A person always gives one.
+    if not decisions.decide_many(request.principal, answers, checked_reason(request.POST.get("reason", ""))):
+        raise refusals.Refused("That is how they stand already.")
     response = finished(request, reverse("review"))
     response["HX-Trigger"] = "decided"
     return response
 
 
 def _answer(tick: str, value: str) -> decisions.Answer:
-    pk, kind, subject, seen = (*tick.split(" "), "", "", "")[:4]
+    pk, kind, subject, shown = (*tick.split(" "), "", "", "")[:4]
     if not (pk.isascii() and pk.isdigit() and len(pk) <= 18 and kind in (REVIEW, ACKNOWLEDGE) and value):
         raise refusals.Refused("The form could not be read. Reload the page.")
     if (kind == ACKNOWLEDGE) != (value == "acknowledged"):
         raise refusals.Refused("Checks are acknowledged, and dependents get a verdict. Tick one kind at a time.")
-    return decisions.Answer(int(pk), kind, subject, seen, value)
-
-
-class AllForm(ReasonForm):
-    value = forms.ChoiceField(
-        label="Decision", widget=forms.RadioSelect, choices=[(v, QUESTIONS[REVIEW][1][v]) for v in VERDICTS]
-    )
-    seen = forms.CharField(widget=forms.HiddenInput)
-    field_order = ["value", "reason"]
+    return decisions.Answer(int(pk), kind, subject, shown, value)
 
 
 @requires("operator")
 @form_view
 def decide_all(request: Request) -> HttpResponse:
-    derive.catch_up(timeout=1)
-    view = asked_task(request.GET, request.principal)
-    url = about("review", view.task.agent, view.task.id)
-    waiting = reviews.waiting(view.pk, request.principal.agents)
-    count = len(waiting.dependents)
-    form = AllForm(request.POST if request.method == "POST" else None, initial={"seen": waiting.seen})
-    if not count:
-        return problem(request, 409, "Nothing was changed", "No dependent of this task is open.")
+    view, scope = asked_task(request.GET, request.principal), request.principal.agents
+    task, waiting = view.task, reviews.waiting(view.pk, scope)
+    if not (count := len(waiting.dependents)):
+        raise refusals.Refused("No dependent of this task is open.")
+    form, url = form_for(request, DecisionForm, seen=waiting.seen), about("review", task.agent, task.id)
+    form.offer({verdict: KINDS[REVIEW].choices[verdict] for verdict in VERDICTS})
     if form.is_valid():
         given = form.cleaned_data
-        try:
-            reviews.review_all(request.principal, view.pk, given["seen"], given["value"], given["reason"])
-        except refusals.Refused as error:
-            return problem(request, 409, "Not all were decided", str(error))
+        decisions.review_all(request.principal, task.agent, task.id, given["value"], given["reason"], given["seen"])
         return finished(request, url)
-    context = {"task": view.task, "url": url, "title": f"Review all {count:,} open dependents", "form": form}
-    listed = reviews.nearest(waiting, request.principal.agents, IN_ONE)
-    context |= {"dependents": listed, "more": count - len(listed)}
-    return render(request, "settle/decide_all.html", context, status=400 if form.is_bound else 200)
+    listed = reviews.dependents(view.pk, [dependent.pk for dependent in waiting.dependents[:IN_ONE]], scope)
+    context = {"title": f"Review all {count:,} open dependents", "dependents": listed, "more": count - len(listed)}
+    return ask(request, "settle/decide_all.html", task, form, url=url, **context)
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
     """Each open check and warning, after the task that it comes from."""
-    derive.catch_up()
+    freshness.for_answer()
     for group in reviews.every(principal.agents):
         source = (group.ref.agent, group.ref.id)
         for check in group.view.checks if group.view else ():

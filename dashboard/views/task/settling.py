@@ -9,27 +9,22 @@ from dashboard.responses import whole_number
 from dashboard.views.settle.words import POLICIES
 from dashboard.wording import output_name
 from tasks.derived import freshness
-from tasks.queries import report, safety, visibility
+from tasks.queries import report, reviews, safety, visibility
+from tasks.queries.decisions import KINDS
 from tasks.queries.tasks import TaskView
 from tasks.rules import policy, review
 from tasks.rules.access import Principal
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
 from tasks.rules.passages import DISMISS
-from tasks.services import reviews
 
 MOST_ARTIFACTS, MOST_DECISIONS, MOST_REASONS = 20, 500, 5
 
 _KINDS = {
     policy.TYPE_POLICY: "Policy of its type",
-    policy.TASK_POLICY: "Policy of this task",
-    policy.ARTIFACT_POLICY: "Policy of an artifact",
-    policy.ARTIFACT_SAFE: "Safety of an artifact",
     policy.ERASED: "Content",
-    review.REVIEW: "Review of a warning",
-    review.ACKNOWLEDGE: "Check",
     DISMISS: "Match of text",
-}
+} | {name: kind.name for name, kind in KINDS.items()}
 
 
 def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:

@@ -8,11 +8,10 @@ from typing import Any
 from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
-from tasks.derived import derive
-from tasks.derived.passages import matching
+from tasks.derived import freshness
 from tasks.management.base import TaskwakeCommand
+from tasks.queries import reviews
 from tasks.rules.checks import CHECKS
-from tasks.services import reviews
 
 
 class Command(TaskwakeCommand):
@@ -26,8 +25,7 @@ class Command(TaskwakeCommand):
         parser.add_argument("--json", action="store_true", dest="as_json", help="One JSON object a line.")
 
     def handle(self, *args: Any, agent: list[str] | None, ignore: list[str], as_json: bool, **options: Any) -> None:
-        matching.catch_up()
-        derive.catch_up()
+        freshness.for_command()
         found: Counter[str] = Counter()
         for view in reviews.tasks_with_open_checks(frozenset(agent) if agent else None):
             for check in view.checks:

@@ -3,13 +3,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management.base import CommandError
 from django.template.defaultfilters import pluralize
 
 from tasks.management.base import TaskwakeCommand
+from tasks.queries import policies
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.policy import POLICIES
-from tasks.services import policies
+from tasks.services.policies import set_policy
 
 
 class Command(TaskwakeCommand):
@@ -25,13 +25,10 @@ class Command(TaskwakeCommand):
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         if action == "list":
-            for task_type, policy in policies.current().items():
-                self.stdout.write(f"{policy.policy} {task_type!r}")  # Quoted, since an agent chose the name.
+            for policy in policies.current(None):
+                self.stdout.write(f"{policy.policy} {policy.task_type!r}")  # Quoted, since an agent chose the name.
             for task_type, _, _ in policies.types_without(None, limit=1000):
                 self.stdout.write(f"none {task_type!r}")
             return
-        try:
-            taken = policies.set_policy(COMMAND_LINE, options["type"], options["policy"], options["reason"])
-        except ValueError as error:
-            raise CommandError(error) from None
+        _, taken = set_policy(COMMAND_LINE, options["type"], options["policy"], options["reason"])
         self.stdout.write(f"Set the policy. {taken:,} canceled task{pluralize(taken)} had none and took it.")

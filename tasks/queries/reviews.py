@@ -2,24 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from hashlib import blake2b
 from typing import NamedTuple
 
 from django.db.models import Count, QuerySet
 
 from tasks.clock import now
 from tasks.db.sql import select
-from tasks.derived import derive
 from tasks.models.derived import CheckRow, WarningRow
-from tasks.queries import scoped
+from tasks.models.log import EventRow
+from tasks.queries import paging, scoped
 from tasks.queries.tasks import Ref, TaskView, TaskWarning, refs, views
-from tasks.rules import refusals
-from tasks.rules.access import Principal, Scope
+from tasks.queries.visibility import visible_to
+from tasks.rules.access import Scope
+from tasks.rules.digests import digest
 from tasks.rules.lineage import Warned
-from tasks.rules.review import OPEN, REVIEW, weight
-from tasks.services import decisions
-
-_CHANGED = "The open dependents, or what is known about them, have changed since you looked. Look again."
+from tasks.rules.review import weight
 
 
 class Group(NamedTuple):
@@ -36,24 +33,23 @@ class Open(NamedTuple):
 
 
 class Waiting(NamedTuple):
-    source: int
     dependents: list[Open]  # nearest first
-    seen: str  # goes into the form and comes back with it
+    seen: str  # sent with the form and checked when it comes back
 
 
-def queue(scope: Scope, before: int | None, limit: int, each: int) -> tuple[list[Group], int | None]:
-    """Newest first, with the nearest `each` open dependents of each group, and the cursor of the next page."""
+def queue(scope: Scope, cursor: str | None, limit: int, each: int) -> paging.Page[Group]:
+    """Newest first, with the nearest `each` open dependents of each group."""
     warnings, checks = _warnings(scope).filter(open=True), _open_checks(scope)
-    if before is not None:
+    if cursor:
+        [before] = paging.read_cursor(cursor, 1)
         warnings, checks = warnings.filter(source__lt=before), checks.filter(task__lt=before)
     sources = warnings.order_by("-source_id").values_list("source_id", flat=True).distinct()[: limit + 1]
     failing = checks.order_by("-task_id").values_list("task_id", flat=True).distinct()[: limit + 1]
-    pks = sorted({*sources, *failing}, reverse=True)
-    shown = pks[:limit]
+    shown, after = paging.cut(sorted({*sources, *failing}, reverse=True), limit, str)
     nearest = [_nearest(warnings.filter(source=pk))[:each].query.sql_with_params() for pk in shown]
     union = " UNION ALL ".join(f"SELECT * FROM ({query}) AS nearest" for query, _ in nearest)
     pairs = select(union, *(param for _, params in nearest for param in params)) if shown else []
-    return _groups(shown, pairs, scope), shown[-1] if len(pks) > limit else None
+    return _groups(shown, pairs, scope), after
 
 
 def every(scope: Scope, page: int = 200) -> Iterator[Group]:
@@ -81,47 +77,18 @@ def waiting(pk: int, scope: Scope) -> Waiting:
     rows = _warnings(scope).filter(source=pk, open=True).order_by("depth", "task_id")
     found = list(rows.values_list("task_id", "standing", *Warned._fields))
     dependents = [Open(task, standing, weight(Warned(*warned))) for task, standing, *warned in found]
-    return Waiting(pk, dependents, blake2b(repr(found).encode(), digest_size=16).hexdigest())
+    return Waiting(dependents, digest(found))
 
 
-def nearest(all_open: Waiting, scope: Scope, most: int) -> list[tuple[TaskView, TaskWarning]]:
-    return _read(all_open.source, all_open.dependents[:most], scope)
+def dependents(source: int, pks: list[int], scope: Scope) -> list[tuple[TaskView, TaskWarning]]:
+    """These tasks, each with its warning about the source."""
+    return _dependents([(source, pk) for pk in pks], scope)[source]
 
 
-def review_all(principal: Principal, pk: int, seen: str, verdict: str, reason: str) -> int:
-    """Give one verdict on every open dependent of a task, if they and their evidence are as the operator saw them."""
-    derive.catch_up()
-    now = waiting(pk, principal.agents)
-    if now.seen != seen:
-        raise refusals.Refused(_CHANGED)
-    decided = 0
-    for start in range(0, len(now.dependents), decisions.MOST_AT_ONCE):
-        shown = now.dependents[start : start + decisions.MOST_AT_ONCE]
-        derive.catch_up()
-        found = _read(pk, shown, principal.agents)
-        after_discards = bool(start) and verdict == "discarded"
-        if len(found) != len(shown) or not all(
-            _as_shown(then, warning, after_discards) for then, (_, warning) in zip(shown, found, strict=True)
-        ):
-            raise refusals.Refused(f"{decided:,} were decided. {_CHANGED}" if decided else _CHANGED)
-        answers = [
-            decisions.Answer(view.pk, REVIEW, warning.subject, asked.seen, verdict)
-            for view, warning in found
-            if (asked := decisions.question(view, REVIEW, warning.subject)).current != verdict
-        ]
-        decisions.answer(principal, answers, reason)
-        decided += len(answers)
-    return decided
-
-
-def _as_shown(then: Open, warning: TaskWarning, after_discards: bool) -> bool:
-    if after_discards:  # The results that this same verdict has just discarded add to the evidence against the rest.
-        return warning.standing in OPEN
-    return (warning.standing, warning.weight) == (then.standing, then.weight)
-
-
-def _read(source: int, some: list[Open], scope: Scope) -> list[tuple[TaskView, TaskWarning]]:
-    return _dependents([(source, dependent.pk) for dependent in some], scope)[source]
+def was_requested(source: int, scope: Scope, key: str) -> bool:
+    """Whether a verdict on any dependent was recorded by the request that has this key."""
+    pks = list(_warnings(scope).filter(source=source).values_list("task_id", flat=True))
+    return EventRow.objects.filter(task__among=pks, kind="Decision", raw__contains=key).exists()
 
 
 def tasks_with_open_checks(scope: Scope, page: int = 200) -> Iterator[TaskView]:
@@ -132,12 +99,11 @@ def tasks_with_open_checks(scope: Scope, page: int = 200) -> Iterator[TaskView]:
 
 
 def _warnings(scope: Scope) -> QuerySet[WarningRow]:
-    return WarningRow.objects.all() if scope is None else scoped.warnings(scope).filter(task__agent__name__in=scope)
+    return visible_to(scope, scoped.warnings(scope))
 
 
 def _open_checks(scope: Scope) -> QuerySet[CheckRow]:
-    checks = CheckRow.objects.filter(open=True, due__lte=now())
-    return checks if scope is None else checks.filter(task__agent__name__in=scope)
+    return visible_to(scope, CheckRow.objects).filter(open=True, due__lte=now())
 
 
 def _nearest(warnings: QuerySet[WarningRow]) -> QuerySet[WarningRow, tuple[int, int]]:

@@ -10,6 +10,7 @@ from tasks.models.derived import EdgeRow
 from tasks.models.log import EventRow
 from tasks.queries import content, graph
 from tasks.queries.tasks import TaskView
+from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
 from tasks.rules.artifacts import status
 from tasks.rules.policy import ERASED, content_mark, uses
@@ -41,6 +42,11 @@ class Held(NamedTuple):
         return f"{self.pk}:{self.output.number}:{content_mark(self.output)}"
 
     @property
+    def suggested(self) -> bool:
+        """Whether it is carried unless the operator chooses otherwise."""
+        return not (self.obstacle or self.output.tool_call)
+
+    @property
     def origin(self) -> dict[str, str]:
         return {"agent": self.task.agent, "taskId": self.task.id, "artifactId": self.id}
 
@@ -54,7 +60,7 @@ def holdings(view: TaskView, scope: Scope) -> list[Held]:
     carried = [
         held
         for pk, source in sorted(sources.items())
-        if pk in edges and (scope is None or source.agent in scope)
+        if pk in edges and can_see(scope, source.agent)
         for held in _held(pk, source)
         if held.id in edges[pk][0].declared and held.name not in remade
     ]

@@ -1,0 +1,27 @@
+"""Each task type's policy for partial results, and the types that have none."""
+
+from django.db.models import Count, Max, Q
+
+from tasks.models.log import TaskRow
+from tasks.models.policies import Policy
+from tasks.queries.visibility import visible_to
+from tasks.rules.access import Scope
+
+
+def of_type(task_type: str) -> Policy | None:
+    return Policy.objects.filter(task_type=task_type).order_by("id").last()
+
+
+def current(scope: Scope) -> list[Policy]:
+    """A type is often an agent's name, so a limited reader is shown only the types of tasks that they may see."""
+    latest = Policy.objects.filter(id__in=Policy.objects.values("task_type").annotate(last=Max("id")).values("last"))
+    if scope is not None:
+        latest = latest.filter(task_type__in=visible_to(scope, TaskRow.objects).values("type"))
+    return list(latest.order_by("task_type"))
+
+
+def types_without(scope: Scope, limit: int) -> list[tuple[str, int, int]]:
+    """Types that have no policy, as (type, canceled tasks, tasks), the most canceled first."""
+    rows = visible_to(scope, TaskRow.objects).exclude(type__in=Policy.objects.values("task_type")).values_list("type")
+    counted = rows.annotate(canceled=Count("pk", filter=Q(state="canceled")), tasks=Count("pk"))
+    return list(counted.order_by("-canceled", "type")[:limit])
