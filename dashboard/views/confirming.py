@@ -10,8 +10,6 @@ from dashboard.access import Request
 from dashboard.forms.reason import ReasonForm
 from dashboard.links import task_url
 from dashboard.responses import finished, posted
-from tasks.derived import freshness
-from tasks.queries.tasks import TaskView
 from tasks.rules.refusals import Refused
 from tasks.rules.task import Task
 

@@ -11,8 +11,7 @@ from dashboard import wording
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.links import about, task_url
-from dashboard.responses import posted, asked_task, finished, form_view
-from tasks.derived import freshness
+from dashboard.responses import asked_task, finished, form_view, posted
 from tasks.queries import detail, excerpts, graph, timeline, visibility
 from tasks.queries.decisions import dismissal as dismissal_of
 from tasks.queries.tasks import TaskView, get_task

@@ -8,8 +8,8 @@ from pydantic import AliasChoices
 from tasks.api.auth import Needs
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.api.repeats import Body, Done
 from tasks.api.reading import task_named
+from tasks.api.repeats import Body, Done
 from tasks.queries import compensations
 from tasks.queries.decisions import KINDS, question
 from tasks.rules.refusals import INVALID, Refused

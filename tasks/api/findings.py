@@ -8,8 +8,8 @@ from tasks.api.auth import Needs
 from tasks.api.decisions import REQUEST_ID, AboutTask
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.api.repeats import Body, Done
 from tasks.api.reading import next_url, only_parameters
+from tasks.api.repeats import Body, Done
 from tasks.models.findings import Verdict
 from tasks.queries import findings
 from tasks.services import findings as finding_service

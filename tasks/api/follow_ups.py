@@ -9,8 +9,8 @@ from tasks.api.auth import Needs
 from tasks.api.decisions import REQUEST_ID, Confirmation
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.api.repeats import Body, Done
 from tasks.api.reading import task_named
+from tasks.api.repeats import Done
 from tasks.api.schemas import TaskName
 from tasks.queries import compensations, redos, resume_payload, resumes
 from tasks.queries.follow_ups import Draft, latest

@@ -8,7 +8,7 @@ from tasks.api.auth import Needs
 from tasks.api.decisions import NOTE
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.api.repeats import Body, Done
+from tasks.api.repeats import Done
 from tasks.queries import policies
 from tasks.rules.units import rfc3339
 from tasks.services.policies import set_policy

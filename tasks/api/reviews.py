@@ -8,8 +8,8 @@ from tasks.api.auth import Needs
 from tasks.api.decisions import NOTE, REQUEST_ID, SEEN, AboutTask, Decided
 from tasks.api.errors import errors
 from tasks.api.identity import Request
-from tasks.api.repeats import Body, Done
 from tasks.api.reading import next_url, only_parameters, task_named
+from tasks.api.repeats import Body, Done
 from tasks.api.schemas import TaskName
 from tasks.derived import freshness
 from tasks.queries import paging, reviews

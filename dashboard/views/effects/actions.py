@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.responses import posted, errors_on, finished, form_view, whole_number
+from dashboard.responses import errors_on, finished, form_view, posted, whole_number
 from dashboard.views import downloads
 from tasks.queries import compensations
 from tasks.rules.access import Principal

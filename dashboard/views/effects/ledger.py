@@ -13,12 +13,11 @@ from dashboard.live import LiveView
 from dashboard.views.effects.words import FLAGS, MOMENTS, STANDINGS
 from dashboard.views.listing import filter_bar
 from dashboard.wording import Label
-from tasks.queries import agents, effects
+from tasks.queries import agents, compensations, effects
 from tasks.queries.effects import Filters, Line
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.effects import OPEN
-from tasks.queries import compensations
 
 ON_A_TASK = 20
 MOST_COUNTED = 10_000

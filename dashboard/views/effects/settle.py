@@ -15,7 +15,11 @@ from tasks.services import decisions, follow_ups
 @requires("operator")
 @form_view
 def undo(request: Request) -> HttpResponse:
-    view, effect, principal = asked_task(request.GET, request.principal), request.GET.get("effect", ""), request.principal
+    view, effect, principal = (
+        asked_task(request.GET, request.principal),
+        request.GET.get("effect", ""),
+        request.principal,
+    )
     task, plan = view.task, compensations.plan(principal.agents, view, effect)
     form = form_for(request, ConfirmForm, seen=plan.seen)
     if form.is_valid():

@@ -30,7 +30,11 @@ class DecisionForm(ReasonForm):
 @requires("operator")
 @form_view
 def decide(request: Request) -> HttpResponse:
-    view, kind, subject = asked_task(request.GET, request.principal), request.GET.get("kind", ""), request.GET.get("subject", "")
+    view, kind, subject = (
+        asked_task(request.GET, request.principal),
+        request.GET.get("kind", ""),
+        request.GET.get("subject", ""),
+    )
     task, asked = view.task, question(view, kind, subject)
     form = form_for(request, DecisionForm, seen=asked.seen)
     form.offer({value: text for value, text in KINDS[kind].choices.items() if form.is_bound or value != asked.value})

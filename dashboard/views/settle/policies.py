@@ -15,7 +15,7 @@ from django_htmx.middleware import HtmxDetails
 from dashboard.access import Request, requires
 from dashboard.forms.reason import ReasonForm
 from dashboard.live import LiveView
-from dashboard.responses import posted, done, errors_on, form_view
+from dashboard.responses import done, errors_on, form_view, posted
 from dashboard.views import downloads
 from dashboard.views.settle.words import POLICIES
 from tasks.queries import policies
