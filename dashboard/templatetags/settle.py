@@ -6,9 +6,7 @@ from django.utils.safestring import SafeString
 
 from dashboard.links import about
 from dashboard.templatetags.taskwake import badge
-from dashboard.views.settle.words import POLICIES, SAFETY, STANDINGS, USES
-from dashboard.wording import Label
-from tasks.queries import policies
+from dashboard.views.settle.words import SAFETY, STANDINGS, USES
 from tasks.queries.safety import Answer
 from tasks.rules.policy import ERASED
 from tasks.rules.task import Decided, Task
@@ -42,9 +40,3 @@ def decide_button(context: template.Context, text: str, task: Task, kind: str, s
 @register.simple_tag
 def erasure(task: Task) -> Decided | None:
     return task.decided(ERASED).get("")
-
-
-@register.simple_tag
-def policy_of_type(task_type: str) -> Label | None:
-    policy = policies.of_type(task_type)
-    return POLICIES[policy.policy] if policy else None

@@ -12,10 +12,11 @@ from dashboard.links import task_url
 from dashboard.responses import asked_task, done, form_view, problem
 from dashboard.views.cancel.lists import UNFOLDED, listed
 from dashboard.views.cancel.offer import CancelForm, no_url_as_conflict, stay
+from dashboard.views.settle.words import POLICIES
 from tasks import clock
 from tasks.derived import freshness
 from tasks.models.bulk import BulkCancel
-from tasks.queries import detail, spending
+from tasks.queries import detail, policies, spending
 from tasks.queries.cancels import attempts, effects_so_far, related
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
@@ -61,6 +62,7 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
     effects_total, effects = effects_so_far([view.pk], UNFOLDED)
     return {
         **form.showing({"delegate": running_delegates.pks, "dependent": running_dependents.pks}),
+        "policy": (policy := policies.of_type(task.type)) and POLICIES[policy.policy],
         "delegated": delegated,
         "delegates": listed(delegated.running, scope, delegated.depths, *running_delegates),
         "dependents": listed(dependents, scope, depths, *running_dependents),

@@ -12,10 +12,9 @@ from dashboard.access import Request, requires
 from dashboard.live import LiveView
 from dashboard.responses import errors_on, finished, form_view, posted, whole_number
 from dashboard.views import downloads
-from tasks.queries import compensations
+from tasks.queries import agents, compensations
 from tasks.rules.access import Principal
 from tasks.rules.refusals import Refused
-from tasks.services import agents
 from tasks.services import compensations as compensation_service
 
 
