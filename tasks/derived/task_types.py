@@ -18,7 +18,10 @@ def update(changed: Collection[int], names: Names) -> None:
         return
     rows = TaskRow.objects.filter(pk__among=changed).values_list("pk", "type")
     outdated = {pk: stored for pk, stored in rows if names.current(stored) != stored}
-    pks = sorted(pk for pk, task in graph.folded(outdated).items() if task.type != outdated[pk])
+    pks = sorted(outdated)
     for start in range(0, len(pks), _SLICE):
-        with in_turn(), transaction.atomic():
-            folding.save(folding.lock(pks[start : start + _SLICE]))
+        # Read outside the transaction, which leaves a gap for writers in other processes.
+        tasks = graph.folded(pks[start : start + _SLICE])
+        if moved := [pk for pk, task in tasks.items() if task.type != outdated[pk]]:
+            with in_turn(), transaction.atomic():
+                folding.save(folding.lock(moved))
