@@ -8,7 +8,8 @@ from tasks.rules.names import Names
 
 
 def load() -> Names:
-    return Names(Agent.objects.filter(name_history__isnull=False).values_list("name_history", flat=True))
+    histories = Agent.objects.filter(name_history__isnull=False).values_list("name_history", flat=True)
+    return Names(history for history in histories if history)
 
 
 def hold_agents(wanted: Collection[str]) -> tuple[dict[str, Agent], Names]:

@@ -128,7 +128,7 @@ def _unknown(name: str) -> Refused:
 def _rename_in_scopes(old: str, new: str) -> None:
     for model in (Token, Person):
         for pk, scope in model.objects.filter(agents__isnull=False).order_by("pk").values_list("pk", "agents"):
-            if old in scope:
+            if scope and old in scope:
                 model.objects.filter(pk=pk).update(agents=sorted({*scope} - {old} | {new}))
 
 

@@ -32,7 +32,7 @@ def rotate(principal: Principal) -> Rotation:
     principal.require("admin", every_agent=True)
     rotation = Rotation(new_key=settings.SECRET_FILE is not None)
     with locks.lock("secret"):
-        if rotation.new_key:
+        if settings.SECRET_FILE:
             try:
                 secret_file.replace_key(settings.SECRET_FILE)
             except (OSError, ValueError) as error:

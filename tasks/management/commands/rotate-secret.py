@@ -22,7 +22,7 @@ class Command(TaskwakeCommand):
             )
         rotation = secret_key.rotate(COMMAND_LINE)
         self.stdout.write(f"Secrets encrypted again under the new key: {rotation.resealed:,}.")
-        if rotation.new_key:
+        if settings.SECRET_FILE:
             previous = secret_file.previous_path(settings.SECRET_FILE)
             self.stdout.write(f"The new key is in {settings.SECRET_FILE}. Back it up. The old one is in {previous}.")
             self.stdout.write("A running server encrypts with it at once, and signs sessions with it after a restart.")
