@@ -4,11 +4,24 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from tasks.derived.derive import catch_up
+from tasks.models.access import AuditEntry
 from tasks.models.outbox import Attempt
 from tasks.rules.access import Principal
 from tasks.rules.refusals import Refused
+from tasks.services import cancels, tracking
 from tasks.services.rebuild import rebuild
-from tests.agents.steps import cancel, folded, kinds, make_known, pk_of, register, request_cancel, request_cancels
+from tests.agents.steps import (
+    OPERATOR,
+    cancel,
+    folded,
+    kinds,
+    make_known,
+    pk_of,
+    register,
+    request_cancel,
+    request_cancels,
+)
 from tests.support import events as ev
 from tests.support import recording
 
@@ -93,3 +106,33 @@ def test_a_rebuild_sends_nothing_again(scripted, jobs):
     make_known("later")
     cancel("later")
     assert [request.params["id"] for request in scripted.asked("CancelTask")] == ["t", "later"]
+
+
+@pytest.mark.parametrize(
+    ("act", "audited"),
+    [
+        (lambda: tracking.ask_now(OPERATOR, "worker", "t"), ["task.ask"]),
+        (lambda: tracking.follow(OPERATOR, "worker", "unseen"), ["task.follow"]),
+        (lambda: tracking.stop_tracking(OPERATOR, "worker", "t", "Gone"), ["tracking.stop"]),
+        (
+            lambda: not cancels.request_with_related(OPERATOR, "worker", "t", "", ["delegate"], "", "").repeat,
+            ["cancel.many", "cancel.request", "cancel.request"],
+        ),
+    ],
+    ids=["ask", "follow", "stop", "with delegates"],
+)
+def test_the_same_call_made_at_once_is_done_once(act, audited):
+    recording.send(ev.delegated("t", "child"), ev.task("child"))
+    catch_up()
+    together = threading.Barrier(4)
+
+    def call(_):
+        together.wait()
+        try:
+            return act()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as callers:
+        assert sorted(callers.map(call, range(4))) == [False, False, False, True]
+    assert sorted(AuditEntry.objects.values_list("action", flat=True)) == audited
