@@ -15,8 +15,6 @@ from tasks.queries.tasks import TaskView
 
 Form = TypeVar("Form", bound=FilterForm)
 
-NO_SUCH_TASK = "No such task is known, or its agent is outside your access."
-
 
 def task_named(request: Request, agent: str, task_id: str) -> TaskView:
     return tasks.task_named(request.principal.agents, agent, task_id, freshness.for_answer)

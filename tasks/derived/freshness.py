@@ -5,11 +5,12 @@ How long depends on who is reading:
 - `for_page`: a page or a dialog waits a moment. It is drawn again soon, and says so if it is behind.
 - `for_answer`: whatever is read once and then relied on waits until all is derived. That is the API, a download, a
   statement, and a service before it checks or records anything.
-- `for_command`: a command also waits for all text to be compared, since no server may be running to do it.
+- `for_command`: a command or a job also waits for all text to be compared, since no server may be running to do it.
+- `for_cancel`: a cancel that includes other tasks waits a second at most, since they go on spending meanwhile.
 
 Wait before reading derived rows. If a task's state is shown beside them, the wait must come after that state is read,
 or a cancel that commits in between shows as canceled with nothing wrong. So such queries take one of these functions
-as `wait`, and call it at that point. Nothing waits after a write: the next read does.
+as `wait`, and call it at that point.
 """
 
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ from tasks.rules.safety import TEXT_WAITING, WARNINGS_WAITING, Reason
 from tasks.rules.units import SECOND
 
 _PAGE_WAIT = 0.2  # seconds
+_CANCEL_WAIT = 1.0  # seconds
 _SECOND_WAIT = 0.05  # seconds, for a page that has waited once already
 
 
@@ -39,6 +41,11 @@ def for_answer() -> None:
 def for_command() -> None:
     matching.catch_up()
     derive.catch_up()
+
+
+def for_cancel() -> bool:
+    """False if some links between tasks may be missing."""
+    return derive.catch_up(_CANCEL_WAIT, everything=True)
 
 
 def for_safety_page(pks: Sequence[int]) -> list[Reason]:

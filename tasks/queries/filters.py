@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
@@ -26,10 +26,6 @@ class FilterForm(forms.Form):
         for name, (error, *_) in self.errors.items():
             text = error if name == NON_FIELD_ERRORS else self.error_format.format(name=name, error=error)
             raise Refused(str(text), INVALID)
-
-    @classmethod
-    def read(cls, params: Mapping[str, Any]) -> Self:
-        return cls(params)
 
     def given(self) -> dict[str, str]:
         """The parameters that were set, as text for a link."""

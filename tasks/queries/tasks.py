@@ -4,8 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from django.db.models import QuerySet
-
 from tasks.clock import now
 from tasks.db.sql import among, many, select
 from tasks.eventlog import names
@@ -65,10 +63,6 @@ class TaskView:
         if self.task.state != "canceled":
             return None
         return not (self.open_dependents or any(check.open for check in self.checks))
-
-
-def visible(scope: Scope) -> QuerySet[TaskRow]:
-    return visible_to(scope, TaskRow.objects)
 
 
 def task_named(scope: Scope, agent: str, task_id: str, wait: Wait = None) -> TaskView:

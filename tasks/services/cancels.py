@@ -16,7 +16,7 @@ from tasks.clock import now
 from tasks.db import hints
 from tasks.db.sql import Columns
 from tasks.db.wakeup import Wakeup
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.derived.passages import matching
 from tasks.eventlog import folding
 from tasks.eventlog.record import Batch, own_event, record
@@ -39,7 +39,6 @@ from tasks.wire.text import clean
 EXPIRY = 600 * SECOND  # Sent any later, a request would surprise whoever made it.
 MOST_TARGETS = 20_000
 _BATCH = 250  # A transaction of this many tasks keeps other writers waiting only briefly.
-_LINK_WAIT = 1.0  # seconds
 _TARGETS = Columns(Target, "bulk_id task_id role handled")
 
 wakeup = Wakeup()
@@ -80,8 +79,7 @@ def request_with_related(
     key = _key(principal, pk, request_id or [reason, roles])
     if _is_bulk(key) or _is_single(key, pk):
         return request_cancel(principal, agent, task_id, reason, key)
-    # The tasks go on spending meanwhile, so a backlog is reported instead of waited for.
-    behind = not derive.catch_up(_LINK_WAIT, everything=True) or ("dependent" in roles and matching.behind())
+    behind = not freshness.for_cancel() or ("dependent" in roles and matching.behind())
     found = related(pk, principal.agents)
     if seen and seen != found.seen:
         raise Refused("Its running delegates or dependents have changed since you looked. Look again.")

@@ -13,7 +13,7 @@ from tasks.clock import now
 from tasks.db import search_index
 from tasks.db.sql import Columns, execute, postgres, select
 from tasks.db.threads import in_thread
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, folding, log
 from tasks.eventlog.record import Batch, decision_event, record
@@ -64,8 +64,7 @@ def erase(principal: Principal, agent: str, task_id: str, reason: str) -> Erased
             _erase([opened], principal.name, reason)
             audit.log(principal, "task.erase", f"{opened.task.agent}/{opened.task.id}", reason)
     search_index.purge()
-    matching.catch_up()
-    derive.catch_up()
+    freshness.for_command()
     return Erased(repeat, not postgres() and not connection.in_atomic_block and not _empty_the_log())
 
 
@@ -91,8 +90,7 @@ def _empty_the_log() -> bool:
 def expire(days: int) -> Iterator[int]:
     """Erase what is settled and has been quiet for that long. Yields the number of tasks of each step."""
     cutoff, last = now() - min(days, MOST_DAYS) * DAY, 0
-    matching.catch_up()
-    derive.catch_up()
+    freshness.for_command()
     while pks := list(_expired(cutoff).filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
         with matching.erasing(pks), transaction.atomic():
             locked = folding.lock(pks)
@@ -110,8 +108,7 @@ def retain(principal: Principal, days: int, dry_run: bool = False) -> int:
     if not 0 <= days <= MOST_DAYS:
         raise Refused(f"--days must be from 0 to {MOST_DAYS:,}.", INVALID)
     if dry_run:
-        matching.catch_up()
-        derive.catch_up()
+        freshness.for_command()
         return _expired(now() - days * DAY).count()
     count = sum(expire(days))
     audit.log(principal, "retention", "", f"{count} tasks older than {days} days")

@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection
 
 from django.db import transaction
 
-from tasks.derived import cancels
-from tasks.derived.derive import catch_up
+from tasks.derived import cancels, freshness
 from tasks.derived.passages import matching
 from tasks.eventlog import folding
 from tasks.models.log import TaskRow
@@ -28,7 +27,6 @@ def rebuild(progress: Callable[[int], None] = lambda tasks: None) -> int:
         refold(pks)
         done, last = done + len(pks), pks[-1]
         progress(len(pks))
-    matching.catch_up()
-    catch_up()
+    freshness.for_command()
     cancels.recount()
     return done

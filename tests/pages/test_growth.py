@@ -2,11 +2,14 @@
 
 import pytest
 from django.db import connection
+from django.template.backends.django import Template
 from django.test.utils import CaptureQueriesContext
 
+from dashboard.links import about
 from dashboard.views.lineage import page as lineage_page
 from dashboard.views.task import pictures
 from tasks.derived.derive import catch_up
+from tasks.models.agents import Agent
 from tasks.queries import attention, search
 from tests.lineage.story import chain, fan, url
 from tests.pages.reading import text_of
@@ -18,6 +21,23 @@ PAGES = (
     *("/", "/tasks?q=source", "/tasks?sort=burn", "/review", "/spend?range=all"),
     *("/tasks/secret/n0", "/tasks/worker/n0-user", url("n0", "secret")),
 )
+
+
+def test_templates_make_no_queries(operator, monkeypatch):
+    render, made = Template.render, []
+
+    def watched(*args, **kwargs):
+        with CaptureQueriesContext(connection) as queries:
+            text = render(*args, **kwargs)
+        made.extend(query["sql"] for query in queries)
+        return text
+
+    incident("n0")
+    send(ev.task("boss", at=0), ev.delegated("boss", "n0-user", at=1), ev.cancel_request("boss", at=2))
+    Agent.objects.update(url="http://127.0.0.1:9")  # Without one there is no cancel dialog. Nothing is sent.
+    monkeypatch.setattr(Template, "render", watched)
+    for address in (*PAGES, "/tasks/worker/boss", about("cancel", "worker", "boss"), "/effects", "/statements"):
+        assert (operator.get(address).status_code, made) == (200, []), address
 
 
 def test_query_counts_are_constant(operator):

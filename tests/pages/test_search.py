@@ -17,7 +17,7 @@ pytestmark = pytest.mark.django_db
 
 
 def found(scope=None, **filters):
-    return [view.task.id for view in search.find(Filters.read(filters), scope).tasks]
+    return [view.task.id for view in search.find(Filters(filters), scope).tasks]
 
 
 @pytest.fixture

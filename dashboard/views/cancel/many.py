@@ -37,7 +37,7 @@ def matching(request: Request) -> HttpResponse:
     # A filter that was misspelt must not pass for no filter, which is every task.
     if unknown := sorted(request.GET.keys() - Filters.base_fields.keys()):
         raise Refused(f"{unknown[0][:80]}: there is no such filter", INVALID)
-    filters = Filters.read(request.GET)
+    filters = Filters(request.GET)
     terms = ", ".join(f"{name} “{value}”" for name, value in filters.given().items() if name != "sort")
     chosen = f"All that matched {terms}" if terms else "Every task that had not ended, with no filter"
     back = f"{reverse('tasks')}?{request.GET.urlencode()}"

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import CommandError
 
 from tasks.agents.diagnosis import test_connection
-from tasks.derived import derive
+from tasks.derived import freshness
 from tasks.management.base import TaskwakeCommand
 from tasks.queries.agents import agent_named, visible
 from tasks.rules.access import COMMAND_LINE
@@ -57,7 +57,7 @@ class Command(TaskwakeCommand):
             self.say(f"Renamed {old!r} to {new!r}. The old name goes on meaning this agent.")
         else:
             self.say(f"It is named {new!r} already.")
-        derive.catch_up()
+        freshness.for_answer()
 
     def remove(self, name: str, **options: Any) -> None:
         if agent_lifecycle.remove(COMMAND_LINE, name).retired:

@@ -3,7 +3,7 @@ from typing import Any
 
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
-from tasks.queries.tasks import visible
+from tasks.queries.search import Filters, matching
 from tasks.services.rebuild import rebuild
 
 
@@ -11,6 +11,6 @@ class Command(TaskwakeCommand):
     help = "Derives everything again from the event log. It sends nothing to any agent."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with closing(Meter(self.stderr, "Rebuilding", visible(None).count(), "tasks")) as meter:
+        with closing(Meter(self.stderr, "Rebuilding", matching(Filters(), None).count(), "tasks")) as meter:
             count = rebuild(meter.advance)
         self.stdout.write(f"Rebuilt {count:,} tasks.")
