@@ -10,7 +10,7 @@ from dashboard.drawing.timeline import taken_at
 from dashboard.views import quotes
 from dashboard.views.lineage import words
 from dashboard.views.lineage.options import Options
-from dashboard.views.task.warnings import received
+from dashboard.views.warnings import received
 from tasks.derived import freshness
 from tasks.queries import detail, graph, tasks, timeline
 from tasks.queries.neighbourhood import Neighbourhood, Pair

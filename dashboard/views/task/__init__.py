@@ -11,11 +11,11 @@ from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
 from dashboard.responses import asked_task, whole_number
-from dashboard.views import findings, quotes
+from dashboard.views import findings, quotes, warnings
 from dashboard.views.cancel import panels as cancel_panels
 from dashboard.views.effects import ledger
 from dashboard.views.resume import panels as resume
-from dashboard.views.task import cancel, history, pictures, settling, summary, warnings
+from dashboard.views.task import cancel, history, pictures, settling, summary
 from tasks.queries import detail
 from tasks.queries.tasks import get_task
 from tasks.rules.access import Principal
