@@ -86,5 +86,7 @@ class AgentForm(forms.Form):
         changes = {field: given[field] for field in agents.SETTINGS if given[field] is not None}
         if given["kind"] in ("", "keep"):
             return changes
-        entered = {field: given[field] for field in ("kind", "secret", "header", "token_url", "client_id", "scope")}
+        entered = {
+            field: self.cleaned_data[field] for field in ("kind", "secret", "header", "token_url", "client_id", "scope")
+        }
         return changes | {"credentials": credentials.encrypt(credentials.from_fields(**entered))}

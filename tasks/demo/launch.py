@@ -14,6 +14,7 @@ from pathlib import Path
 from tasks.demo import AGENTS
 from tasks.demo.texts import BOOKINGS
 from tasks.queries.access import ingest_tokens
+from tasks.queries.agents import named
 from tasks.queries.compensations import actions_for
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import agents, compensations, credentials
@@ -30,7 +31,7 @@ class CannotStart(Exception):
 @contextmanager
 def fleet(folder: Path, pace: float) -> Iterator[Callable[[str], None]]:
     """Gives a function that sets the agents to work for the dashboard at a URL."""
-    if not folder.exists() and (taken := [name for name in AGENTS if agents.named(name)]):
+    if not folder.exists() and (taken := [name for name in AGENTS if named(name)]):
         raise CannotStart(f"The demo would take over your agent {taken[0]!r}. Unset TASKWAKE_DATA_DIR.")
     folder.mkdir(mode=0o700, exist_ok=True)
     with (folder / "lock").open("w") as lock:

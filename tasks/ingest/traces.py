@@ -11,12 +11,12 @@ from tasks.db.threads import in_thread
 from tasks.eventlog import health, names, spans
 from tasks.ingest.http import ingest_route
 from tasks.ingest.intake import only_agent
+from tasks.queries import agents
 from tasks.rate import rates
 from tasks.rules.access import Principal
 from tasks.rules.events import OTLP
 from tasks.rules.refusals import Refused
 from tasks.rules.spans import Span
-from tasks.services import agents
 from tasks.wire import otlp
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -42,7 +42,7 @@ async def traces(request: HttpRequest, principal: Principal, body: bytes) -> Htt
 def _store(principal: Principal, body: bytes, json: bool) -> tuple[int, list[str]]:
     received = clock.now()
     export = otlp.read_export(body, json=json, limits=settings.LIMITS)
-    covered = set(agents.visible(principal.agents).values_list("name", flat=True))
+    covered = set(agents.names(principal.agents))
     renamed = names.load()
     by_agent: dict[str, list[Span]] = defaultdict(list)
     refused: list[tuple[str | None, str]] = []

@@ -15,7 +15,6 @@ from tasks.models.agents import Agent
 from tasks.models.health import Refusal
 from tasks.queries.access import ingest_tokens
 from tasks.queries.agents import agent_named, named
-from tasks.queries.agents import visible as visible
 from tasks.rules.access import Principal
 from tasks.rules.origins import origin_of
 from tasks.rules.refusals import INVALID, Refused

@@ -154,18 +154,21 @@ def test_no_get_writes_or_begins_a_transaction(signed_in):
         f"/tokens/{token}/revoke",
     }
     wanted |= {"/tokens/new", f"/alerts/destinations/remove?id={destination.pk}"}
-    writers, answered = set(), set()
+    crawled, writers, answered = set(), set(), set()
 
     def note(execute, sql, *rest):
         if connection.in_atomic_block or re.match(r"\s*(BEGIN|INSERT|UPDATE|DELETE|REPLACE|CREATE)", sql, re.I):
             writers.add(address.partition("?")[0])
         return execute(sql, *rest)
 
-    # The other crawls ask about every task. One of each agent is enough here.
-    crawled = {address for address in addresses() if not re.search("own-up|own-down|hush-down|hush-child", address)}
+    # Once for each route: the other crawls ask about every task, in several ways.
+    for route in routes():
+        if route.method in (None, "GET"):
+            crawled.add("?".join(route.url("own", "own-canceled", number=1)))
+    crawled |= {address.partition("?")[0] for address in crawled if address.startswith("/api/")}
     with connection.execute_wrapper(note):
         for address in sorted(wanted | crawled):
             whole(response := admin.get(address))
             answered |= {address} if response.status_code == 200 else set()
     assert writers == {"/audit.csv", "/audit.json"}
-    assert wanted <= answered
+    assert wanted <= answered and len(answered) > 60

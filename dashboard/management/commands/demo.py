@@ -9,7 +9,9 @@ from django.core.management.base import CommandError
 
 from dashboard import environment
 from dashboard.management.commands.serve import port_number
+from tasks.demo.launch import CannotStart, fleet
 from tasks.management.base import TaskwakeCommand
+from tasks.services.people import login_link
 
 # These belong to the real installation, which the demo must not fill with made-up tasks.
 NOT_FOR_THE_DEMO = ("TASKWAKE_DATABASE_URL", "TASKWAKE_REDIS_URL", "TASKWAKE_PUBLIC_URL")
@@ -27,9 +29,6 @@ class Command(TaskwakeCommand):
         return super().execute(*args, **options)
 
     def handle(self, *args: Any, port: int, **options: Any) -> None:
-        from tasks.demo.launch import CannotStart, fleet
-        from tasks.services.people import login_link
-
         try:
             with fleet(settings.DATA_DIR / "fleet", environment.number("DEMO_PACE", 1)) as begin:
                 from dashboard.server import CannotListen, serve  # Slow, so the agents load meanwhile.

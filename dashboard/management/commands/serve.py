@@ -28,7 +28,7 @@ class Command(TaskwakeCommand):
         )
 
     def handle(self, *args: Any, host: str, port: int, role: list[str] | None, **options: Any) -> None:
-        from dashboard.server import CannotListen, serve
+        from dashboard.server import CannotListen, serve  # Daphne is slow to load, and `demo` imports this module.
 
         roles = role or ROLES
         for warning in about_serving(host, roles):
