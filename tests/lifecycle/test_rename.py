@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.core.management import call_command
 from django.db import connection
+from django.test import Client
 
 from tasks.derived import derive
 from tasks.eventlog import health
@@ -29,6 +30,7 @@ from tasks.services.rebuild import rebuild
 from tests.actions.walk import Script
 from tests.support import events as ev
 from tests.support.recording import report, send
+from tests.usage.helpers import export, span
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -159,6 +161,23 @@ def test_decisions_after_a_rename_meet_those_before_it(story, script):
     post(script, "dismissals", agent="reader", taskId="quoting", source=source, note="Chance")
     post(script, "dismissals", agent="reader", taskId="dismissed", source=source, note="No", dismissed=False)
     assert [len(report()["reader", id]["warnings"]) for id in ("quoting", "dismissed")] == [0, 1]
+    post(script, "reviews", agent="reader", taskId="open", source=source, verdict="safe", note="Checked")
+    report()
+    assert task_named(None, "reader", "open").warnings[0].standing == "safe"
+
+
+def test_a_span_that_waits_under_the_old_name_is_charged():
+    def trace(one):
+        document = json.loads(export(one))
+        agent = {"key": "taskwake.agent", "value": {"stringValue": "typo"}}
+        document["resourceSpans"][0]["resource"] = {"attributes": [agent]}
+        assert client.post("/v1/traces", document, content_type="application/json").json() == {}
+
+    client = Client(headers={"Authorization": f"Bearer {agents.add(COMMAND_LINE, 'typo').token}"})
+    trace(span(2, 1, tokens=(100, 10)))
+    rename(COMMAND_LINE, "typo", "writer")
+    trace(span(1, task="t"))
+    assert report()["writer", "t"]["tokens"]["input"] == 100
 
 
 def test_an_export_from_before_the_rename_adds_nothing(story):
