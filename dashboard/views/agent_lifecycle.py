@@ -18,6 +18,10 @@ class RenameForm(forms.Form):
     name = forms.CharField(label="New name", widget=forms.TextInput({"autocomplete": "off", "autofocus": True}))
 
 
+class RemoveForm(forms.Form):
+    seen = forms.CharField(widget=forms.HiddenInput)
+
+
 def _url(name: str) -> str:
     return f"{reverse('agent')}?{urlencode({'agent': name})}"
 
@@ -41,12 +45,14 @@ def rename(request: Request) -> HttpResponse:
 @form_view
 def remove(request: Request) -> HttpResponse:
     name = request.GET.get("agent", "")
-    if request.method == "POST":
-        retired = agent_lifecycle.remove(request.principal, name).retired
+    if (form := RemoveForm(posted(request))).is_valid():
+        retired = agent_lifecycle.remove(request.principal, name, form.cleaned_data["seen"]).retired
         messages.success(request, f"Retired {name}. Its tasks are kept." if retired else f"Deleted {name}.")
         return done(request, reverse("agents"))
     agent = agent_named(request.principal.agents, name)
-    return render(request, "agents/remove.html", {"agent": agent, "kept": has_history(agent), "url": _url(agent.name)})
+    shown = RemoveForm(initial={"seen": "retire" if (kept := has_history(agent)) else "delete"})
+    context = {"agent": agent, "kept": kept, "form": shown, "url": _url(agent.name)}
+    return render(request, "agents/remove.html", context, status=400 if form.is_bound else 200)
 
 
 urlpatterns = [path("agents/rename", rename, name="agent-rename"), path("agents/remove", remove, name="agent-remove")]

@@ -1,6 +1,6 @@
 """Renaming and removing agents."""
 
-from typing import Any
+from typing import Any, Literal
 
 from ninja import Field, Router
 
@@ -18,6 +18,10 @@ class AgentRename(NamedAgent):
     newName: str
 
 
+class AgentRemoval(NamedAgent):
+    seen: Literal["retire", "delete"] | None = Field(None, description="409 if the other would happen.")
+
+
 class RemovedAgent(Done):
     retired: bool = Field(description="True: it is kept, with its tasks. False: it had none, and is deleted.")
 
@@ -29,6 +33,6 @@ def rename_agent(request: Request, given: AgentRename) -> Done:
 
 
 @router.post("agents/remove", response={200: RemovedAgent, **errors(404, 409)})
-def remove_agent(request: Request, given: NamedAgent) -> dict[str, Any]:
+def remove_agent(request: Request, given: AgentRemoval) -> dict[str, Any]:
     """Its ingest tokens are revoked, and nothing more is sent to it. Adding it again brings it back."""
-    return agent_lifecycle.remove(request.principal, given.agent)._asdict()
+    return agent_lifecycle.remove(request.principal, given.agent, given.seen)._asdict()

@@ -68,8 +68,8 @@ class Removal(NamedTuple):
     repeat: bool
 
 
-def remove(principal: Principal, name: str) -> Removal:
-    """Retire an agent that has a history, and delete any other."""
+def remove(principal: Principal, name: str, seen: str | None = None) -> Removal:
+    """Retire an agent that has a history, and delete any other. `seen` is the one expected: retire or delete."""
     principal.require("admin")
     if not principal.covers(checked_name(name, "agent")):
         raise _unknown(name)
@@ -97,6 +97,10 @@ def remove(principal: Principal, name: str) -> Removal:
                 model.objects.filter(agent=agent).delete()
             CompensatingAction.objects.filter(of_agent=name).delete()
             agent.delete()
+        if seen not in (None, "retire" if kept else "delete"):
+            raise Refused(
+                f"This agent would now be {'retired, since it has tasks' if kept else 'deleted'}. Look again."
+            )
         audit.log(principal, "agent.remove", name, "retired" if kept else "deleted")
     return Removal(retired=kept, repeat=False)
 

@@ -63,6 +63,13 @@ def test_an_agent_with_tasks_is_retired_and_sent_nothing_more(token):
     assert b"Retired" in Browser("viewer").client.get("/agents").content
 
 
+def test_it_is_not_removed_if_a_task_came_since_the_confirmation_was_shown(token):
+    send(ev.task("t"))
+    with pytest.raises(Refused, match="would now be retired"):
+        remove(COMMAND_LINE, "worker", seen="delete")
+    assert tokens.principal_of_token(token) and Agent.objects.get().url
+
+
 def test_adding_it_again_brings_it_back(token):
     send(ev.task("t"))
     remove(COMMAND_LINE, "worker")
@@ -78,7 +85,7 @@ def test_it_stays_retired_through_an_export(token):
     remove(COMMAND_LINE, "worker")
     exported = list(exports.lines())
     call_command("flush", interactive=False)
-    assert import_file(exported, None, print, trusted=True).added == 1
+    assert import_file(COMMAND_LINE, "file", exported, None, print, trusted=True).added == 1
     assert Agent.objects.get().retired
 
 

@@ -84,7 +84,7 @@ def story(script):
     decide("reader", "reviewed", Decision("review", warning.subject, "safe", detail={"weight": warning.weight}))
     decide("reader", "open", Decision(ORIGIN, "", "redo", detail=SOURCE))
     post(script, "dismissals", agent="reader", taskId="dismissed", source=SOURCE, note="Chance")
-    erasure.erase(COMMAND_LINE, TaskRow.objects.get(a2a_id="erased").pk, "Private")
+    erasure.erase(COMMAND_LINE, "typo", "erased", "Private")
 
 
 def everything():
@@ -109,7 +109,7 @@ def as_renamed(before, name="writer"):
 
 def load(data, agent=None):
     problems = []
-    imported = import_file([data], agent, lambda line, text: problems.append(text), trusted=True)
+    imported = import_file(COMMAND_LINE, "file", [data], agent, lambda line, text: problems.append(text), trusted=True)
     return imported.added, problems
 
 
@@ -257,6 +257,7 @@ def test_no_event_is_lost_or_split_while_it_is_renamed():
 
 
 def test_access_actions_and_health_follow():
+    health.flush()  # Notes wait in memory, and other tests leave some.
     agent = agents.add(COMMAND_LINE, "typo").agent
     Person.objects.filter(pk=people.first_administrator().pk).update(agents=["other", "typo"])
     CompensatingAction.objects.create(kind="email", of_agent="typo", to=agent, text="Undo", by="", at=0)
