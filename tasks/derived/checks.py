@@ -2,11 +2,8 @@
 
 from collections.abc import Collection
 
-from django.db import transaction
-
-from tasks.db import hints
 from tasks.db.sql import Columns, among, many, select
-from tasks.derived import ledger
+from tasks.derived import ledger, upkeep
 from tasks.eventlog.folding import task_decoder
 from tasks.models.derived import CheckRow
 from tasks.rules.checks import CHECKS, Surroundings, failed
@@ -14,7 +11,6 @@ from tasks.rules.effects import entries
 from tasks.rules.review import is_open
 
 _CHECKS = Columns(CheckRow, "task_id name since due evidence weight open")
-_KEYS = Columns(CheckRow, "task_id name")
 
 
 def update(changed: Collection[int]) -> None:
@@ -25,24 +21,17 @@ def update(changed: Collection[int]) -> None:
         return
     pks = [row[0] for row in rows]
     delegates, reported = _delegates(pks), ledger.reported(pks)
-    wanted, effects, decode_task = {}, {}, task_decoder()
+    wanted, effects, decode_task = [], {}, task_decoder()
     for pk, folded, limit, _ in rows:
         task = decode_task(folded)
         effects[pk] = list(entries(task, reported[pk]))
         running, total = delegates.get(pk, (0, 0))
         for check in failed(task, Surroundings(limit, running, effects[pk], total)):
             due = check.since if CHECKS[check.name].deadline else 0
-            wanted[pk, check.name] = (check.since, due, check.evidence, check.weight, is_open(check, task))
+            wanted.append((pk, check.name, check.since, due, check.evidence, check.weight, is_open(check, task)))
     ledger.save(effects, {row[0]: row[3] for row in rows})
     query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"
-    stored = {(row[0], row[1]): row[2:] for row in select(query, many(pks))}
-    new = [(*key, *check) for key, check in wanted.items() if stored.get(key) != check]
-    gone = list(stored.keys() - wanted.keys())
-    if new or gone:
-        with transaction.atomic():
-            _KEYS.delete(gone)
-            _CHECKS.upsert(new, keys=2)
-            hints.announce(row[0] for row in (*new, *gone))
+    upkeep.replace(_CHECKS, select(query, many(pks)), wanted)
 
 
 def _delegators(changed: Collection[int]) -> list[int]:

@@ -4,17 +4,15 @@ Every change is queued in the transaction that makes it. So when a cancel and a 
 derived second sees both.
 """
 
-import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from django.db import OperationalError
 
-from tasks.db import hints, locks, wakeup
+from tasks.db import locks
 from tasks.db.sql import select
-from tasks.db.threads import in_thread
-from tasks.derived import cancels, checks, edges, task_types, warnings
+from tasks.derived import cancels, checks, edges, task_types, upkeep, warnings
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, names
 from tasks.eventlog.changes import mark
@@ -26,8 +24,6 @@ __all__ = ["catch_up", "keep_up", "mark", "mark_agent"]
 
 _LOCK = "derive"
 _TEXT_WAIT = 2.0  # seconds; an answer that comes after it says that text is still being compared
-_PAUSE, _LONGEST_PAUSE = 0.05, 0.4  # seconds between rounds
-_PATROL = 1.0  # seconds between looks for what another process has left
 
 
 def catch_up(timeout: float | None = None, everything: bool = False) -> bool:
@@ -37,7 +33,8 @@ def catch_up(timeout: float | None = None, everything: bool = False) -> bool:
     are behind. With `everything`, what is not urgent is waited for too.
     """
     if timeout is None:
-        matching.catch_up(_TEXT_WAIT, sweep=False)
+        with suppress(OperationalError):  # A full disk can still be read.
+            matching.catch_up(_TEXT_WAIT, sweep=False)
     [(newest,)] = select(f"SELECT MAX(id) FROM change {'' if timeout is None or everything else 'WHERE urgent'}")
     deadline = None if timeout is None else time.monotonic() + timeout
     while newest is not None and Change.objects.filter(id__lte=newest).exists():
@@ -65,18 +62,7 @@ def _take_a_round() -> bool:
 
 
 async def keep_up() -> None:
-    loop, woken = asyncio.get_running_loop(), asyncio.Event()
-    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
-    try:
-        while True:
-            began = loop.time()
-            while await in_thread(_take_a_round):
-                began = loop.time()
-            # Under load, fewer and larger rounds leave more to ingest. A reader that cannot wait catches up itself.
-            await asyncio.sleep(min(max(_PAUSE, 10 * (loop.time() - began)), _LONGEST_PAUSE))
-            await wakeup.wait(woken, _PATROL)
-    finally:
-        stop_listening()
+    await upkeep.work_through(_take_a_round, pause=0.05, longest_pause=0.4)
 
 
 @contextmanager

@@ -3,15 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from django.db import transaction
-
-from tasks.db import hints
 from tasks.db.sql import Columns, among, many, select
+from tasks.derived import upkeep
 from tasks.models.effects import LedgerRow
 from tasks.rules.effects import Entry, Reported
 
 _LEDGER = Columns(LedgerRow, f"task_id {' '.join(Entry._fields)} agent_id")
-_KEYS = Columns(LedgerRow, "task_id reference")
 
 
 def reported(pks: Collection[int]) -> dict[int, list[Reported]]:
@@ -43,13 +40,6 @@ def sharing_a_key(pks: Collection[int]) -> list[int]:
 
 def save(entries: Mapping[int, Sequence[Entry]], agents: Mapping[int, int]) -> None:
     """Both are by task: all its entries, and its agent."""
-    wanted = {(pk, entry.reference): (*entry[1:], agents[pk]) for pk, found in entries.items() for entry in found}
+    wanted = [(pk, *entry, agents[pk]) for pk, found in entries.items() for entry in found]
     query = f"SELECT {', '.join(_LEDGER.names)} FROM ledger WHERE task_id {among()}"
-    stored = {(row[0], row[1]): row[2:] for row in select(query, many(entries))}
-    new = [(*key, *row) for key, row in wanted.items() if stored.get(key) != row]
-    gone = list(stored.keys() - wanted.keys())
-    if new or gone:
-        with transaction.atomic():
-            _KEYS.delete(gone)
-            _LEDGER.upsert(new, keys=2)
-            hints.announce({row[0] for row in (*new, *gone)})
+    upkeep.replace(_LEDGER, select(query, many(entries)), wanted)

@@ -1,6 +1,5 @@
 """Text is compared after the commit, by one thread of one process at a time, so that no sender waits for it."""
 
-import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -11,9 +10,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from tasks.clock import now
-from tasks.db import hints, locks, wakeup
+from tasks.db import locks
 from tasks.db.sql import in_turn
-from tasks.db.threads import in_thread
+from tasks.derived import upkeep
 from tasks.eventlog import folding
 from tasks.eventlog.changes import mark_text
 from tasks.eventlog.record import Batch, record
@@ -26,8 +25,6 @@ LOCK = "passages"
 _ROUND, _BRIEF_ROUND = 4_000, 200  # tasks; the brief one is for a caller that cannot wait long
 _CHANGES_A_ROUND = 1_000
 _REFOLDED = 50  # tasks to a transaction
-_PAUSE, _LONGEST_PAUSE = 0.1, 0.7  # seconds between rounds
-_PATROL = 1.0  # seconds between looks for what another process has left
 
 
 def mark(pks: Collection[int]) -> None:
@@ -75,7 +72,7 @@ def catch_up(timeout: float | None = None, sweep: bool = True) -> bool:
 @contextmanager
 def erasing(pks: Collection[int]) -> Iterator[None]:
     """Puts these tasks' quotes into the log, and holds matching still, so that it indexes no text that is erased."""
-    from tasks.derived.passages import quoting
+    from tasks.derived.passages import quoting  # NumPy is loaded only when needed.
 
     catch_up(sweep=False)
     with locks.lock(LOCK):
@@ -85,18 +82,7 @@ def erasing(pks: Collection[int]) -> Iterator[None]:
 
 
 async def keep_up() -> None:
-    loop, woken = asyncio.get_running_loop(), asyncio.Event()
-    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
-    try:
-        while True:
-            began = loop.time()
-            while await in_thread(_take_a_round):
-                pass
-            # Under load, fewer and larger rounds read each growing text less often.
-            await asyncio.sleep(min(max(_PAUSE, 5 * (loop.time() - began)), _LONGEST_PAUSE))
-            await wakeup.wait(woken, _PATROL)
-    finally:
-        stop_listening()
+    await upkeep.work_through(_take_a_round, pause=0.1, longest_pause=0.7)
 
 
 def _take_a_round() -> bool:
@@ -115,10 +101,7 @@ def _take_a_round() -> bool:
 
 def _round(changes: QuerySet[TextChange], most: int, patient: bool) -> bool:
     """Whether the round was a full one."""
-    from tasks.derived.passages import (
-        indexing,
-        quoting,  # They load NumPy, which most commands do not need.
-    )
+    from tasks.derived.passages import indexing, quoting  # NumPy is loaded only when needed.
 
     ids, oldest = [], now()
     work: dict[str, set[int]] = defaultdict(set)

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 
 import msgspec
 import numpy as np
-from django.db import transaction
 
 from tasks.db import hints
-from tasks.db.sql import Columns, in_turn
+from tasks.db.sql import Columns
+from tasks.derived import upkeep
 from tasks.derived.passages import carried, index
 from tasks.derived.passages.index import COMMON, OUTPUTS, SHORT_OUTPUTS
 from tasks.eventlog import changes
@@ -26,7 +26,6 @@ from tasks.rules.review import about
 from tasks.rules.task import Task
 
 _EDGES = Columns(EdgeRow, "task_id number named_agent named_id target_id quoted shared")
-_KEYS = Columns(EdgeRow, "task_id number")
 _SLICE = 50  # tasks whose input is held at once
 _HELD_WORDS = 1_000_000  # of outputs, from one input to the next
 
@@ -34,22 +33,20 @@ _HELD_WORDS = 1_000_000  # of outputs, from one input to the next
 def update(pks: Collection[int]) -> None:
     for some, tasks, found in _compare(pks):
         names = _names({source for by_source in found.values() for source in by_source})
-        wanted, renamed = {}, load_names()
+        wanted, renamed = [], load_names()
         for pk, by_source in found.items():
             dismissed = {subject for subject, (_, decision) in tasks[pk].decided(DISMISS).items() if decision.value}
             for source, quote in by_source.items():
                 agent, task_id = names[source]
                 if not dismissed or about(renamed.first(agent), task_id) not in dismissed:
-                    wanted[pk, -source] = (agent, task_id, source, _encode(quote.artifacts), quote.shared)
-        rows = EdgeRow.objects.filter(task__among=some, number__lt=0).values_list(*_EDGES.names)
-        stored = {row[:2]: row[2:] for row in rows}
-        new = [(*key, *edge) for key, edge in wanted.items() if stored.get(key) != edge]
-        if moved := [*new, *(gone := list(stored.keys() - wanted.keys()))]:
-            with in_turn(), transaction.atomic():
-                _KEYS.delete(gone)
-                _EDGES.upsert(new, keys=2)
-                changes.mark({row[0] for row in moved})
-                hints.announce(pk for row in moved for pk in (row[0], -row[1]))
+                    wanted.append((pk, -source, agent, task_id, source, _encode(quote.artifacts), quote.shared))
+        stored = EdgeRow.objects.filter(task__among=some, number__lt=0).values_list(*_EDGES.names)
+        upkeep.replace(_EDGES, stored, wanted, then=_tell)
+
+
+def _tell(edges: list[tuple[int, int]]) -> None:
+    changes.mark({task for task, _ in edges})
+    hints.announce(-number for _, number in edges)
 
 
 def records(erased: Collection[int]) -> list[Event]:

@@ -1,0 +1,45 @@
+"""What the derived tables share: a job that works through a queue, and writing only the rows that differ."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django.db import transaction
+
+from tasks.db import hints, wakeup
+from tasks.db.sql import Columns, Row, in_turn
+from tasks.db.threads import in_thread
+
+_POLL = 1.0  # seconds between looks for what another process has left
+
+
+async def work_through(take_a_round: Callable[[], bool], pause: float, longest_pause: float) -> None:
+    """`take_a_round` says whether there is more to do at once."""
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
+    try:
+        while True:
+            began = loop.time()
+            while await in_thread(take_a_round):
+                began = loop.time()
+            # Under load, fewer and larger rounds leave more to ingest. A reader that cannot wait catches up itself.
+            await asyncio.sleep(min(max(pause, 10 * (loop.time() - began)), longest_pause))
+            await wakeup.wait(woken, _POLL)
+    finally:
+        stop_listening()
+
+
+def replace(
+    columns: Columns,
+    stored: Iterable[Row],
+    wanted: Iterable[Row],
+    then: Callable[[list[Any]], None] = lambda keys: None,
+) -> None:
+    """A row's key is its task and its second column. `then` gets the keys that changed, inside the transaction."""
+    old, new = ({(row[0], row[1]): row for row in rows} for rows in (stored, wanted))
+    if changed := [key for key in new | old if old.get(key) != new.get(key)]:
+        with in_turn(), transaction.atomic():
+            Columns(columns.model, " ".join(columns.names[:2])).delete([key for key in changed if key not in new])
+            columns.upsert([new[key] for key in changed if key in new], keys=2)
+            hints.announce(task for task, _ in changed)
+            then(changed)
