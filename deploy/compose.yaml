@@ -8,6 +8,7 @@ x-taskwake: &taskwake
   environment:
     TASKWAKE_PUBLIC_URL: ${TASKWAKE_PUBLIC_URL:?the https address that people will use}
     TASKWAKE_SECRET_KEY: ${TASKWAKE_SECRET_KEY:?make one with openssl rand -hex 32}
+    TASKWAKE_SECRET_KEY_FALLBACK: ${TASKWAKE_SECRET_KEY_FALLBACK:-}
     TASKWAKE_DATABASE_URL: postgresql://taskwake:${POSTGRES_PASSWORD:?make one with openssl rand -hex 16}@postgres/taskwake
     TASKWAKE_REDIS_URL: redis://redis
   depends_on:
