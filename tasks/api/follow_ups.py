@@ -96,8 +96,13 @@ def preview_resume(request: Request, agent: str, taskId: str, text: str = "") ->
     """What a resume would send, with the suggested artifacts, and all that could be carried."""
     view, scope = task_named(request, agent, taskId), request.principal.agents
     artifacts = [
-        held.origin
-        | {"name": held.name, "bytes": held.output.size, "suggested": held.suggested, "obstacle": held.obstacle or None}
+        {
+            **held.origin,
+            "name": held.name,
+            "bytes": held.output.size,
+            "suggested": held.suggested,
+            "obstacle": held.obstacle or None,
+        }
         for held in resume_payload.holdings(view, scope)
     ]
     preview = _preview(lambda: resumes.draft(view, resumes.plan(scope, view), None, text))
