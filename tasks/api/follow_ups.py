@@ -97,13 +97,13 @@ def preview_resume(request: Request, agent: str, taskId: str, text: str = "") ->
     view, scope = task_named(request, agent, taskId), request.principal.agents
     artifacts = [
         {
-            **held.origin,
-            "name": held.name,
-            "bytes": held.output.size,
-            "suggested": held.suggested,
-            "obstacle": held.obstacle or None,
+            **artifact.origin,
+            "name": artifact.name,
+            "bytes": artifact.output.size,
+            "suggested": artifact.suggested,
+            "obstacle": artifact.obstacle or None,
         }
-        for held in resume_payload.holdings(view, scope)
+        for artifact in resume_payload.artifacts_of(view, scope)
     ]
     preview = _preview(lambda: resumes.draft(view, resumes.plan(scope, view), None, text))
     return preview | _latest(request, view, RESUME) | {"artifacts": artifacts}

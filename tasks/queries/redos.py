@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from tasks.models.derived import EdgeRow
 from tasks.queries import follow_ups, resume_payload, resumes
 from tasks.queries.follow_ups import Draft
-from tasks.queries.resume_payload import Held
+from tasks.queries.resume_payload import Artifact
 from tasks.queries.tasks import TaskView, TaskWarning, views
 from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     request: Request | None
     swaps: list[Swap]
     settles: list[TaskWarning]
-    copies: dict[tuple[str, str], Held | None]  # for each (task, artifact) copied into the request, its new version
+    copies: dict[tuple[str, str], Artifact | None]  # for each (task, artifact) copied into the request, its new version
     seen: str  # sent with the form and checked when it comes back
 
 
@@ -42,7 +42,9 @@ def plan(scope: Scope, view: TaskView) -> Plan:
     request, (swaps, settles) = resume_payload.request_of(view), _swaps(scope, view)
     copies = {}
     for old, new in swaps:
-        fresh = {held.name: held for held in resume_payload.holdings(new, scope) if not held.obstacle}
+        fresh = {
+            artifact.name: artifact for artifact in resume_payload.artifacts_of(new, scope) if not artifact.obstacle
+        }
         for source in (source for _, source in (request.parts if request else []) if source):
             if source[1] == old.task.id:
                 output = old.task.artifacts.get(source[2])
@@ -51,7 +53,7 @@ def plan(scope: Scope, view: TaskView) -> Plan:
         len(stages(view.task, REDO)),
         [swap.new.pk for swap in swaps],
         [(warning.subject, warning.standing, warning.weight) for warning in settles],
-        [held and held.tick for held in copies.values()],
+        [artifact and artifact.form_value for artifact in copies.values()],
     ]
     return Plan(request, swaps, settles, copies, digest(shown))
 
@@ -102,7 +104,7 @@ def _obstacle(scope: Scope, view: TaskView, old: TaskView, new: TaskView | None)
 def draft(view: TaskView, planned: Plan, text: str) -> Draft:
     task = view.task
     request, replaced = planned.request, {swap.old.task.id for swap in planned.swaps}
-    copied = list({held.tick: held for held in planned.copies.values() if held}.values())
+    copied = list({artifact.form_value: artifact for artifact in planned.copies.values() if artifact}.values())
     parts: list[dict[str, Any]] = [
         part for part, source in (request.parts if request else []) if not source or source[1] not in replaced
     ]
@@ -113,5 +115,5 @@ def draft(view: TaskView, planned: Plan, text: str) -> Draft:
     message = resume_payload.message(task, request, parts, references, "redoes")
     resumed = [{"agent": old.task.agent, "taskId": old.task.id} for old, new in planned.swaps if new is old]
     declares = [{"from": origin, "resumes": True} for origin in resumed]
-    declares += [{"from": held.origin} for held in copied]
+    declares += [{"from": artifact.origin} for artifact in copied]
     return Draft(task.agent, message, planned.seen, declares=declares, settles=planned.settles)

@@ -23,7 +23,7 @@ from tasks.wire.requests import Request, read_request, write_parts
 _NOT_WHOLE = {"cut": "It was cut off.", "open": "It is not finished.", "unknown": "It is not known to be whole."}
 
 
-class Held(NamedTuple):
+class Artifact(NamedTuple):
     """An artifact that a task made, or that was carried into it by a resume."""
 
     pk: int
@@ -37,8 +37,8 @@ class Held(NamedTuple):
         return self.output.name or self.id
 
     @property
-    def tick(self) -> str:
-        """Names it, with the content that the operator saw, in a form."""
+    def form_value(self) -> str:
+        """Its checkbox value, which changes with its content."""
         return f"{self.pk}:{self.output.number}:{content_mark(self.output)}"
 
     @property
@@ -51,25 +51,27 @@ class Held(NamedTuple):
         return {"agent": self.task.agent, "taskId": self.task.id, "artifactId": self.id}
 
 
-def holdings(view: TaskView, scope: Scope) -> list[Held]:
+def artifacts_of(view: TaskView, scope: Scope) -> list[Artifact]:
     resumed = EdgeRow.objects.filter(task=view.pk, resumed_at__isnull=False, target__isnull=False)
     sources = graph.folded(list(resumed.values_list("target_id", flat=True)))
     edges = graph.edges_below([view.pk])
-    own = _held(view.pk, view.task)
-    remade = {held.name for held in own}
+    own = _own_artifacts(view.pk, view.task)
+    remade = {artifact.name for artifact in own}
     carried = [
-        held
+        artifact
         for pk, source in sorted(sources.items())
         if pk in edges and can_see(scope, source.agent)
-        for held in _held(pk, source)
-        if held.id in edges[pk][0].declared and held.name not in remade
+        for artifact in _own_artifacts(pk, source)
+        if artifact.id in edges[pk][0].declared and artifact.name not in remade
     ]
     return carried + own
 
 
-def _held(pk: int, task: Task) -> list[Held]:
+def _own_artifacts(pk: int, task: Task) -> list[Artifact]:
     use = uses(task)
-    return [Held(pk, task, id, output, _obstacle(task, output, use.get(id))) for id, output in task.artifacts.items()]
+    return [
+        Artifact(pk, task, id, output, _obstacle(task, output, use.get(id))) for id, output in task.artifacts.items()
+    ]
 
 
 def _obstacle(task: Task, output: Output, use: str | None) -> str:
@@ -99,12 +101,12 @@ def request_of(view: TaskView) -> Request | None:
     return None
 
 
-def parts_of(carried: Sequence[Held]) -> list[dict[str, Any]]:
-    _within_limit(sum(held.output.size for held in carried))
+def parts_of(carried: Sequence[Artifact]) -> list[dict[str, Any]]:
+    _within_limit(sum(artifact.output.size for artifact in carried))
     return [
         part
-        for held in carried
-        for part in write_parts(content.parts(held.pk, held.output), held.origin | {"name": held.name})
+        for artifact in carried
+        for part in write_parts(content.parts(artifact.pk, artifact.output), artifact.origin | {"name": artifact.name})
     ]
 
 

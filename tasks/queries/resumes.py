@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tasks.models.derived import EdgeRow
 from tasks.queries import follow_ups, resume_payload
 from tasks.queries.follow_ups import Draft
-from tasks.queries.resume_payload import Held
+from tasks.queries.resume_payload import Artifact
 from tasks.queries.tasks import TaskView, get_task, views
 from tasks.rules.access import Scope
 from tasks.rules.digests import digest
@@ -20,7 +20,7 @@ _MOST_TRIED = 50  # tasks that are looked at for a replacement
 
 class Plan(NamedTuple):
     request: Request | None
-    artifacts: list[Held]
+    artifacts: list[Artifact]
     seen: str  # sent with the form and checked when it comes back
 
 
@@ -33,20 +33,22 @@ def plan(scope: Scope, view: TaskView) -> Plan:
     if other := replacement(view):
         now = "has completed" if other.task.state == "completed" else "has not ended"
         raise Refused(f"Another task has taken over this one's work, and {now}.")
-    request, artifacts = resume_payload.request_of(view), resume_payload.holdings(view, scope)
-    return Plan(request, artifacts, digest([len(stages(task, RESUME)), [held.tick for held in artifacts]]))
+    request, artifacts = resume_payload.request_of(view), resume_payload.artifacts_of(view, scope)
+    return Plan(
+        request, artifacts, digest([len(stages(task, RESUME)), [artifact.form_value for artifact in artifacts]])
+    )
 
 
 def draft(view: TaskView, planned: Plan, chosen: Collection[str] | None, text: str) -> Draft:
     """`chosen` names the artifacts to carry, by id or by form value. None takes those that the dialog suggests."""
     task, (request, artifacts, seen) = view.task, planned
     if chosen is None:
-        carried = [held for held in artifacts if held.suggested]
-    elif (names := set(chosen)) <= {name for held in artifacts for name in (held.id, held.tick)}:
-        carried = [held for held in artifacts if names & {held.id, held.tick}]
+        carried = [artifact for artifact in artifacts if artifact.suggested]
+    elif (names := set(chosen)) <= {name for artifact in artifacts for name in (artifact.id, artifact.form_value)}:
+        carried = [artifact for artifact in artifacts if names & {artifact.id, artifact.form_value}]
     else:
         raise Refused("One of the chosen artifacts is not this task's, or has changed since you looked. Look again.")
-    if blocked := next((held for held in carried if held.obstacle), None):
+    if blocked := next((artifact for artifact in carried if artifact.obstacle), None):
         raise Refused(f"{blocked.name} cannot be carried. {blocked.obstacle}")
     # What an earlier resume carried is not part of the request: it goes along only if it is chosen again.
     earlier = {link.task_id for link in task.links.values() if link.resumed_at is not None}
@@ -54,7 +56,7 @@ def draft(view: TaskView, planned: Plan, chosen: Collection[str] | None, text: s
     parts += resume_payload.instruction(request, text) + resume_payload.parts_of(carried)
     references = [task.id, *(id for id in (request.references if request else []) if id not in earlier)]
     declares = [{"from": {"agent": task.agent, "taskId": task.id}, "resumes": True}]
-    declares += [{"from": held.origin, "resumes": True} for held in carried]
+    declares += [{"from": artifact.origin, "resumes": True} for artifact in carried]
     about = f"with {len(carried):,} of {len(artifacts):,} artifacts"
     message = resume_payload.message(task, request, parts, references, "resumes")
     return Draft(task.agent, message, seen, about, declares)

@@ -6,13 +6,13 @@ from threading import Barrier
 
 import pytest
 from django.db import connection
-from tests.actions.settling import A, U
 
 from tasks.models.access import AuditEntry, Token
 from tasks.models.outbox import Attempt
 from tests.actions import settling as story
+from tests.actions.settling import A, U
 from tests.actions.walk import Script
-from tests.aftermath.conftest import Desk
+from tests.follow_ups.conftest import Desk
 
 
 def prepare(path):

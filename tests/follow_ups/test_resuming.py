@@ -86,7 +86,7 @@ def test_a_resume_of_a_resume_carries_each_artifact_once(desk):
 
 def test_what_cannot_be_carried_is_refused(desk, settings):
     submit = desk.open("/resume", "u")
-    assert "cut off" in desk.refusal(submit(artifact=[resume_payload.holdings(desk.view("u"), None)[1].tick]))
+    assert "cut off" in desk.refusal(submit(artifact=[resume_payload.artifacts_of(desk.view("u"), None)[1].form_value]))
     limits, settings.LIMITS = settings.LIMITS, replace(settings.LIMITS, bytes=600)
     assert "over the limit of 300 bytes" in desk.refusal(submit(text="x" * 100))
     settings.LIMITS = limits
