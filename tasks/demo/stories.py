@@ -51,13 +51,16 @@ class Stories:
             self._pasted_draft(),
             calls.start(self._agents["translator"], "Translate last month's release notes", "translation", speed=60),
             self._canceled("indexer", "Index the old archive", "indexing", has_written(1, 3), "Wrong archive"),
-            self._canceled("researcher", "Research old suppliers", "research", has_written(1, 4), "Over budget"),
+            # Slowly, so that its searches outlast the cancel even on a busy machine.
+            self._canceled("researcher", "Research old suppliers", "research", has_written(1, 2), "Over budget", 3),
             self._canceled("orchestrator", "Prepare last year's report", "report", has_written(1), "Not needed"),
             self._canceled("booking", "Book the trip to the summit", "trip", has_written(1), "Summit called off"),
         ]
 
-    async def _canceled(self, name: str, text: str, task_type: str, when: Callable[[Task], bool], reason: str) -> None:
-        task = await calls.start(self._agents[name], text, task_type, speed=15)
+    async def _canceled(
+        self, name: str, text: str, task_type: str, when: Callable[[Task], bool], reason: str, speed: float = 15
+    ) -> None:
+        task = await calls.start(self._agents[name], text, task_type, speed=speed)
         await calls.until(self._agents[name], task.id, when)
         await calls.cancel(self._agents[name], task.id, reason)
 
