@@ -10,7 +10,7 @@ from tasks.db.threads import in_thread
 from tasks.eventlog.record import Batch
 from tasks.models.outbox import Result
 from tasks.rules.events import POLL, REPLY, TERMINAL, Message
-from tasks.services import dispatch, messages
+from tasks.services import dispatch
 from tasks.services.dispatch import Claim
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ async def send_message(claim: Claim, client: "Client") -> None:
 
 async def _started_by(claim: Claim, client: "Client", context_id: str) -> bytes | None:
     """The task that an earlier try started. Raises when that cannot be found out."""
-    if task_id := await in_thread(messages.task_with_message, claim.attempt):
+    if task_id := await in_thread(dispatch.task_with_message, claim.attempt):
         return await client.get_task(task_id)
     token, all_show_history = "", True
     for _ in range(_MOST_PAGES):

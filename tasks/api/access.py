@@ -4,11 +4,10 @@ from typing import Any
 
 from ninja import Field, Router, Schema
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request, base_url
+from tasks.api.identity import Needs, Request, base_url
 from tasks.api.reading import next_url, only_parameters
-from tasks.api.repeats import Body, ById, Done, PageSize, Repeatable, time_text
+from tasks.api.schemas import Body, ById, Done, PageSize, Repeatable, time_text
 from tasks.queries.access import people_within, tokens_within
 from tasks.queries.audit import AuditFilters
 from tasks.rules.units import to_time

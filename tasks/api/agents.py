@@ -6,14 +6,13 @@ from ninja import Field, Router, Schema
 from pydantic.alias_generators import to_camel, to_snake
 
 from tasks.agents.diagnosis import test_connection
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
-from tasks.api.repeats import Body, Done, Repeatable, time_text
+from tasks.api.identity import Needs, Request
+from tasks.api.schemas import Body, Done, Repeatable, time_text
 from tasks.models.agents import Agent
 from tasks.queries.agents import Health, agent_named, health_of, visible
 from tasks.rules.units import SECOND
-from tasks.services import agents, credentials
+from tasks.services import agent_lifecycle, agents, credentials
 
 router = Router(auth=Needs("admin"), tags=["Agents"])
 
@@ -115,6 +114,18 @@ class ConnectionFindings(Done):
     findings: list[ConnectionFinding] | None = Field(description="Null on a repeat.")
 
 
+class AgentRename(NamedAgent):
+    newName: str
+
+
+class AgentRemoval(NamedAgent):
+    seen: Literal["retire", "delete"] | None = Field(None, description="409 if the other would happen.")
+
+
+class RemovedAgent(Done):
+    retired: bool = Field(description="True: it is kept, with its tasks. False: it had none, and is deleted.")
+
+
 @router.get("agents", auth=Needs("viewer"), response={200: KnownAgents, **errors()})
 def list_agents(request: Request) -> dict[str, Any]:
     known = list(visible(request.principal.agents))
@@ -153,6 +164,18 @@ def test_agent(request: Request, given: ConnectionTest) -> dict[str, Any]:
 @router.post("agents/clear-refusals", auth=Needs("operator"), response={200: Done, **errors(404)})
 def clear_refusals(request: Request, given: NamedAgent) -> Done:
     return Done(repeat=not agents.clear_refusals(request.principal, given.agent))
+
+
+@router.post("agents/rename", auth=Needs("admin", every_agent=True), response={200: Done, **errors(404, 409)})
+def rename_agent(request: Request, given: AgentRename) -> Done:
+    """Its tasks, edges and tokens are kept, and the old name goes on meaning it. 400 if the new name is taken."""
+    return Done(repeat=not agent_lifecycle.rename(request.principal, given.agent, given.newName))
+
+
+@router.post("agents/remove", response={200: RemovedAgent, **errors(404, 409)})
+def remove_agent(request: Request, given: AgentRemoval) -> dict[str, Any]:
+    """Its ingest tokens are revoked, and nothing more is sent to it. Adding it again brings it back."""
+    return agent_lifecycle.remove(request.principal, given.agent, given.seen)._asdict()
 
 
 def _described(agent: Agent, health: Health) -> dict[str, Any]:

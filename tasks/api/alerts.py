@@ -5,11 +5,10 @@ from typing import Annotated, Any
 
 from ninja import Field, Router, Schema, Status
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request, base_url
+from tasks.api.identity import Needs, Request, base_url
 from tasks.api.reading import next_url, only_parameters
-from tasks.api.repeats import Body, ById, Done, PageSize, Repeatable
+from tasks.api.schemas import Body, ById, Done, PageSize, Repeatable
 from tasks.models.alerts import Kind
 from tasks.queries import alerts
 from tasks.rules.units import money_text, to_money

@@ -1,19 +1,25 @@
-"""Asking an agent to cancel a task, and seeing what came back."""
+"""Asking agents to cancel one task or many, and seeing what came back."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from django.http import HttpResponseBase, JsonResponse
+from django.urls import reverse
 from ninja import Field, Router, Schema, Status
+from pydantic import AliasChoices
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
+from tasks.api.schemas import AboutTask, task_name, time_text
+from tasks.api.spreadsheet import csv_response
 from tasks.derived import freshness
 from tasks.models.bulk import BulkCancel
 from tasks.models.outbox import Attempt
+from tasks.queries import bulk_cancels
 from tasks.queries import cancels as queries
-from tasks.queries.bulk_cancels import main_attempt
 from tasks.queries.tasks import refs, task_named
-from tasks.rules.targets import Role
+from tasks.rules.refusals import NOT_FOUND, Refused
+from tasks.rules.targets import OUTCOMES, Role
 from tasks.rules.units import rfc3339
 from tasks.services import cancels
 from tasks.services.validation import LONGEST_REASON
@@ -21,12 +27,10 @@ from tasks.services.validation import LONGEST_REASON
 router = Router(auth=Needs("viewer"), tags=["Cancels"])
 
 
-class TaskName(Schema):
-    agent: str
-    taskId: str
+COLUMNS = ("agent", "taskId", "role", "outcome", "state", "overdue", "endedAt", "detail")
 
 
-class CancelRequest(TaskName):
+class CancelRequest(AboutTask):
     reason: str = Field("", max_length=LONGEST_REASON)
     delegates: bool = Field(False, description="Also cancel its running delegates, at any depth.")
     dependents: bool = Field(False, description="Also cancel the running tasks that this would put at risk.")
@@ -35,8 +39,8 @@ class CancelRequest(TaskName):
 
 
 class RelatedTasks(Schema):
-    delegates: list[TaskName] = Field(description="Those that are still running.")
-    dependents: list[TaskName] = Field(description="Those that are still running, and are not delegates.")
+    delegates: list[AboutTask] = Field(description="Those that are still running.")
+    dependents: list[AboutTask] = Field(description="Those that are still running, and are not delegates.")
     hiddenDelegates: int = Field(description="Running, but outside your access. They are never asked.")
     unknownDelegates: int = Field(description="Named in a delegation and never heard of. They may be running.")
     seen: str
@@ -60,6 +64,41 @@ class CancelStored(CancelAttempt):
 
 class CancelAttempts(Schema):
     cancels: list[CancelAttempt]
+
+
+class BulkRequest(Schema):
+    tasks: list[AboutTask] = Field(min_length=1, max_length=cancels.MOST_TARGETS)
+    reason: str = Field("", max_length=LONGEST_REASON)
+    key: str = Field(
+        "",
+        max_length=100,
+        description="A second call with the same key requests nothing more. `requestId` means the same.",
+        validation_alias=AliasChoices("key", "requestId"),
+    )
+
+
+class TargetOutcome(AboutTask):
+    role: str = Field(description="task, delegate, dependent or selected")
+    outcome: str = Field(description=", ".join(OUTCOMES))
+    state: str = Field(description="As the agent last reported it.")
+    overdue: bool
+    endedAt: str | None
+    detail: str = Field(description="Of the latest attempt.")
+
+
+class BulkOutcomes(Schema):
+    id: int
+    page: str
+    by: str
+    reason: str
+    requestedAt: str
+    totals: dict[str, int] = Field(description="By outcome.")
+    hidden: int = Field(description="Targets outside your access, which are in no total.")
+    targets: list[TargetOutcome]
+
+
+class BulkStored(BulkOutcomes):
+    repeat: bool = Field(description="This is an earlier bulk cancel, and nothing was added to it.")
 
 
 @router.post("cancels", auth=Needs("operator"), response={202: CancelStored, **errors(404, 409, 422)})
@@ -87,8 +126,8 @@ def list_related(request: Request, agent: str, taskId: str) -> dict[str, Any]:
     found = queries.related(task_named(scope, agent, taskId, freshness.for_answer).pk, scope)
     named = refs([*found.delegates.pks, *found.dependents.pks], scope)
     return {
-        "delegates": [{"agent": named[pk].agent, "taskId": named[pk].id} for pk in found.delegates.pks],
-        "dependents": [{"agent": named[pk].agent, "taskId": named[pk].id} for pk in found.dependents.pks],
+        "delegates": [task_name(named[pk]) for pk in found.delegates.pks],
+        "dependents": [task_name(named[pk]) for pk in found.dependents.pks],
         "hiddenDelegates": found.delegated.hidden_running,
         "unknownDelegates": len(found.delegated.unknown),
         "seen": found.seen,
@@ -98,11 +137,55 @@ def list_related(request: Request, agent: str, taskId: str) -> dict[str, Any]:
 @router.get("cancels", response={200: CancelAttempts, **errors(404)})
 def list_cancels(request: Request, agent: str, taskId: str) -> dict[str, Any]:
     """The requests made through this dashboard for one task, oldest first."""
+    attempts = queries.attempts(task_named(request.principal.agents, agent, taskId).pk)
+    return {"cancels": [_described(attempt) for attempt in attempts]}
+
+
+@router.post("bulk-cancels", auth=Needs("operator"), response={202: BulkStored, **errors(404, 409)})
+def request_bulk_cancel(request: Request, wanted: BulkRequest) -> JsonResponse:
+    """202 says that the requests are stored, not that any task has stopped. If one task is unknown, none is asked."""
+    names = [(task.agent, task.taskId) for task in wanted.tasks]
+    requested = cancels.request_named(request.principal, names, wanted.reason, wanted.key)
+    return JsonResponse(_document(_report(request, requested.stored.pk)) | {"repeat": requested.repeat}, status=202)
+
+
+@router.get("bulk-cancels/{int:id}", response={200: BulkOutcomes, **errors(404)})
+def get_bulk_cancel(request: Request, id: int) -> JsonResponse:
+    """Each target's outcome as it is now."""
+    freshness.for_answer()
+    return JsonResponse(_document(_report(request, id)))
+
+
+@router.get("bulk-cancels/{int:id}.csv", response={200: None, **errors(404)})
+def get_bulk_cancel_as_csv(request: Request, id: int) -> HttpResponseBase:
+    """The same, as CSV."""
+    freshness.for_answer()
+    return csv_response(f"cancels-{id}.csv", COLUMNS, _rows(_report(request, id)))
+
+
+def _report(request: Request, pk: int) -> bulk_cancels.Report:
+    if report := bulk_cancels.report(pk, request.principal.agents):
+        return report
+    raise Refused("No such bulk cancel is known, or its agents are outside your access.", NOT_FOUND)
+
+
+def _document(report: bulk_cancels.Report) -> dict[str, Any]:
     return {
-        "cancels": [
-            _described(attempt) for attempt in queries.attempts(task_named(request.principal.agents, agent, taskId).pk)
-        ]
+        "id": report.bulk.pk,
+        "page": reverse("bulk-cancel", args=[report.bulk.pk]),
+        "by": report.bulk.by,
+        "reason": report.bulk.reason,
+        "requestedAt": rfc3339(report.bulk.requested_at),
+        "totals": report.totals(),
+        "hidden": report.hidden,
+        "targets": [dict(zip(COLUMNS, row, strict=True)) for row in _rows(report)],
     }
+
+
+def _rows(report: bulk_cancels.Report) -> Iterator[tuple[object, ...]]:
+    for target, task, attempt in bulk_cancels.details(report.targets):
+        ended_at, detail = time_text(task.ended_at), attempt.detail if attempt else ""
+        yield task.agent, task.id, target.role, target.outcome, task.state, target.overdue, ended_at, detail
 
 
 def _described(attempt: Attempt) -> dict[str, Any]:
@@ -118,7 +201,7 @@ def _described(attempt: Attempt) -> dict[str, Any]:
 
 
 def _of_bulk(bulk: BulkCancel) -> dict[str, Any]:
-    if attempt := main_attempt(bulk):
+    if attempt := bulk_cancels.main_attempt(bulk):
         return _described(attempt)
     asked = {"by": bulk.by, "reason": bulk.reason, "requestedAt": rfc3339(bulk.requested_at)}
     detail = "The task had ended, or its agent has no URL. The other tasks were asked."

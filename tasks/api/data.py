@@ -5,19 +5,16 @@ from typing import Any
 
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
-from tasks.api.repeats import Body, Done
+from tasks.api.identity import Needs, Request
+from tasks.api.schemas import AboutTask, Body, Done
 from tasks.rules.refusals import INVALID, Refused
 from tasks.services import erasure, imports
 
 router = Router(auth=Needs("admin"), tags=["Data"])
 
 
-class Erasure(Body):
-    agent: str
-    taskId: str
+class Erasure(AboutTask, Body):
     reason: str
 
 

@@ -3,33 +3,17 @@
 from typing import Any
 
 from ninja import Field, Router, Schema
-from pydantic import AliasChoices
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
 from tasks.api.reading import task_named
-from tasks.api.repeats import Body, Done
+from tasks.api.schemas import NOTE, AboutTask, Confirmation, Decided, Done, Repeatable
 from tasks.queries import compensations
 from tasks.queries.decisions import KINDS, question
 from tasks.rules.refusals import INVALID, Refused
 from tasks.services import decisions
 
 router = Router(auth=Needs("operator"), tags=["Decisions"])
-
-NOTE = AliasChoices("note", "reason")
-SEEN = "From the GET of this route. If it is given, and things have changed since, the answer is 409."
-REQUEST_ID = "Your own id for this request. A call with an id that you have used before is a repeat."
-
-
-class AboutTask(Schema):
-    agent: str
-    taskId: str
-
-
-class Confirmation(AboutTask, Body):
-    note: str = Field(validation_alias=NOTE, description="Why. `reason` is accepted as well.")
-    seen: str | None = Field(None, description=SEEN)
 
 
 class Decision(Confirmation):
@@ -82,13 +66,8 @@ class OpenEffects(Schema):
     seen: str
 
 
-class Acceptance(Confirmation):
-    requestId: str = Field("", description=REQUEST_ID)
-
-
-class Decided(Done):
-    decided: int = Field(description="By this call.")
-    open: int = Field(description="How many are open now.")
+class Acceptance(Confirmation, Repeatable):
+    pass
 
 
 @router.get("effects/accept", auth=Needs("viewer"), response={200: OpenEffects, **errors(404)})

@@ -1,21 +1,23 @@
-"""The ledger of side effects."""
+"""The ledger of side effects, and the compensating action that undoes each kind."""
 
 from typing import Any
 
 from django.http import HttpResponseBase, JsonResponse
 from ninja import Field, P, QueryEx, Router, Schema
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
 from tasks.api.reading import described, next_url, read_filters
-from tasks.api.schemas import TaskName
+from tasks.api.schemas import Body, Done, TaskName, task_name
 from tasks.api.spreadsheet import csv_response
 from tasks.derived import freshness
 from tasks.queries import effects
+from tasks.queries.compensations import actions
 from tasks.rules.units import rfc3339
+from tasks.services import compensations
 
 router = Router(auth=Needs("viewer"), tags=["Effects"])
+full_admin = Needs("admin", every_agent=True)
 
 
 class Effect(TaskName):
@@ -40,6 +42,25 @@ class EffectPage(Schema):
     next: str | None
 
 
+class ActionName(Body):
+    kind: str = Field(description="Of effect, exactly as the agent reports it.")
+    agent: str | None = Field(None, description="Whose effects. Null is any agent that has no action of its own.")
+
+
+class ActionRequest(ActionName):
+    to: str = Field(description="The agent that gets the message.")
+    text: str
+
+
+class CompensatingAction(ActionRequest):
+    by: str
+    at: str
+
+
+class CompensatingActions(Schema):
+    actions: list[CompensatingAction]
+
+
 @router.get("effects", response={200: EffectPage, **errors()}, openapi_extra=described(effects.Filters))
 def list_effects(request: Request, limit: QueryEx[int, P(ge=1, le=5_000)] = 1_000, cursor: str = "") -> JsonResponse:
     """Newest first."""
@@ -58,12 +79,35 @@ def list_effects_as_csv(request: Request) -> HttpResponseBase:
     return csv_response("effects.csv", columns, ([document[name] for name in columns] for document in documents))
 
 
+@router.get("compensating-actions", response={200: CompensatingActions, **errors()})
+def list_compensating_actions(request: Request) -> dict[str, Any]:
+    return {
+        "actions": [
+            {"kind": row.kind, "agent": row.of_agent or None, "to": row.to.name, "text": row.text}
+            | {"by": row.by, "at": rfc3339(row.at)}
+            for row in actions(request.principal.agents)
+        ]
+    }
+
+
+@router.post("compensating-actions", auth=full_admin, response={200: Done, **errors()})
+def set_compensating_action(request: Request, given: ActionRequest) -> dict[str, Any]:
+    """Name an action, or replace the one for the same kind and agent."""
+    changed = compensations.set_action(request.principal, given.kind, given.agent or "", given.to, given.text)
+    return {"repeat": not changed}
+
+
+@router.post("compensating-actions/remove", auth=full_admin, response={200: Done, **errors()})
+def remove_compensating_action(request: Request, given: ActionName) -> dict[str, Any]:
+    """`repeat` is true if there is no such action."""
+    return {"repeat": not compensations.remove_action(request.principal, given.kind, given.agent or "")}
+
+
 def _document(line: effects.Line) -> dict[str, Any]:
     row, sent = line.row, line.compensation
     decided, undo = line.accepted or (sent and sent.decided), line.undone_by or (sent and sent.task)
     return {
-        "agent": line.task.agent,
-        "taskId": line.task.id,
+        **task_name(line.task),
         "time": rfc3339(row.at),
         **{name: getattr(row, name) for name in ("kind", "key", "description", "role", "compensates")},
         "moment": row.moment or None,

@@ -4,12 +4,10 @@ from typing import Any
 
 from ninja import Field, P, QueryEx, Router, Schema
 
-from tasks.api.auth import Needs
-from tasks.api.decisions import REQUEST_ID, AboutTask
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
 from tasks.api.reading import next_url, only_parameters
-from tasks.api.repeats import Body, Done
+from tasks.api.schemas import AboutTask, Done, Repeatable
 from tasks.models.findings import Verdict
 from tasks.queries import findings
 from tasks.services import findings as finding_service
@@ -24,14 +22,13 @@ class FindingText(AboutTask):
     check: str | None = Field(None, description="A check that fails on the task.")
 
 
-class FindingRequest(FindingText, Body):
-    requestId: str = Field("", description=REQUEST_ID)
+class FindingRequest(FindingText, Repeatable):
+    pass
 
 
-class ReplyRequest(Body):
+class ReplyRequest(Repeatable):
     verdict: Verdict
     note: str = ""
-    requestId: str = Field("", description=REQUEST_ID)
 
 
 class Reply(Schema):
@@ -86,6 +83,5 @@ def get_finding(request: Request, id: int) -> dict[str, Any]:
 @router.post("findings/{int:id}/replies", auth=Needs("operator"), response={200: Done, **errors(404, 409)})
 def reply_to_finding(request: Request, id: int, given: ReplyRequest) -> dict[str, Any]:
     """Say whether its steps worked for you. 409: the finding is your own."""
-    return {
-        "repeat": not finding_service.reply(request.principal, id, given.verdict.value, given.note, given.requestId)
-    }
+    new = finding_service.reply(request.principal, id, given.verdict.value, given.note, given.requestId)
+    return {"repeat": not new}

@@ -5,13 +5,10 @@ from typing import Any
 
 from ninja import Field, Router, Schema, Status
 
-from tasks.api.auth import Needs
-from tasks.api.decisions import REQUEST_ID, Confirmation
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
 from tasks.api.reading import task_named
-from tasks.api.repeats import Done
-from tasks.api.schemas import TaskName
+from tasks.api.schemas import Confirmation, Done, Repeatable, TaskName, task_name
 from tasks.queries import compensations, redos, resume_payload, resumes
 from tasks.queries.follow_ups import Draft, latest
 from tasks.queries.tasks import TaskView
@@ -23,15 +20,11 @@ from tasks.services import follow_ups
 router = Router(auth=Needs("operator"), tags=["Undo, resume and redo"])
 
 
-class FollowUpRequest(Confirmation):
-    requestId: str = Field("", description=f"{REQUEST_ID} Another try needs a new one.")
-
-
-class UndoRequest(FollowUpRequest):
+class UndoRequest(Confirmation, Repeatable):
     effect: str = Field(description="Its `reference` in GET /effects.")
 
 
-class RedoRequest(FollowUpRequest):
+class RedoRequest(Confirmation, Repeatable):
     text: str = Field("", description="For the agent. Required if the task's own request was never reported.")
 
 
@@ -140,9 +133,7 @@ def _preview(make_draft: Callable[[], Draft]) -> dict[str, Any]:
     return {"to": draft.agent, "message": draft.message, "seen": draft.seen}
 
 
-def _stored(
-    request: Request, given: FollowUpRequest, sent: bool, kind: str, subject: str = ""
-) -> Status[dict[str, Any]]:
+def _stored(request: Request, given: Confirmation, sent: bool, kind: str, subject: str = "") -> Status[dict[str, Any]]:
     view = task_named(request, given.agent, given.taskId)
     return Status(202, _latest(request, view, kind, subject) | {"repeat": not sent})
 
@@ -155,7 +146,7 @@ def _latest(request: Request, view: TaskView, kind: str, subject: str = "") -> d
             "stage": last.stage,
             "by": last.decided.decision.by,
             "at": rfc3339(last.decided.at),
-            "task": last.task and {"agent": last.task.agent, "taskId": last.task.id},
+            "task": last.task and task_name(last.task),
             "problem": last.problem or None,
         }
     }

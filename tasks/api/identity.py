@@ -1,10 +1,13 @@
-"""Who made an HTTP request."""
+"""Who made an HTTP request, and whether their role admits them."""
 
 from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest
+from ninja.errors import HttpError
+from ninja.security.http import HttpAuthBase
+from ninja.utils import check_csrf
 
 from tasks.queries.access import person_of_user
 from tasks.rules.access import Principal
@@ -35,6 +38,28 @@ def identify(request: HttpRequest) -> Principal | None:
     user = getattr(request, "user", None)  # some routes run with no middleware
     person = person_of_user(user.pk) if user and user.pk else None
     return people.person_principal(person, request.session.session_key or "") if person else None
+
+
+class Needs(HttpAuthBase):
+    """An operation's `auth`: admits a token or a signed-in browser that has the role, and sets `request.principal`."""
+
+    openapi_scheme = "bearer"
+
+    def __init__(self, role: str, *, every_agent: bool = False) -> None:
+        super().__init__()
+        self.required_role, self.every_agent = role, every_agent
+
+    def __call__(self, request: HttpRequest) -> Principal:
+        by_token = token_in(request) is not None
+        principal = identify(request)
+        if principal is None:
+            text = "The token is unknown or was revoked." if by_token else "Send a token: Authorization: Bearer TOKEN."
+            raise HttpError(401, text)
+        principal.require(self.required_role, self.every_agent)
+        if not by_token and check_csrf(request):
+            raise HttpError(403, "A request that relies on a session needs its CSRF token.")
+        request.principal = principal  # type: ignore[attr-defined]
+        return principal
 
 
 def base_url(request: HttpRequest) -> str:

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from django.http import HttpResponseBase, JsonResponse
 from ninja import Field, P, QueryEx, Router, Schema
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
 from tasks.api.reading import next_url, task_named
 from tasks.api.schemas import TaskName
 from tasks.api.spreadsheet import csv_response
 from tasks.queries import tasks as task_queries
-from tasks.queries.impact import impact
+from tasks.queries.cancels import impact
 from tasks.rules import access
 from tasks.rules.lineage import Warned
 
@@ -58,11 +57,6 @@ def _rows(warned: Mapping[int, Warned], pks: Sequence[int], scope: access.Scope)
         some = pks[start : start + NAMED_AT_ONCE]
         refs = task_queries.refs(some, scope)
         for pk in some:
-            partial = warned[pk].partial
-            yield (
-                refs[pk].agent,
-                refs[pk].id,
-                warned[pk].level,
-                partial if partial is None else bool(partial),
-                warned[pk].depth,
-            )
+            ref, warning = refs[pk], warned[pk]
+            partial = None if warning.partial is None else bool(warning.partial)
+            yield ref.agent, ref.id, warning.level, partial, warning.depth

@@ -4,11 +4,9 @@ from typing import Any, Literal
 
 from ninja import Field, Router, Schema
 
-from tasks.api.auth import Needs
-from tasks.api.decisions import NOTE
 from tasks.api.errors import errors
-from tasks.api.identity import Request
-from tasks.api.repeats import Done
+from tasks.api.identity import Needs, Request
+from tasks.api.schemas import NOTE, Done
 from tasks.queries import policies
 from tasks.rules.units import rfc3339
 from tasks.services.policies import set_policy

@@ -5,10 +5,9 @@ from typing import Any
 from ninja import Field, Router, Schema
 from pydantic.alias_generators import to_camel
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
-from tasks.api.repeats import Body, Done, time_text
+from tasks.api.identity import Needs, Request
+from tasks.api.schemas import Body, Done, time_text
 from tasks.queries.prices import RATES, own_prices, rate_texts, unpriced
 from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.units import Money

@@ -4,13 +4,10 @@ from typing import Any, Literal
 
 from ninja import Field, P, QueryEx, Router, Schema
 
-from tasks.api.auth import Needs
-from tasks.api.decisions import NOTE, REQUEST_ID, SEEN, AboutTask, Decided
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
 from tasks.api.reading import next_url, only_parameters, task_named
-from tasks.api.repeats import Body, Done
-from tasks.api.schemas import TaskName
+from tasks.api.schemas import NOTE, SEEN, AboutTask, Decided, Done, Repeatable, TaskName, task_name
 from tasks.derived import freshness
 from tasks.queries import paging, reviews
 from tasks.queries.decisions import seen
@@ -32,8 +29,8 @@ class Review(Verdict):
     source: AboutTask = Field(description="The canceled or failed task that the warning is about.")
 
 
-class ReviewOfAll(Verdict, Body):
-    requestId: str = Field("", description=REQUEST_ID)
+class ReviewOfAll(Verdict, Repeatable):
+    pass
 
 
 class QueuedCheck(Schema):
@@ -81,9 +78,8 @@ def list_reviews(request: Request, limit: QueryEx[int, P(ge=1, le=100)] = 20, cu
 def review_warning(request: Request, given: Review) -> dict[str, Any]:
     """Give a verdict on one warning. 409: the task has no such warning to review."""
     task, source = (given.agent, given.taskId), (given.source.agent, given.source.taskId)
-    return {
-        "repeat": not decisions.review(request.principal, *task, source, given.verdict, given.note or "", given.seen)
-    }
+    decided = decisions.review(request.principal, *task, source, given.verdict, given.note or "", given.seen)
+    return {"repeat": not decided}
 
 
 @router.get("reviews/all", response={200: WholeGroup, **errors(404)})
@@ -106,7 +102,7 @@ def review_all(request: Request, given: ReviewOfAll) -> dict[str, Any]:
 
 def _group(group: reviews.Group) -> dict[str, Any]:
     return {
-        "source": {"agent": group.ref.agent, "taskId": group.ref.id},
+        "source": task_name(group.ref),
         "checks": [
             {"name": check.name, "evidence": check.evidence, "seen": seen(view, ACKNOWLEDGE, check.name)}
             for view in filter(None, [group.view])
@@ -115,8 +111,7 @@ def _group(group: reviews.Group) -> dict[str, Any]:
         ],
         "dependents": [
             {
-                "agent": view.task.agent,
-                "taskId": view.task.id,
+                **task_name(view.task),
                 "level": warning.level,
                 "review": warning.standing,
                 "depth": warning.depth,

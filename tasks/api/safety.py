@@ -2,9 +2,8 @@
 
 from ninja import Field, Router, Schema
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
 from tasks.derived import freshness
 from tasks.queries import safety, tasks
 from tasks.wire.text import clean

@@ -1,6 +1,42 @@
-"""The shape of a task, for the OpenAPI document. `store.report` makes the real thing, and a test holds them equal."""
+"""The parts that many requests and answers share."""
+
+from typing import Annotated
 
 from ninja import Field, Schema
+from pydantic import AliasChoices, ConfigDict
+
+from tasks.queries.tasks import Ref
+from tasks.rules.task import Task
+from tasks.rules.units import Time, rfc3339
+
+RowId = Annotated[int, Field(ge=1, lt=2**63)]
+PageSize = Annotated[int, Field(ge=1, le=1_000)]
+NOTE = AliasChoices("note", "reason")
+SEEN = "From the GET of this route. If it is given, and things have changed since, the answer is 409."
+
+
+class Body(Schema):
+    """A misspelt key is refused, so that it cannot pass for a default."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class ById(Body):
+    id: RowId
+
+
+class Repeatable(Body):
+    requestId: str = Field("", max_length=200, description="Your own id for this request. Another try needs a new one.")
+
+
+class AboutTask(Schema):
+    agent: str
+    taskId: str
+
+
+class Confirmation(AboutTask, Body):
+    note: str = Field(validation_alias=NOTE, description="Why. `reason` is accepted as well.")
+    seen: str | None = Field(None, description=SEEN)
 
 
 class TaskName(Schema):
@@ -10,77 +46,18 @@ class TaskName(Schema):
     taskId: str | None
 
 
-class Cancel(Schema):
-    outcome: str = Field(description="pending, honored, not_honored or too_late")
-    requestedAt: str | None = Field(description="Null when no request was seen.")
-    seconds: float | None = Field(description="The window's length. Null unless it has both ends.")
+class Done(Schema):
+    repeat: bool = Field(description="True: this had been done already, and nothing was changed or sent.")
 
 
-class Spend(Schema):
-    """Exact decimal amounts, as text. Null is not known."""
-
-    currency: str
-    total: str
-    before: str | None
-    window: str | None
-    after: str | None
-    uncertain: str | None
-    billable: str | None
+class Decided(Done):
+    decided: int = Field(description="By this call.")
+    open: int = Field(description="How many are open now.")
 
 
-class Tokens(Schema):
-    input: int
-    output: int
-    unpriced: int
+def task_name(task: Task | Ref) -> dict[str, str | None]:
+    return {"agent": task.agent, "taskId": task.id}
 
 
-class Artifact(Schema):
-    artifactId: str
-    name: str | None
-    status: str
-    bytes: int
-    sha256: str | None
-    erased: bool
-    missingBeginning: bool
-    unverified: bool
-    use: str | None = Field(
-        description="For a canceled or failed task: safe, usable, undecided, unfinished or discarded"
-    )
-
-
-class TaskWarning(Schema):
-    source: TaskName
-    cause: str = Field(description="canceled or failed")
-    level: str
-    evidence: str | None = Field(description="declared, passage, delegation or reference. Null when it is inherited.")
-    partial: bool | None = Field(description="Whether what was used was unfinished. Null is not known.")
-    usedDiscarded: bool
-    restsOnDiscarded: bool
-    review: str = Field(description="Where the warning stands in the review queue.")
-    path: list[TaskName] = Field(description="A shortest path from the source to this task.")
-
-
-class Task(Schema):
-    agent: str
-    taskId: str
-    contextId: str | None
-    type: str
-    state: str
-    startedAt: str | None
-    endedAt: str | None
-    cancel: Cancel | None
-    spend: list[Spend]
-    tokens: Tokens | None
-    artifacts: list[Artifact]
-    references: list[TaskName]
-    warnings: list[TaskWarning]
-    policy: str | None
-    checks: list[str] = Field(description="The checks that failed.")
-    openChecks: list[str] = Field(description="Those of them that still need a person.")
-    settled: bool | None
-    droppedEvents: int = Field(description="Events that a sender had to drop. Above 0, figures may be incomplete.")
-
-
-class TaskPage(Schema):
-    tasks: list[Task]
-    next: str | None = Field(description="The URL of the next page.")
+def time_text(at: Time | None) -> str | None:
+    return None if at is None else rfc3339(at)

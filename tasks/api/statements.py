@@ -5,9 +5,8 @@ from typing import Literal
 from django.http import HttpResponseBase
 from ninja import Router
 
-from tasks.api.auth import Needs
 from tasks.api.errors import errors
-from tasks.api.identity import Request
+from tasks.api.identity import Needs, Request
 from tasks.api.reading import described, read_filters
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.derived import freshness

@@ -1,5 +1,7 @@
 """What all commands share."""
 
+from argparse import ArgumentParser
+from collections.abc import Callable
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -7,6 +9,8 @@ from django.db import OperationalError, connection
 
 from tasks.db import schema
 from tasks.rules.refusals import Refused
+
+AddAction = Callable[..., ArgumentParser]
 
 
 class TaskwakeCommand(BaseCommand):
@@ -42,3 +46,16 @@ class TaskwakeCommand(BaseCommand):
         finally:
             if close_pool := getattr(connection, "close_pool", None):
                 close_pool()  # Its threads would hold up the exit.
+
+
+class ActionsCommand(TaskwakeCommand):
+    """A command such as `token add`: each action is run by the method of its name."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.add_actions(parser.add_subparsers(dest="action", required=True).add_parser)
+
+    def add_actions(self, action: AddAction) -> None:
+        raise NotImplementedError
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        getattr(self, action)(**options)

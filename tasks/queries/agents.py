@@ -51,7 +51,11 @@ def named(name: str, scope: Scope = None) -> Agent | None:
 def agent_named(scope: Scope, name: str) -> Agent:
     if agent := named(name, scope):
         return agent
-    raise Refused(f"No agent is named {name[:512]!r}.", NOT_FOUND)
+    raise unknown_agent(name)
+
+
+def unknown_agent(name: str) -> Refused:
+    return Refused(f"No agent is named {name[:512]!r}.", NOT_FOUND)
 
 
 def has_history(agent: Agent) -> bool:

@@ -9,12 +9,12 @@ from django.db.models import Count, QuerySet
 from tasks.models.effects import LedgerRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import CANCEL, Attempt
-from tasks.queries import delegates, graph
-from tasks.queries.impact import impact
+from tasks.queries import delegates, graph, scoped
 from tasks.queries.search import Filters, matching
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.events import NOT_ENDED
+from tasks.rules.lineage import Warned, is_source, spread
 from tasks.rules.refusals import NOT_FOUND, Refused, unknown_task
 from tasks.wire.text import clean
 
@@ -47,6 +47,18 @@ class Related(NamedTuple):
 def attempts(pk: int) -> list[Attempt]:
     """The cancel requests that this dashboard made for a task, oldest first."""
     return list(Attempt.objects.filter(task=pk, purpose=CANCEL).order_by("pk"))
+
+
+def impact(pk: int, scope: Scope) -> dict[int, Warned]:
+    """The tasks that are warned about this one or, while it runs, that a cancel would put at risk."""
+    task = graph.folded([pk])[pk]
+    if is_source(task):
+        rows = scoped.warnings(scope, about=[pk]).values_list("task_id", *Warned._fields)
+        return {row[0]: Warned._make(row[1:]) for row in rows}
+    if task.ended_at is not None:
+        return {}
+    region = graph.descendants([pk], scope=scope)
+    return spread(pk, task, graph.nodes(region), graph.edges_below(region, scope))
 
 
 def related(pk: int, scope: Scope) -> Related:

@@ -23,11 +23,12 @@ from tasks.models.outbox import Attempt, Follow, Watch
 from tasks.models.policies import Policy
 from tasks.models.prices import SpanRow
 from tasks.queries.access import live_tokens
-from tasks.queries.agents import has_history
+from tasks.queries.agents import has_history, unknown_agent
+from tasks.queries.policies import of_type
 from tasks.rules.access import Principal
-from tasks.rules.refusals import INVALID, NOT_FOUND, Refused
+from tasks.rules.refusals import INVALID, Refused
 from tasks.services import audit
-from tasks.services.validation import checked_name
+from tasks.services.validation import check_seen, checked_name
 from tasks.wire.errors import BadEvent
 
 
@@ -41,7 +42,7 @@ def rename(principal: Principal, old: str, new: str) -> bool:
         current = names.load().current
         agent = Agent.objects.select_for_update().filter(name=current(old)).first()
         if agent is None:
-            raise _unknown(old)
+            raise unknown_agent(old)
         if agent.name == new:
             transaction.set_rollback(True)
             return False
@@ -72,7 +73,7 @@ def remove(principal: Principal, name: str, seen: str | None = None) -> Removal:
     """Retire an agent that has a history, and delete any other. `seen` is the one expected: retire or delete."""
     principal.require("admin")
     if not principal.covers(checked_name(name, "agent")):
-        raise _unknown(name)
+        raise unknown_agent(name)
     with serialized("agents"):
         had_tokens = _end_ingest_tokens(name)
         agent = Agent.objects.select_for_update(no_key=True).filter(name=name).first()
@@ -80,7 +81,7 @@ def remove(principal: Principal, name: str, seen: str | None = None) -> Removal:
             if (current := names.load().current(name)) != name:
                 raise Refused(f"{name} has been renamed to {current}.")
             if had_tokens or not AuditEntry.objects.filter(action="agent.remove", subject=name).exists():
-                raise _unknown(name)
+                raise unknown_agent(name)
             return Removal(retired=False, repeat=True)
         if agent.retired and not (had_tokens or agent.url):
             return Removal(retired=True, repeat=True)
@@ -97,10 +98,8 @@ def remove(principal: Principal, name: str, seen: str | None = None) -> Removal:
                 model.objects.filter(agent=agent).delete()
             CompensatingAction.objects.filter(of_agent=name).delete()
             agent.delete()
-        if seen not in (None, "retire" if kept else "delete"):
-            raise Refused(
-                f"This agent would now be {'retired, since it has tasks' if kept else 'deleted'}. Look again."
-            )
+        fate = "retired, since it has tasks" if kept else "deleted"
+        check_seen(seen, "retire" if kept else "delete", f"This agent would now be {fate}.")
         audit.log(principal, "agent.remove", name, "retired" if kept else "deleted")
     return Removal(retired=kept, repeat=False)
 
@@ -125,10 +124,6 @@ def restore(name: str, history: Sequence[str], retired: bool) -> Agent:
     return agent
 
 
-def _unknown(name: str) -> Refused:
-    return Refused(f"No agent is named {name!r}.", NOT_FOUND)
-
-
 def _rename_in_scopes(old: str, new: str) -> None:
     for model in (Token, Person):
         for pk, scope in model.objects.filter(agents__isnull=False).order_by("pk").values_list("pk", "agents"):
@@ -151,7 +146,7 @@ def _end_ingest_tokens(name: str) -> bool:
 def _copy_policy(principal: Principal, old: str, new: str, agent: Agent) -> None:
     """A task's type is its agent's name unless it names one. The old type keeps its policy, for tasks that name it."""
     hold_lock(POLICY_LOCK)
-    was, there = (Policy.objects.filter(task_type=name).order_by("pk").last() for name in (old, new))
+    was, there = of_type(old), of_type(new)
     if was is None or (there and there.policy == was.policy):
         return
     if there and TaskRow.objects.filter(type=new).exclude(agent=agent).exists():

@@ -33,7 +33,7 @@ from tasks.rules.refusals import UNREACHABLE, Refused, no_url, task_ended, unkno
 from tasks.rules.targets import Handled, Role
 from tasks.rules.units import SECOND
 from tasks.services import audit, tracking
-from tasks.services.validation import checked_reason
+from tasks.services.validation import check_seen, checked_reason
 from tasks.wire.text import clean
 
 EXPIRY = 600 * SECOND  # Sent any later, a request would surprise whoever made it.
@@ -81,8 +81,7 @@ def request_with_related(
         return request_cancel(principal, agent, task_id, reason, key)
     behind = not freshness.for_cancel() or ("dependent" in roles and matching.behind())
     found = related(pk, principal.agents)
-    if seen and seen != found.seen:
-        raise Refused("Its running delegates or dependents have changed since you looked. Look again.")
+    check_seen(seen or None, found.seen, "Its running delegates or dependents have changed since you looked.")
     running = {"delegate": found.delegates.pks, "dependent": found.dependents.pks}
     others = {other: role for role in roles for other in running[role]}
     return request_cancel(principal, agent, task_id, reason, key, others)._replace(behind=behind)

@@ -25,7 +25,7 @@ from tasks.rules.refusals import INVALID, Refused, unknown_task
 from tasks.rules.review import OPEN, REVIEW, VERDICTS, about
 from tasks.rules.task import Task
 from tasks.services import audit
-from tasks.services.validation import checked_reason, request_key
+from tasks.services.validation import check_choice, check_seen, checked_reason, request_key
 
 MOST_AT_ONCE = 1_000
 
@@ -82,7 +82,7 @@ def decide_many(principal: Principal, answers: Sequence[Answer], reason: str, ke
                 raise Refused(f"That is not a choice for {asked.about}.", INVALID)
             if given.value == asked.value:
                 continue
-            _check_seen(task, asked, given)
+            _check_answer(task, asked, given)
             stored = asked.evidence | ({"request": key} if key else {})
             decision = Decision(given.kind, given.subject, given.value, principal.name, reason, stored)
             events.append(next_event(task, decision))
@@ -103,12 +103,9 @@ def review_all(
 ) -> int:
     """One verdict on every open dependent of a task."""
     principal.require("operator")
-    if verdict not in VERDICTS:
-        raise Refused(f"The verdict is one of {', '.join(VERDICTS)}.", INVALID)
-    scope, changed = (
-        principal.agents,
-        "The open dependents, or what is known about them, have changed since you looked.",
-    )
+    check_choice(verdict, "verdict", VERDICTS)
+    scope = principal.agents
+    changed = "The open dependents, or what is known about them, have changed since you looked."
     source = task_named(scope, agent, task_id, freshness.for_answer)
     pk, waiting = source.pk, reviews.waiting(source.pk, scope)
     # A discard reopens the warnings below it, and a repeated call must not go on to discard those.
@@ -117,8 +114,7 @@ def review_all(
         return 0
     if not waiting.dependents:
         raise Refused("No dependent of this task is open.")
-    if seen not in (None, waiting.seen):
-        raise Refused(f"{changed} Look again.")
+    check_seen(seen, waiting.seen, changed)
     decided = 0
     for start in range(0, len(waiting.dependents), MOST_AT_ONCE):
         freshness.for_answer()
@@ -149,8 +145,7 @@ def accept_effects(
         return 0
     if not references:
         raise Refused("No effect of this task is open.")
-    if seen not in (None, current):
-        raise Refused("The task's open effects have changed since you looked. Look again.")
+    check_seen(seen, current, "The task's open effects have changed since you looked.")
     answers = [
         Answer(pk, ACCEPT_EFFECT, reference, question(view, ACCEPT_EFFECT, reference).seen, "accepted")
         for reference in references[:MOST_AT_ONCE]
@@ -204,7 +199,7 @@ def next_event(task: Task, decision: Decision) -> Event:
     return event
 
 
-def _check_seen(task: Task, asked: Question, given: Answer) -> None:
+def _check_answer(task: Task, asked: Question, given: Answer) -> None:
     if given.seen is None or given.seen == asked.seen:
         return
     if asked.version and given.seen.partition("/")[0] != str(asked.version):

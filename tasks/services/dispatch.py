@@ -10,10 +10,12 @@ from tasks.clock import now
 from tasks.db import hints, leases
 from tasks.eventlog.record import Batch, record
 from tasks.models.agents import Agent
+from tasks.models.derived import MessageRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import CANCEL, Attempt, Result
 from tasks.rules.units import SECOND
 from tasks.services import follow_ups, tracking
+from tasks.services.cancels import EXPIRY
 
 _LONGEST_PAUSE = 15 * SECOND
 _AT_ONCE = 500
@@ -87,6 +89,13 @@ def accept_message(attempt: Attempt, answer: Batch, detail: str) -> None:
             tracking.keep_following(mine.agent_id, mine.started.a2a_id)
         follow_ups.heard(mine, "started" if mine.started else "answered")
         hints.announce([mine.task_id])
+
+
+def task_with_message(attempt: Attempt) -> str | None:
+    """The task that another source has shown to hold this message."""
+    since = TaskRow.objects.filter(agent=attempt.agent_id, last_at__gte=attempt.requested_at - EXPIRY).values("pk")
+    holders = MessageRow.objects.filter(task__in=since, message_id=attempt.request_id)
+    return holders.values_list("task__a2a_id", flat=True).first()
 
 
 def ended_messages() -> list[int]:

@@ -11,7 +11,7 @@ from tasks.queries.tasks import task_named
 from tasks.rules.access import Principal
 from tasks.rules.refusals import INVALID, Refused
 from tasks.services import audit
-from tasks.services.validation import checked_text, request_key
+from tasks.services.validation import check_choice, checked_text, request_key
 
 LONGEST_TITLE, LONGEST_TEXT, LONGEST_NOTE = 200, 10_000, 2_000
 
@@ -50,8 +50,7 @@ def reply(principal: Principal, pk: int, verdict: str, note: str = "", request_i
     """Returns whether the reply is new."""
     principal.require("operator")
     finding, note = findings.with_id(principal.agents, pk), checked_text(note, "note", LONGEST_NOTE, required=False)
-    if verdict not in Verdict.values:
-        raise Refused(f"The verdict is one of {', '.join(Verdict.values)}.", INVALID)
+    check_choice(verdict, "verdict", Verdict.values)
     if principal.name == finding.by:
         raise Refused("You recorded this finding. Replies are for others who have tried its steps.")
     given = {"finding": finding, "verdict": verdict, "note": note, "by": principal.name, "at": now()}

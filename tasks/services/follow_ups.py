@@ -6,26 +6,32 @@ False and does nothing. Another try needs a new `request_id`, or the `seen` of a
 
 import json
 from collections.abc import Callable, Collection
+from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
 from django.db import transaction
 
+from tasks.clock import now
+from tasks.db import hints
 from tasks.derived import freshness
 from tasks.eventlog import folding
 from tasks.eventlog.record import Batch, own_event, record
-from tasks.models.outbox import Attempt, Result
+from tasks.models.agents import Agent
+from tasks.models.outbox import CANCEL, Attempt, Result
 from tasks.queries import compensations, redos, resumes
 from tasks.queries.follow_ups import Draft
 from tasks.queries.tasks import TaskView, task_named
 from tasks.rules.access import Principal
 from tasks.rules.events import Decision
 from tasks.rules.follow_ups import COMPENSATION, ORIGIN, REDO, RESUME, stages
-from tasks.rules.refusals import Refused
+from tasks.rules.refusals import Refused, no_url
 from tasks.rules.review import REVIEW
 from tasks.rules.task import Decided, Task
-from tasks.services import audit, messages
+from tasks.services import audit
+from tasks.services.cancels import EXPIRY, wakeup
 from tasks.services.decisions import lock, next_event, was_requested
-from tasks.services.validation import checked_reason, checked_text, request_key
+from tasks.services.validation import check_seen, checked_reason, checked_text, request_key
+from tasks.wire.text import clean
 
 LONGEST_TEXT = 20_000
 
@@ -106,15 +112,14 @@ def _request(
         if was_requested(task, key):
             return False
         draft = make_draft(view)
-        if seen not in (None, draft.seen):
-            raise Refused(f"The task, or what this {kind} would send, has changed since you looked. Look again.")
+        check_seen(seen, draft.seen, f"The task, or what this {kind} would send, has changed since you looked.")
         if earlier and seen is None and not request_id:
             by = earlier[-1].decision.by
             raise Refused(f"{by} has asked for this {kind} before. To send another, give it a new requestId.")
-        message_id = _send_again(earlier[-1], draft) if earlier else None
+        message_id = _reuse_message(earlier[-1], draft) if earlier else None
         if message_id is None:
             message_id = str(uuid5(NAMESPACE_URL, json.dumps([task.agent, task.id, kind, subject, len(earlier)])))
-            messages.send_message(
+            send_message(
                 draft.agent,
                 draft.message,
                 message_id=message_id,
@@ -136,11 +141,53 @@ def _request(
     return True
 
 
-def _send_again(last: Decided, draft: Draft) -> str | None:
+def _reuse_message(last: Decided, draft: Draft) -> str | None:
     """A message that started nothing keeps its id, in case it did arrive."""
     attempt = Attempt.objects.filter(request_id=last.decision.detail.get("messageId"), agent__name=draft.agent).first()
     same = attempt and attempt.message and draft.message.items() <= json.loads(attempt.message).items()
-    return attempt.request_id if attempt and same and messages.send_again(attempt.pk) else None
+    return attempt.request_id if attempt and same and send_again(attempt.pk) else None
+
+
+def send_message(
+    agent: str,
+    message: dict[str, Any],
+    *,
+    message_id: str,
+    purpose: str,
+    about: int,
+    by: str,
+    reason: str,
+    context: dict[str, Any],
+) -> Attempt:
+    """Puts A2A 1.0 JSON in the outbox. A message id that is already stored stands for a repeated request."""
+    to = Agent.objects.filter(name=agent).exclude(url="").first()
+    if to is None:
+        raise no_url(agent)
+    fields = {
+        "purpose": purpose,
+        "agent": to,
+        "task_id": about,
+        "by": clean(by),
+        "reason": clean(reason),
+        "requested_at": now(),
+        "expires_at": now() + EXPIRY,
+        "message": json.dumps({**message, "messageId": message_id, "role": "ROLE_USER"}),
+        "context": context,
+    }
+    attempt, created = Attempt.objects.get_or_create(request_id=message_id, defaults=fields)
+    attempt.repeat = not created
+    hints.announce([about])
+    wakeup.wake_on_commit()
+    return attempt
+
+
+def send_again(pk: int) -> bool:
+    """Reopen a message that is not known to have started anything."""
+    failed = Attempt.objects.filter(pk=pk, open=False).exclude(purpose=CANCEL).exclude(result=Result.ACCEPTED)
+    reopened = failed.update(open=True, result="", detail="", tries=0, due_at=0, expires_at=now() + EXPIRY)
+    hints.announce(Attempt.objects.filter(pk=pk).values_list("task_id", flat=True))
+    wakeup.wake_on_commit()
+    return bool(reopened)
 
 
 def heard(attempt: Attempt, what: str) -> None:

@@ -16,6 +16,7 @@ from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.units import SECOND
 from tasks.services import audit
 from tasks.services.tokens import digest, granted_scope, scope_of, stored_scope
+from tasks.services.validation import checked_role
 
 ROLES = ("viewer", "operator", "admin")
 LINK_HOURS = 24
@@ -98,7 +99,7 @@ def add(name: str, role: str, agents: Iterable[str] | None = None) -> Person:
         with transaction.atomic():
             return Person.objects.create(
                 user=User.objects.create_user(name),
-                role=_checked_role(role),
+                role=checked_role(role, ROLES),
                 agents=stored_scope(agents),
                 created_at=clock.now(),
             )
@@ -107,7 +108,7 @@ def add(name: str, role: str, agents: Iterable[str] | None = None) -> Person:
 
 
 def change(person: Person, role: str, agents: Iterable[str] | None) -> None:
-    person.role, person.agents = _checked_role(role), stored_scope(agents)
+    person.role, person.agents = checked_role(role, ROLES), stored_scope(agents)
     person.save(update_fields=["role", "agents"])
     LoginLink.objects.filter(person=person).delete()  # whoever made one may reach less far than the person now does
 
@@ -156,9 +157,3 @@ def use_link(secret: str) -> Person | None:
     link = links.select_related("person__user").first()
     # Of two requests that both found the link, only one deletes it.
     return link.person if link and LoginLink.objects.filter(pk=link.pk).delete()[0] else None
-
-
-def _checked_role(role: str) -> str:
-    if role not in ROLES:
-        raise Refused(f"role: {role!r} is not one of {', '.join(ROLES)}", INVALID)
-    return role

@@ -14,9 +14,8 @@ from tasks.queries import graph
 from tasks.queries.policies import of_type
 from tasks.rules.access import Principal
 from tasks.rules.policy import POLICIES, type_policy
-from tasks.rules.refusals import INVALID, Refused
 from tasks.services import audit
-from tasks.services.validation import checked_name, checked_reason
+from tasks.services.validation import check_choice, checked_name, checked_reason
 
 _SLICE = 500
 
@@ -29,8 +28,7 @@ class Outcome(NamedTuple):
 def set_policy(principal: Principal, task_type: str, policy: str, reason: str = "") -> Outcome:
     principal.require("admin", every_agent=True)
     task_type, reason = checked_name(task_type, "type"), checked_reason(reason, required=False)
-    if policy not in POLICIES:
-        raise Refused(f"The policy is one of {', '.join(POLICIES)}.", INVALID)
+    check_choice(policy, "policy", POLICIES)
     _apply(task_type)  # An end recorded while the last policy was being set belongs to that one.
     with transaction.atomic():
         hold_lock(POLICY_LOCK)

@@ -7,19 +7,28 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest
 
-from tasks.models.access import Person
+from tasks import clock
+from tasks.models.access import Person, SignInTry
 from tasks.queries.access import person_named
 from tasks.rules.access import Principal
 from tasks.rules.refusals import INVALID, Refused
-from tasks.services import audit, people, throttle
+from tasks.rules.units import SECOND
+from tasks.services import audit, people
+from tasks.services.tokens import digest
+
+# Limits on guessing passwords: so many tries in so many minutes.
+MINUTES = 15
+MOST_FOR_NAME_AND_ADDRESS = 5
+MOST_FOR_ADDRESS = 30
+MOST_FOR_NAME = 100  # well above one address's share, so that one stranger cannot lock a person out
 
 _STRANGER = Principal("not signed in", "ask", frozenset())
-_THROTTLED = f"Too many wrong passwords. Wait {throttle.MINUTES} minutes, or use a sign-in link."
+_THROTTLED = f"Too many wrong passwords. Wait {MINUTES} minutes, or use a sign-in link."
 
 
 def sign_in_by_password(request: HttpRequest, name: str, password: str) -> None:
     name = name[: people.MOST_NAME * 2]
-    if not throttle.allow(name, _address(request)):
+    if not _allow_try(name, _address(request)):
         raise Refused(_THROTTLED, HTTPStatus.TOO_MANY_REQUESTS)
     person = person_named(name)
     # An unknown name is hashed too, so that it takes as long as a known one.
@@ -28,7 +37,7 @@ def sign_in_by_password(request: HttpRequest, name: str, password: str) -> None:
         # An unknown name is not logged: it may be a password, typed in the wrong field.
         log_refusal(request, person.user.username if person else "an unknown name", "password")
         raise Refused("The name or the password is wrong.", HTTPStatus.UNAUTHORIZED)
-    throttle.succeeded(name, _address(request))
+    _forget_tries(name, _address(request))
     person.user = user  # its hash may just have been upgraded
     sign_in(request, person, "password")
 
@@ -54,11 +63,11 @@ def sign_out(request: HttpRequest, principal: Principal | None) -> None:
 def set_password(request: HttpRequest, principal: Principal, user: User, new: str, current: str | None) -> None:
     """Ends the person's other sessions. `current` is None where they need not know it."""
     if current is not None:
-        if not throttle.allow(user.username, _address(request)):
+        if not _allow_try(user.username, _address(request)):
             raise Refused(_THROTTLED, INVALID)
         if not user.check_password(current):
             raise Refused("The current password is wrong.", INVALID)
-        throttle.succeeded(user.username, _address(request))
+        _forget_tries(user.username, _address(request))
     user.set_password(new)
     with transaction.atomic():
         user.save(update_fields=["password"])
@@ -68,3 +77,31 @@ def set_password(request: HttpRequest, principal: Principal, user: User, new: st
 
 def _address(request: HttpRequest) -> str:
     return request.META.get("REMOTE_ADDR", "")
+
+
+def _allow_try(name: str, address: str) -> bool:
+    """Count a try, in the database, so that the limits hold across processes and restarts.
+
+    It is counted before it is checked, so that many at once gain nothing.
+    """
+    now, name = clock.now(), _key(name)
+    SignInTry.objects.filter(at__lt=now - MINUTES * 60 * SECOND).delete()
+    this = SignInTry.objects.create(name=name, address=address, at=now)
+    tries = SignInTry.objects
+    if (
+        tries.filter(name=name, address=address).count() <= MOST_FOR_NAME_AND_ADDRESS
+        and tries.filter(address=address).count() <= MOST_FOR_ADDRESS
+        and tries.filter(name=name).count() <= MOST_FOR_NAME
+    ):
+        return True
+    this.delete()
+    return False
+
+
+def _forget_tries(name: str, address: str) -> None:
+    SignInTry.objects.filter(name=_key(name), address=address).delete()
+
+
+def _key(name: str) -> str:
+    """The same for every spelling that `person_named` takes. A digest, since people do type their password here."""
+    return digest(User.normalize_username(name.strip()).upper().casefold())

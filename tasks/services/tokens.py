@@ -15,7 +15,7 @@ from tasks.rules.access import ROLES, Principal
 from tasks.rules.refusals import FORBIDDEN, INVALID, Refused
 from tasks.rules.units import SECOND
 from tasks.services import audit
-from tasks.services.validation import checked_name
+from tasks.services.validation import checked_name, checked_role
 
 MOST_GRACE = 30 * 86_400  # seconds
 USE_NOTED_EVERY = 300 * SECOND  # so that reading does not mean writing
@@ -98,12 +98,10 @@ def bearer(header: str) -> str | None:
 
 
 def create_token(name: str, role: str, agents: Iterable[str] | None = None) -> str:
-    if role not in ROLES:
-        raise Refused(f"role: {role!r} is not one of {', '.join(ROLES)}", INVALID)
     text = f"tw_{secrets.token_urlsafe(32)}"
     Token.objects.create(
         name=checked_name(name),
-        role=role,
+        role=checked_role(role, ROLES),
         agents=stored_scope(agents),
         digest=digest(text),
         ending=text[-4:],

@@ -1,6 +1,6 @@
 """Checks of what people enter, which many services share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.conf import settings
 
@@ -13,8 +13,7 @@ LONGEST_REASON = 2_000
 
 
 def checked_reason(reason: str, required: bool = True) -> str:
-    if len(reason := clean(reason).strip()) > LONGEST_REASON:
-        raise Refused(f"reason: it is longer than the limit of {LONGEST_REASON:,} characters", INVALID)
+    reason = checked_text(reason, "reason", LONGEST_REASON, required=False)
     if required and not reason:
         raise Refused("Give a reason, so that others can tell why.", INVALID)
     return reason
@@ -36,6 +35,23 @@ def checked_name(name: str, field: str = "name") -> str:
     if clean(name) != name:
         raise Refused(f"{field}: it holds a NUL or is not valid Unicode", INVALID)
     return name
+
+
+def check_choice(value: str, what: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise Refused(f"The {what} is one of {', '.join(choices)}.", INVALID)
+
+
+def checked_role(role: str, roles: Collection[str]) -> str:
+    if role not in roles:
+        raise Refused(f"role: {role!r} is not one of {', '.join(roles)}", INVALID)
+    return role
+
+
+def check_seen(seen: str | None, current: str, change: str) -> None:
+    """Refuses a confirmation of something that has changed since it was shown. None: the caller did not look."""
+    if seen not in (None, current):
+        raise Refused(f"{change} Look again.")
 
 
 def request_key(principal: Principal, request_id: str, target: Sequence[object], content: Sequence[object]) -> str:

@@ -10,8 +10,8 @@ from tasks.eventlog.record import decide
 from tasks.models.derived import WarningRow
 from tasks.queries import graph, neighbourhood, search
 from tasks.queries.alerts import AlertFilters
+from tasks.queries.cancels import impact
 from tasks.queries.decisions import question
-from tasks.queries.impact import impact
 from tasks.queries.report import documents
 from tasks.queries.tasks import get_task
 from tasks.rules.access import COMMAND_LINE

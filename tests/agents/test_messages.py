@@ -1,7 +1,7 @@
 import pytest
 
 from tasks.models.outbox import Attempt
-from tasks.services import follow_ups, messages
+from tasks.services import follow_ups
 from tests.agents.scripted import error
 from tests.agents.steps import make_known, pk_of, register, result_of, until_state
 from tests.support.waiting import wait_for
@@ -23,7 +23,7 @@ def purpose(transactional_db, monkeypatch):
 def send(message_id, text="hold=2"):
     message = {"parts": [{"text": text}], "referenceTaskIds": ["old"]}
     about = {"purpose": "resume", "about": pk_of("old"), "by": "operator", "reason": "", "context": {"key": "k"}}
-    return messages.send_message("worker", message, message_id=message_id, **about)
+    return follow_ups.send_message("worker", message, message_id=message_id, **about)
 
 
 def sends(peer, message_id):
@@ -67,8 +67,8 @@ def test_a_refused_message_can_be_sent_again_under_its_id(scripted, jobs):
     scripted.answers["SendMessage"] = lambda _: error(-32603)
     attempt = result_of(send("m"), "refused")
     scripted.answers["SendMessage"] = lambda _: {"message": {"messageId": "r", "parts": [{"text": "Nothing to do"}]}}
-    assert messages.send_again(attempt.pk)
+    assert follow_ups.send_again(attempt.pk)
     assert "Nothing to do" in result_of(attempt, "accepted").detail
-    assert not messages.send_again(attempt.pk)
+    assert not follow_ups.send_again(attempt.pk)
     assert [stage for stage, *_ in heard] == ["failed", "answered"]
     assert [call.params["message"]["messageId"] for call in scripted.asked("SendMessage")] == ["m", "m"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.api.schemas import Task
+from tasks.api.tasks import Task
 from tests.support import events as ev
 
 ODD = ["a/b", "/", "a//b/", "a b+c", "100%", "a%2Fb", "why?x=1#y", "line\nbreak\n", "naïve 任务 🙂", "x" * 512]

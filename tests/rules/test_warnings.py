@@ -9,7 +9,7 @@ from django.db import connection
 
 from tasks.derived.derive import catch_up, mark_agent
 from tasks.models.agents import Agent
-from tasks.queries.impact import impact
+from tasks.queries.cancels import impact
 from tasks.queries.tasks import get_task
 from tests.support import events as ev
 from tests.support.recording import levels, report, send, task

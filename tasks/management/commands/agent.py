@@ -6,36 +6,32 @@ from django.core.management import CommandError
 
 from tasks.agents.diagnosis import test_connection
 from tasks.derived import freshness
-from tasks.management.base import TaskwakeCommand
+from tasks.management.base import ActionsCommand, AddAction
 from tasks.queries.agents import agent_named, visible
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import agent_lifecycle, agents, credentials, tracking
 
 
-class Command(TaskwakeCommand):
+class Command(ActionsCommand):
     help = "Register, rename, remove, list and test agents, and follow a task by its id."
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        actions = parser.add_subparsers(dest="action", required=True)
+    def add_actions(self, action: AddAction) -> None:
         _describe_add(
-            actions.add_parser(
+            action(
                 "add",
                 help="register an agent; its ingest token is the last line printed",
                 description="For a known agent, only the options given change, and its earlier tokens go on working.",
             )
         )
-        rename = actions.add_parser("rename", help="rename an agent; it keeps its tasks, edges and tokens")
+        rename = action("rename", help="rename an agent; it keeps its tasks, edges and tokens")
         rename.add_argument("old")
         rename.add_argument("new")
-        actions.add_parser("remove", help="delete an agent, or retire it if it has tasks").add_argument("name")
-        actions.add_parser("list", help="list the agents")
-        actions.add_parser("test", help="test the connection to an agent").add_argument("name")
-        follow = actions.add_parser("follow", help="follow one task by its id")
+        action("remove", help="delete an agent, or retire it if it has tasks").add_argument("name")
+        action("list", help="list the agents")
+        action("test", help="test the connection to an agent").add_argument("name")
+        follow = action("follow", help="follow one task by its id")
         follow.add_argument("name")
         follow.add_argument("task_id")
-
-    def handle(self, *args: Any, action: str, **options: Any) -> None:
-        getattr(self, action)(**options)
 
     def add(self, name: str, rotate: bool, **options: Any) -> None:
         changes = {field: options[field] for field in agents.SETTINGS if options[field] is not None}

@@ -1,32 +1,25 @@
-from argparse import ArgumentParser
 from typing import Any
 
-from tasks.management.base import TaskwakeCommand
+from tasks.management.base import ActionsCommand, AddAction
 from tasks.queries import agents
 from tasks.queries.access import token_named, tokens_within
 from tasks.rules.access import COMMAND_LINE, ROLES
 from tasks.services import tokens
 
 
-class Command(TaskwakeCommand):
+class Command(ActionsCommand):
     help = "Add, list, rotate and revoke tokens."
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        actions = parser.add_subparsers(dest="action", required=True)
-        add = actions.add_parser("add", help="make a token; it is the last line printed")
+    def add_actions(self, action: AddAction) -> None:
+        add = action("add", help="make a token; it is the last line printed")
         add.add_argument("name")
         add.add_argument("--role", required=True, choices=list(ROLES))
         add.add_argument("--agent", action="append", metavar="NAME", help="limit it to this agent; may be repeated")
-        actions.add_parser("list", help="list the tokens that work")
-        rotate = actions.add_parser("rotate", help="replace a token; the new one is the last line printed")
+        action("list", help="list the tokens that work")
+        rotate = action("rotate", help="replace a token; the new one is the last line printed")
         rotate.add_argument("name", help="its name, or its number in the list")
         rotate.add_argument("--grace", type=int, default=0, metavar="SECONDS", help="how long the old one works on")
-        actions.add_parser("revoke", help="end a token").add_argument(
-            "name", help="its name, or its number in the list"
-        )
-
-    def handle(self, *args: Any, action: str, **options: Any) -> None:
-        getattr(self, action)(**options)
+        action("revoke", help="end a token").add_argument("name", help="its name, or its number in the list")
 
     def add(self, name: str, role: str, agent: list[str] | None, **options: Any) -> None:
         secret = tokens.add(COMMAND_LINE, name, role, agent)
