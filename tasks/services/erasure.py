@@ -110,8 +110,12 @@ def retain(principal: Principal, days: int, dry_run: bool = False) -> int:
     if dry_run:
         freshness.for_command()
         return _expired(now() - days * DAY).count()
-    count = sum(expire(days))
-    audit.log(principal, "retention", "", f"{count} tasks older than {days} days")
+    count = 0
+    try:
+        for erased_now in expire(days):
+            count += erased_now
+    finally:  # What was erased before an interruption stays erased, so it is logged too.
+        audit.log(principal, "retention", "", f"{count} tasks older than {days} days")
     return count
 
 

@@ -71,10 +71,12 @@ def import_file(
     principal.require("admin", every_agent=True)
     agent = None if agent is None else checked_name(agent, "agent")
     with closing(Scratch()) as memory:
-        imported = _Import(Entries(chunks, settings.LIMITS), Keys(memory), agent, tell, trusted).run()
-    if imported.added or trusted:  # An export can change agents' settings without adding an event.
-        audit.log(principal, "file.import", name, str(imported))
-    return imported
+        job = _Import(Entries(chunks, settings.LIMITS), Keys(memory), agent, tell, trusted)
+        try:
+            return job.run()
+        finally:  # The batches before an interruption stay stored, so they are logged too.
+            if job.result.added or trusted:  # An export can change agents' settings without adding an event.
+                audit.log(principal, "file.import", name, str(job.result))
 
 
 def import_upload(principal: Principal, file: UploadedFile, agent: str | None) -> Upload:
