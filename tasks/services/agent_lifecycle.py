@@ -26,7 +26,7 @@ from tasks.queries.access import live_tokens
 from tasks.queries.agents import has_history, unknown_agent
 from tasks.queries.policies import of_type
 from tasks.rules.access import Principal
-from tasks.rules.refusals import INVALID, Refused
+from tasks.rules.refusals import FORBIDDEN, INVALID, Refused
 from tasks.services import audit
 from tasks.services.validation import check_seen, checked_name
 from tasks.wire.errors import BadEvent
@@ -87,7 +87,7 @@ def remove(principal: Principal, name: str, seen: str | None = None) -> Removal:
             return Removal(retired=True, repeat=True)
         Follow.objects.filter(agent=agent, stopped=False).delete()
         Watch.objects.filter(agent=agent).delete()
-        CompensatingAction.objects.filter(to=agent).delete()
+        _remove_actions_sent_to(principal, agent)
         # The full lock waits for senders, one of whom may be storing the agent's first task.
         if kept := has_history(agent) or has_history(Agent.objects.select_for_update().get(pk=agent.pk)):
             Agent.objects.filter(pk=agent.pk).update(retired=True, url="", grpc_address="", credentials="", watch=False)
@@ -141,6 +141,13 @@ def _end_ingest_tokens(name: str) -> bool:
             same = working.filter(pk=token.pk, agents=token.agents)
             changed += same.update(agents=others) if others else same.update(ends_at=0)
     return changed > 0
+
+
+def _remove_actions_sent_to(principal: Principal, agent: Agent) -> None:
+    actions = CompensatingAction.objects.filter(to=agent)
+    if not principal.reaches(actions.values_list("of_agent", flat=True)):  # "", for any agent, is in no one's list
+        raise Refused("You cannot remove this agent: it undoes effects of agents outside your access.", FORBIDDEN)
+    actions.delete()
 
 
 def _copy_policy(principal: Principal, old: str, new: str, agent: Agent) -> None:

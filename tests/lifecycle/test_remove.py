@@ -12,7 +12,7 @@ from tasks.models.log import EventRow
 from tasks.models.outbox import Attempt
 from tasks.rules.access import COMMAND_LINE, Principal
 from tasks.rules.refusals import Refused
-from tasks.services import agents, credentials, dispatch, exports, tokens
+from tasks.services import agents, compensations, credentials, dispatch, exports, tokens
 from tasks.services.agent_lifecycle import remove, rename
 from tasks.services.imports import import_file
 from tests.actions.walk import Browser, Script
@@ -94,3 +94,17 @@ def test_an_unknown_agent_and_one_outside_the_scope_are_refused_alike(token):
         with pytest.raises(Refused, match=f"No agent is named '{name}'"):
             remove(principal, name)
     assert Token.objects.get().ends_at is None
+
+
+@pytest.mark.parametrize("of_agent", ["", "other"])
+def test_a_limited_administrator_cannot_remove_the_agent_that_undoes_the_effects_of_others(token, of_agent):
+    agents.add(COMMAND_LINE, "other")
+    compensations.set_action(COMMAND_LINE, "email", of_agent, "worker", "Recall it")
+    limited = Principal("kim", "admin", frozenset(["worker"]))
+    with pytest.raises(Refused, match="outside your access"):
+        remove(limited, "worker")
+    assert tokens.principal_of_token(token)
+    assert compensations.remove_action(COMMAND_LINE, "email", of_agent)
+
+    compensations.set_action(COMMAND_LINE, "email", "worker", "worker", "Recall it")
+    assert remove(limited, "worker") == (False, False)
