@@ -8,7 +8,7 @@ from tasks.api.errors import errors
 from tasks.api.identity import Needs, Request
 from tasks.api.schemas import AboutTask, Done, time_text
 from tasks.queries import tracking as queries
-from tasks.queries.agents import agent_named
+from tasks.queries.agents import owner_named
 from tasks.queries.tasks import task_named
 from tasks.rules.units import Time
 from tasks.services import tracking
@@ -73,7 +73,7 @@ def resume_tracking(request: Request, given: TrackingChange) -> dict[str, bool]:
 @router.get("tracking/followed", auth=Needs("viewer"), response={200: FollowedTasks, **errors(404)})
 def list_followed(request: Request, agent: str) -> dict[str, Any]:
     """The agent's tasks that are followed by id. A task leaves the list when it ends."""
-    followed = queries.followed(agent_named(request.principal.agents, agent).name)
+    followed = queries.followed(owner_named(request.principal.agents, agent).name)
     return {"tasks": [{"taskId": each.a2a_id, **_last_poll(each.checked_at, each.problem)} for each in followed]}
 
 

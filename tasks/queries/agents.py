@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 
+from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
 from tasks.models.health import Heard, Refusal
 from tasks.models.log import TaskRow
@@ -52,6 +53,11 @@ def agent_named(scope: Scope, name: str) -> Agent:
     if agent := named(name, scope):
         return agent
     raise unknown_agent(name)
+
+
+def owner_named(scope: Scope, name: str) -> Agent:
+    """The agent in a task's name, where a name that it had before a rename finds it too."""
+    return named(load_names().current(name), scope) or agent_named(scope, name)
 
 
 def unknown_agent(name: str) -> Refused:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, QuerySet
 
+from tasks.eventlog.names import load as load_names
 from tasks.models.effects import LedgerRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import CANCEL, Attempt
@@ -99,7 +100,8 @@ def effects_so_far(pks: Collection[int], most: int) -> tuple[int, list[LedgerRow
 
 def all_named(scope: Scope, names: Sequence[tuple[str, str]]) -> list[int]:
     """The pk of each (agent, task id). The first that is unknown is refused, with its place in the list."""
-    names = [(clean(agent), clean(task_id)) for agent, task_id in names]
+    current = load_names().current
+    names = [(current(clean(agent)), clean(task_id)) for agent, task_id in names]
     rows = visible_to(scope, TaskRow.objects).filter(a2a_id__among={task_id for _, task_id in names})
     found = {(agent, task_id): pk for agent, task_id, pk in rows.values_list("agent__name", "a2a_id", "pk")}
     for place, name in enumerate(names):

@@ -17,7 +17,7 @@ from tasks.models.agents import Agent
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Follow, Watch
 from tasks.queries import graph
-from tasks.queries.agents import agent_named
+from tasks.queries.agents import owner_named
 from tasks.queries.tasks import task_named
 from tasks.rules.access import Principal
 from tasks.rules.events import Decision, Event
@@ -48,17 +48,17 @@ def follow(principal: Principal, agent: str, task_id: str) -> bool:
     task_id, limit = task_id.strip(), settings.LIMITS.name
     if not task_id or len(task_id) > limit or task_id != clean(task_id):
         raise Refused(f"A task id is text of 1 to {limit} characters.", INVALID)
-    changed = (
-        _locked(_reachable(principal, agent), task_id).filter(followed=False).update(followed=True, asked_at=now())
-    )
-    return _audited(changed, principal, "task.follow", agent, task_id)
+    owner = _reachable(principal, agent)
+    changed = _locked(owner, task_id).filter(followed=False).update(followed=True, asked_at=now())
+    return _audited(changed, principal, "task.follow", owner.name, task_id)
 
 
 @transaction.atomic
 def unfollow(principal: Principal, agent: str, task_id: str) -> bool:
     principal.require("operator")
-    rows = Follow.objects.filter(agent=agent_named(principal.agents, agent), a2a_id=clean(task_id), followed=True)
-    return _audited(rows.update(followed=False, asked_at=None), principal, "task.unfollow", agent, task_id)
+    owner = owner_named(principal.agents, agent)
+    rows = Follow.objects.filter(agent=owner, a2a_id=clean(task_id), followed=True)
+    return _audited(rows.update(followed=False, asked_at=None), principal, "task.unfollow", owner.name, task_id)
 
 
 @transaction.atomic
@@ -66,9 +66,10 @@ def ask_now(principal: Principal, agent: str, task_id: str) -> bool:
     """Poll a task once, even if it has ended or is no longer tracked."""
     principal.require("operator")
     view = task_named(principal.agents, agent, task_id)
-    changed = _locked(_reachable(principal, agent), view.task.id).filter(asked_at=None).update(asked_at=now())
+    task = view.task
+    changed = _locked(_reachable(principal, task.agent), task.id).filter(asked_at=None).update(asked_at=now())
     hints.announce([view.pk])
-    return _audited(changed, principal, "task.ask", agent, task_id)
+    return _audited(changed, principal, "task.ask", task.agent, task.id)
 
 
 def stop_tracking(principal: Principal, agent: str, task_id: str, reason: str) -> bool:
@@ -137,7 +138,7 @@ def _decide(principal: Principal, agent: str, task_id: str, stopped: bool, reaso
         raise task_ended(task.state)
     if changed:
         set_stopped(locked.agent, task.id, stopped, clean(principal.name), reason)
-    return _audited(changed, principal, "tracking.stop" if stopped else "tracking.resume", agent, task_id, reason)
+    return _audited(changed, principal, "tracking.stop" if stopped else "tracking.resume", task.agent, task.id, reason)
 
 
 def _audited(changed: int, principal: Principal, action: str, agent: str, task_id: str, reason: str = "") -> bool:
@@ -147,7 +148,7 @@ def _audited(changed: int, principal: Principal, action: str, agent: str, task_i
 
 
 def _reachable(principal: Principal, name: str) -> Agent:
-    if not (agent := agent_named(principal.agents, name)).url:
+    if not (agent := owner_named(principal.agents, name)).url:
         raise no_url(agent.name)
     return agent
 

@@ -314,3 +314,22 @@ def test_the_old_name_is_not_given_out_and_a_limited_administrator_may_not_renam
     with pytest.raises(Refused, match="former name of writer"):
         agents.add(COMMAND_LINE, "typo")
     assert Agent.objects.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("route", "action"),
+    [
+        ("tracking/ask", "task.ask"),
+        ("tracking/follow", "task.follow"),
+        ("tracking/stop", "tracking.stop"),
+        ("bulk-cancels", "cancel.request"),
+    ],
+)
+def test_a_script_can_act_on_a_task_under_its_agents_former_name(route, action):
+    agents.add(COMMAND_LINE, "worker", url="http://127.0.0.1:9")
+    send(ev.task("t"))
+    rename(COMMAND_LINE, "worker", "writer")
+    task = {"agent": "worker", "taskId": "t"}
+    answer = Script("operator").post(route, reason="Stuck", **({"tasks": [task]} if route == "bulk-cancels" else task))
+    assert answer.json()["repeat"] is False
+    assert AuditEntry.objects.get(action=action).subject == "writer/t"
