@@ -41,8 +41,7 @@ def streamed(rng, number):
 
 
 def measure(run):
-    for database in DATABASES:
-        yield from large(run, database)
+    yield from large(run, SQLITE)
     for name, shape in (("streamed in six chunks", streamed), ("in one piece", tasks)):
         events = list(shape(random.Random(0), run.size(10_000)))
         on, off = in_turns([lambda on=on, events=events: rate(run, events, on) for on in (True, False)])
@@ -53,6 +52,8 @@ def measure(run):
         growth = (big / much) / (small / little)
         result = f"{growth:.2f}: {big:.1f} s for {much / 1e6:.0f} MB"
         yield Row(name, "a byte costs at most 1.5 times what it does in a smaller one", result, growth <= 1.5)
+    for database in DATABASES[1:]:
+        yield from large(run, database)
 
 
 def large(run, database):

@@ -19,8 +19,8 @@ COMMON = 32  # A key that more outputs have is not followed up, or each input wo
 _NODES = Columns(IndexNode, "id split entries")
 _NUMBER_BITS = 64 - KEY_BITS  # An entry is a key, then the number of a text.
 _STEP = 4  # bits that choose a child
-_FULL = 480  # entries; they fit one page of SQLite
-_SLICE = 16_384  # keys to a read, and entries to a transaction
+_FULL = 2_040  # entries, or 16 KB. Reading a row costs more than its bytes do.
+_SLICE = 8_192  # keys to a read, and entries to a transaction
 _FILTER_BITS = 18
 _ENTRY = np.dtype("<u8")
 
