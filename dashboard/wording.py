@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
+from tasks.queries.decisions import POLICY_MEANINGS
 from tasks.queries.tasks import TaskWarning
 from tasks.rules import events
 from tasks.rules.checks import CHECKS
@@ -67,6 +68,37 @@ PARTS = {
     "window": "In the window",
     "after": "After the end",
     "uncertain": "Uncertain",
+}
+POLICIES = {
+    name: Label(name.capitalize(), "bad" if name == "discard" else "neutral", "", meaning)
+    for name, meaning in POLICY_MEANINGS.items()
+}
+USES = {
+    "discarded": Label("Discarded: do not use", "bad", "rejected"),
+    "safe": Label("Marked safe", "good", "completed"),
+    "usable": Label("Usable", "good", "completed"),
+    "undecided": Label("Undecided", "warn", "unknown"),
+    "unfinished": Label("Not whole", "neutral", "cut"),
+}
+REVIEW_STANDINGS = {
+    "open": Label("To review", "warn", "review"),
+    "reopened": Label("Reopened", "bad", "review", "The evidence has grown since it was reviewed."),
+    "redo": Label("To redo", "warn", "resume"),
+    "safe": Label("Safe", "good", "completed"),
+    "discarded": Label("Discarded", "neutral", "rejected"),
+    "redone": Label("Redone", "good", "resume"),
+    "cleared": Label("Cleared", "good", "completed", "It rests only on artifacts that are marked safe."),
+}
+SAFETY = {
+    True: Label("Safe to build on", "good", "completed"),
+    False: Label("Not safe to build on", "bad", "warning"),
+    None: Label("Safety not known", "neutral", "unknown"),
+}
+MOMENTS = {
+    "before": Label("Before the request", "neutral", ""),
+    "window": Label("In the window", "warn", "", "After the cancel was requested, and before the task ended."),
+    "after": Label("After the end", "bad", ""),
+    "unknown": Label("Before the end", "neutral", "", "When the cancel was requested is not known."),
 }
 SOURCES = {
     events.REPORTER: "Reporter in the agent",
@@ -144,6 +176,14 @@ def money(amount: Money, currency: str = "USD", rounding: str = ROUND_HALF_UP) -
     whole, fraction = f"{rounded:,f}".split(".")
     digits = f"{whole}.{fraction.rstrip('0'):0<2}"
     return ("-" if amount < 0 else "") + (f"${digits}" if currency == "USD" else f"{digits} {currency}")
+
+
+def between(least: Money, most: Money | None, currency: str) -> str:
+    """Bounds are rounded outwards."""
+    if most == least:
+        return money(least, currency)
+    low = money(least, currency, ROUND_FLOOR)
+    return f"at least {low}" if most is None else f"{low} to {money(most, currency, ROUND_CEILING)}"
 
 
 def duration(micros: int) -> str:

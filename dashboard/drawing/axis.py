@@ -1,10 +1,16 @@
-"""The cancel timeline's time axis. Each phase has a scale of its own, so that 3 s of a 50-minute task can be read."""
+"""The cancel timeline's time axis, and the spend curve and marks that are placed along it.
 
+Each phase has a scale of its own, so that 3 s of a 50-minute task can be read.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
 from itertools import accumulate
+from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias
 
 from tasks.rules.task import Window
-from tasks.rules.units import SECOND, Time
+from tasks.rules.units import SECOND, Money, Time
 
 PhaseName: TypeAlias = Literal["run", "before", "window", "unknown", "after"]
 
@@ -16,6 +22,9 @@ _STEPS = [
     *(step * unit * SECOND for unit in (1, 60) for step in (1, 2, 5, 10, 15, 30)),
     *(step * 3600 * SECOND for step in (1, 2, 6, 12, 24, 48, 168, 720, 8760)),
 ]
+Steps: TypeAlias = list[tuple[int, Money]]  # at each place, the total from there on
+
+HEIGHT = 1000
 
 
 class Phase(NamedTuple):
@@ -94,3 +103,91 @@ def _widths(lengths: list[int], least: list[int]) -> list[float]:
         if not narrow:
             return [pinned.get(index) or free[index] * scale for index in range(len(lengths))]
         pinned |= narrow
+
+
+class Curve(NamedTuple):
+    """Cumulative spend, as two bounds, since a charge that spans time was spent at no known moment."""
+
+    least: Steps  # had each charge been spent as its span ended
+    most: Steps  # had each been spent as its span began
+
+    @property
+    def total(self) -> Money:
+        return self.least[-1][1]
+
+    @property
+    def line(self) -> str:
+        """It begins with the first charge: no report is not a report of nothing."""
+        return f"M{self.most[0][0]} {HEIGHT}{self._climb(self.least)}H{WIDTH}"
+
+    @property
+    def area(self) -> str:
+        return f"{self.line}V{HEIGHT}Z"
+
+    @property
+    def doubt(self) -> str:
+        """The area between the bounds, to be filled even-odd; empty when every charge has its moment."""
+        if self.least == self.most:
+            return ""
+        return f"M{self.most[0][0]} {HEIGHT}{self._climb(self.most)}H{WIDTH}V{HEIGHT}Z{self.area}"
+
+    def _climb(self, steps: Steps) -> str:
+        scale = HEIGHT / (self.total or 1)
+        return "".join(f"H{place}V{HEIGHT - round(amount * scale)}" for place, amount in steps)
+
+
+def curve(charges: Iterable[tuple[Time, Time, Money]], axis: Axis) -> Curve:
+    """From at least one (start, end, amount), all in one currency. Its size is bounded by the axis, not by them."""
+    late: Counter[int] = Counter()
+    early: Counter[int] = Counter()
+    for start, end, amount in charges:
+        place = axis.place(end)
+        late[place] += amount
+        early[place if start == end else axis.place(start)] += amount
+    return Curve(_running(late), _running(early))
+
+
+def _running(amounts: Counter[int]) -> Steps:
+    total = 0
+    return [(place, total := total + amounts[place]) for place in sorted(amounts)]
+
+
+class Mark(NamedTuple):
+    at: Time
+    shape: str
+    text: str
+    grave: bool = False
+
+
+class Cluster(NamedTuple):
+    """Marks too close to tell apart, drawn as one with their number."""
+
+    phase: Phase
+    left: int
+    marks: list[Mark]
+
+    @property
+    def right(self) -> int:
+        return self.phase.place(self.marks[-1].at)
+
+    @property
+    def place(self) -> int:
+        return (self.left + self.right) // 2
+
+    @property
+    def face(self) -> Mark:
+        """The mark that stands for all: a harmless one never hides a grave one."""
+        return max(self.marks, key=attrgetter("grave"))
+
+
+def cluster(marks: Iterable[Mark], axis: Axis, room: int) -> list[Cluster]:
+    """No cluster crosses the request or the end: which side a mark is on is the point of the picture."""
+    clusters: list[Cluster] = []
+    for mark in sorted(marks, key=attrgetter("at")):
+        phase = axis.phase_at(mark.at)
+        place = phase.place(mark.at)
+        if clusters and clusters[-1].phase is phase and place - clusters[-1].left < room:
+            clusters[-1].marks.append(mark)
+        else:
+            clusters.append(Cluster(phase, place, [mark]))
+    return clusters

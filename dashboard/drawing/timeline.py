@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dashboard.drawing.axis import Axis, Phase, PhaseName, axis
-from dashboard.drawing.curve import Curve, curve
-from dashboard.drawing.marks import Cluster, Mark, cluster
+from dashboard.drawing.axis import Axis, Cluster, Curve, Mark, Phase, PhaseName, axis, cluster, curve
 from dashboard.drawing.text import clip
 from dashboard.wording import ARTIFACTS
 from tasks.rules.artifacts import status

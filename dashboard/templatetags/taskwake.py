@@ -1,8 +1,9 @@
-"""The tags and filters that every page uses."""
+"""The project's template tags and filters."""
 
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.conf import settings
@@ -12,8 +13,13 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from dashboard import links, messages, navigation, wording
+from dashboard.drawing.axis import WIDTH
+from dashboard.drawing.text import clip
+from tasks.queries.safety import Answer
 from tasks.queries.tasks import TaskWarning
-from tasks.rules.task import Task
+from tasks.rules.events import TERMINAL
+from tasks.rules.policy import ERASED
+from tasks.rules.task import Decided, Task
 from tasks.rules.units import ALWAYS, Money, Time, money_text, to_datetime, to_time
 
 register = template.Library()
@@ -22,8 +28,10 @@ NOTHING = mark_safe('<span class="muted">—</span>')
 
 register.simple_tag(links.task_url, name="task_url")
 register.simple_tag(links.about, name="about")
+register.simple_tag(wording.between, name="between")
 register.simple_tag(wording.total_spend, name="total_spend")
 register.simple_tag(wording.window_spend, name="window_spend")
+register.filter(clip)
 
 
 @register.filter
@@ -184,3 +192,53 @@ def is_demo() -> bool:
 def downloads(name: str, query: str = "") -> dict[str, Any]:
     query = query.removeprefix("?")
     return {"links": [(form.upper(), reverse(f"{name}-{form}") + (query and f"?{query}")) for form in ("csv", "json")]}
+
+
+@register.simple_tag
+def standing_badge(standing: str) -> str:
+    label = wording.REVIEW_STANDINGS.get(standing)
+    return badge(*label[:3]) if label else ""
+
+
+@register.simple_tag
+def safety_badge(answer: Answer) -> SafeString:
+    return badge(*wording.SAFETY[answer.safe][:3])
+
+
+@register.simple_tag
+def use_badge(use: str) -> SafeString:
+    return badge(*wording.USES[use][:3])
+
+
+@register.simple_tag(takes_context=True)
+def decide_button(context: template.Context, text: str, task: Task, kind: str, subject: str = "") -> str:
+    if not context["principal"].is_operator:
+        return ""
+    url = links.about("decide", task.agent, task.id, kind=kind, subject=subject)
+    return format_html('<a class="button small" href="{0}" hx-get="{0}" hx-target="#dialog">{1}</a>', url, text)
+
+
+@register.simple_tag
+def erasure(task: Task) -> Decided | None:
+    return task.decided(ERASED).get("")
+
+
+@register.filter
+def is_running(state: str) -> bool:
+    return state not in TERMINAL
+
+
+@register.filter
+def across(place: int, start: int = 0) -> str:
+    """A place on the time axis, or its distance from `start`, as a share of the picture's width."""
+    return f"{100 * (place - start) / WIDTH:g}%"
+
+
+@register.simple_tag
+def lineage_url(agent: str, task_id: str) -> str:
+    return links.about("lineage", agent, task_id)
+
+
+@register.simple_tag
+def context_lineage_url(context_id: str) -> str:
+    return f"{reverse('lineage')}?{urlencode({'context': context_id})}"

@@ -1,4 +1,4 @@
-"""The agents: their settings, how to connect each, and whether it is heard."""
+"""The agents: their settings, how to connect each, and whether its events arrive."""
 
 from typing import Any
 from urllib.parse import urlencode
@@ -10,28 +10,28 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, base_url, requires
-from dashboard.forms.agents import AgentForm
+from dashboard.forms import AgentForm, RemoveForm, RenameForm
 from dashboard.live import LiveView
-from dashboard.responses import errors_on, posted
+from dashboard.responses import done, errors_on, form_view, posted
 from dashboard.snippets import lines_to_paste
 from dashboard.views import downloads
 from dashboard.wording import SOURCES
 from tasks import clock
 from tasks.agents.diagnosis import test_connection
 from tasks.models.agents import Agent
-from tasks.queries.agents import Health, agent_named, health_of, visible
+from tasks.queries.agents import Health, agent_named, has_history, health_of, visible
 from tasks.queries.tracking import followed
 from tasks.rules.access import Principal
 from tasks.rules.refusals import Refused
 from tasks.rules.units import SECOND
-from tasks.services import agents, credentials, tokens, tracking
+from tasks.services import agent_lifecycle, agents, credentials, tokens, tracking
 
 WATCH_STALE_AFTER = 30 * SECOND
 CLOCK_TOLERANCE = 5 * SECOND
 
 
-def _url(name: str, agent: Agent) -> str:
-    return f"{reverse(name)}?{urlencode({'agent': agent.name})}"
+def _agent_url(name: str) -> str:
+    return f"{reverse('agent')}?{urlencode({'agent': name})}"
 
 
 def _named(params: QueryDict, principal: Principal) -> Agent:
@@ -117,8 +117,8 @@ def edit(request: Request) -> HttpResponse:
                 messages.warning(request, "Saved. The credentials were for the old address, so they were dropped.")
             else:
                 messages.success(request, "Saved.")
-            return redirect(_url("agent", before))
-    context = {"form": form, "agent": before, "back": _url("agent", before)}
+            return redirect(_agent_url(before.name))
+    context = {"form": form, "agent": before, "back": _agent_url(before.name)}
     return render(request, "agents/form.html", context, status=400 if form.errors else 200)
 
 
@@ -134,7 +134,7 @@ def new_token(request: Request) -> HttpResponse:
 def diagnose(request: Request) -> HttpResponse:
     agent = _named(request.GET, request.principal)
     agents.start_test(request.principal, agent.name)
-    context = {"agent": agent, "findings": test_connection(agent), "back": _url("agent", agent)}
+    context = {"agent": agent, "findings": test_connection(agent), "back": _agent_url(agent.name)}
     return render(request, "agents/diagnosis.html", context)
 
 
@@ -146,7 +146,7 @@ def follow(request: Request) -> HttpResponse:
         tracking.follow(request.principal, agent.name, task_id)
     except Refused as error:
         messages.error(request, str(error))
-    return redirect(_url("agent", agent))
+    return redirect(_agent_url(agent.name))
 
 
 @requires("operator")
@@ -154,7 +154,7 @@ def follow(request: Request) -> HttpResponse:
 def unfollow(request: Request) -> HttpResponse:
     agent, task_id = _named(request.GET, request.principal), request.GET.get("task", "")
     tracking.unfollow(request.principal, agent.name, task_id)
-    return redirect(_url("agent", agent))
+    return redirect(_agent_url(agent.name))
 
 
 @requires("operator")
@@ -162,7 +162,7 @@ def unfollow(request: Request) -> HttpResponse:
 def clear_refusals(request: Request) -> HttpResponse:
     agent = _named(request.GET, request.principal)
     agents.clear_refusals(request.principal, agent.name)
-    return redirect(_url("agent", agent))
+    return redirect(_agent_url(agent.name))
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
@@ -172,12 +172,43 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
         yield agent.name, row["address"] or None, agent.watch, downloads.time(notes.last_at), sources, notes.refused
 
 
+@requires("admin", every_agent=True)
+@form_view
+def rename(request: Request) -> HttpResponse:
+    old = request.GET.get("agent", "")
+    form = RenameForm(posted(request), initial={"name": old})
+    if form.is_valid():
+        with errors_on(form):
+            if agent_lifecycle.rename(request.principal, old, new := form.cleaned_data["name"]):
+                messages.success(request, f"Renamed {old} to {new}.")
+            return done(request, _agent_url(new))
+    agent = agent_named(request.principal.agents, old)
+    context = {"agent": agent, "form": form, "url": _agent_url(agent.name)}
+    return render(request, "agents/rename.html", context, status=400 if form.errors else 200)
+
+
+@requires("admin")
+@form_view
+def remove(request: Request) -> HttpResponse:
+    name = request.GET.get("agent", "")
+    if (form := RemoveForm(posted(request))).is_valid():
+        retired = agent_lifecycle.remove(request.principal, name, form.cleaned_data["seen"]).retired
+        messages.success(request, f"Retired {name}. Its tasks are kept." if retired else f"Deleted {name}.")
+        return done(request, reverse("agents"))
+    agent = agent_named(request.principal.agents, name)
+    shown = RemoveForm(initial={"seen": "retire" if (kept := has_history(agent)) else "delete"})
+    context = {"agent": agent, "kept": kept, "form": shown, "url": _agent_url(agent.name)}
+    return render(request, "agents/remove.html", context, status=400 if form.is_bound else 200)
+
+
 urlpatterns = [
     path("agents", index, name="agents"),
     path("agents/new", add, name="agent-add"),
     path("agents/show", show, name="agent"),
     path("agents/setup", setup, name="agent-setup"),
     path("agents/edit", edit, name="agent-edit"),
+    path("agents/rename", rename, name="agent-rename"),
+    path("agents/remove", remove, name="agent-remove"),
     path("agents/token", new_token, name="agent-token"),
     path("agents/test", diagnose, name="agent-test"),
     path("agents/follow", follow, name="agent-follow"),

@@ -11,7 +11,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, base_url, requires
-from dashboard.forms.alerts import DestinationForm, LimitForm
+from dashboard.forms import DestinationForm, LimitForm
 from dashboard.live import LiveView
 from dashboard.responses import done, errors_on, form_view, posted, whole_number
 from dashboard.views import downloads

@@ -7,20 +7,11 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import Request
-from dashboard.forms.reason import ReasonForm
+from dashboard.forms import ReasonForm
 from dashboard.links import task_url
 from dashboard.responses import finished, posted
 from tasks.rules.refusals import Refused
 from tasks.rules.task import Task
-
-
-class ConfirmForm(ReasonForm):
-    seen = forms.CharField(widget=forms.HiddenInput)
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.fields["reason"].help_text = "Kept with your name. The agent does not see it."
-
 
 Form = TypeVar("Form", bound=ReasonForm)
 

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from dashboard.access import Request, requires
-from dashboard.forms.reason import ReasonForm
+from dashboard.forms import ReasonForm
 from dashboard.links import task_url
 from dashboard.responses import asked_task, done, errors_on, form_view, posted
 from tasks.services import erasure

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard import wording
 from dashboard.access import Request, requires
-from dashboard.forms.reason import ReasonForm
+from dashboard.forms import ReasonForm
 from dashboard.links import about, task_url
 from dashboard.responses import asked_task, finished, form_view, posted
 from tasks.queries import detail, excerpts, graph, timeline, visibility

@@ -86,7 +86,7 @@ def test_a_form_that_is_sent_again_changes_nothing(operator, first):
 
 def test_an_old_form_is_shown_afresh_and_requests_nothing(operator, monkeypatch):
     confirm = opened(operator, CANCEL)
-    monkeypatch.setattr("dashboard.views.cancel.offer.VALID_MINUTES", -1)
+    monkeypatch.setattr("dashboard.views.cancel.confirm.VALID_MINUTES", -1)
     answer = confirm("child")
     assert answer.status_code == 400 and b"out of date, so nothing was requested" in answer.content
     assert requested() == []

@@ -1,9 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dashboard.drawing.axis import WIDTH, axis
-from dashboard.drawing.curve import curve
-from dashboard.drawing.marks import Mark, cluster
+from dashboard.drawing.axis import WIDTH, Mark, axis, cluster, curve
 from tasks.rules.task import Window
 from tasks.rules.units import SECOND
 

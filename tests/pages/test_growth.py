@@ -6,7 +6,7 @@ from django.template.backends.django import Template
 from django.test.utils import CaptureQueriesContext
 
 from dashboard.links import about
-from dashboard.views.lineage import page as lineage_page
+from dashboard.views import lineage as lineage_page
 from dashboard.views.task import pictures
 from tasks.derived.derive import catch_up
 from tasks.models.agents import Agent

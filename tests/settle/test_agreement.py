@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from dashboard.views.settle.words import SAFETY
+from dashboard.wording import SAFETY
 from tasks.derived import derive
 from tasks.models.derived import WarningRow
 from tasks.queries.decisions import question

@@ -2,13 +2,13 @@
 
 from django.urls import path
 
-from dashboard.views.cancel import many, one, outcomes, tracking
+from dashboard.views.cancel import confirm, outcomes, tracking
 
 urlpatterns = [
-    path("cancel", one.cancel, name="cancel"),
-    path("cancel/selected", many.selected, name="cancel-selected"),
-    path("cancel/matching", many.matching, name="cancel-matching"),
-    path("cancel/delegates", many.delegated, name="cancel-delegates"),
+    path("cancel", confirm.cancel, name="cancel"),
+    path("cancel/selected", confirm.selected, name="cancel-selected"),
+    path("cancel/matching", confirm.matching, name="cancel-matching"),
+    path("cancel/delegates", confirm.delegated, name="cancel-delegates"),
     path("cancel/ask", tracking.ask, name="cancel-ask"),
     path("cancel/stop-tracking", tracking.stop_tracking, name="cancel-stop-tracking"),
     path("cancel/resume-tracking", tracking.resume_tracking, name="cancel-resume-tracking"),

@@ -5,10 +5,10 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, requires
-from dashboard.forms.reason import ReasonForm
+from dashboard.forms import ReasonForm
 from dashboard.links import task_url
 from dashboard.responses import asked_task, form_view
-from dashboard.views.cancel.offer import no_url_as_conflict, stay
+from dashboard.views.cancel.confirm import no_url_as_conflict, stay
 from tasks import clock
 from tasks.services import tracking
 

@@ -1,12 +1,129 @@
-"""What cancels cost and how agents take them: charts, statements, and the tasks behind each figure."""
+"""The spend page: what cancels cost and how agents respond to them, summed by hour, day or week."""
 
+from collections import defaultdict
+from typing import Any
+
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
 from django.urls import path
+from django.views.decorators.http import require_safe
 
-from dashboard.views.spend import page, statements, tasks
+from dashboard.access import Request, requires
+from dashboard.live import LiveView
+from dashboard.views import downloads
+from dashboard.views.spend import charts, scorecard, statements, words
+from tasks.clock import now
+from tasks.derived import freshness
+from tasks.queries import agents, burn, spending
+from tasks.queries.filters import Choice, FilterForm, Text
+from tasks.queries.spending import Selection
+from tasks.rules import tally
+from tasks.rules.access import Principal, Scope
+from tasks.rules.periods import DAY, HOUR, WEEK, floor
+from tasks.rules.tally import Tally
+from tasks.rules.units import rfc3339
+
+RANGES = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "13w": "13 weeks", "all": "All time"}
+_STEPS = {"24h": (HOUR, 24), "7d": (DAY, 7), "30d": (DAY, 30), "13w": (WEEK, 13)}
+_DEFAULT_RANGE = "30d"
+_MOST_COLUMNS = 60
+
+
+class SpendFilters(FilterForm):
+    range = Choice(RANGES)
+    agent = Text()
+    type = Text()
+    currency = Text()
+
+
+def _span(filters: SpendFilters, scope: Scope) -> tuple[Selection, int, int]:
+    """The selection with its times, the length of the sums to read, and that of a column."""
+    given = filters.cleaned_data
+    selection, name = Selection(scope, 0, 0, given["agent"], given["type"]), given["range"] or _DEFAULT_RANGE
+    if name == "all":
+        first, last = spending.extent(selection) or (floor(now(), WEEK),) * 2
+        weeks = (last - first) // WEEK + 1
+        step = -(-weeks // _MOST_COLUMNS) * WEEK if weeks > 8 else DAY
+        return selection._replace(since=first, until=last + WEEK), min(step, WEEK), step
+    length, count = _STEPS[name]
+    until = floor(now(), length) + length
+    return selection._replace(since=until - count * length, until=until), length, length
+
+
+def _sums(selection: Selection, length: int, step: int) -> tuple[list[charts.Step], dict[str, dict[str, Tally]]]:
+    columns: dict[int, Tally] = defaultdict(Tally)
+    pairs: dict[tuple[str, str], Tally] = defaultdict(Tally)
+    for entry in spending.sums(selection, length):
+        pairs[entry.agent, entry.type].add(entry.tally)
+        entry.tally.stops = {}  # No chart shows them.
+        columns[(entry.at - selection.since) // step].add(entry.tally)
+    groups: dict[str, dict[str, Tally]] = {"agent": defaultdict(Tally), "type": defaultdict(Tally)}
+    for (agent, task_type), summed in pairs.items():
+        groups["agent"][agent].add(summed)
+        groups["type"][task_type].add(summed)
+    spans = [selection._replace(since=at, until=at + step) for at in range(selection.since, selection.until, step)]
+    return [charts.Step(span, columns[index], words.tasks_url(span)) for index, span in enumerate(spans)], groups
+
+
+def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    filters = SpendFilters(params)
+    given = filters.given()
+    selection, length, step = _span(filters, principal.agents)
+    steps, groups = _sums(selection, length, step)
+    total = tally.total(groups["agent"].values())
+    currencies = sorted(total.money, key=lambda name: (-total.money[name]["tasks"], name))
+    currency = given["currency"] if given.get("currency") in currencies else next(iter(currencies), "USD")
+    pictures = [
+        {
+            "subject": subject,
+            "headline": charts.headline(subject, total, currency),
+            "legend": [(name, text, total.amount(currency, name) or None) for name, text in subject.series.items()],
+            "groups": [charts.by_group(subject, groups[by], by, selection, currency) for by in groups],
+            **charts.over_time(subject, steps, currency),
+        }
+        for subject in (charts.COST, charts.THROWN)
+    ]
+    narrowing = {"agent": selection.agent, "type": selection.type}
+    days = {"from": rfc3339(max(0, selection.since))[:10], "to": rfc3339(selection.until - 1)[:10]}
+    return {
+        "watch": set(),  # Sums need no more than the periodic look.
+        "selection": selection,
+        "range": given.get("range", _DEFAULT_RANGE),
+        "asked": words.query(given),
+        "ranges": [(name, text, words.query(given | {"range": name})) for name, text in RANGES.items()],
+        "all_time": words.query(given | {"range": "all"}),
+        "narrowing": words.query(narrowing),
+        "days": words.query(days | narrowing),
+        "currency": currency,
+        "currencies": [(name, words.query(given | {"currency": name})) for name in currencies],
+        "types": sorted({*groups["type"], selection.type} - {""})[:200],
+        "burn": burn.of_fleet(selection),
+        "pictures": pictures,
+        "fleet": scorecard.score(total, selection),
+        "lacks": words.lacks(total, selection),
+        **scorecard.scores(groups["agent"], selection),
+    }
+
+
+SPEND = LiveView("spend", _load, ["spend/stats.html", "spend/figures.html"])
+
+
+@requires("viewer")
+@require_safe
+def spend(request: Request) -> HttpResponse:
+    context, names = SPEND.open(request), agents.names(request.principal.agents, limit=500)
+    return render(request, "spend/page.html", context | {"agents": sorted({*names, context["selection"].agent} - {""})})
+
+
+def _scores(params: QueryDict, principal: Principal) -> downloads.Rows:
+    selection, length, step = _span(SpendFilters(params), principal.agents)
+    freshness.for_answer()
+    return scorecard.rows(_sums(selection, length, step)[1]["agent"], selection)
+
 
 urlpatterns = [
-    path("spend", page.spend, name="spend"),
-    path("spend/tasks", tasks.counted, name="spend-tasks"),
+    path("spend", spend, name="spend"),
+    path("spend/tasks", statements.counted, name="spend-tasks"),
     path("statements", statements.statements, name="statements"),
-    *page.DOWNLOADS,
+    *downloads.routes("scorecard", scorecard.COLUMNS, _scores),
 ]

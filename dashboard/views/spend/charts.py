@@ -53,7 +53,7 @@ def headline(subject: Subject, summed: Tally, currency: str) -> str:
         return wording.money(amounts["thrown"], currency) if any(amounts.values()) else "none reported"
     if not any(amounts.values()) and summed.amount(currency, "window") is None:
         return "none reported"
-    return words.between(amounts["window"] + amounts["after"], sum(amounts.values()), currency)
+    return wording.between(amounts["window"] + amounts["after"], sum(amounts.values()), currency)
 
 
 def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[str, Any]:

@@ -1,18 +1,91 @@
-"""A statement as a page."""
+"""Exact amounts, task by task: a statement, and the list of the tasks behind a figure."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
-from dashboard.views.spend import figures, tasks, words
+from dashboard.views.spend import words
 from tasks.clock import now
 from tasks.derived import freshness
+from tasks.queries import spending
 from tasks.queries import statements as statement_queries
+from tasks.queries.filters import Choice, FilterForm, Moment, Text
+from tasks.queries.spending import Selection
 from tasks.queries.statements import StatementForm
+from tasks.queries.tasks import Wait
 from tasks.rules import periods, tally
+from tasks.rules.tally import AMOUNTS, Tally, time_to_end
+from tasks.rules.units import ALWAYS, Money, money_text
 
+PAGE = 25
+MOST_ARTIFACTS = 5
 MOST_GROUPS = 200
+
+
+class Figures(NamedTuple):
+    currency: str
+    amounts: dict[str, str | None]  # None: not known
+
+
+def exact_figures(tallies: Sequence[Tally]) -> list[list[Figures]]:
+    """A row for each currency of each tally. No digit is rounded away, and zeros are added so that all line up."""
+    every = (each.amount(currency, name) for each in tallies for currency in each.money for name in AMOUNTS)
+    places = max([2, *(len(money_text(amount).partition(".")[2]) for amount in every if amount)])
+    return [
+        [
+            Figures(currency, {name: _text(each.amount(currency, name), places) for name in AMOUNTS})
+            for currency in sorted(each.money)
+        ]
+        for each in tallies
+    ]
+
+
+def _text(amount: Money | None, places: int) -> str | None:
+    if amount is None:
+        return None
+    whole, _, fraction = money_text(amount).partition(".")
+    return f"{whole}.{fraction:0<{places}}"
+
+
+class TaskFilters(FilterForm):
+    only = Choice(words.MARKS)
+    since = Moment()
+    until = Moment()
+    agent = Text()
+    type = Text()
+
+
+def listed(selection: Selection, only: str, cursor: str, wait: Wait) -> dict[str, Any]:
+    entries, after = spending.page(selection, only, cursor, PAGE)
+    lines = statement_queries.lines(entries, wait)
+    rows = [
+        {
+            "line": line,
+            "figures": exact,
+            "took": time_to_end(line.task),
+            "artifacts": sorted(line.artifacts, key=lambda artifact: not artifact.delivered)[:MOST_ARTIFACTS],
+            "more": max(0, len(line.artifacts) - MOST_ARTIFACTS),
+        }
+        for line, exact in zip(lines, exact_figures([line.entry.tally for line in lines]), strict=True)
+    ]
+    return {"lines": rows, "next": after, "paged": bool(cursor)}
+
+
+@requires("viewer")
+@require_safe
+def counted(request: Request) -> HttpResponse:
+    given = TaskFilters(request.GET).cleaned_data
+    only, since, until = given["only"] or "tasks", given["since"], given["until"]
+    edges = (ALWAYS if since is None else since, -ALWAYS if until is None else until)
+    selection = Selection(request.principal.agents, *edges, given["agent"], given["type"])
+    freshness.for_page()
+    context = listed(selection, only, request.GET.get("cursor", ""), freshness.for_page)
+    context |= {"title": words.MARKS[only], "selection": selection, "since": since, "until": until}
+    return render(request, "spend/tasks.html", context)
 
 
 @requires("viewer")
@@ -20,12 +93,12 @@ MOST_GROUPS = 200
 def statements(request: Request) -> HttpResponse:
     period, by, selection = asked = StatementForm(request.GET).statement(request.principal.agents)
     freshness.for_answer()  # Else the page could differ from its CSV.
-    context = tasks.listed(selection, "tasks", request.GET.get("cursor", ""), freshness.for_answer)
+    context = listed(selection, "tasks", request.GET.get("cursor", ""), freshness.for_answer)
     groups = statement_queries.groups(asked)
     total = tally.total(groups.values())
     named = [name for name, summed in groups.items() if summed.count("tasks")]
     shown = named[:MOST_GROUPS]
-    *rows, totals = figures.exact([*(groups[name] for name in shown), total])
+    *rows, totals = exact_figures([*(groups[name] for name in shown), total])
     kept = {"zone": period.zone, "by": by, "agent": selection.agent, "type": selection.type}
     dated = {"from": str(period.first), "to": str(period.last), **kept}
     context |= {

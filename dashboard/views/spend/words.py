@@ -1,6 +1,5 @@
 """The names of the figures, and the way from each to its tasks."""
 
-from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -9,7 +8,7 @@ from django.urls import reverse
 from dashboard import wording
 from tasks.queries.spending import Selection
 from tasks.rules.tally import Tally
-from tasks.rules.units import Money, rfc3339
+from tasks.rules.units import rfc3339
 
 MARKS = {
     "tasks": "Canceled or asked to cancel",
@@ -40,14 +39,6 @@ class Lack(NamedTuple):
     tasks: int
     text: str
     url: str
-
-
-def between(least: Money, most: Money | None, currency: str) -> str:
-    """Bounds are rounded outwards."""
-    if most == least:
-        return wording.money(least, currency)
-    low = wording.money(least, currency, ROUND_FLOOR)
-    return f"at least {low}" if most is None else f"{low} to {wording.money(most, currency, ROUND_CEILING)}"
 
 
 def tasks_url(selection: Selection, only: str = "") -> str:

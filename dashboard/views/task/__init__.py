@@ -11,10 +11,7 @@ from dashboard.access import Request, requires
 from dashboard.links import task_url
 from dashboard.live import LiveView
 from dashboard.responses import asked_task, whole_number
-from dashboard.views import findings, quotes, warnings
-from dashboard.views.cancel import panels as cancel_panels
-from dashboard.views.effects import ledger
-from dashboard.views.resume import panels as resume
+from dashboard.views import effects, findings, quotes, resume, warnings
 from dashboard.views.task import cancel, history, pictures, settling, summary
 from tasks.queries import detail
 from tasks.queries.tasks import get_task
@@ -23,14 +20,14 @@ from tasks.rules.access import Principal
 # Each tab's panels in order: the template, and the function that gives its context from (view, principal, params).
 TABS: dict[str, dict[str, Any]] = {
     "summary": {
-        "cancel/follow_up.html": cancel_panels.follow_up,
+        "cancel/follow_up.html": cancel.follow_up,
         "task/checks.html": summary.checks,
         "task/warnings.html": warnings.with_quotes,
-        "cancel/delegated.html": cancel_panels.delegated,
+        "cancel/delegated.html": cancel.delegated,
         "settle/panel.html": settling.settlement,
         "task/spend.html": pictures.spend,
         "task/requests.html": cancel.requests,
-        "effects/panel.html": ledger.panel,
+        "effects/panel.html": effects.panel,
         "task/said.html": history.said,
         "task/artifacts.html": summary.first_artifacts,
         "resume/versions.html": resume.artifact_versions,

@@ -1,4 +1,4 @@
-"""The cancel as the task's page tells it: the window, and each request with what came back."""
+"""The panels about a task's cancel: the window, each request and its answer, tracking, and the delegates."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 from django.http import QueryDict
 
 from dashboard import wording
+from dashboard.views.cancel.lists import listed
 from tasks.models.outbox import Attempt, Result
-from tasks.queries import cancels, delegates, detail
+from tasks.queries import bulk_cancels, cancels, delegates, detail, tracking
 from tasks.queries.tasks import TaskView
-from tasks.rules import artifacts
+from tasks.rules import artifacts, lifecycle
 from tasks.rules.access import Principal
 from tasks.rules.events import CancelRequest
 from tasks.rules.units import Time
 
 MOST_REQUESTS = 20
+MOST_BULK_CANCELS = 3
 
 
 class Request(NamedTuple):
@@ -68,3 +70,25 @@ def _requests(view: TaskView) -> list[Request]:
         if event.id not in ours and isinstance(event.body, CancelRequest):
             asked.append(Request(event.at or 0, event.body.by, event.body.reason, None))
     return sorted(asked, key=lambda request: request.at)[-MOST_REQUESTS:]
+
+
+def follow_up(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    task = view.task
+    context: dict[str, Any] = {"bulk_cancels": bulk_cancels.including(view.pk, MOST_BULK_CANCELS)}
+    stopped = task.ended_at is None and lifecycle.is_stopped(task)
+    if stopped or any(check.name == "cancel_overdue" for check in view.checks):
+        context["tracking"] = tracking.status(view.pk)
+        context["tracking_stopped"] = task.decided(lifecycle.TRACKING)[""] if stopped else None
+    return context
+
+
+def delegated(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    if not delegates.has_any(view.task):
+        return {}
+    found = delegates.of([view.pk], principal.agents)
+    running_first = list(dict.fromkeys([*found.running, *found.depths]))
+    return {
+        "delegated": found,
+        "delegates": listed(running_first, principal.agents, found.depths),
+        "delegates_reachable": cancels.running(found.running, principal.agents).any_reachable,
+    }

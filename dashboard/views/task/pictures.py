@@ -5,7 +5,7 @@ from typing import Any
 from django.http import QueryDict
 
 from dashboard import wording
-from dashboard.drawing.marks import Mark
+from dashboard.drawing.axis import Mark
 from dashboard.drawing.text import clip
 from dashboard.drawing.timeline import timeline
 from dashboard.views.lineage.options import Options

@@ -6,8 +6,7 @@ from typing import Any
 from django.http import QueryDict
 
 from dashboard.responses import whole_number
-from dashboard.views.settle.words import POLICIES
-from dashboard.wording import output_name
+from dashboard.wording import POLICIES, output_name
 from tasks.derived import freshness
 from tasks.queries import report, reviews, safety, visibility
 from tasks.queries.decisions import KINDS

@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from dashboard import wording
 from dashboard.responses import whole_number
-from dashboard.views.effects.words import MOMENTS
+from dashboard.wording import MOMENTS
 from tasks.queries.tasks import TaskView
 from tasks.rules import events
 from tasks.rules.access import Principal

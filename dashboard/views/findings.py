@@ -1,5 +1,7 @@
 """Findings: record, search, reply and export."""
 
+import json
+import re
 import secrets
 from collections.abc import Iterable
 from typing import Any
@@ -17,7 +19,6 @@ from dashboard.links import task_url
 from dashboard.live import LiveView
 from dashboard.responses import asked_task, done, form_view, posted, whole_number
 from dashboard.views import downloads
-from dashboard.views.findings.markdown import as_markdown
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.models.findings import Finding, Verdict
 from tasks.queries import findings
@@ -148,6 +149,39 @@ def as_csv(request: Request) -> HttpResponseBase:
 
     documents = map(findings.document, _matching(request.GET, request.principal))
     return csv_response("findings.csv", (*columns, *Verdict.values), map(row, documents))
+
+
+def as_markdown(finding: dict[str, Any]) -> str:
+    """What people and agents wrote stays text: escaped in a line, fenced in a block."""
+    facts = {"Agent": "agent", "Task": "taskId", "Check": "check", "Recorded by": "by", "Recorded at": "at"}
+    lines = [f"# {_line(finding['title'])}", ""]
+    lines += [f"- {label}: {_line(finding[key])}" for label, key in facts.items() if finding[key]]
+    lines += [
+        "",
+        "## What broke",
+        "",
+        _block(finding["broke"]),
+        "",
+        "## Steps to reproduce",
+        "",
+        _block(finding["steps"]),
+    ]
+    if finding["replies"]:
+        lines += ["", "## Replies", ""]
+    for reply in finding["replies"]:
+        note = f": {_line(reply['note'])}" if reply["note"] else ""
+        lines.append(f"- **{Verdict(reply['verdict']).label}**, {_line(reply['by'])}, {reply['at']}{note}")
+    lines += ["", "## Evidence", "", _block(json.dumps(finding["evidence"], indent=2, ensure_ascii=False), "json"), ""]
+    return "\n".join(lines) + "\n"
+
+
+def _line(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>#|!&~])", r"\\\1", " ".join(text.split()))
+
+
+def _block(text: str, language: str = "text") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 urlpatterns = [

@@ -8,16 +8,16 @@ from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.defaultfilters import pluralize
-from django.urls import reverse
+from django.urls import path, reverse
 from django.views.decorators.http import require_safe
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request, requires
-from dashboard.forms.reason import ReasonForm
+from dashboard.forms import ReasonForm
 from dashboard.live import LiveView
 from dashboard.responses import done, errors_on, form_view, posted
 from dashboard.views import downloads
-from dashboard.views.settle.words import POLICIES
+from dashboard.wording import POLICIES
 from tasks.queries import policies
 from tasks.queries.decisions import POLICY_CHOICES
 from tasks.rules.access import Principal
@@ -76,4 +76,8 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
         yield task_type, None, None, None, None
 
 
-DOWNLOADS = downloads.routes("policies", ("type", "policy", "by", "time", "reason"), _rows)
+urlpatterns = [
+    path("policies", page, name="policies"),
+    path("policies/set", set_policy, name="set-policy"),
+    *downloads.routes("policies", ("type", "policy", "by", "time", "reason"), _rows),
+]

@@ -3,10 +3,11 @@
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import path
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, base_url, requires
-from dashboard.forms.access import GrantForm, PersonForm
+from dashboard.forms import GrantForm, PersonForm
 from dashboard.responses import errors_on, posted
 from dashboard.views import downloads
 from tasks.models.access import Person
@@ -96,6 +97,12 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
         yield user.username, person.role, person.agents is None, person.agents, not user.is_active, signed_in
 
 
-DOWNLOADS = downloads.routes(
-    "people", ("name", "role", "everyAgent", "agents", "revoked", "lastSignInAt"), _rows, "admin"
-)
+urlpatterns = [
+    path("people", index, name="people"),
+    path("people/new", add, name="person-add"),
+    path("people/<int:pk>", edit, name="person"),
+    path("people/<int:pk>/link", link, name="person-link"),
+    path("people/<int:pk>/revoke", revoke, name="person-revoke"),
+    path("people/<int:pk>/restore", restore, name="person-restore"),
+    *downloads.routes("people", ("name", "role", "everyAgent", "agents", "revoked", "lastSignInAt"), _rows, "admin"),
+]

@@ -1,4 +1,4 @@
-"""The ledger: across the fleet, and as a panel of one task."""
+"""Side effects: the list for all tasks, one task's panel, and the dialogs that undo or accept them."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,19 +6,40 @@ from urllib.parse import urlencode
 
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
+from django.urls import path
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
+from dashboard.forms import ConfirmForm
 from dashboard.live import LiveView
-from dashboard.views.effects.words import FLAGS, MOMENTS, STANDINGS
+from dashboard.responses import asked_task, form_view
+from dashboard.views.confirming import ask, confirmed, form_for
 from dashboard.views.listing import filter_bar
-from dashboard.wording import Label
+from dashboard.wording import MOMENTS, Label
 from tasks.queries import agents, compensations, effects
 from tasks.queries.effects import Filters, Line
+from tasks.queries.follow_ups import latest
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.effects import OPEN
+from tasks.rules.follow_ups import COMPENSATION
+from tasks.rules.refusals import Refused
+from tasks.services import decisions, follow_ups
 
+STANDINGS = {
+    "open": Label("Open", "warn", "review", "Neither undone nor accepted."),
+    "undoing": Label("Undo requested", "info", "pending", "Open until the undo completes or the agent reports it."),
+    "undo_failed": Label("Undo failed", "bad", "failed"),
+    "undo_unconfirmed": Label("Undo not confirmed", "warn", "unknown", "It is not known whether it was undone."),
+    "undone": Label("Undone", "good", "completed"),
+    "accepted": Label("Accepted", "good", "completed", "An operator decided that it stays."),
+}
+FLAGS = {
+    "repeated": Label("Done twice", "bad", "warning", "Its key had been carried out before."),
+    "no_key": Label("No key", "warn", "", "A retry could repeat it unnoticed."),
+    "retry": Label("Suppressed retry", "neutral", "", "Its key stopped it, so nothing was done."),
+    "undo": Label("Reported undo", "neutral", "", "The agent reported that it undid an earlier effect."),
+}
 ON_A_TASK = 20
 MOST_COUNTED = 10_000
 COUNTS = {
@@ -98,3 +119,42 @@ def page(request: Request) -> HttpResponse:
         "flag": ("Mark", {name: label.text for name, label in FLAGS.items()}),
     }
     return render(request, "effects/page.html", context | filter_bar(context["filters"], selects))
+
+
+@requires("operator")
+@form_view
+def undo(request: Request) -> HttpResponse:
+    view, effect, principal = (
+        asked_task(request.GET, request.principal),
+        request.GET.get("effect", ""),
+        request.principal,
+    )
+    task, plan = view.task, compensations.plan(principal.agents, view, effect)
+    form = form_for(request, ConfirmForm, seen=plan.seen)
+    if form.is_valid():
+        return confirmed(request, task, follow_ups.undo(principal, task.agent, task.id, effect, **form.cleaned_data))
+    last = latest(task, COMPENSATION, effect, principal.agents)
+    return ask(request, "effects/undo.html", task, form, plan=plan, last=last)
+
+
+@requires("operator")
+@form_view
+def accept_all(request: Request) -> HttpResponse:
+    """A single effect is accepted like any other decision, by `review.decide`."""
+    view = asked_task(request.GET, request.principal)
+    task, (references, seen) = view.task, compensations.open_effects(view.pk)
+    if not references:
+        raise Refused("No effect of this task is open.")
+    form = form_for(request, ConfirmForm, seen=seen)
+    if form.is_valid():
+        accepted = decisions.accept_effects(request.principal, task.agent, task.id, **form.cleaned_data)
+        return confirmed(request, task, accepted)
+    title = f"Accept {min(len(references), decisions.MOST_AT_ONCE):,} of {len(references):,} open effects"
+    return ask(request, "settle/decide.html", task, form, title=title)
+
+
+urlpatterns = [
+    path("effects", page, name="effects"),
+    path("effects/undo", undo, name="undo-effect"),
+    path("effects/accept", accept_all, name="accept-effects"),
+]

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
+from django.urls import path
 
 from dashboard.access import Request, requires
 from dashboard.views import downloads
@@ -32,4 +33,7 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
 
 
 COLUMNS = ("time", "actor", "actorKey", "action", "subject", "detail")
-DOWNLOADS = downloads.routes("audit", COLUMNS, _rows, "admin", every_agent=True)
+urlpatterns = [
+    path("audit", index, name="audit"),
+    *downloads.routes("audit", COLUMNS, _rows, "admin", every_agent=True),
+]

@@ -1,11 +1,11 @@
-"""The compensating actions that administrators name."""
+"""The compensating actions that administrators set up to undo side effects."""
 
 from typing import Any
 
 from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
-from django.urls import reverse
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
@@ -78,4 +78,9 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
         yield action.kind, action.of_agent or None, action.to.name, action.text, action.by, downloads.time(action.at)
 
 
-DOWNLOADS = downloads.routes("actions", ("kind", "reportedBy", "sendTo", "message", "by", "time"), _rows)
+urlpatterns = [
+    path("effects/actions", page, name="actions"),
+    path("effects/actions/set", set_action, name="set-action"),
+    path("effects/actions/remove", remove_action, name="remove-action"),
+    *downloads.routes("actions", ("kind", "reportedBy", "sendTo", "message", "by", "time"), _rows),
+]

@@ -1,22 +1,23 @@
-"""The review queue, and its bulk actions."""
+"""The review queue, and the dialogs that record one decision or many."""
 
 from typing import Any
 
+from django import forms
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
-from django.urls import reverse
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires
+from dashboard.forms import ReasonForm
 from dashboard.links import about
 from dashboard.live import LiveView
 from dashboard.responses import asked_task, finished, form_view, whole_number
 from dashboard.views import downloads
-from dashboard.views.confirming import ask, form_for
-from dashboard.views.settle.decide import DecisionForm
+from dashboard.views.confirming import ask, confirmed, form_for
 from tasks.derived import freshness
 from tasks.queries import reviews, safety
-from tasks.queries.decisions import KINDS, seen
+from tasks.queries.decisions import KINDS, question, seen
 from tasks.queries.tasks import TaskView
 from tasks.rules import refusals
 from tasks.rules.access import Principal
@@ -25,7 +26,39 @@ from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, OPEN, REVIEW
 from tasks.services import decisions
 from tasks.services.validation import checked_reason
 
+TAKE_BACK = "none"  # A required radio button cannot have an empty value.
 GROUPS, IN_EACH, IN_ONE = 15, 8, 100
+
+
+class DecisionForm(ReasonForm):
+    value = forms.ChoiceField(label="Decision", widget=forms.RadioSelect)
+    seen = forms.CharField(widget=forms.HiddenInput)
+    field_order = ["value", "reason"]
+
+    def offer(self, choices: dict[str, str]) -> None:
+        self.fields["value"].choices = [(value or TAKE_BACK, text) for value, text in choices.items()]  # type: ignore[attr-defined]
+        if len(choices) == 1:
+            self.initial["value"] = next(iter(choices)) or TAKE_BACK
+
+    def clean_value(self) -> str:
+        return "" if self.cleaned_data["value"] == TAKE_BACK else self.cleaned_data["value"]
+
+
+@requires("operator")
+@form_view
+def decide(request: Request) -> HttpResponse:
+    view, kind, subject = (
+        asked_task(request.GET, request.principal),
+        request.GET.get("kind", ""),
+        request.GET.get("subject", ""),
+    )
+    task, asked = view.task, question(view, kind, subject)
+    form = form_for(request, DecisionForm, seen=asked.seen)
+    form.offer({value: text for value, text in KINDS[kind].choices.items() if form.is_bound or value != asked.value})
+    if form.is_valid():
+        changed = decisions.decide(request.principal, task.agent, task.id, kind, subject, **form.cleaned_data)
+        return confirmed(request, task, changed)
+    return ask(request, "settle/decide.html", task, form, title=KINDS[kind].title, asked=asked, standing=asked.current)
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
@@ -137,4 +170,10 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
 
 
 COLUMNS = ("sourceAgent", "sourceTaskId", "kind", "agent", "taskId", "name", "standing", "depth", "partial", "evidence")
-DOWNLOADS = downloads.routes("review", COLUMNS, _rows)
+urlpatterns = [
+    path("review", page, name="review"),
+    path("review/decide", decide_ticked, name="review-ticked"),
+    path("review/all", decide_all, name="review-all"),
+    path("decide", decide, name="decide"),
+    *downloads.routes("review", COLUMNS, _rows),
+]

@@ -3,9 +3,10 @@
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import path
 
 from dashboard.access import Request, requires
-from dashboard.forms.access import RotationForm, TokenForm
+from dashboard.forms import RotationForm, TokenForm
 from dashboard.responses import errors_on, posted
 from dashboard.views import downloads
 from tasks.queries.access import managed_token, tokens_within
@@ -62,4 +63,10 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
 
 
 COLUMNS = ("name", "role", "everyAgent", "agents", "createdAt", "lastUsedAt", "endsAt")
-DOWNLOADS = downloads.routes("tokens", COLUMNS, _rows, "admin")
+urlpatterns = [
+    path("tokens", index, name="tokens"),
+    path("tokens/new", add, name="token-add"),
+    path("tokens/<int:pk>/rotate", rotate, name="token-rotate"),
+    path("tokens/<int:pk>/revoke", revoke, name="token-revoke"),
+    *downloads.routes("tokens", COLUMNS, _rows, "admin"),
+]
