@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonRes
 from django.http.request import split_domain_port, validate_host
 from django.utils.cache import add_never_cache_headers
 from django.utils.functional import SimpleLazyObject
+from django.views.decorators.http import require_safe
 
 from dashboard.responses import problem
 from tasks.api.identity import Request, base_url, identify, public, token_in
@@ -20,7 +21,7 @@ from tasks.db.threads import in_thread
 from tasks.rules.access import ROLES, Principal
 from tasks.rules.refusals import FORBIDDEN, INVALID, NOT_FOUND, Refused
 
-__all__ = ["Request", "base_url", "public", "requires", "socket_principal"]
+__all__ = ["Request", "base_url", "public", "requires", "socket_principal", "viewer_page"]
 
 View: TypeAlias = Callable[..., Any]
 
@@ -59,6 +60,11 @@ def requires(role: str, *, every_agent: bool = False) -> Callable[[View], View]:
         return wrapper
 
     return decorate
+
+
+def viewer_page(view: View) -> View:
+    """A page that any viewer may read, and that takes only GET and HEAD."""
+    return requires("viewer")(require_safe(view))
 
 
 def _refusal(request: HttpRequest, error: Refused) -> HttpResponse:

@@ -15,7 +15,7 @@ from tasks.db import schema
 from tasks.db.threads import in_thread
 from tasks.rules.refusals import Refused
 
-_PATIENCE = 3  # seconds
+_DATABASE_TIMEOUT = 3  # seconds
 
 
 @public
@@ -28,7 +28,7 @@ async def liveness(request: HttpRequest) -> HttpResponse:
 async def readiness(request: HttpRequest) -> HttpResponse:
     """Without Redis everything still works, so it is reported but does not decide."""
     try:
-        await asyncio.wait_for(in_thread(schema.ping), _PATIENCE)
+        await asyncio.wait_for(in_thread(schema.ping), _DATABASE_TIMEOUT)
         ready = True
     except (db.Error, TimeoutError):
         ready = False

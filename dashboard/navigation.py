@@ -49,13 +49,13 @@ def links(principal: Principal, path: str) -> dict[str, list[Link]]:
     for heading, entries in GROUPS.items():
         for entry in entries:
             url = reverse(entry.url_name)
-            if _admits(url, principal):
+            if _may_open(url, principal):
                 current = path == url or (url != "/" and path.startswith(url.rstrip("/") + "/"))
                 groups.setdefault(heading, []).append(Link(entry, url, current))
     return groups
 
 
-def _admits(url: str, principal: Principal) -> bool:
+def _may_open(url: str, principal: Principal) -> bool:
     """Asks the view itself, so that no entry leads to a refusal."""
     view = _view(url)
     return principal.can(view.required_role, view.every_agent)

@@ -1,4 +1,4 @@
-"""The lines to paste for each way in. A name is quoted for the language that it lands in."""
+"""The lines to paste for each way of connecting an agent. A name is quoted for the language that it lands in."""
 
 import json
 import shlex

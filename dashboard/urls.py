@@ -1,4 +1,4 @@
-"""Each area keeps its own routes."""
+"""The root URLconf. Each area of pages lists its own routes."""
 
 from django.urls import include, path
 

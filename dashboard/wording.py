@@ -164,7 +164,7 @@ def check_label(name: str, open: bool = True) -> Label:
     return Label(CHECKS[name].title, "warn" if name == "no_policy" else "bad", "failed-check")
 
 
-def gravest_first(labels: Iterable[Label]) -> list[Label]:
+def most_serious_first(labels: Iterable[Label]) -> list[Label]:
     return sorted(labels, key=lambda label: {"bad": 0, "warn": 1}.get(label.tone, 2))
 
 

@@ -15,8 +15,8 @@ from tasks.rules.units import SECOND, Money, Time
 PhaseName: TypeAlias = Literal["run", "before", "window", "unknown", "after"]
 
 WIDTH = 1000  # Places are thousandths of the picture's width, whatever the screen.
-_LEAST: dict[PhaseName, int] = {"run": 500, "unknown": 500, "before": 300, "window": 300, "after": 200}
-_TICK_ROOM = 90
+_MIN_WIDTHS: dict[PhaseName, int] = {"run": 500, "unknown": 500, "before": 300, "window": 300, "after": 200}
+_TICK_GAP = 90
 _STEPS = [
     *(step * SECOND // 1000 for step in (1, 2, 5, 10, 20, 50, 100, 200, 500)),
     *(step * unit * SECOND for unit in (1, 60) for step in (1, 2, 5, 10, 15, 30)),
@@ -52,9 +52,9 @@ class Phase(NamedTuple):
     @property
     def ticks(self) -> list[tuple[int, int]]:
         """Round times since the phase began, each with its place."""
-        step = next((step for step in _STEPS if step * self.width >= _TICK_ROOM * self.length), self.length)
+        step = next((step for step in _STEPS if step * self.width >= _TICK_GAP * self.length), self.length)
         places = ((since, self.place(self.start + since)) for since in range(step, self.length, step))
-        return [(since, place) for since, place in places if place < self.right - _TICK_ROOM // 3]
+        return [(since, place) for since, place in places if place < self.right - _TICK_GAP // 3]
 
 
 class Axis(NamedTuple):
@@ -72,7 +72,7 @@ class Axis(NamedTuple):
 
     @property
     def even(self) -> bool:
-        """Whether one scale holds throughout, as far as an eye can tell."""
+        """Whether one scale holds throughout, to within 5%."""
         scales = [phase.length / phase.width for phase in self.phases]
         return max(scales) <= 1.05 * min(scales)
 
@@ -88,18 +88,18 @@ def axis(first: Time, last: Time, window: Window | None, ended_at: Time | None) 
         spans.append(("window", window.start, end))
     if last > end:
         spans.append(("after", end, last))
-    widths = _widths([stop - start for _, start, stop in spans], [_LEAST[name] for name, _, _ in spans])
+    widths = _widths([stop - start for _, start, stop in spans], [_MIN_WIDTHS[name] for name, _, _ in spans])
     edges = [round(edge) for edge in accumulate(widths, initial=0.0)]
     return Axis([Phase(*span, edges[index], edges[index + 1]) for index, span in enumerate(spans)])
 
 
-def _widths(lengths: list[int], least: list[int]) -> list[float]:
-    """In proportion to time, but no phase narrower than its least."""
+def _widths(lengths: list[int], minimums: list[int]) -> list[float]:
+    """In proportion to time, but no phase is narrower than its minimum."""
     pinned: dict[int, int] = {}
     while True:
         free = {index: max(length, 1) for index, length in enumerate(lengths) if index not in pinned}
         scale = (WIDTH - sum(pinned.values())) / sum(free.values())
-        narrow = {index: least[index] for index, length in free.items() if length * scale < least[index]}
+        narrow = {index: minimums[index] for index, length in free.items() if length * scale < minimums[index]}
         if not narrow:
             return [pinned.get(index) or free[index] * scale for index in range(len(lengths))]
         pinned |= narrow
@@ -108,8 +108,8 @@ def _widths(lengths: list[int], least: list[int]) -> list[float]:
 class Curve(NamedTuple):
     """Cumulative spend, as two bounds, since a charge that spans time was spent at no known moment."""
 
-    least: Steps  # had each charge been spent as its span ended
-    most: Steps  # had each been spent as its span began
+    least: Steps  # if each charge was spent at the end of its time span
+    most: Steps  # if each was spent at the start
 
     @property
     def total(self) -> Money:
@@ -117,37 +117,37 @@ class Curve(NamedTuple):
 
     @property
     def line(self) -> str:
-        """It begins with the first charge: no report is not a report of nothing."""
-        return f"M{self.most[0][0]} {HEIGHT}{self._climb(self.least)}H{WIDTH}"
+        """It begins with the first charge, because before that the spend is unknown, not zero."""
+        return f"M{self.most[0][0]} {HEIGHT}{self._staircase(self.least)}H{WIDTH}"
 
     @property
     def area(self) -> str:
         return f"{self.line}V{HEIGHT}Z"
 
     @property
-    def doubt(self) -> str:
+    def uncertain_area(self) -> str:
         """The area between the bounds, to be filled even-odd; empty when every charge has its moment."""
         if self.least == self.most:
             return ""
-        return f"M{self.most[0][0]} {HEIGHT}{self._climb(self.most)}H{WIDTH}V{HEIGHT}Z{self.area}"
+        return f"M{self.most[0][0]} {HEIGHT}{self._staircase(self.most)}H{WIDTH}V{HEIGHT}Z{self.area}"
 
-    def _climb(self, steps: Steps) -> str:
+    def _staircase(self, steps: Steps) -> str:
         scale = HEIGHT / (self.total or 1)
         return "".join(f"H{place}V{HEIGHT - round(amount * scale)}" for place, amount in steps)
 
 
 def curve(charges: Iterable[tuple[Time, Time, Money]], axis: Axis) -> Curve:
-    """From at least one (start, end, amount), all in one currency. Its size is bounded by the axis, not by them."""
+    """Takes one or more (start, end, amount) in one currency. The result has at most one step for each place."""
     late: Counter[int] = Counter()
     early: Counter[int] = Counter()
     for start, end, amount in charges:
         place = axis.place(end)
         late[place] += amount
         early[place if start == end else axis.place(start)] += amount
-    return Curve(_running(late), _running(early))
+    return Curve(_running_total(late), _running_total(early))
 
 
-def _running(amounts: Counter[int]) -> Steps:
+def _running_total(amounts: Counter[int]) -> Steps:
     total = 0
     return [(place, total := total + amounts[place]) for place in sorted(amounts)]
 
@@ -156,7 +156,7 @@ class Mark(NamedTuple):
     at: Time
     shape: str
     text: str
-    grave: bool = False
+    serious: bool = False
 
 
 class Cluster(NamedTuple):
@@ -175,18 +175,18 @@ class Cluster(NamedTuple):
         return (self.left + self.right) // 2
 
     @property
-    def face(self) -> Mark:
-        """The mark that stands for all: a harmless one never hides a grave one."""
-        return max(self.marks, key=attrgetter("grave"))
+    def representative(self) -> Mark:
+        """The mark that is drawn for the cluster. A harmless one never hides a serious one."""
+        return max(self.marks, key=attrgetter("serious"))
 
 
-def cluster(marks: Iterable[Mark], axis: Axis, room: int) -> list[Cluster]:
+def cluster(marks: Iterable[Mark], axis: Axis, min_gap: int) -> list[Cluster]:
     """No cluster crosses the request or the end: which side a mark is on is the point of the picture."""
     clusters: list[Cluster] = []
     for mark in sorted(marks, key=attrgetter("at")):
         phase = axis.phase_at(mark.at)
         place = phase.place(mark.at)
-        if clusters and clusters[-1].phase is phase and place - clusters[-1].left < room:
+        if clusters and clusters[-1].phase is phase and place - clusters[-1].left < min_gap:
             clusters[-1].marks.append(mark)
         else:
             clusters.append(Cluster(phase, place, [mark]))

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-_THINNEST = 1.0  # A cost is never drawn as nothing.
-_WIDEST = 7.0
+_MIN_LENGTH = 1.0  # A cost is never drawn as nothing.
+_MAX_WIDTH = 7.0
 _FILL = 0.7  # of the room that a column has
 _LABELS = 7
 
@@ -39,7 +39,7 @@ def scale(largest: int) -> list[int]:
 
 
 def stack(values: Mapping[str, int], full: int) -> list[Segment]:
-    lengths = {name: max(_THINNEST, 100 * value / full) for name, value in values.items() if value > 0}
+    lengths = {name: max(_MIN_LENGTH, 100 * value / full) for name, value in values.items() if value > 0}
     squeeze, start, segments = 100 / max(100, sum(lengths.values())), 0.0, []
     for name, length in lengths.items():
         segments.append(Segment(name, round(start, 2), round(length * squeeze, 2)))
@@ -49,7 +49,7 @@ def stack(values: Mapping[str, int], full: int) -> list[Segment]:
 
 def slots(count: int) -> Sequence[Slot]:
     room, every = 100 / count, -(-count // _LABELS)
-    width, found = min(_WIDEST, room * _FILL), []
+    width, found = min(_MAX_WIDTH, room * _FILL), []
     for index in range(count):
         middle, (number, off) = (index + 0.5) * room, divmod(index - every // 2, every)
         label = "" if off or middle > 96 else "wide" if number % 2 else "always"

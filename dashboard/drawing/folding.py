@@ -39,26 +39,26 @@ def fold(
     bounds: Bounds,
     unfolded: Iterable[Fold] = (),
 ) -> Folded:
-    """Walk outwards from the roots, keeping the most urgent (lowest) of each wide fan.
+    """Walk outwards from the roots, keeping the most urgent (lowest) where a task has many neighbours.
 
     What is unfolded comes after all else and in the order given, so that a click only ever adds tasks.
     """
     drawn = dict.fromkeys(roots)
     reached = dict.fromkeys(Fold(side, root) for root in roots for side in sides)
 
-    def waiting(at: Fold) -> list[int]:
+    def undrawn(at: Fold) -> list[int]:
         return [task for task in sides[at.side].get(at.task, ()) if task not in drawn]
 
     def draw(at: Fold, most: int) -> list[Fold]:
-        tasks = waiting(at)
+        tasks = undrawn(at)
         if len(tasks) > most + 1:  # "1 more" would take the room of the task that it hides.
             tasks = nsmallest(most, tasks, key=urgency)
         drawn.update(dict.fromkeys(sorted(tasks)))
         # A task that was drawn on another way here is walked too, or a cycle would hide what lies beyond it.
         onward = (Fold(at.side, task) for task in sorted(sides[at.side].get(at.task, ())) if task in drawn)
-        fresh = [step for step in onward if step not in reached]
-        reached.update(dict.fromkeys(fresh))
-        return fresh
+        new_steps = [step for step in onward if step not in reached]
+        reached.update(dict.fromkeys(new_steps))
+        return new_steps
 
     queue = deque((at, 0) for at in reached)
     while queue and len(drawn) < bounds.tasks:
@@ -68,4 +68,4 @@ def fold(
     for at in unfolded:
         if at in reached and len(drawn) < MOST_DRAWN:
             draw(at, PAGE)
-    return Folded(list(drawn), {at: tasks for at in reached if (tasks := waiting(at))})
+    return Folded(list(drawn), {at: tasks for at in reached if (tasks := undrawn(at))})

@@ -28,7 +28,7 @@ def adjacency(pairs: Iterable[Pair]) -> tuple[Neighbours, Neighbours]:
 
 
 def assign_columns(nodes: Sequence[Key], pairs: Sequence[Pair]) -> dict[Key, int]:
-    """Every pair points to the right, but for those that close a cycle."""
+    """Every pair points to the right, except those that close a cycle."""
     order = _topological(nodes, adjacency(pairs)[1])
     rank = {node: place for place, node in enumerate(order)}
     left, right = adjacency((a, b) if rank[a] < rank[b] else (b, a) for a, b in pairs)
@@ -75,9 +75,9 @@ def crossings(columns: Sequence[Sequence[Key]], right: Neighbours) -> int:
 def _by_barycentre(free: list[Key], fixed: list[Key], towards: Neighbours) -> list[Key]:
     """Nodes with no neighbour on that side stay where they are."""
     place = {node: index for index, node in enumerate(fixed)}
-    pull = {node: fmean([place[other] for other in towards[node]]) for node in free if towards[node]}
-    moved = iter(sorted(pull, key=pull.__getitem__))
-    return [next(moved) if node in pull else node for node in free]
+    barycentre = {node: fmean([place[other] for other in towards[node]]) for node in free if towards[node]}
+    moved = iter(sorted(barycentre, key=barycentre.__getitem__))
+    return [next(moved) if node in barycentre else node for node in free]
 
 
 def _topological(nodes: Sequence[Key], right: Neighbours) -> list[Key]:

@@ -57,7 +57,7 @@ class Line(NamedTuple):
 
 class Layout(NamedTuple):
     boxes: dict[Key, Box]
-    lines: dict[Pair, Line]  # lacks the pairs that a graph too dense to read has no room for
+    lines: dict[Pair, Line]  # in a very dense graph, some pairs are left out
     size: Size
     columns: int
 
@@ -73,7 +73,7 @@ def lay_out(sizes: Mapping[Key, Size], pairs: Sequence[Pair], column_gap: int = 
     column = assign_columns(nodes, pairs)
     rank = {node: place for place, node in enumerate(nodes)}
     chains: dict[Pair, list[Key]] = {}
-    for pair in sorted(_affordable(pairs, column), key=lambda pair: (rank[pair[0]], rank[pair[1]])):
+    for pair in sorted(_within_limits(pairs, column), key=lambda pair: (rank[pair[0]], rank[pair[1]])):
         first, last = sorted(pair, key=column.__getitem__)
         bends = [_Bend(pair, step) for step in range(column[first] + 1, column[last])]
         column.update((bend, bend.column) for bend in bends)
@@ -92,8 +92,8 @@ def lay_out(sizes: Mapping[Key, Size], pairs: Sequence[Pair], column_gap: int = 
         width, height = sizes.get(node, (widths[place], 0))
         boxes[node] = Box(xs[place], round(middles[node] - height / 2 - top), width, height)
 
-    starts = _ports({pair: chain[:2] for pair, chain in chains.items()}, boxes)
-    ends = _ports({pair: chain[:-3:-1] for pair, chain in chains.items()}, boxes)
+    starts = _attachment_heights({pair: chain[:2] for pair, chain in chains.items()}, boxes)
+    ends = _attachment_heights({pair: chain[:-3:-1] for pair, chain in chains.items()}, boxes)
     lines = {}
     for pair, chain in chains.items():
         start, *passed, end = (boxes[node] for node in chain)
@@ -105,8 +105,8 @@ def lay_out(sizes: Mapping[Key, Size], pairs: Sequence[Pair], column_gap: int = 
     return Layout({node: boxes[node] for node in nodes}, lines, size, len(columns))
 
 
-def _affordable(pairs: Sequence[Pair], column: Mapping[Key, int]) -> list[Pair]:
-    """A first line for each box, then the others while there is room."""
+def _within_limits(pairs: Sequence[Pair], column: Mapping[Key, int]) -> list[Pair]:
+    """The pairs to draw: one line for each box first, then others up to MOST_LINES and MOST_BENDS."""
     bends = {pair: abs(column[pair[0]] - column[pair[1]]) - 1 for pair in pairs}
     kept: dict[Pair, None] = {}
     joined: set[Key] = set()
@@ -137,26 +137,26 @@ def _middles(
         for node, offset in zip(members, offsets, strict=False)
     }
 
-    def settle(steps: range, towards: Neighbours) -> None:
+    def align(steps: range, towards: Neighbours) -> None:
         for step in steps:
-            wishes = [fmean([middles[other] for other in towards[node] or [node]]) for node in columns[step]]
-            middles.update(zip(columns[step], _spread(wishes, packed[step]), strict=False))
+            targets = [fmean([middles[other] for other in towards[node] or [node]]) for node in columns[step]]
+            middles.update(zip(columns[step], _spread(targets, packed[step]), strict=False))
 
     count = len(columns)
     tallest = max(range(count), key=lambda step: packed[step][-1])
     for _ in range(_ROUNDS):
-        settle(range(1, tallest + 1), left)
-        settle(range(count - 2, tallest - 1, -1), right)
-        settle(range(tallest - 1, -1, -1), right)
-        settle(range(tallest + 1, count), left)
+        align(range(1, tallest + 1), left)
+        align(range(count - 2, tallest - 1, -1), right)
+        align(range(tallest - 1, -1, -1), right)
+        align(range(tallest + 1, count), left)
     return middles
 
 
-def _spread(wishes: list[float], packed: list[float]) -> list[float]:
-    """The places nearest to `wishes` that are at least as far apart as `packed`: nodes that collide move as a block."""
+def _spread(targets: list[float], packed: list[float]) -> list[float]:
+    """The places nearest to `targets` that are at least as far apart as `packed`. Colliding nodes move together."""
     blocks: list[tuple[float, int]] = []
-    for wish, offset in zip(wishes, packed, strict=False):
-        total, count = wish - offset, 1
+    for target, offset in zip(targets, packed, strict=False):
+        total, count = target - offset, 1
         while blocks and blocks[-1][0] / blocks[-1][1] > total / count:
             above, size = blocks.pop()
             total, count = total + above, count + size
@@ -165,14 +165,14 @@ def _spread(wishes: list[float], packed: list[float]) -> list[float]:
     return [shift + offset for shift, offset in zip(shifts, packed, strict=False)]
 
 
-def _ports(steps: Mapping[Pair, Sequence[Key]], boxes: Mapping[Key, Box]) -> dict[Pair, int]:
+def _attachment_heights(steps: Mapping[Pair, Sequence[Key]], boxes: Mapping[Key, Box]) -> dict[Pair, int]:
     """How high each line meets its box. `steps` gives that box, and the next thing along the line."""
     meeting: dict[Key, list[Pair]] = defaultdict(list)
     for pair in sorted(steps, key=lambda pair: boxes[steps[pair][1]].middle):
         meeting[steps[pair][0]].append(pair)
-    ports = {}
+    heights = {}
     for node, pairs in meeting.items():
         gap = min(_PORT_GAP, 0.7 * boxes[node].height / len(pairs))
         for place, pair in enumerate(pairs):
-            ports[pair] = boxes[node].middle + round((place - (len(pairs) - 1) / 2) * gap)
-    return ports
+            heights[pair] = boxes[node].middle + round((place - (len(pairs) - 1) / 2) * gap)
+    return heights

@@ -3,12 +3,12 @@
 from unicodedata import east_asian_width
 
 
-def clip(text: str, room: int) -> str:
-    """One line, about as wide as `room` ordinary letters."""
-    line = " ".join(text[: 4 * room].split())
+def clip(text: str, width: int) -> str:
+    """One line, about as wide as `width` ordinary letters."""
+    line = " ".join(text[: 4 * width].split())
     used = 0.0
     for index, letter in enumerate(line):
         used += 2 if east_asian_width(letter) in "WF" else 1.3 if letter.isupper() or letter in "mw@%" else 1
-        if used > room:
+        if used > width:
             return line[: max(index - 1, 0)].rstrip() + "…"
     return line

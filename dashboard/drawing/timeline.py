@@ -18,7 +18,7 @@ from tasks.rules.units import ALWAYS, Money, Time
 MOST_CURVES = 4
 MOST_BARS = 8  # With more artifacts than this, they share a lane.
 MOST_LISTED = 40
-_ROOM = {"fine": 32, "coarse": 90}  # for a wide picture and a narrow one
+_MARK_GAPS = {"fine": 32, "coarse": 90}  # for a wide picture and a narrow one
 
 PHASES: dict[PhaseName, str] = {
     "run": "The task",
@@ -37,7 +37,7 @@ class Lane(NamedTuple):
 
     @property
     def clusters(self) -> dict[str, list[Cluster]]:
-        found = {grain: cluster(self.marks, self.axis, room) for grain, room in _ROOM.items()}
+        found = {grain: cluster(self.marks, self.axis, gap) for grain, gap in _MARK_GAPS.items()}
         return {"any": found["fine"]} if len(found["fine"]) == len(found["coarse"]) else found
 
     @property
@@ -66,7 +66,7 @@ class Timeline(NamedTuple):
         return [phase for phase in self.axis.phases if phase.name != "after"][-1]
 
     @property
-    def doubtful(self) -> bool:
+    def uncertain(self) -> bool:
         return any(found.least != found.most for found in self.curves.values())
 
     @property
@@ -92,7 +92,7 @@ def timeline(
     now: Time,
     said: Iterable[Time] = (),
 ) -> Timeline:
-    references = [mark for edge, name in readers for mark in _taken_up(edge, name)]
+    references = [mark for edge, name in readers for mark in _use_marks(edge, name)]
     timed = [mark for mark in references if mark.at != ALWAYS]
     use = uses(task)
     artifacts = [_artifact(task, id, output, use.get(id) == "discarded") for id, output in task.artifacts.items()]
@@ -118,12 +118,12 @@ def timeline(
 
 
 def taken_at(edge: Edge) -> Time:
-    """When one task first took up another, in any way."""
+    """When one task first used or referenced another, in any way."""
     times = (edge.taken_at, edge.resumed_at, *edge.declared.values(), *edge.quoted.values())
     return min(time for time in times if time is not None)
 
 
-def _taken_up(edge: Edge, name: str | None) -> Iterator[Mark]:
+def _use_marks(edge: Edge, name: str | None) -> Iterator[Mark]:
     if edge.named:
         yield _reference(replace(edge, quoted={}), name)
     if edge.quoted:
@@ -143,8 +143,8 @@ def _artifact(task: Task, artifact_id: str, output: Output, discarded: bool) -> 
     how = "seen in a snapshot" if output.from_snapshot else "last changed"
     text = f"{clip(output.name or artifact_id, 90)} {how}: {ARTIFACTS[found].text.lower()}"
     if discarded:
-        return Mark(output.changed_at, "discarded", f"{text}, discarded", grave=True)
-    return Mark(output.changed_at, found, text, grave=found == "cut")
+        return Mark(output.changed_at, "discarded", f"{text}, discarded", serious=True)
+    return Mark(output.changed_at, found, text, serious=found == "cut")
 
 
 def _began(output: Output) -> Time | None:

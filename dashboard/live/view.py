@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.http import QueryDict
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from dashboard.access import Request
+from dashboard.access import Request, View, viewer_page
 from tasks import clock
 from tasks.derived import freshness
 from tasks.rules.access import Principal
@@ -51,6 +52,15 @@ class LiveView:
         context = self._context(query, request.principal)
         socket = f"/ws/live?{urlencode({'view': self.name, 'params': query})}"
         return {**context, "live": Opened(socket, clock.now() // 1000, self._regions(context))}
+
+    def as_view(self, template: str) -> View:
+        """The view function of a page that needs no context but this view's."""
+
+        @viewer_page
+        def page(request: Request) -> HttpResponse:
+            return render(request, template, self.open(request))
+
+        return page
 
     def render(self, query: str, principal: Principal) -> Rendering:
         context = self._context(query, principal)

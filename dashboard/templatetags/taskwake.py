@@ -235,10 +235,5 @@ def across(place: int, start: int = 0) -> str:
 
 
 @register.simple_tag
-def lineage_url(agent: str, task_id: str) -> str:
-    return links.about("lineage", agent, task_id)
-
-
-@register.simple_tag
 def context_lineage_url(context_id: str) -> str:
     return f"{reverse('lineage')}?{urlencode({'context': context_id})}"

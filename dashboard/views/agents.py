@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from dashboard.access import Request, base_url, requires
 from dashboard.forms import AgentForm, RemoveForm, RenameForm
 from dashboard.live import LiveView
-from dashboard.responses import done, errors_on, form_view, posted
+from dashboard.responses import end_dialog_at, errors_on, form_page, form_view, posted
 from dashboard.snippets import lines_to_paste
 from dashboard.views import downloads
 from dashboard.wording import SOURCES
@@ -104,7 +104,7 @@ def add(request: Request) -> HttpResponse:
             if saved.repeat:
                 raise agents.name_taken()
             return _setup(request, saved.agent, saved.token)
-    return render(request, "agents/form.html", {"form": form}, status=400 if form.errors else 200)
+    return form_page(request, "agents/form.html", form)
 
 
 @requires("admin")
@@ -118,8 +118,7 @@ def edit(request: Request) -> HttpResponse:
             else:
                 messages.success(request, "Saved.")
             return redirect(_agent_url(before.name))
-    context = {"form": form, "agent": before, "back": _agent_url(before.name)}
-    return render(request, "agents/form.html", context, status=400 if form.errors else 200)
+    return form_page(request, "agents/form.html", form, agent=before, back=_agent_url(before.name))
 
 
 @requires("admin")
@@ -181,10 +180,9 @@ def rename(request: Request) -> HttpResponse:
         with errors_on(form):
             if agent_lifecycle.rename(request.principal, old, new := form.cleaned_data["name"]):
                 messages.success(request, f"Renamed {old} to {new}.")
-            return done(request, _agent_url(new))
+            return end_dialog_at(request, _agent_url(new))
     agent = agent_named(request.principal.agents, old)
-    context = {"agent": agent, "form": form, "url": _agent_url(agent.name)}
-    return render(request, "agents/rename.html", context, status=400 if form.errors else 200)
+    return form_page(request, "agents/rename.html", form, agent=agent, url=_agent_url(agent.name))
 
 
 @requires("admin")
@@ -194,7 +192,7 @@ def remove(request: Request) -> HttpResponse:
     if (form := RemoveForm(posted(request))).is_valid():
         retired = agent_lifecycle.remove(request.principal, name, form.cleaned_data["seen"]).retired
         messages.success(request, f"Retired {name}. Its tasks are kept." if retired else f"Deleted {name}.")
-        return done(request, reverse("agents"))
+        return end_dialog_at(request, reverse("agents"))
     agent = agent_named(request.principal.agents, name)
     shown = RemoveForm(initial={"seen": "retire" if (kept := has_history(agent)) else "delete"})
     context = {"agent": agent, "kept": kept, "form": shown, "url": _agent_url(agent.name)}

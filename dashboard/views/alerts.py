@@ -4,16 +4,15 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import urlencode
 
-from django.forms import Form
 from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, base_url, requires
 from dashboard.forms import DestinationForm, LimitForm
 from dashboard.live import LiveView
-from dashboard.responses import done, errors_on, form_view, posted, whole_number
+from dashboard.responses import end_dialog_at, errors_on, form_dialog, form_view, posted, whole_number
 from dashboard.views import downloads
 from tasks.alerts.sending import path_of
 from tasks.models.alerts import Destination, Kind
@@ -42,12 +41,6 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 LIVE = LiveView("alerts", _load, ["alerts/raised.html", "alerts/settings.html"])
 
 
-@requires("viewer")
-@require_safe
-def page(request: Request) -> HttpResponse:
-    return render(request, "alerts/page.html", LIVE.open(request))
-
-
 @administer
 @form_view
 def add_destination(request: Request) -> HttpResponseBase:
@@ -59,15 +52,12 @@ def add_destination(request: Request) -> HttpResponseBase:
             _, key = alert_settings.add_destination(
                 request.principal, given["name"], webhook, given["url"], given["kinds"], base_url(request)
             )
+            if key:
+                return render(request, "alerts/key.html", {"key": key})
             if key is not None:
-                return render(request, "alerts/key.html", {"key": key}) if key else done(request, reverse("alerts"))
+                return end_dialog_at(request, reverse("alerts"))
             form.add_error(None, "A destination has that name already.")
-    return _ask(request, "Add a destination", "Add destination", form)
-
-
-def _ask(request: Request, title: str, action: str, form: Form | None = None, text: str = "") -> HttpResponse:
-    context = {"title": title, "action": action, "form": form, "text": text, "url": reverse("alerts")}
-    return render(request, "components/dialog_form.html", context, status=400 if form and form.is_bound else 200)
+    return form_dialog(request, form, "Add a destination", "Add destination", reverse("alerts"))
 
 
 def _destination(request: Request) -> Destination:
@@ -80,16 +70,16 @@ def remove_destination(request: Request) -> HttpResponse:
     destination = _destination(request)
     if request.method == "POST":
         alert_settings.remove_destination(request.principal, destination.pk)
-        return done(request, reverse("alerts"))
+        return end_dialog_at(request, reverse("alerts"))
     text = "It gets no more alerts, and those still waiting for it are not sent."
-    return _ask(request, f"Remove {destination.name}?", "Remove", text=text)
+    return form_dialog(request, None, f"Remove {destination.name}?", "Remove", reverse("alerts"), text)
 
 
 @administer
 @require_POST
 def send_test(request: Request) -> HttpResponse:
     alert_settings.send_test(request.principal, _destination(request).pk)
-    return done(request, reverse("alerts"))
+    return end_dialog_at(request, reverse("alerts"))
 
 
 @administer
@@ -109,8 +99,8 @@ def set_limit(request: Request) -> HttpResponse:
         with errors_on(form):
             agent = given["agent"] or None
             alert_settings.set_limit(request.principal, agent, given["currency"], spend, burn, given["silence"])
-            return done(request, reverse("alerts"))
-    return _ask(request, "Set limits", "Save limits", form)
+            return end_dialog_at(request, reverse("alerts"))
+    return form_dialog(request, form, "Set limits", "Save limits", reverse("alerts"))
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
@@ -120,7 +110,7 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
 
 
 urlpatterns = [
-    path("alerts", page, name="alerts"),
+    path("alerts", LIVE.as_view("alerts/page.html"), name="alerts"),
     path("alerts/destinations/new", add_destination, name="alerts-add"),
     path("alerts/destinations/remove", remove_destination, name="alerts-remove"),
     path("alerts/destinations/test", send_test, name="alerts-test"),

@@ -9,10 +9,9 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import path
 from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_safe
 
 from dashboard import preview
-from dashboard.access import Request, requires
+from dashboard.access import Request, viewer_page
 from dashboard.responses import asked_task, problem, whole_number
 from tasks.api.spreadsheet import Download
 from tasks.queries import content
@@ -21,7 +20,7 @@ from tasks.rules.artifacts import status
 from tasks.rules.policy import uses
 from tasks.rules.task import Output
 
-INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
+SANDBOX_HEADERS = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
 
 
 def _asked(request: Request) -> tuple[TaskView, str, Output]:
@@ -39,8 +38,7 @@ def _parts(view: TaskView, output: Output) -> Any:
     return closing(content.parts(view.pk, output))  # type: ignore[type-var]
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def show(request: Request) -> HttpResponse:
     view, artifact_id, output = _asked(request)
     if output.erased:
@@ -54,8 +52,7 @@ def show(request: Request) -> HttpResponse:
     return render(request, template, {**context, "blocks": blocks, "rest": rest})
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def image(request: Request) -> HttpResponseBase:
     view, _, output = _asked(request)
     at = whole_number(request.GET, "offset") or 0
@@ -63,31 +60,31 @@ def image(request: Request) -> HttpResponseBase:
         media_type = preview.picture_type(next(preview.picture(parts, at), b""))
     if media_type is None:
         raise Http404
-    return Download(_gathered(preview.picture(content.parts(view.pk, output), at)), media_type, headers=INERT)
+    return Download(_buffered(preview.picture(content.parts(view.pk, output), at)), media_type, headers=SANDBOX_HEADERS)
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def download(request: Request) -> HttpResponseBase:
     view, artifact_id, output = _asked(request)
     if output.erased:
         return _erased(request)
     name = re.sub(r"[\x00-\x1f\x7f/\\\u202a-\u202e\u2066-\u2069]", "_", output.name or artifact_id)[-150:]
     name = f"DISCARDED-{name}" if uses(view.task).get(artifact_id) == "discarded" else name
-    headers = INERT | {"Content-Disposition": content_disposition_header(True, name or "artifact") or "attachment"}
+    disposition = content_disposition_header(True, name or "artifact") or "attachment"
+    headers = SANDBOX_HEADERS | {"Content-Disposition": disposition}
     chunks = (part.data for part in content.parts(view.pk, output))
-    return Download(_gathered(chunks), "application/octet-stream", headers=headers)
+    return Download(_buffered(chunks), "application/octet-stream", headers=headers)
 
 
-def _gathered(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _buffered(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Each write crosses a thread, which costs too much for a chunk of one word."""
-    gathered = bytearray()
+    buffer = bytearray()
     for chunk in chunks:
-        gathered += chunk
-        if len(gathered) >= preview.PIECE:
-            yield bytes(gathered)
-            gathered.clear()
-    yield bytes(gathered)
+        buffer += chunk
+        if len(buffer) >= preview.PIECE:
+            yield bytes(buffer)
+            buffer.clear()
+    yield bytes(buffer)
 
 
 urlpatterns = [

@@ -4,13 +4,12 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse, QueryDict
-from django.shortcuts import render
 from django.urls import path, reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
-from dashboard.responses import errors_on, finished, form_view, posted, whole_number
+from dashboard.responses import end_dialog, errors_on, form_dialog, form_view, posted, whole_number
 from dashboard.views import downloads
 from tasks.queries import agents, compensations
 from tasks.rules.access import Principal
@@ -37,12 +36,6 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 LIVE = LiveView("actions", _load, ["effects/action_table.html"])
 
 
-@requires("viewer")
-@require_safe
-def page(request: Request) -> HttpResponse:
-    return render(request, "effects/actions.html", LIVE.open(request))
-
-
 @requires("admin", every_agent=True)
 @form_view
 def set_action(request: Request) -> HttpResponse:
@@ -58,9 +51,8 @@ def set_action(request: Request) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             compensation_service.set_action(request.principal, **form.cleaned_data)
-            return finished(request, reverse("actions"))
-    context = {"form": form, "title": "Name a compensating action", "action": "Save action", "url": reverse("actions")}
-    return render(request, "components/dialog_form.html", context, status=400 if form.is_bound else 200)
+            return end_dialog(request, reverse("actions"))
+    return form_dialog(request, form, "Name a compensating action", "Save action", reverse("actions"))
 
 
 @requires("admin", every_agent=True)
@@ -70,7 +62,7 @@ def remove_action(request: Request) -> HttpResponse:
     action = next((action for action in compensations.actions(None) if action.pk == pk), None)
     if not (action and compensation_service.remove_action(request.principal, action.kind, action.of_agent)):
         raise Refused("That action has been removed already.")
-    return finished(request, reverse("actions"))
+    return end_dialog(request, reverse("actions"))
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
@@ -79,7 +71,7 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
 
 
 urlpatterns = [
-    path("effects/actions", page, name="actions"),
+    path("effects/actions", LIVE.as_view("effects/actions.html"), name="actions"),
     path("effects/actions/set", set_action, name="set-action"),
     path("effects/actions/remove", remove_action, name="remove-action"),
     *downloads.routes("actions", ("kind", "reportedBy", "sendTo", "message", "by", "time"), _rows),

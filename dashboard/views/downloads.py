@@ -10,7 +10,7 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_safe
 
 from dashboard.access import Request, requires
-from dashboard.responses import problem
+from dashboard.responses import attachment, problem
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.rules.access import Principal
 from tasks.rules.units import Time, rfc3339
@@ -48,8 +48,7 @@ def json_response(name: str, documents: Iterable[dict[str, Any]]) -> Download:
             yield (b",\n" if number else b"\n") + msgspec.json.encode(document)
         yield b"\n]}\n"
 
-    headers = {"Content-Disposition": f'attachment; filename="{name}.json"'}
-    return Download(chunks(), "application/json", headers=headers)
+    return Download(chunks(), "application/json", headers=attachment(f"{name}.json"))
 
 
 def time(at: Time | None) -> str | None:

@@ -7,13 +7,11 @@ from urllib.parse import urlencode
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_safe
 
-from dashboard.access import Request, requires
+from dashboard.access import Request, requires, viewer_page
 from dashboard.forms import ConfirmForm
 from dashboard.live import LiveView
-from dashboard.responses import asked_task, form_view
-from dashboard.views.confirming import ask, confirmed, form_for
+from dashboard.responses import asked_task, end_task_dialog, form_view, posted, task_dialog
 from dashboard.views.listing import filter_bar
 from dashboard.wording import MOMENTS, Label
 from tasks.queries import agents, compensations, effects
@@ -107,8 +105,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 LIVE = LiveView("effects", _load, ["effects/counts.html", "effects/list.html"])
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def page(request: Request) -> HttpResponse:
     context, scope = LIVE.open(request), request.principal.agents
     selects = {
@@ -124,17 +121,15 @@ def page(request: Request) -> HttpResponse:
 @requires("operator")
 @form_view
 def undo(request: Request) -> HttpResponse:
-    view, effect, principal = (
-        asked_task(request.GET, request.principal),
-        request.GET.get("effect", ""),
-        request.principal,
-    )
+    principal, effect = request.principal, request.GET.get("effect", "")
+    view = asked_task(request.GET, principal)
     task, plan = view.task, compensations.plan(principal.agents, view, effect)
-    form = form_for(request, ConfirmForm, seen=plan.seen)
+    form = ConfirmForm(posted(request), initial={"seen": plan.seen})
     if form.is_valid():
-        return confirmed(request, task, follow_ups.undo(principal, task.agent, task.id, effect, **form.cleaned_data))
+        sent = follow_ups.undo(principal, task.agent, task.id, effect, **form.cleaned_data)
+        return end_task_dialog(request, task, sent)
     last = latest(task, COMPENSATION, effect, principal.agents)
-    return ask(request, "effects/undo.html", task, form, plan=plan, last=last)
+    return task_dialog(request, "effects/undo.html", task, form, plan=plan, last=last)
 
 
 @requires("operator")
@@ -145,12 +140,12 @@ def accept_all(request: Request) -> HttpResponse:
     task, (references, seen) = view.task, compensations.open_effects(view.pk)
     if not references:
         raise Refused("No effect of this task is open.")
-    form = form_for(request, ConfirmForm, seen=seen)
+    form = ConfirmForm(posted(request), initial={"seen": seen})
     if form.is_valid():
         accepted = decisions.accept_effects(request.principal, task.agent, task.id, **form.cleaned_data)
-        return confirmed(request, task, accepted)
+        return end_task_dialog(request, task, accepted)
     title = f"Accept {min(len(references), decisions.MOST_AT_ONCE):,} of {len(references):,} open effects"
-    return ask(request, "settle/decide.html", task, form, title=title)
+    return task_dialog(request, "settle/decide.html", task, form, title=title)
 
 
 urlpatterns = [

@@ -10,14 +10,20 @@ import msgspec
 from django import forms
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse, HttpResponseBase, QueryDict
-from django.shortcuts import render
 from django.urls import path, reverse
-from django.views.decorators.http import require_safe
 
-from dashboard.access import Request, requires
-from dashboard.links import task_url
+from dashboard.access import Request, requires, viewer_page
 from dashboard.live import LiveView
-from dashboard.responses import asked_task, done, form_view, posted, whole_number
+from dashboard.responses import (
+    asked_task,
+    attachment,
+    end_dialog_at,
+    form_page,
+    form_view,
+    posted,
+    task_dialog,
+    whole_number,
+)
 from dashboard.views import downloads
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.models.findings import Finding, Verdict
@@ -77,18 +83,6 @@ def panel(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
     return {"findings": _listed(findings.offered(view, MOST_OFFERED))}
 
 
-@requires("viewer")
-@require_safe
-def index(request: Request) -> HttpResponse:
-    return render(request, "findings/index.html", LIST.open(request))
-
-
-@requires("viewer")
-@require_safe
-def show(request: Request) -> HttpResponse:
-    return render(request, "findings/show.html", ONE.open(request))
-
-
 @requires("operator")
 @form_view
 def record(request: Request) -> HttpResponse:
@@ -101,14 +95,8 @@ def record(request: Request) -> HttpResponse:
         given, task = form.cleaned_data, view.task
         nonce = given.pop("nonce")
         finding, _ = finding_service.record(request.principal, task.agent, task.id, request_id=nonce, **given)
-        return done(request, f"{reverse('finding')}?id={finding.pk}")
-    context = {
-        "form": form,
-        "title": "Record a finding",
-        "task": view.task,
-        "url": task_url(view.task.agent, view.task.id),
-    }
-    return render(request, "findings/form.html", context, status=400 if form.is_bound else 200)
+        return end_dialog_at(request, f"{reverse('finding')}?id={finding.pk}")
+    return task_dialog(request, "findings/form.html", view.task, form, title="Record a finding")
 
 
 @requires("operator")
@@ -119,26 +107,22 @@ def reply(request: Request) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         finding_service.reply(request.principal, finding.pk, given["verdict"], given["note"], given["nonce"])
-        return done(request, url)
-    context = {"form": form, "title": "Reply", "url": url}
-    return render(request, "findings/form.html", context, status=400 if form.is_bound else 200)
+        return end_dialog_at(request, url)
+    return form_page(request, "findings/form.html", form, title="Reply", url=url)
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def export(request: Request) -> HttpResponseBase:
     form = request.GET.get("format", "json")
     if form not in ("json", "md"):
         raise BadRequest("format must be json or md")
     documents = map(findings.document, _matching(request.GET, request.principal))
     if form == "md":
-        headers = {"Content-Disposition": 'attachment; filename="findings.md"'}
-        return Download(map(as_markdown, documents), "text/markdown; charset=utf-8", headers=headers)
+        return Download(map(as_markdown, documents), "text/markdown; charset=utf-8", headers=attachment("findings.md"))
     return downloads.json_response("findings", documents)
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def as_csv(request: Request) -> HttpResponseBase:
     """Replies are counted, and the evidence is left to the JSON."""
     columns = ("id", "title", "agent", "taskId", "check", "broke", "steps", "by", "at")
@@ -156,16 +140,8 @@ def as_markdown(finding: dict[str, Any]) -> str:
     facts = {"Agent": "agent", "Task": "taskId", "Check": "check", "Recorded by": "by", "Recorded at": "at"}
     lines = [f"# {_line(finding['title'])}", ""]
     lines += [f"- {label}: {_line(finding[key])}" for label, key in facts.items() if finding[key]]
-    lines += [
-        "",
-        "## What broke",
-        "",
-        _block(finding["broke"]),
-        "",
-        "## Steps to reproduce",
-        "",
-        _block(finding["steps"]),
-    ]
+    lines += ["", "## What broke", "", _block(finding["broke"])]
+    lines += ["", "## Steps to reproduce", "", _block(finding["steps"])]
     if finding["replies"]:
         lines += ["", "## Replies", ""]
     for reply in finding["replies"]:
@@ -185,8 +161,8 @@ def _block(text: str, language: str = "text") -> str:
 
 
 urlpatterns = [
-    path("findings", index, name="findings"),
-    path("findings/show", show, name="finding"),
+    path("findings", LIST.as_view("findings/index.html"), name="findings"),
+    path("findings/show", ONE.as_view("findings/show.html"), name="finding"),
     path("findings/new", record, name="finding-new"),
     path("findings/reply", reply, name="finding-reply"),
     path("findings/export", export, name="findings-export"),

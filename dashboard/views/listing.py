@@ -33,18 +33,18 @@ class Row(NamedTuple):
     outcome: str | None
     started_at: Time | None
     requested_at: Time | None
-    marks: tuple[wording.Label, ...]  # its gravest warning and check
+    marks: tuple[wording.Label, ...]  # its most serious warning and check
     more: int  # those beyond them
     spend: str
     burn: str
 
 
 def warning_marks(view: TaskView) -> list[wording.Label]:
-    return wording.gravest_first(wording.warning_label(w) for w in view.warnings if w.level in SPREADING)
+    return wording.most_serious_first(wording.warning_label(w) for w in view.warnings if w.level in SPREADING)
 
 
 def check_marks(view: TaskView) -> list[wording.Label]:
-    return wording.gravest_first(wording.check_label(check.name, check.open) for check in view.checks)
+    return wording.most_serious_first(wording.check_label(check.name, check.open) for check in view.checks)
 
 
 def row(view: TaskView, rates: dict[str, Money]) -> SafeString:

@@ -6,11 +6,11 @@ from urllib.parse import urlencode
 from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_safe
 
 from dashboard import wording
-from dashboard.access import Request, requires
+from dashboard.access import Request, viewer_page
 from dashboard.live import LiveView
+from dashboard.responses import attachment
 from dashboard.views import listing
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.derived import freshness
@@ -87,28 +87,24 @@ def _page(request: Request, live: LiveView, template: str) -> HttpResponse:
     )
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def overview(request: Request) -> HttpResponse:
     return _page(request, OVERVIEW, "overview/page.html")
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def tasks(request: Request) -> HttpResponse:
     return _page(request, TASKS, "overview/tasks.html")
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def export(request: Request, as_csv: bool) -> HttpResponseBase:
     filters, scope = Filters(request.GET), request.principal.agents
     freshness.for_answer()  # for the filters
     pages = search.every(filters, scope, freshness.for_answer)
     if as_csv:
         return csv_response("tasks.csv", listing.COLUMNS, listing.table(pages))
-    headers = {"Content-Disposition": 'attachment; filename="tasks.json"'}
-    return Download(search.as_json(pages, scope), "application/json", headers=headers)
+    return Download(search.as_json(pages, scope), "application/json", headers=attachment("tasks.json"))
 
 
 urlpatterns = [

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, base_url, requires
 from dashboard.forms import GrantForm, PersonForm
-from dashboard.responses import errors_on, posted
+from dashboard.responses import errors_on, form_page, posted
 from dashboard.views import downloads
 from tasks.models.access import Person
 from tasks.queries.access import managed_person, people_within
@@ -35,8 +35,7 @@ def add(request: Request) -> HttpResponse:
             if link:
                 return _show_link(request, person, link)
             form.add_error(None, f"name: {name} is taken")
-    context = {"form": form, "title": "Add a person", "submit": "Add", "back": "people"}
-    return render(request, "people/form.html", context, status=400 if form.errors else 200)
+    return form_page(request, "people/form.html", form, title="Add a person", submit="Add", back="people")
 
 
 @requires("admin")
@@ -47,8 +46,8 @@ def edit(request: Request, pk: int) -> HttpResponse:
         people.change_access(request.principal, pk, form.cleaned_data["role"], form.scope)
         messages.success(request, f"Saved the access of {person.user.username}.")
         return redirect("people")
-    context = {"form": form, "title": person.user.username, "submit": "Save", "back": "people", "person": person}
-    return render(request, "people/form.html", context, status=400 if form.errors else 200)
+    title = person.user.username
+    return form_page(request, "people/form.html", form, title=title, submit="Save", back="people", person=person)
 
 
 @requires("admin")

@@ -6,16 +6,14 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
-from django.shortcuts import render
 from django.template.defaultfilters import pluralize
 from django.urls import path, reverse
-from django.views.decorators.http import require_safe
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request, requires
 from dashboard.forms import ReasonForm
 from dashboard.live import LiveView
-from dashboard.responses import done, errors_on, form_view, posted
+from dashboard.responses import end_dialog_at, errors_on, form_dialog, form_view, posted
 from dashboard.views import downloads
 from dashboard.wording import POLICIES
 from tasks.queries import policies
@@ -48,12 +46,6 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 LIVE = LiveView("policies", _load, ["settle/policy_tables.html"])
 
 
-@requires("viewer")
-@require_safe
-def page(request: Request) -> HttpResponse:
-    return render(request, "settle/policies.html", LIVE.open(request))
-
-
 @requires("admin", every_agent=True)
 @form_view
 def set_policy(request: Request) -> HttpResponse:
@@ -64,9 +56,8 @@ def set_policy(request: Request) -> HttpResponse:
             _, taken = policy_service.set_policy(request.principal, given["type"], given["policy"], given["reason"])
             if not (here := HtmxDetails(request).current_url_abs_path):
                 messages.success(request, f"Set the policy. {taken:,} canceled task{pluralize(taken)} took it.")
-            return done(request, here or reverse("policies"))
-    context = {"form": form, "title": "Set a type's policy", "action": "Set policy", "url": reverse("policies")}
-    return render(request, "components/dialog_form.html", context, status=400 if form.is_bound else 200)
+            return end_dialog_at(request, here or reverse("policies"))
+    return form_dialog(request, form, "Set a type's policy", "Set policy", reverse("policies"))
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
@@ -77,7 +68,7 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
 
 
 urlpatterns = [
-    path("policies", page, name="policies"),
+    path("policies", LIVE.as_view("settle/policies.html"), name="policies"),
     path("policies/set", set_policy, name="set-policy"),
     *downloads.routes("policies", ("type", "policy", "by", "time", "reason"), _rows),
 ]

@@ -9,9 +9,9 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import path
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
-from dashboard.access import Request, requires
+from dashboard.access import Request, requires, viewer_page
 from dashboard.live import LiveView
 from dashboard.views import downloads
 from tasks import clock
@@ -25,8 +25,8 @@ from tasks.wire.text import clean
 MOST_UNPRICED = 100
 
 
-class _Read(forms.CharField):
-    """Read as the command line reads it."""
+class _ParsedField(forms.CharField):
+    """Parsed by the same function as on the command line."""
 
     def __init__(self, read: Callable[[str], object], **options: Any) -> None:
         super().__init__(**options)
@@ -40,13 +40,13 @@ class _Read(forms.CharField):
             raise forms.ValidationError(f"I{str(error)[1:]}.") from None
 
 
-def _rate(label: str, required: bool = True) -> _Read:
+def _rate(label: str, required: bool = True) -> _ParsedField:
     attributes = {"inputmode": "decimal"} if required else {"inputmode": "decimal", "placeholder": "as input"}
-    return _Read(price_service.read_rate, label=label, required=required, widget=forms.TextInput(attributes))
+    return _ParsedField(price_service.read_rate, label=label, required=required, widget=forms.TextInput(attributes))
 
 
 class PriceForm(forms.Form):
-    model = _Read(price_service.read_model, label="Model")
+    model = _ParsedField(price_service.read_model, label="Model")
     input = _rate("Input")
     output = _rate("Output")
     cache_read = _rate("Cache read", required=False)
@@ -61,8 +61,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 UNPRICED = LiveView("prices", _load, ["prices/unpriced.html"])
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def prices(request: Request) -> HttpResponse:
     model = clean(request.GET.get("model", "")).strip()[:512]
     own = next((rate_texts(row) for row in own_prices() if row.model == model.lower()), {})

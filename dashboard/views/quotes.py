@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_safe
 
 from dashboard import wording
-from dashboard.access import Request, requires
+from dashboard.access import Request, requires, viewer_page
 from dashboard.forms import ReasonForm
 from dashboard.links import about, task_url
-from dashboard.responses import asked_task, finished, form_view, posted
+from dashboard.responses import asked_task, end_dialog, form_page, form_view, posted
 from tasks.queries import detail, excerpts, graph, timeline, visibility
 from tasks.queries.decisions import dismissal as dismissal_of
 from tasks.queries.tasks import TaskView, get_task
@@ -113,8 +112,7 @@ def _context(request: Request, view: TaskView, source: TaskView, most: int) -> d
     return {"quote": quote, "dismissal": dismissal, "url": task_url(view.task.agent, view.task.id)}
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def compare(request: Request) -> HttpResponse:
     return render(request, "quotes/compare.html", _context(request, *_asked(request), most=excerpts.MOST))
 
@@ -130,9 +128,8 @@ def dismiss(request: Request) -> HttpResponse:
             earlier = dismissal_of(task, source.task)
             who = earlier.decision.by if earlier else "Someone"
             raise Refused("This match is not dismissed." if undo else f"{who} has dismissed this match already.")
-        return finished(request, task_url(view.task.agent, view.task.id))
-    context = _context(request, view, source, most=1) | {"form": form, "undo": undo}
-    return render(request, "quotes/dismiss.html", context, status=400 if form.is_bound else 200)
+        return end_dialog(request, task_url(view.task.agent, view.task.id))
+    return form_page(request, "quotes/dismiss.html", form, undo=undo, **_context(request, view, source, most=1))
 
 
 urlpatterns = [path("quote", compare, name="quote"), path("quote/dismiss", dismiss, name="quote-dismiss")]

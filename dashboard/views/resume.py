@@ -8,8 +8,7 @@ from django.urls import path
 
 from dashboard.access import Request, requires
 from dashboard.forms import ConfirmForm
-from dashboard.responses import asked_task, form_view
-from dashboard.views.confirming import ask, confirmed, form_for
+from dashboard.responses import asked_task, end_task_dialog, form_view, posted, task_dialog
 from dashboard.wording import Label
 from tasks.queries import redos, resumes, versions
 from tasks.queries.follow_ups import describe, latest
@@ -46,11 +45,11 @@ def resume(request: Request) -> HttpResponse:
     form, ticks = _form(request, plan), set(request.POST.getlist("artifact"))
     if form.is_valid():
         sent = follow_ups.resume(principal, task.agent, task.id, artifacts=ticks, **form.cleaned_data)
-        return confirmed(request, task, sent)
+        return end_task_dialog(request, task, sent)
     if not form.is_bound:
         ticks = {held.tick for held in plan.artifacts if held.suggested}
     last = latest(task, RESUME, "", principal.agents)
-    return ask(request, "resume/resume.html", task, form, plan=plan, last=last, ticks=ticks)
+    return task_dialog(request, "resume/resume.html", task, form, plan=plan, last=last, ticks=ticks)
 
 
 @requires("operator")
@@ -60,13 +59,13 @@ def redo(request: Request) -> HttpResponse:
     task, plan = view.task, redos.plan(principal.agents, view)
     form = _form(request, plan)
     if form.is_valid():
-        return confirmed(request, task, follow_ups.redo(principal, task.agent, task.id, **form.cleaned_data))
+        return end_task_dialog(request, task, follow_ups.redo(principal, task.agent, task.id, **form.cleaned_data))
     last, left = latest(task, REDO, "", principal.agents), len(redos.wanted(view)) - len(plan.settles)
-    return ask(request, "resume/redo.html", task, form, plan=plan, last=last, left=left)
+    return task_dialog(request, "resume/redo.html", task, form, plan=plan, last=last, left=left)
 
 
 def _form(request: Request, plan: resumes.Plan | redos.Plan) -> AgainForm:
-    form = form_for(request, AgainForm, seen=plan.seen)
+    form = AgainForm(posted(request), initial={"seen": plan.seen})
     if not (plan.request and plan.request.parts):
         field = form.fields["text"]
         field.required, field.label = True, "What the agent is to do"
@@ -82,13 +81,12 @@ def notices(view: TaskView, principal: Principal, params: QueryDict) -> dict[str
     other = resumes.replacement(view) if resumable or sent else None
     shown = {found.task.pk for found in sent.values() if found.task}
     origin = next(iter(describe(stages(task, ORIGIN)[-1:], scope)), None)
+    replacement = other.task if other and other.pk not in shown and principal.covers(other.task.agent) else None
     return {
         "going_on": {
             "origin": origin and (ORIGINS.get(origin.stage, "follows"), origin),
             "sent": [(_label(kind, found.stage), found) for kind, found in sent.items()],
-            "replacement": other.task
-            if other and other.pk not in shown and principal.covers(other.task.agent)
-            else None,
+            "replacement": replacement,
             "can_resume": resumable and RESUME in idle and other is None,
             "can_redo": REDO in idle and bool(redos.wanted(view)),
         }

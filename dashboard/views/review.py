@@ -4,24 +4,31 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse, QueryDict
-from django.shortcuts import render
 from django.urls import path, reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, requires
 from dashboard.forms import ReasonForm
 from dashboard.links import about
 from dashboard.live import LiveView
-from dashboard.responses import asked_task, finished, form_view, whole_number
+from dashboard.responses import (
+    asked_task,
+    end_dialog,
+    end_task_dialog,
+    form_view,
+    is_whole_number,
+    posted,
+    task_dialog,
+    whole_number,
+)
 from dashboard.views import downloads
-from dashboard.views.confirming import ask, confirmed, form_for
 from tasks.derived import freshness
 from tasks.queries import reviews, safety
 from tasks.queries.decisions import KINDS, question, seen
 from tasks.queries.tasks import TaskView
-from tasks.rules import refusals
 from tasks.rules.access import Principal
 from tasks.rules.checks import Failed
+from tasks.rules.refusals import Refused
 from tasks.rules.review import ACKNOWLEDGE, NEEDS_ITS_OWN_DECISION, OPEN, REVIEW, VERDICTS
 from tasks.services import decisions
 from tasks.services.validation import checked_reason
@@ -47,18 +54,17 @@ class DecisionForm(ReasonForm):
 @requires("operator")
 @form_view
 def decide(request: Request) -> HttpResponse:
-    view, kind, subject = (
-        asked_task(request.GET, request.principal),
-        request.GET.get("kind", ""),
-        request.GET.get("subject", ""),
-    )
+    view = asked_task(request.GET, request.principal)
+    kind, subject = request.GET.get("kind", ""), request.GET.get("subject", "")
     task, asked = view.task, question(view, kind, subject)
-    form = form_for(request, DecisionForm, seen=asked.seen)
+    form = DecisionForm(posted(request), initial={"seen": asked.seen})
     form.offer({value: text for value, text in KINDS[kind].choices.items() if form.is_bound or value != asked.value})
     if form.is_valid():
         changed = decisions.decide(request.principal, task.agent, task.id, kind, subject, **form.cleaned_data)
-        return confirmed(request, task, changed)
-    return ask(request, "settle/decide.html", task, form, title=KINDS[kind].title, asked=asked, standing=asked.current)
+        return end_task_dialog(request, task, changed)
+    return task_dialog(
+        request, "settle/decide.html", task, form, title=KINDS[kind].title, asked=asked, standing=asked.current
+    )
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
@@ -76,23 +82,31 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 
 def _shown(group: reviews.Group, principal: Principal, everything: bool = False) -> dict[str, Any]:
     view = group.view
-    checks = [(check, _check_tick(view, check)) for check in view.checks if check.open or everything] if view else []
+    checks = (
+        [(check, _check_checkbox_value(view, check)) for check in view.checks if check.open or everything]
+        if view
+        else []
+    )
     # An open warning is an answer in itself. A closed one is not: the task may be unsafe for another reason.
     closed = [other.pk for other, warning in group.dependents if warning.standing not in OPEN]
     answers = safety.answers(closed, principal.agents, freshness.for_safety_page)
     dependents = [
-        (other.task, warning, _tick(other, REVIEW, warning.subject), answers.get(other.pk))
+        (other.task, warning, _checkbox_value(other, REVIEW, warning.subject), answers.get(other.pk))
         for other, warning in group.dependents
     ]
     more = 0 if everything else group.open_dependents - len(dependents)
     return {**group._asdict(), "checks": checks, "dependents": dependents, "more": more}
 
 
-def _check_tick(view: TaskView, check: Failed) -> str | None:
-    return _tick(view, ACKNOWLEDGE, check.name) if check.open and check.name not in NEEDS_ITS_OWN_DECISION else None
+def _check_checkbox_value(view: TaskView, check: Failed) -> str | None:
+    return (
+        _checkbox_value(view, ACKNOWLEDGE, check.name)
+        if check.open and check.name not in NEEDS_ITS_OWN_DECISION
+        else None
+    )
 
 
-def _tick(view: TaskView, kind: str, subject: str) -> str | None:
+def _checkbox_value(view: TaskView, kind: str, subject: str) -> str | None:
     """The value of a row's checkbox. None if it changed between two queries and can no longer be decided."""
     return (shown := seen(view, kind, subject)) and f"{view.pk} {kind} {subject} {shown}"
 
@@ -100,32 +114,26 @@ def _tick(view: TaskView, kind: str, subject: str) -> str | None:
 LIVE = LiveView("review", _load, ["settle/queue.html"])
 
 
-@requires("viewer")
-@require_safe
-def page(request: Request) -> HttpResponse:
-    return render(request, "settle/review.html", LIVE.open(request))
-
-
 @requires("operator")
 @require_POST
 def decide_ticked(request: Request) -> HttpResponse:
     value = request.POST.get("value", "")
-    if not (answers := [_answer(tick, value) for tick in request.POST.getlist("item")]):
-        raise refusals.Refused("Tick at least one warning or check.")
+    if not (answers := [_answer(checkbox, value) for checkbox in request.POST.getlist("item")]):
+        raise Refused("Tick at least one warning or check.")
     # The service lets a verdict go without a reason, for scripts. A person always gives one.
     if not decisions.decide_many(request.principal, answers, checked_reason(request.POST.get("reason", ""))):
-        raise refusals.Refused("That is how they stand already.")
-    response = finished(request, reverse("review"))
+        raise Refused("That is how they stand already.")
+    response = end_dialog(request, reverse("review"))
     response["HX-Trigger"] = "decided"
     return response
 
 
-def _answer(tick: str, value: str) -> decisions.Answer:
-    pk, kind, subject, shown = (*tick.split(" "), "", "", "")[:4]
-    if not (pk.isascii() and pk.isdigit() and len(pk) <= 18 and kind in (REVIEW, ACKNOWLEDGE) and value):
-        raise refusals.Refused("The form could not be read. Reload the page.")
+def _answer(checkbox: str, value: str) -> decisions.Answer:
+    pk, kind, subject, shown = (*checkbox.split(" "), "", "", "")[:4]
+    if not (is_whole_number(pk) and kind in (REVIEW, ACKNOWLEDGE) and value):
+        raise Refused("The form could not be read. Reload the page.")
     if (kind == ACKNOWLEDGE) != (value == "acknowledged"):
-        raise refusals.Refused("Checks are acknowledged, and dependents get a verdict. Tick one kind at a time.")
+        raise Refused("Checks are acknowledged, and dependents get a verdict. Tick one kind at a time.")
     return decisions.Answer(int(pk), kind, subject, shown, value)
 
 
@@ -135,16 +143,16 @@ def decide_all(request: Request) -> HttpResponse:
     view, scope = asked_task(request.GET, request.principal), request.principal.agents
     task, waiting = view.task, reviews.waiting(view.pk, scope)
     if not (count := len(waiting.dependents)):
-        raise refusals.Refused("No dependent of this task is open.")
-    form, url = form_for(request, DecisionForm, seen=waiting.seen), about("review", task.agent, task.id)
+        raise Refused("No dependent of this task is open.")
+    form, url = DecisionForm(posted(request), initial={"seen": waiting.seen}), about("review", task.agent, task.id)
     form.offer({verdict: KINDS[REVIEW].choices[verdict] for verdict in VERDICTS})
     if form.is_valid():
         given = form.cleaned_data
         decisions.review_all(request.principal, task.agent, task.id, given["value"], given["reason"], given["seen"])
-        return finished(request, url)
+        return end_dialog(request, url)
     listed = reviews.dependents(view.pk, [dependent.pk for dependent in waiting.dependents[:IN_ONE]], scope)
     context = {"title": f"Review all {count:,} open dependents", "dependents": listed, "more": count - len(listed)}
-    return ask(request, "settle/decide_all.html", task, form, url=url, **context)
+    return task_dialog(request, "settle/decide_all.html", task, form, url=url, **context)
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
@@ -157,21 +165,13 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
                 yield (*source, "check", *source, check.name, "open", None, None, check.evidence)
         for view, warning in group.dependents:
             dependent = (view.task.agent, view.task.id)
-            yield (
-                *source,
-                "warning",
-                *dependent,
-                warning.level,
-                warning.standing,
-                warning.depth,
-                warning.partial,
-                None,
-            )
+            facts = (warning.level, warning.standing, warning.depth, warning.partial)
+            yield (*source, "warning", *dependent, *facts, None)
 
 
 COLUMNS = ("sourceAgent", "sourceTaskId", "kind", "agent", "taskId", "name", "standing", "depth", "partial", "evidence")
 urlpatterns = [
-    path("review", page, name="review"),
+    path("review", LIVE.as_view("settle/review.html"), name="review"),
     path("review/decide", decide_ticked, name="review-ticked"),
     path("review/all", decide_all, name="review-all"),
     path("decide", decide, name="decide"),

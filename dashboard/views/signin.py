@@ -13,7 +13,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from dashboard import oidc
 from dashboard.access import Request, base_url, public, requires
-from dashboard.responses import errors_on, posted
+from dashboard.responses import errors_on, form_page, posted
 from tasks import clock
 from tasks.api.identity import identify
 from tasks.queries.access import person_of_user
@@ -98,8 +98,7 @@ def account(request: Request) -> HttpResponse:
             sessions.set_password(request, request.principal, person.user, form.cleaned_data["new_password1"], current)
             messages.success(request, "Your password is set, and your other sessions have ended.")
             return redirect("account")
-    context = {"person": person, "form": form, "needs_current": needs_current}
-    return render(request, "signin/account.html", context, status=400 if form.errors else 200)
+    return form_page(request, "signin/account.html", form, person=person, needs_current=needs_current)
 
 
 def _form(request: HttpRequest, problem: str = "", status: int = 200) -> HttpResponse:

@@ -7,7 +7,7 @@ from django.urls import path
 
 from dashboard.access import Request, requires
 from dashboard.forms import RotationForm, TokenForm
-from dashboard.responses import errors_on, posted
+from dashboard.responses import errors_on, form_page, posted
 from dashboard.views import downloads
 from tasks.queries.access import managed_token, tokens_within
 from tasks.rules.access import Principal
@@ -26,8 +26,7 @@ def add(request: Request) -> HttpResponse:
         name, role = form.cleaned_data["name"], form.cleaned_data["role"]
         with errors_on(form):
             return _show(request, name, tokens.add(request.principal, name, role, form.scope))
-    context = {"form": form, "title": "Add a token", "submit": "Add", "back": "tokens"}
-    return render(request, "people/form.html", context, status=400 if form.errors else 200)
+    return form_page(request, "people/form.html", form, title="Add a token", submit="Add", back="tokens")
 
 
 @requires("admin")
@@ -36,8 +35,9 @@ def rotate(request: Request, pk: int) -> HttpResponse:
     form = RotationForm(posted(request))
     if form.is_valid():
         return _show(request, token.name, tokens.rotate(request.principal, pk, form.cleaned_data["grace"]))
-    context = {"form": form, "title": f"Rotate {token.name}", "submit": "Make the new token", "back": "tokens"}
-    return render(request, "people/form.html", context, status=400 if form.errors else 200)
+    return form_page(
+        request, "people/form.html", form, title=f"Rotate {token.name}", submit="Make the new token", back="tokens"
+    )
 
 
 @requires("admin")

@@ -57,14 +57,14 @@ def test_any_axis_is_filled_and_never_runs_backwards(times, requested, ended):
 def test_charges_with_a_moment_make_one_line_that_begins_at_the_first():
     found = curve([(200, 200, 1), (600, 600, 3)], PLAIN)
     assert found.line == "M200 1000H200V750H600V0H1000"
-    assert found.doubt == ""
+    assert found.uncertain_area == ""
 
 
 def test_a_charge_that_spans_time_is_a_pair_of_bounds():
     found = curve([(100, 100, 1), (200, 700, 3)], PLAIN)
     assert found.least == [(100, 1), (700, 4)]
     assert found.most == [(100, 1), (200, 4)]
-    assert found.doubt
+    assert found.uncertain_area
 
 
 def test_a_reported_zero_is_a_line_at_zero():
@@ -83,6 +83,6 @@ def test_marks_gather_but_never_across_the_request():
     assert [(group.phase.name, len(group.marks)) for group in found] == [("before", 2), ("window", 1), ("window", 1)]
 
 
-def test_a_grave_mark_stands_for_its_cluster():
-    marks = [Mark(1, "whole", ""), Mark(2, "cut", "", grave=True), Mark(3, "whole", "")]
-    assert [group.face.shape for group in cluster(marks, PLAIN, room=50)] == ["cut"]
+def test_a_serious_mark_stands_for_its_cluster():
+    marks = [Mark(1, "whole", ""), Mark(2, "cut", "", serious=True), Mark(3, "whole", "")]
+    assert [group.representative.shape for group in cluster(marks, PLAIN, room=50)] == ["cut"]

@@ -9,14 +9,22 @@ from typing import Any, NamedTuple
 from django import forms
 from django.core import signing
 from django.http import HttpResponse
-from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request, requires
 from dashboard.forms import ReasonForm
 from dashboard.links import task_url
-from dashboard.responses import asked_task, done, form_view, problem
+from dashboard.responses import (
+    asked_task,
+    end_dialog_at,
+    form_page,
+    form_view,
+    is_whole_number,
+    posted,
+    problem,
+    task_dialog,
+)
 from dashboard.views.cancel.lists import UNFOLDED, listed
 from dashboard.wording import POLICIES
 from tasks import clock
@@ -56,7 +64,7 @@ class CancelForm(ReasonForm):
 
     def __init__(self, request: Request, about: object) -> None:
         """A signature holds for one person, one address and one subject."""
-        super().__init__(request.POST if request.method == "POST" else None)
+        super().__init__(posted(request))
         self.fields["reason"].help_text = "Kept with your name, and sent to the agent."
         self.fields["reason"].widget.attrs["data-focus"] = True
         self._salt = f"cancel {request.principal.sender} {request.path} {about}"
@@ -77,7 +85,7 @@ class CancelForm(ReasonForm):
         """The context for a form that offers these tasks. Differences between pks compress to almost nothing."""
         steps = {role: [b - a for a, b in pairwise([0, *sorted(pks)])] for role, pks in groups.items()}
         shown = signing.dumps([secrets.token_urlsafe(), steps], salt=self._salt, compress=True)
-        return {"form": self, "shown": shown, "ticked": self.ticked(), "all_of": self.all_of()}
+        return {"shown": shown, "ticked": self.ticked(), "all_of": self.all_of()}
 
     def ticked(self) -> set[str]:
         return set(self.data.getlist("with") if self.is_bound else ())  # type: ignore[attr-defined]
@@ -103,7 +111,7 @@ def no_url_as_conflict() -> Iterator[None]:
 
 def stay(request: Request, otherwise: str) -> HttpResponse:
     """End a dialog about one task on the page that opened it, which is live."""
-    return HttpResponse() if HtmxDetails(request) else done(request, otherwise)
+    return HttpResponse() if HtmxDetails(request) else end_dialog_at(request, otherwise)
 
 
 @requires("operator")
@@ -116,7 +124,7 @@ def cancel(request: Request) -> HttpResponse:
         with no_url_as_conflict():
             stored = cancels.request_cancel(request.principal, agent, task_id, reason, form.offer.key, others).stored
         if isinstance(stored, BulkCancel):
-            return done(request, reverse("bulk-cancel", args=[stored.pk]))
+            return end_dialog_at(request, reverse("bulk-cancel", args=[stored.pk]))
         return stay(request, task_url(agent, task_id))
     view = asked_task(request.GET, request.principal)
     task = view.task
@@ -125,9 +133,8 @@ def cancel(request: Request) -> HttpResponse:
     if not detail.has_url(task.agent):
         cause = f"No URL is registered for {task.agent}. An administrator can add one on the Agents page."
         return problem(request, 409, "A cancel cannot be sent", cause)
-    context = {"view": view, "task": task, "url": task_url(task.agent, task.id), "now": clock.now()}
-    context |= consequences(view, request.principal.agents, form)
-    return render(request, "cancel/confirm.html", context, status=400 if form.is_bound else 200)
+    context = consequences(view, request.principal.agents, form)
+    return task_dialog(request, "cancel/confirm.html", task, form, view=view, now=clock.now(), **context)
 
 
 def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, Any]:
@@ -159,7 +166,7 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
 @form_view
 def selected(request: Request) -> HttpResponse:
     picked = request.GET.getlist("pick")
-    if not picked or not all(text.isascii() and text.isdigit() and len(text) <= 18 for text in picked):
+    if not picked or not all(map(is_whole_number, picked)):
         return problem(request, 400, "No task is selected", "Tick the tasks in the list first.")
     pks, scope = set(map(int, picked)), request.principal.agents
     return _confirm(request, lambda: running(pks, scope), "Selected from the list", reverse("tasks"))
@@ -196,7 +203,7 @@ def _confirm(request: Request, find: Callable[[], Running], chosen: str, back: s
             targets |= form.included("delegate")
             reason = form.cleaned_data["reason"]
             bulk = cancels.request_bulk_cancel(request.principal, targets, reason, form.offer.key, chosen).stored
-            return done(request, reverse("bulk-cancel", args=[bulk.pk]))
+            return end_dialog_at(request, reverse("bulk-cancel", args=[bulk.pk]))
         form.add_error(None, "Nothing was requested. Look at these tasks first, then confirm.")
     freshness.for_page()
     found = find()
@@ -223,4 +230,4 @@ def _confirm(request: Request, find: Callable[[], Running], chosen: str, back: s
         "effects": effects,
         "effects_total": effects_total,
     }
-    return render(request, "cancel/confirm_many.html", context, status=400 if form.is_bound else 200)
+    return form_page(request, "cancel/confirm_many.html", form, **context)

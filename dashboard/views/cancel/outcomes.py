@@ -5,9 +5,8 @@ from typing import Any
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.views.decorators.http import require_safe
 
-from dashboard.access import Request, requires
+from dashboard.access import Request, viewer_page
 from dashboard.live import LiveView
 from dashboard.responses import whole_number
 from dashboard.wording import STATES, Label
@@ -71,8 +70,7 @@ def _row(detail: bulk_cancels.Detail) -> tuple[bulk_cancels.Detail, Label, track
 OUTCOMES = LiveView("bulk-cancel", _load, ["cancel/totals.html", "cancel/targets.html"])
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def page(request: Request, pk: int) -> HttpResponse:
     params = {name: request.GET[name] for name in ("outcome", "skip") if name in request.GET}
     return render(request, "cancel/outcomes.html", OUTCOMES.open(request, {"id": pk, **params}))

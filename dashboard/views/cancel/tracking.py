@@ -1,13 +1,12 @@
 """What an operator can do about a cancel that gets no end. None of it sets a state."""
 
 from django.http import HttpResponse
-from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, requires
 from dashboard.forms import ReasonForm
 from dashboard.links import task_url
-from dashboard.responses import asked_task, form_view
+from dashboard.responses import asked_task, form_view, posted, task_dialog
 from dashboard.views.cancel.confirm import no_url_as_conflict, stay
 from tasks import clock
 from tasks.services import tracking
@@ -26,14 +25,13 @@ def ask(request: Request) -> HttpResponse:
 @form_view
 def stop_tracking(request: Request) -> HttpResponse:
     task = asked_task(request.GET, request.principal).task
-    form = ReasonForm(request.POST if request.method == "POST" else None)
+    form = ReasonForm(posted(request))
     form.fields["reason"].help_text = "Kept with your name."
     form.fields["reason"].widget.attrs["data-focus"] = True
     if form.is_valid():
         tracking.stop_tracking(request.principal, task.agent, task.id, form.cleaned_data["reason"])
         return stay(request, task_url(task.agent, task.id))
-    context = {"task": task, "url": task_url(task.agent, task.id), "form": form, "now": clock.now()}
-    return render(request, "cancel/stop_tracking.html", context, status=400 if form.is_bound else 200)
+    return task_dialog(request, "cancel/stop_tracking.html", task, form, now=clock.now())
 
 
 @requires("operator")

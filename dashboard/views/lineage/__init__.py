@@ -6,9 +6,8 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_safe
 
-from dashboard.access import Request, requires
+from dashboard.access import Request, viewer_page
 from dashboard.live import LiveView
 from dashboard.views.lineage import panel, picture, table
 from dashboard.views.lineage.options import DEEPEST, Options
@@ -61,8 +60,7 @@ LINEAGE = LiveView("lineage", load, [f"lineage/{part}.html" for part in ("head",
 START = LiveView("lineage-start", load_start, ["lineage/starts.html"])
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def lineage(request: Request) -> HttpResponse:
     if not request.GET:
         return render(request, "lineage/start.html", START.open(request))

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 from django.http import HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
-from django.views.decorators.http import require_safe
 
-from dashboard.access import Request, requires
+from dashboard.access import Request, viewer_page
+from dashboard.responses import attachment
 from dashboard.views.lineage import words
 from dashboard.views.lineage.options import Options
 from dashboard.wording import Label
@@ -57,8 +57,7 @@ def rows(around: Neighbourhood, keys: Iterable[int]) -> Iterator[Row]:
         yield row
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def download(request: Request) -> HttpResponseBase:
     freshness.for_answer()
     try:
@@ -79,8 +78,7 @@ def download(request: Request) -> HttpResponseBase:
         "tasks": [dict(zip(TASKS, row, strict=True)) for row in _tasks(around)],
         "links": [dict(zip(LINKS, row, strict=True)) for row in _links(around)],
     }
-    headers = {"Content-Disposition": 'attachment; filename="lineage.json"'}
-    return HttpResponse(msgspec.json.encode(document), "application/json", headers=headers)
+    return HttpResponse(msgspec.json.encode(document), "application/json", headers=attachment("lineage.json"))
 
 
 def _tasks(around: Neighbourhood) -> Iterator[tuple[Any, ...]]:

@@ -6,9 +6,8 @@ from typing import Any
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_safe
 
-from dashboard.access import Request, requires
+from dashboard.access import Request, viewer_page
 from dashboard.live import LiveView
 from dashboard.views import downloads
 from dashboard.views.spend import charts, scorecard, statements, words
@@ -108,8 +107,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 SPEND = LiveView("spend", _load, ["spend/stats.html", "spend/figures.html"])
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def spend(request: Request) -> HttpResponse:
     context, names = SPEND.open(request), agents.names(request.principal.agents, limit=500)
     return render(request, "spend/page.html", context | {"agents": sorted({*names, context["selection"].agent} - {""})})

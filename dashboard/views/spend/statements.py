@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_safe
 
-from dashboard.access import Request, requires
+from dashboard.access import Request, viewer_page
 from dashboard.views.spend import words
 from tasks.clock import now
 from tasks.derived import freshness
@@ -75,8 +74,7 @@ def listed(selection: Selection, only: str, cursor: str, wait: Wait) -> dict[str
     return {"lines": rows, "next": after, "paged": bool(cursor)}
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def counted(request: Request) -> HttpResponse:
     given = TaskFilters(request.GET).cleaned_data
     only, since, until = given["only"] or "tasks", given["since"], given["until"]
@@ -88,8 +86,7 @@ def counted(request: Request) -> HttpResponse:
     return render(request, "spend/tasks.html", context)
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def statements(request: Request) -> HttpResponse:
     period, by, selection = asked = StatementForm(request.GET).statement(request.principal.agents)
     freshness.for_answer()  # Else the page could differ from its CSV.

@@ -5,12 +5,11 @@ from typing import Any
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import include, path, re_path
-from django.views.decorators.http import require_safe
 
-from dashboard.access import Request, requires
+from dashboard.access import Request, viewer_page
 from dashboard.links import task_url
 from dashboard.live import LiveView
-from dashboard.responses import asked_task, whole_number
+from dashboard.responses import asked_task, attachment, whole_number
 from dashboard.views import effects, findings, quotes, resume, warnings
 from dashboard.views.task import cancel, history, pictures, settling, summary
 from tasks.queries import detail
@@ -72,8 +71,7 @@ def _live(tab: str) -> LiveView:
 LIVE = {tab: _live(tab) for tab in TABS}
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def page(request: Request, name: str | None = None) -> HttpResponse:
     params = {key: request.GET[key] for key in ("agent", "task", "before") if key in request.GET}
     if name is not None:
@@ -91,14 +89,13 @@ def _split(name: str, principal: Principal) -> tuple[str, str]:
     return next((way for way in ways if len(ways) == 1 or get_task(*way, principal.agents)), ways[0])
 
 
-@requires("viewer")
-@require_safe
+@viewer_page
 def event(request: Request) -> HttpResponse:
     view = asked_task(request.GET, request.principal)
     raw = detail.raw_event(view.pk, whole_number(request.GET, "event") or 0, request.principal.agents)
     if raw is None:
         raise Http404
-    headers = {"Content-Disposition": 'attachment; filename="event.json"', "X-Content-Type-Options": "nosniff"}
+    headers = attachment("event.json") | {"X-Content-Type-Options": "nosniff"}
     return HttpResponse(raw, content_type="application/json", headers=headers)
 
 

@@ -54,4 +54,4 @@ def _effect(task: Task, done: history.Done) -> Mark:
     if done.compensates is not None:
         return Mark(done.at, "harmless", f"Undid {clip(done.compensates, 60)}. {what}")
     late = moment(task, done.at) in ("window", "after")
-    return Mark(done.at, "late-effect" if late else "effect", what, grave=late)
+    return Mark(done.at, "late-effect" if late else "effect", what, serious=late)

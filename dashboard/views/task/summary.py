@@ -1,4 +1,4 @@
-"""The panels that show what a task's fold holds: checks, artifacts and sources."""
+"""The panels that show a task's checks, artifacts and sources."""
 
 from itertools import islice
 from typing import Any, NamedTuple
