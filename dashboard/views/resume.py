@@ -42,14 +42,14 @@ class AgainForm(ConfirmForm):
 def resume(request: Request) -> HttpResponse:
     view, principal = asked_task(request.GET, request.principal), request.principal
     task, plan = view.task, resumes.plan(principal.agents, view)
-    form, ticks = _form(request, plan), set(request.POST.getlist("artifact"))
+    form, chosen = _form(request, plan), set(request.POST.getlist("artifact"))
     if form.is_valid():
-        sent = follow_ups.resume(principal, task.agent, task.id, artifacts=ticks, **form.cleaned_data)
+        sent = follow_ups.resume(principal, task.agent, task.id, artifacts=chosen, **form.cleaned_data)
         return end_task_dialog(request, task, sent)
     if not form.is_bound:
-        ticks = {held.tick for held in plan.artifacts if held.suggested}
+        chosen = {artifact.form_value for artifact in plan.artifacts if artifact.suggested}
     last = latest(task, RESUME, "", principal.agents)
-    return task_dialog(request, "resume/resume.html", task, form, plan=plan, last=last, ticks=ticks)
+    return task_dialog(request, "resume/resume.html", task, form, plan=plan, last=last, chosen=chosen)
 
 
 @requires("operator")
