@@ -6,7 +6,7 @@ from itertools import islice
 from pydoc_data.topics import topics
 
 from bench import load
-from bench.harness import DATABASES, SQLITE, Row, count, cpu_seconds, ms, pour
+from bench.harness import DATABASES, SQLITE, Row, agent_token, count, cpu_seconds, ms, pour
 from bench.ingest import in_turns
 from tests.faults.books import query
 from tests.support import events as ev
@@ -81,7 +81,7 @@ def paste(server, rng):
     source, text, before = rng.randbytes(16).hex(), prose(rng), count(server, "warning")
     pour(server, [ev.chunk(source, "draft", text), ev.status(source, "canceled")])
     began = time.perf_counter()
-    server.send(ev.task(f"after-{source}", text=f"{prose(rng, 1000)} {text[500:1500]}"))
+    server.send(ev.task(f"after-{source}", text=f"{prose(rng, 1000)} {text[500:1500]}"), token=agent_token(server))
     wait_for(lambda: count(server, "warning") > before, "the warning")
     return time.perf_counter() - began
 
