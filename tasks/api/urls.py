@@ -1,7 +1,7 @@
 """The API: a router for each file."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -41,7 +41,12 @@ class Api(NinjaAPI):
         return operation.view_func.__name__
 
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
-        schema = super().get_openapi_schema(**options)
+        return self._schema
+
+    @cached_property
+    def _schema(self) -> OpenAPISchema:
+        """Made once, since it takes a third of a second and anyone may ask for it."""
+        schema = super().get_openapi_schema()
         schema["paths"].update(ways_in.PATHS)
         for operations in schema["paths"].values():
             for operation in operations.values():

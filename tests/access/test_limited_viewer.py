@@ -14,7 +14,7 @@ from tasks.models.findings import Finding
 from tasks.models.log import TaskRow
 from tasks.queries.access import person_named
 from tasks.queries.tasks import get_task
-from tasks.rules.access import COMMAND_LINE
+from tasks.rules.access import COMMAND_LINE, ROLES
 from tasks.services import agents, alert_settings, audit, cancels, findings, people, policies, tokens
 from tests.access.routes import routes, whole
 from tests.support import events as ev
@@ -79,7 +79,7 @@ def later_work():
     catch_up()
 
 
-def addresses():
+def addresses(role):
     tasks = list(TaskRow.objects.exclude(a2a_id__regex="late|reader").values_list("pk", "agent__name", "a2a_id"))
     found = {
         f"/cancels/{BulkCancel.objects.get().pk}",
@@ -90,7 +90,9 @@ def addresses():
     found |= {f"/api/v1/statement.csv?{PERIOD}&of={of}" for of in ("tasks", "artifacts")}
     for route in routes():
         if route.method in (None, "GET"):
-            for pk, agent, task in tasks:
+            # A refusal for the role comes before any parameter is read, so one task is enough for such a route.
+            refused = route.every_agent or (route.role != "public" and route.role not in ROLES[role])
+            for pk, agent, task in [task for task in tasks if task[1] == OTHER][:1] if refused else tasks:
                 address, query = route.url(agent, task, number=pk)
                 found |= {address, f"{address}?{query}", f"{address}?agent={agent}"}
             found |= {f"{address}?{query}" for query in ("q=hus", "context=c1", "warning=any", "format=csv")}
@@ -100,7 +102,7 @@ def addresses():
 def sightings(client):
     """A page may repeat the words of its own address, and nothing else."""
     seen = {}
-    for address in addresses():
+    for address in addresses(client.person.role):
         text = whole(client.get(address))
         for word in (OTHER, "hush-mid", "hush-down", "hush-child"):
             text = text.replace(word, "") if word in address else text

@@ -9,7 +9,7 @@ from tests.support import recording
 from tests.support.scratch import free_port
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.usefixtures("jobs")
+pytestmark = [pytest.mark.usefixtures("jobs"), pytest.mark.slow]
 
 
 def running(peer, mode, **settings):

@@ -23,7 +23,7 @@ from tests.peers.peer import start
 from tests.support import recording
 from tests.support.waiting import wait_for
 
-pytestmark = pytest.mark.usefixtures("jobs")
+pytestmark = [pytest.mark.usefixtures("jobs"), pytest.mark.slow]
 ALL_WHOLE = dict.fromkeys(["a1", "a2", "a3", "a4", "a5"], WHOLE)
 
 
@@ -40,10 +40,15 @@ def patience(monkeypatch):
 
 
 @pytest.fixture
-def watched(modern, patience):
+def send_and_watch(modern, patience):
+    """Watching begins only once the task holds, so that its stream is always joined at the same chunk."""
 
-    register(modern.url, Bearer("agents-own-token"), watch=True, grpc_address=modern.grpc)
-    return modern
+    def send(**words):
+        task_id = modern.send(**words)
+        register(modern.url, Bearer("agents-own-token"), watch=True, grpc_address=modern.grpc)
+        return task_id
+
+    return send
 
 
 @pytest.fixture
@@ -67,17 +72,17 @@ def until_artifacts(task_id, expected):
     wait_for(check)
 
 
-def test_a_task_is_found_and_streamed_to_its_end(watched, until_streaming):
-    until_streaming(task_id := watched.send(hold=4, references=["earlier"]))
-    watched.release(task_id)
+def test_a_task_is_found_and_streamed_to_its_end(modern, send_and_watch, until_streaming):
+    until_streaming(task_id := send_and_watch(hold=4, references=["earlier"]))
+    modern.release(task_id)
     assert until_state(task_id, "completed")["references"] == [{"agent": None, "taskId": "earlier"}]
     until_artifacts(task_id, ALL_WHOLE)
     wait_for(lambda: not any(output.joined for output in folded(task_id).artifacts.values()), "the final snapshot")
     assert kinds(task_id).count("Chunk") == 11
 
 
-def test_a_cancel_shows_what_is_whole_and_what_was_cut(watched, until_streaming):
-    until_streaming(task_id := watched.send(mode="window", hold=6, more=4, tick=0.05))
+def test_a_cancel_shows_what_is_whole_and_what_was_cut(send_and_watch, until_streaming):
+    until_streaming(task_id := send_and_watch(mode="window", hold=6, more=4, tick=0.05))
     assert cancel(task_id).result == "accepted"
     until_state(task_id, "canceled")
     wait_for(lambda: kinds(task_id)[-1] == "Snapshot")

@@ -79,10 +79,10 @@ def test_many_charges_make_a_small_curve_with_the_exact_total():
 
 def test_marks_gather_but_never_across_the_request():
     marks = [Mark(at, "effect", "") for at in (REQUEST - 2, REQUEST - 1, REQUEST, END)]
-    found = cluster(marks, BRIEF_WINDOW, room=50)
+    found = cluster(marks, BRIEF_WINDOW, min_gap=50)
     assert [(group.phase.name, len(group.marks)) for group in found] == [("before", 2), ("window", 1), ("window", 1)]
 
 
 def test_a_serious_mark_stands_for_its_cluster():
     marks = [Mark(1, "whole", ""), Mark(2, "cut", "", serious=True), Mark(3, "whole", "")]
-    assert [group.representative.shape for group in cluster(marks, PLAIN, room=50)] == ["cut"]
+    assert [group.representative.shape for group in cluster(marks, PLAIN, min_gap=50)] == ["cut"]

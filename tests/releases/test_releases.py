@@ -31,6 +31,7 @@ def unpacked(release, folder):
     return file
 
 
+@pytest.mark.slow
 @each_release
 def test_its_database_opens_and_rebuilds(release, tmp_path):
     unpacked(release, tmp_path)

@@ -74,6 +74,7 @@ def test_the_proxy_example_carries_pages_live_updates_and_events(install, browse
         assert "/tasks/worker" in logged and link.rpartition("/")[2] not in logged
 
 
+@pytest.mark.slow
 def test_the_deployment_check_is_clean_behind_tls_and_names_the_remedy_without(tmp_path):
     command = ["check", "--deploy", "--fail-level", "WARNING"]
     assert "set TASKWAKE_PUBLIC_URL" in Server(tmp_path).run(*command, check=False).stderr
