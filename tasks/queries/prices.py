@@ -47,6 +47,11 @@ def unpriced_charges() -> QuerySet[ChargeRow]:
     return charges.filter(task__in=tasks.filter(left__gt=0).values("task"))
 
 
+def token_charges(since: Time) -> QuerySet[ChargeRow]:
+    """The charges that a price decides: not those whose amount the agent gave."""
+    return ChargeRow.objects.filter(at__gte=since).exclude(priced_by=BY_TOTAL).exclude(priced_by="", amount__gte=0)
+
+
 def rate_texts(price: object) -> dict[str, str]:
     """The rates that a price has, in USD for a million tokens."""
     return {kind: money_text(rate) for kind in RATES if (rate := getattr(price, kind)) is not None}

@@ -40,6 +40,8 @@ OPERATOR: Final = "operator"  # the dashboard itself
 CALLS: Final = "calls"  # model calls that have an identity: spans, and ADK's events
 SPEND_TOTAL: Final = "spend-total"  # the running total that an administrator pointed to
 
+EDITION: Final = 2  # of new events' `Terms`. The second reads `provider`, `host` and `separate_call`.
+
 
 class Fact(Struct, tag=True, omit_defaults=True, gc=False):
     pass
@@ -114,6 +116,9 @@ class Spend(Fact):
     per_call: bool = False  # with no `since`, the call began at the previous call's last reading
     origin: str = "spend"  # the convention that the figure was read from
     meter: str | None = None  # meters measure the same spend, so a task has the highest of them, not their sum
+    provider: str | None = None  # who served the call, by any of its usual names
+    host: str | None = None  # the address of the server that was called
+    separate_call: bool = False  # an increment, which the first edition took for a reading of `counter`
 
 
 class Delegated(Fact):
@@ -169,8 +174,15 @@ Body: TypeAlias = (
 class Terms(Struct, omit_defaults=True):
     """The settings that were in force for an event. They are stored with it, so that a rebuild agrees."""
 
-    prices: dict[str, Price] = {}  # by the model that a spend names; "" when it names none
+    prices: dict[str, Price] = {}  # by `key`
     spend_total: str | None = None
+    edition: int = 1  # of the rules for spend, so that what an earlier release stored keeps its figures
+
+    def key(self, spend: Spend) -> str:
+        """The model that the spend names, or "", and who served it."""
+        if self.edition > 1 and (spend.provider or spend.host):
+            return "\n".join(name or "" for name in (spend.model, spend.provider, spend.host))
+        return spend.model or ""
 
 
 class Event(Struct, kw_only=True, gc=False):

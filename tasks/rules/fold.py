@@ -49,6 +49,7 @@ def _apply_fact(task: Task, fact: Body, event: Event, at: Time, trail: Trail) ->
         case Chunk():
             artifacts.update(task, fact, event, at, trail)
         case Spend():
+            fact = spend.as_read(fact, event.terms)
             if fact.counter is not None or sources.counts(task, fact, event):
                 spend.add(task, fact, event, at, trail)
         case Status():

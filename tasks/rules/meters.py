@@ -50,7 +50,7 @@ def read(counter: Counter, spend: Spend, terms: Terms | None) -> Rise:
 
 
 def _price(counter: Counter, spend: Spend, terms: Terms | None) -> Price | None:
-    price = terms.prices.get(spend.model or "") if terms else None
+    price = terms.prices.get(terms.key(spend)) if terms else None
     if price is None:
         return None
     # A framework's total is made of calls of unknown size, so it cannot be said to have reached a tier.

@@ -1,8 +1,12 @@
 """Tokens, and what they cost."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
 
 from tasks.rules.units import Money
+
+CORRECTION = "price"  # the kind of the decision that priced a task's past charges again
 
 _MILLION = 1_000_000
 
@@ -35,6 +39,18 @@ class Tokens(Struct, frozen=True, omit_defaults=True, gc=False):
             max(0, self.cache_read - other.cache_read),
             max(0, self.cache_write - other.cache_write),
         )
+
+
+class Served(NamedTuple):
+    """A model and who served it, in lower case. What is not known is ""."""
+
+    model: str
+    provider: str = ""
+    host: str = ""
+
+    @classmethod
+    def of(cls, model: str, provider: str | None = None, host: str | None = None) -> "Served":
+        return cls(*[(name or "").strip().lower() for name in (model, provider, host)])
 
 
 class Price(Struct, frozen=True, omit_defaults=True, gc=False):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from msgspec.structs import replace
 
 from tasks.rules import meters
-from tasks.rules.events import CALLS, OTLP, Event, Snapshot, Spend
+from tasks.rules.events import CALLS, OTLP, Event, Snapshot, Spend, Terms
 from tasks.rules.lifecycle import note_activity
 from tasks.rules.task import Charge, Counter, Ledger, Task, Trail, Window
 from tasks.rules.units import SECOND, Money, Time
@@ -43,6 +43,11 @@ def parts(ledger: Ledger, window: Window | None) -> Parts:
         return Parts(ledger.total, after=ledger.after, uncertain=ledger.total - ledger.after)
     before = ledger.total - ledger.window - ledger.after - ledger.uncertain
     return Parts(ledger.total, before, ledger.window, ledger.after, ledger.uncertain)
+
+
+def as_read(spend: Spend, terms: Terms | None) -> Spend:
+    """The spend, as the edition that its event was stored under reads it."""
+    return replace(spend, counter=None) if spend.separate_call and terms and terms.edition > 1 else spend
 
 
 def add(task: Task, spend: Spend, event: Event, at: Time, trail: Trail) -> None:

@@ -28,6 +28,7 @@ from tasks.rules.follow_ups import REDO, RESUME
 from tasks.rules.passages import KEPT_QUOTE
 from tasks.rules.periods import DAY
 from tasks.rules.policy import ERASED, content_mark
+from tasks.rules.prices import CORRECTION
 from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.units import Time
 from tasks.services import audit
@@ -122,14 +123,15 @@ def retain(principal: Principal, days: int, dry_run: bool = False) -> int:
 def _expired(cutoff: Time) -> QuerySet[TaskRow]:
     task = OuterRef("pk")
     unsettled = Q(open=True) | Q(level="at_risk")
+    # Decisions are activity too, but for those that the erasure of another task or the correction of a price left.
+    incidental = Q(key__startswith="i" + KEPT_QUOTE) | Q(kind="Decision", key__startswith=f"i{CORRECTION}:")
     return TaskRow.objects.filter(
         Q(erased_at=None) | Exists(_with_content(EventRow.objects.filter(task=task))),  # A late event can be old.
         ~Exists(CheckRow.objects.filter(task=task, open=True)),
         ~Exists(WarningRow.objects.filter(unsettled, task=task)),
         ~Exists(WarningRow.objects.filter(source=task, open=True)),
         ~Exists(Attempt.objects.filter(task=task, open=True)),
-        # Decisions count too, but for those that the erasure of another task left.
-        ~Exists(EventRow.objects.filter(task=task, received_at__gte=cutoff).exclude(key__startswith="i" + KEPT_QUOTE)),
+        ~Exists(EventRow.objects.filter(task=task, received_at__gte=cutoff).exclude(incidental)),
         ended_at__isnull=False,
         last_at__lt=cutoff,
     )

@@ -1,34 +1,48 @@
-"""Setting the operator's own prices, and pricing earlier tokens that had none."""
+"""Setting the operator's own prices, pricing earlier tokens that had none, and correcting past charges."""
 
-from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
+from functools import partial
+from typing import NamedTuple
+from uuid import uuid4
 
-import msgspec
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
 from tasks import clock
 from tasks.db.locks import serialized
-from tasks.db.sql import Columns
-from tasks.eventlog import log
-from tasks.eventlog.pricing import PriceList
+from tasks.eventlog import repricing
+from tasks.eventlog.pricing import PriceList, may_be
+from tasks.eventlog.record import Batch, decision_event, record
+from tasks.eventlog.repricing import Change, Edit, Repriced
 from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow
-from tasks.models.log import EventRow, TaskRow
 from tasks.models.prices import PriceRow
-from tasks.queries.prices import RATES, rate_texts, unpriced_charges
+from tasks.queries.prices import RATES, own_prices, rate_texts, token_charges, unpriced_charges
 from tasks.rules.access import Principal
+from tasks.rules.digests import digest
+from tasks.rules.events import Decision, Event
+from tasks.rules.prices import CORRECTION, Price
 from tasks.rules.refusals import INVALID, Refused
-from tasks.rules.units import Money, to_money
+from tasks.rules.units import ALWAYS, Money, Time, rfc3339, to_money, to_time
 from tasks.services import audit
-from tasks.services.rebuild import refold
+from tasks.services.validation import check_seen, checked_reason
 from tasks.wire.text import clean
 
 MOST_RATE = 1_000_000  # USD for a million tokens
+MOST_PREVIEWED = 1_000  # tasks
 
-_TERMS = Columns(EventRow, "id terms")
 _SLICE = 50  # tasks to a transaction, so that a running server gets its turn
+
+
+class Preview(NamedTuple):
+    current: Price | None  # for new tokens, where no provider is named
+    proposed: Price | None
+    setting: Change  # what setting the proposed price does at once, to tokens that have none
+    correcting: Change  # what a correction would do after that
+    unexamined: int  # older tasks that may change too
+    seen: str
 
 
 def read_model(text: str) -> str:
@@ -50,6 +64,35 @@ def read_rate(text: str) -> Money:
     return to_money(rate)
 
 
+def read_since(text: str) -> Time:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return to_time(moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
+    except (ValueError, OverflowError):
+        raise Refused("it must be a date or a time, such as 2026-03-02 or 2026-03-02T10:50Z", INVALID) from None
+
+
+def preview(principal: Principal, model: str, since: Time | None = None, **rates: Money | None) -> Preview:
+    """What a price would change, or with no rates, what a correction would. Nothing is stored."""
+    principal.require("admin", every_agent=True)
+    model, now, seen = read_model(model), clock.now(), _seen()
+    proposed = PriceRow(model=model, **rates) if any(rate is not None for rate in rates.values()) else None
+    if proposed and None in (proposed.input, proposed.output):
+        raise Refused("A price needs both an input and an output rate.", INVALID)
+    prices = PriceList(proposed)
+    unpriced = _to_complete(unpriced_charges(), prices) if proposed else []
+    past = _to_correct(model, since)
+    first = prices.complete if proposed else None
+    return Preview(
+        PriceList().find(model, now),
+        prices.find(model, now) if proposed else None,
+        repricing.try_out(unpriced[-MOST_PREVIEWED:], prices.complete),
+        repricing.try_out(past[-MOST_PREVIEWED:], partial(_correct, prices, model, since), first),
+        len({*unpriced[:-MOST_PREVIEWED], *past[:-MOST_PREVIEWED]}),
+        seen,
+    )
+
+
 def set_price(principal: Principal, model: str, **rates: Money | None) -> int | None:
     """Returns how many tasks were priced by it, or None for a repeat. Tokens that had a price keep it."""
     principal.require("admin", every_agent=True)
@@ -60,6 +103,29 @@ def set_price(principal: Principal, model: str, **rates: Money | None) -> int | 
             audit.log(principal, "price.set", model, rate_texts(price))
     priced = _price(unpriced_charges())  # On a repeat too: the first call may have been cut short.
     return None if repeat and not priced else priced
+
+
+def correct_price(
+    principal: Principal, model: str, reason: str, since: Time | None = None, seen: str | None = None
+) -> Change:
+    """Price a model's past tokens again, at the prices that are set now. A repeat changes no task."""
+    principal.require("admin", every_agent=True)
+    model, reason = read_model(model), checked_reason(reason)
+    with serialized("prices"):
+        check_seen(seen, _seen(), "Your prices have changed since you looked.")
+        edit: Edit = partial(_correct, prices := PriceList(), model, since)
+    pks, change = _to_correct(model, since), Change()
+    for start in range(0, len(pks), _SLICE):
+        with serialized("prices"):
+            if not (repriced := repricing.apply(pks[start : start + _SLICE], edit)):
+                continue
+            record(Batch([_decision(task, model, principal.name, reason) for task in repriced]))
+            if not change.tasks:  # With the first changes, so that a correction that is cut short is on record.
+                price = prices.find(model, clock.now())
+                detail = {"reason": reason} | ({} if since is None else {"since": rfc3339(since)})
+                audit.log(principal, "price.correct", model, detail | (rate_texts(price) if price else {}))
+        change = change.plus(repriced)
+    return change
 
 
 @transaction.atomic
@@ -78,24 +144,39 @@ def price_agent(agent: Agent) -> None:
 
 
 def _price(charges: QuerySet[ChargeRow]) -> int:
-    prices, now = PriceList(), clock.now()
-    named = [model for model in charges.values_list("model", flat=True).distinct() if model and prices.find(model, now)]
-    # A call that named no model may have a default one, or a span that names it.
-    pks = sorted(set(charges.filter(model__among=["", *named]).values_list("task", flat=True)))
-    priced = 0
+    prices = PriceList()
+    pks, priced = _to_complete(charges, prices), 0
     for start in range(0, len(pks), _SLICE):
-        with transaction.atomic():
-            changes = list(_new_terms(pks[start : start + _SLICE], prices))
-            _TERMS.update([(pk, terms) for _, pk, terms in changes])
-            refold(tasks := {task for task, _, _ in changes})
-        priced += len(tasks)
+        with serialized("prices"):
+            priced += len(repricing.apply(pks[start : start + _SLICE], prices.complete))
     return priced
 
 
-def _new_terms(pks: Collection[int], prices: PriceList) -> Iterator[tuple[int, int, str]]:
-    for task, agent, default in TaskRow.objects.filter(pk__among=pks).values_list("pk", "agent__name", "agent__model"):
-        rows = EventRow.objects.filter(task=task).values_list("pk", "at", "source", "raw", "terms")
-        for pk, at, source, raw, terms in rows.iterator(200):
-            event = log.restore(agent, at, source, raw, terms)
-            if prices.complete(event, default):
-                yield task, pk, msgspec.json.encode(event.terms).decode()
+def _to_complete(charges: QuerySet[ChargeRow], prices: PriceList) -> list[int]:
+    now, models = clock.now(), charges.values_list("model", flat=True).distinct()
+    named = [model for model in models if model and prices.may_price(model, now)]
+    # A call that named no model may have a default one, or a span that names it.
+    return sorted(set(charges.filter(model__among=["", *named]).values_list("task", flat=True)))
+
+
+def _to_correct(model: str, since: Time | None) -> list[int]:
+    charges, now = token_charges(ALWAYS if since is None else since), clock.now()
+    kinds = charges.values_list("model", "priced_as").distinct()
+    found = [kind for kind in kinds if not any(kind) or may_be(model, *kind, now)]
+    charges = charges.filter(model__among={named for named, _ in found}, priced_as__among={name for _, name in found})
+    return sorted(charges.values_list("task", flat=True).distinct())
+
+
+def _correct(prices: PriceList, model: str, since: Time | None, event: Event, default_model: str) -> bool:
+    assert event.at is not None
+    return (since is None or event.at >= since) and prices.correct(event, default_model, model)
+
+
+def _decision(task: Repriced, model: str, by: str, reason: str) -> Event:
+    value = f"corrected, from {task.before} to {task.after}"
+    decision = Decision(CORRECTION, model, value, by, reason, {"about": model})
+    return decision_event(task.agent, task.id, decision, f"{CORRECTION}:{uuid4()}")
+
+
+def _seen() -> str:
+    return digest([(price.model, rate_texts(price)) for price in own_prices()])

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tasks.rules.events import Body, Event, Message, Snapshot, Status
+from tasks.rules.events import Body, Event, Message, Snapshot, Spend, Status
 from tasks.wire import a2a, own
 from tasks.wire.decoding import decode, digest
 from tasks.wire.delegations import delegations
@@ -84,6 +84,8 @@ def stable_facts(event: Event) -> tuple[Body, list[Body]]:
 def _as_first_released(fact: Body) -> Body:
     if type(fact) is Message:
         return replace(fact, data="", tool_call=False, has_files=False)
+    if type(fact) is Spend:
+        return replace(fact, provider=None, host=None, separate_call=False)
     return replace(fact, message_id=None) if type(fact) is Snapshot else fact
 
 

@@ -41,7 +41,18 @@ def _spend(body: Object, limits: Limits, notes: list[Note]) -> Spend:
         tokens,
         optional_name(body, "counter", limits),
         read_time(body.get("since"), "since", notes),
+        provider=_name_or_note(body, "provider", limits, notes),
+        host=_name_or_note(body, "host", limits, notes),
     )
+
+
+def _name_or_note(body: Object, key: str, limits: Limits, notes: list[Note]) -> str | None:
+    """The first release ignored these keys, so the log may hold anything under them."""
+    try:
+        return optional_name(body, key, limits)
+    except BadEvent as error:
+        notes.append(left_out(error.within("spend")))
+        return None
 
 
 def _tokens(value: Any) -> Tokens | None:

@@ -3,7 +3,7 @@
 from tasks.rules.events import CALLS, Spend
 from tasks.rules.prices import Tokens
 from tasks.wire.limits import Limits
-from tasks.wire.usage.figures import Json, count, name, tokens, total
+from tasks.wire.usage.figures import Json, count, name, tokens, total, within
 from tasks.wire.usage.places import Place
 
 KEY = "adk_usage_metadata"
@@ -17,8 +17,10 @@ def read(usage: Json, place: Place, limits: Limits) -> list[Spend]:
         return [Spend(tokens=used, counter=counter(event_id), per_call=True, origin="adk", meter=CALLS)]
     if place.closing or place.note("adk_partial") is True or not (call := name(place.id, limits)):
         return []
+    # ADK for Go appends every call to one artifact, with the usage on the update. Usage on an artifact is its own.
+    separate = bool(place.artifact) and KEY not in within(place.artifact, "metadata")
     # With no event id, nothing tells which span is the same call.
-    return [Spend(tokens=used, counter=call, per_call=True, origin="adk", meter="adk")]
+    return [Spend(tokens=used, counter=call, per_call=True, origin="adk", meter="adk", separate_call=separate)]
 
 
 def counter(event_id: str) -> str:

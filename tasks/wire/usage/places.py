@@ -15,6 +15,7 @@ class Place(NamedTuple):
     id: object  # of the message or artifact that the metadata describes; for a bare status, its timestamp
     closing: bool = False  # it belongs to the status that ends a run
     around: Json = {}  # the metadata of the update that carries it
+    artifact: Json = {}  # the one that an update delivers
 
     def note(self, key: str) -> object:
         return self.metadata.get(key, self.around.get(key))
@@ -42,7 +43,7 @@ def places(body: Json, snapshot: bool) -> list[Place]:
     if "role" in body:
         return [Place("message", metadata, _id(body))]
     subject = _id(message) or _id(artifacts[0]) or status.get("timestamp")
-    return [*found, Place("update", metadata, subject, _closes(body, status))]
+    return [*found, Place("update", metadata, subject, _closes(body, status), artifact=artifacts[0])]
 
 
 def _id(held: Json) -> object:
