@@ -4,6 +4,7 @@ from tasks.eventlog import health
 from tasks.models.access import AuditEntry, LoginLink, Person, Token
 from tasks.models.agents import Agent
 from tasks.models.alerts import Delivery, Destination, Kind, Limit
+from tasks.models.derived import ChargeRow
 from tasks.models.health import Refusal
 from tasks.models.log import EventRow
 from tasks.models.prices import PriceRow
@@ -73,6 +74,12 @@ def stored_agents():
 def stored_people():
     everyone = Person.objects.exclude(user__username=ACTOR)
     return list(everyone.values_list("user__username", "role", "agents", "user__is_active")), LoginLink.objects.count()
+
+
+def a_mistyped_price():
+    prices.set_price(COMMAND_LINE, "house", input=250_000_000, output=0)
+    send(ev.spend("t", model="house", tokens={"input": 1000}))
+    prices.set_price(COMMAND_LINE, "house", input=2_500_000, output=0)
 
 
 def stored_prices():
@@ -198,9 +205,17 @@ ACTIONS = [
         "set a price",
         "price.set",
         nothing,
-        lambda browser: browser.submit("/prices", "/set", model="House", input="2.50", output="10", cache_read="0.1"),
+        lambda browser: browser.submit("/prices/preview?model=House&input=2.50&output=10&cache_read=0.1", "/set"),
         lambda script: script.post("prices", model="House", input="2.50", output=10, cacheRead=0.1),
         stored_prices,
+    ),
+    admin_action(
+        "correct a price",
+        "price.correct",
+        a_mistyped_price,
+        lambda browser: browser.submit("/prices/correct?model=house", reason="A typo"),
+        lambda script: script.post("prices/correct", model="House", reason="A typo"),
+        lambda: (list(ChargeRow.objects.values_list("amount")), EventRow.objects.filter(kind="Decision").count()),
     ),
     admin_action(
         "remove a price",

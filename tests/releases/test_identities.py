@@ -17,14 +17,20 @@ MESSAGE = {"messageId": "m", "taskId": "t", "role": "ROLE_AGENT", "parts": PARTS
 STATUS = {"state": "TASK_STATE_WORKING", "message": MESSAGE}
 RELAYED = {"adk_custom_metadata": {"a2a:task_id": "delegate"}, "taskwake": {"delegated": {"to": {"taskId": "other"}}}}
 ARTIFACT = {"artifactId": "a", "parts": [{"text": "Draft"}]}
+SPEND = {"model": "m", "provider": "groq", "host": "h", "tokens": {"input": 1}}
+USAGE = {"adk_usage_metadata": {"promptTokenCount": 1}, "taskwake": {"spend": SPEND}}
 EVENTS = {
     "message": {"message": MESSAGE},
     "snapshot": {"task": {"id": "t", "status": STATUS}},
     "status": {"statusUpdate": {"taskId": "t", "status": STATUS, "metadata": RELAYED}},
     "stamped": {"statusUpdate": {"taskId": "t", "status": STATUS | {"timestamp": "2026-03-02T10:00:00Z"}}},
     "chunk": {"artifactUpdate": {"taskId": "t", "artifact": ARTIFACT, "metadata": RELAYED}},
+    "spend": {"spend": {"taskId": "t", **SPEND}},
+    "usage": {"artifactUpdate": {"taskId": "t", "artifact": ARTIFACT, "metadata": USAGE}},
 }
 RELEASED = {
+    "spend": "fa433f39f46e8f0443abe9ffd.1",
+    "usage": "f284cbc448d69f4ccaf6e847f.1",
     "message": "fec92a93dd31dba500f8e972d.1",
     "snapshot": "fe133bad57812a6d248c572ec.1",
     "status": "f3c4d5c986f3c813193f2f566.1",

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
-from tasks.management.commands.price import Command
 from tasks.queries import tasks
 from tests.usage.helpers import document, figures, send, trace
 
@@ -21,8 +20,8 @@ def lines(path):
 @pytest.mark.parametrize("path", sorted(HERE.glob("cases/*.jsonl")), ids=lambda path: path.stem)
 def test_case(path):
     case = json.loads(path.with_suffix(".case.json").read_text())
-    for _, *arguments in case.get("setup", []):
-        call_command(Command(), *arguments)
+    for command in case.get("setup", []):
+        call_command(*command)
     send(*lines(path), agent="captured")
     for name, want in case["tasks"].items():
         agent, task_id = name.split("/")
