@@ -9,10 +9,12 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import path
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires, viewer_page
+from dashboard.forms import ReasonForm
 from dashboard.live import LiveView
+from dashboard.responses import form_page, form_view, posted
 from dashboard.views import downloads
 from tasks import clock
 from tasks.eventlog.pricing import PriceList
@@ -53,6 +55,20 @@ class PriceForm(forms.Form):
     cache_write = _rate("Cache write", required=False)
 
 
+class WhichChargesForm(forms.Form):
+    model = _ParsedField(price_service.read_model, label="Model")
+    since = _ParsedField(
+        price_service.read_since,
+        label="Only charges since",
+        required=False,
+        help_text="A date or a time in UTC, such as 2026-03-02 14:30. Leave it empty for all.",
+    )
+
+
+class CorrectionForm(ReasonForm):
+    seen = forms.CharField(widget=forms.HiddenInput)
+
+
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     rows = unpriced(principal.agents, MOST_UNPRICED + 1)
     return {"unpriced": rows[:MOST_UNPRICED], "more": len(rows) > MOST_UNPRICED, "watch": set()}
@@ -66,6 +82,37 @@ def prices(request: Request) -> HttpResponse:
     model = clean(request.GET.get("model", "")).strip()[:512]
     own = next((rate_texts(row) for row in own_prices() if row.model == model.lower()), {})
     return _page(request, PriceForm(initial={"model": model, **own}), model)
+
+
+@requires("admin", every_agent=True)
+@require_safe
+def preview_price(request: Request) -> HttpResponse:
+    form = PriceForm(request.GET)
+    if not form.is_valid():
+        return _page(request, form, status=400)
+    shown = _shown(form.cleaned_data["model"], price_service.preview(request.principal, **form.cleaned_data))
+    return render(request, "prices/preview.html", {"form": form, **shown})
+
+
+@requires("admin", every_agent=True)
+@form_view
+def correct_price(request: Request) -> HttpResponse:
+    which = WhichChargesForm(request.GET)
+    if not which.is_valid():
+        return render(request, "prices/correct.html", {"which": which}, status=400)
+    form, model = CorrectionForm(posted(request)), which.cleaned_data["model"]
+    if form.is_valid():
+        tasks = price_service.correct_price(request.principal, **which.cleaned_data, **form.cleaned_data).tasks
+        messages.success(request, f"Corrected the charges for {model} of {tasks:,} task{pluralize(tasks)}.")
+        return redirect("prices")
+    preview = price_service.preview(request.principal, **which.cleaned_data)
+    form.initial = {"seen": preview.seen}
+    return form_page(request, "prices/correct.html", form, which=which, **_shown(model, preview))
+
+
+def _shown(model: str, preview: price_service.Preview) -> dict[str, Any]:
+    rates = [("Now", preview.current), ("Proposed", preview.proposed)]
+    return {"model": model, "preview": preview, "rates": [(label, rate_texts(p)) for label, p in rates if p]}
 
 
 @requires("admin", every_agent=True)
@@ -113,6 +160,8 @@ def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:
 urlpatterns = [
     path("prices", prices, name="prices"),
     path("prices/set", set_price, name="set_price"),
+    path("prices/preview", preview_price, name="preview_price"),
+    path("prices/correct", correct_price, name="correct_price"),
     path("prices/remove", remove_price, name="remove_price"),
     *downloads.routes("prices", ("model", "input", "output", "cacheRead", "cacheWrite", "setAt"), _rows),
 ]

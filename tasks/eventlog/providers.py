@@ -56,7 +56,7 @@ def listing(served: Served) -> "Listing | None":
         if found := _listed(provider, bare, model):
             return _unless_open(found, bare, elsewhere)
     maker = next((one for one in _providers() if one.model_match and one.model_match.is_match(bare)), None)
-    return _unless_open(maker and _listed(maker, bare), bare, elsewhere or bool(clients))
+    return _unless_open(_listed(maker, bare) if maker else None, bare, elsewhere or bool(clients))
 
 
 @lru_cache(maxsize=1024)

@@ -122,8 +122,8 @@ def correct_price(
             record(Batch([_decision(task, model, principal.name, reason) for task in repriced]))
             if not change.tasks:  # With the first changes, so that a correction that is cut short is on record.
                 price = prices.find(model, clock.now())
-                detail = {"reason": reason} | ({} if since is None else {"since": rfc3339(since)})
-                audit.log(principal, "price.correct", model, detail | (rate_texts(price) if price else {}))
+                detail = {"reason": reason, **({} if since is None else {"since": rfc3339(since)})}
+                audit.log(principal, "price.correct", model, {**detail, **(rate_texts(price) if price else {})})
         change = change.plus(repriced)
     return change
 

@@ -12,15 +12,16 @@ from taskwake_reporter.clock import Clock
 def test_each_call_is_one_event(reporter, receiver):
     with reporter.task("t"):
         reporter.spend(Decimal("0.20"), currency="EUR")
-        reporter.spend(model="m", input_tokens=9, output_tokens=0, counter="c")
+        reporter.spend(model="m", provider="p", host="h", input_tokens=9, output_tokens=0, counter="c")
         reporter.consumed("u", "doc", agent="translator")
         reporter.consumed("u", resumes=True)
         reporter.delegated("v", agent="helper")
         reporter.effect("mail", key="k")
     assert reporter.flush(30)
+    tokens = {"input": 9, "output": 0}
     assert receiver.bodies("spend") == [
         {"taskId": "t", "amount": "0.20", "currency": "EUR"},
-        {"taskId": "t", "model": "m", "tokens": {"input": 9, "output": 0}, "counter": "c"},
+        {"taskId": "t", "model": "m", "provider": "p", "host": "h", "tokens": tokens, "counter": "c"},
     ]
     assert receiver.bodies("consumed") == [
         {"taskId": "t", "from": {"agent": "translator", "taskId": "u", "artifactId": "doc"}},

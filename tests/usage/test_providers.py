@@ -15,6 +15,7 @@ from tests.usage.helpers import charges, figures, price, send, update
 
 AT = to_time(ev.START)
 SONNET, OSS = "claude-sonnet-4-6", "openai/gpt-oss-120b"
+FIREWORKS = "accounts/fireworks/models/gpt-oss-120b"
 TOKENS = {"input": 100, "output": 10}
 
 
@@ -36,8 +37,8 @@ TOKENS = {"input": 100, "output": 10}
         (f"groq/{OSS}", "gcp.vertex.agent", None, "groq", OSS),
         (f"litellm_proxy/groq/{OSS}", None, None, "groq", OSS),
         ("deepseek/deepseek-r1", "openai", "openrouter.ai", "openrouter", None),
-        ("fireworks_ai/accounts/fireworks/models/gpt-oss-120b", None, None, "fireworks", "accounts/fireworks/models/gpt-oss-120b"),
-        ("accounts/fireworks/models/gpt-oss-120b", None, None, "fireworks", None),
+        (f"fireworks_ai/{FIREWORKS}", None, None, "fireworks", FIREWORKS),
+        (FIREWORKS, None, None, "fireworks", None),
         ("@cf/openai/gpt-oss-120b", None, None, "cloudflare", None),
         ("gpt-4o", "azure.ai.openai", None, "azure", None),
         (SONNET, "gcp.vertex_ai", None, "google", None),
@@ -50,7 +51,7 @@ TOKENS = {"input": 100, "output": 10}
         ("gpt-4o", "openai", "localhost:4000", "openai", None),
         ("gpt-4o", "a-gateway", None, "openai", None),
     ],
-)  # fmt: skip
+)
 def test_the_price_is_the_librarys_for_that_provider(model, provider, host, seller, listed_as):
     usage = Usage(input_tokens=100_000, output_tokens=10_000)
     want = calc_price(usage, listed_as or model, provider_id=seller, genai_request_timestamp=ev.START)

@@ -16,6 +16,7 @@ from tasks.rules.access import Principal
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
 from tasks.rules.passages import DISMISS
+from tasks.rules.prices import CORRECTION
 
 MOST_ARTIFACTS, MOST_DECISIONS, MOST_REASONS = 20, 500, 5
 
@@ -23,6 +24,7 @@ _KINDS = {
     policy.TYPE_POLICY: "Policy of its type",
     policy.ERASED: "Content",
     DISMISS: "Match of text",
+    CORRECTION: "Price",
 } | {name: kind.name for name, kind in KINDS.items()}
 
 
