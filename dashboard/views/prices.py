@@ -9,6 +9,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import path
+from django.utils.http import urlencode
 from django.views.decorators.http import require_POST, require_safe
 
 from dashboard.access import Request, requires, viewer_page
@@ -56,7 +57,7 @@ class PriceForm(forms.Form):
 
 
 class WhichChargesForm(forms.Form):
-    model = _ParsedField(price_service.read_model, label="Model")
+    model = _ParsedField(price_service.read_model, widget=forms.HiddenInput)
     since = _ParsedField(
         price_service.read_since,
         label="Only charges since",
@@ -97,7 +98,11 @@ def preview_price(request: Request) -> HttpResponse:
 @requires("admin", every_agent=True)
 @form_view
 def correct_price(request: Request) -> HttpResponse:
-    which = WhichChargesForm(request.GET)
+    which, since = WhichChargesForm(request.GET), request.POST.get("since", "")
+    if request.POST and ("again" in request.POST or since != request.GET.get("since", "")):
+        if "again" not in request.POST:  # Only what was previewed is corrected.
+            messages.warning(request, "Nothing was corrected yet. This is the preview for the date that you entered.")
+        return redirect(f"{request.path}?{urlencode({'model': request.GET.get('model', ''), 'since': since})}")
     if not which.is_valid():
         return render(request, "prices/correct.html", {"which": which}, status=400)
     form, model = CorrectionForm(posted(request)), which.cleaned_data["model"]

@@ -15,7 +15,7 @@ from tasks.rules.access import COMMAND_LINE
 from tasks.rules.refusals import Refused
 from tasks.rules.units import UNIT
 from tasks.services import agents, erasure, exports, prices
-from tests.actions.walk import Script
+from tests.actions.walk import Browser, Script
 from tests.files.importing import ingest
 from tests.support import events as ev
 from tests.usage.helpers import adk, document, figures, price, send, update
@@ -174,6 +174,16 @@ def test_by_command(capsys):
         "Correcting past charges would change 1 task, from 12 USD to 0.12 USD.",
         "Corrected 1 task, from 12 USD to 0.12 USD.",
     ]
+
+
+def test_the_page_previews_a_new_date_before_it_corrects():
+    mistype(used(at=1), used(at=120))
+    admin = Browser("admin")
+    again = admin.submit("/prices/correct?model=house", since="2026-03-02 10:01", reason="A typo")
+    assert figures()[3] == "24"
+    admin.submit(again["Location"], reason="A typo")
+    assert figures()[3] == "12.12"
+    assert admin.client.get("/prices/correct?model=house&since=May").status_code == 400
 
 
 def test_by_api():
