@@ -2,13 +2,13 @@
 
 import asyncio
 import io
-import json
 from typing import Any
 
 from daphne.http_protocol import HTTPFactory, WebRequest
 from django.conf import settings
 
 from tasks.ingest.offset import loop_ticks
+from tasks.wire import otlp
 
 _LINGER = 10  # seconds for a refused client to finish sending; if we closed at once it would not get the answer
 _STALL = 60  # seconds that a client may leave an answer unread
@@ -46,8 +46,10 @@ class Request(WebRequest):
         self.refused = True
         self.content = io.BytesIO()
         self.requestHeaders.removeHeader(b"Expect")
-        body = json.dumps({"error": settings.LIMITS.too_large("The request body")}).encode()
-        head = b"HTTP/1.1 413 Content Too Large\r\nContent-Type: application/json\r\nConnection: close\r\n"
+        # The path is not known yet, but only OTLP is sent as protobuf, and its JSON error suits every route.
+        sent_as = (self.getHeader(b"Content-Type") or b"").decode("latin-1").partition(";")[0].strip().lower()
+        body, kind = otlp.failure(settings.LIMITS.too_large("The request body"), sent_as)
+        head = b"HTTP/1.1 413 Content Too Large\r\nContent-Type: %s\r\nConnection: close\r\n" % kind.encode()
         self.transport.write(b"%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body))
         asyncio.get_running_loop().call_later(_LINGER, self.transport.abortConnection)
 

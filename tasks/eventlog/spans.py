@@ -1,6 +1,7 @@
 """Stores spans until the ancestor that names their task arrives, then records their spend as events."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import msgspec
 from django.conf import settings
@@ -14,7 +15,7 @@ from tasks.models.agents import Agent
 from tasks.models.log import TaskRow
 from tasks.models.prices import SpanRow
 from tasks.rules.events import OTLP
-from tasks.rules.spans import MOST_DEPTH, Ancestry, Span, settle
+from tasks.rules.spans import MOST_DEPTH, Ancestry, Span, problems, settle
 from tasks.rules.units import SECOND, Time
 from tasks.wire.errors import BadEvent
 from tasks.wire.events import read_event
@@ -30,8 +31,17 @@ _SPANS = Columns(SpanRow, "agent_id key span awaits received_at")
 _decode = msgspec.json.Decoder(Span).decode
 
 
-def take(agent_name: str, spans: Sequence[Span], received: Time, sender: str) -> list[str]:
-    """Store an agent's spans, and record the calls and delegations that are now known. Returns why any was refused."""
+@dataclass(slots=True)
+class Taken:
+    stored: int = 0  # spans
+    added: int = 0  # events
+    duplicates: int = 0
+    refused: list[str] = field(default_factory=list)  # why an event was
+    problems: list[tuple[str, str]] = field(default_factory=list)  # a span's key, and what the figures lack of it
+
+
+def take(agent_name: str, spans: Sequence[Span], received: Time, sender: str) -> Taken:
+    """Store an agent's spans, and record the calls and delegations that are now known."""
     with transaction.atomic():
         # A parent and its child may come at once, even from two agents, and each must not miss the other.
         hold_lock(_LOCK)
@@ -41,22 +51,37 @@ def take(agent_name: str, spans: Sequence[Span], received: Time, sender: str) ->
         new = {span.key: span for span in spans if span.key not in known}
         woken = _load(kept.filter(awaits__among=[*new, *_tasks_that_came(agent, kept)]))
         known |= woken | new
-        calls = [*woken.values(), *(span for span in new.values() if span.tokens is not None)]
-        _add_ancestors(kept, calls, known)
+        sent = {span.key: known[span.key] for span in spans}
+        # Even one that is sent again, since its wrapper may have been dropped and must not be taken for a call.
+        calls = woken | {key: span for key, span in sent.items() if span.is_model}
+        taken = Taken(len(new), duplicates=sum(span.charged_as is not None for span in sent.values()))
+        _add_ancestors(kept, calls.values(), known)
         _name_tasks(agent, known.values())
-        settled = settle(calls, known)
+        settled = settle(calls.values(), known)
+        taken.problems = [(span.key, cause) for span, cause in problems([(span, found) for span, found, _ in settled])]
 
         awaits = {span.key: _awaits(span, found) for span, found, _ in settled}
-        changed = new | woken | {wrapper.key: wrapper for _, found, _ in settled for wrapper in found.wrappers}
+        changed = new | calls | {wrapper.key: wrapper for _, found, _ in settled for wrapper in found.wrappers}
         rows = [(agent.pk, key, msgspec.json.encode(span), awaits.get(key), received) for key, span in changed.items()]
         _SPANS.upsert(rows, keys=2)
         due = [spend_event(agent.name, found.task_id, span) for span, found, due in settled if due and found.task_id]
-        due += traced_delegations.find(agent.pk, new.values())
-        refused = _record(due, Batch([], received, sender))
-        lost = _prune(kept, received)
-    for _ in range(lost):
-        health.refused(agent_name, NO_TASK)
-    return refused
+        due += traced_delegations.find(agent.pk, sent.values())
+        _record(due, Batch([], received, sender), taken)
+        taken.problems += _prune(kept, received)
+    for _, cause in taken.problems:
+        health.refused(agent_name, cause)
+    return taken
+
+
+def awaiting_tasks(agent_names: Collection[str]) -> list[str]:
+    """Those of these agents that have a call whose label is not yet the id of a task."""
+    rows = SpanRow.objects.filter(agent__name__among=agent_names, awaits__gte=_TASK[0])
+    return list(rows.values_list("agent__name", flat=True).distinct())
+
+
+def count_waiting(agent_name: str, since: Time) -> int:
+    rows = SpanRow.objects.filter(agent__name=agent_name, awaits__isnull=False, received_at__gte=since)
+    return sum(span.waiting for span in _load(rows).values())
 
 
 def _load(rows: QuerySet[SpanRow]) -> dict[str, Span]:
@@ -99,23 +124,26 @@ def _add_ancestors(kept: QuerySet[SpanRow], spans: Collection[Span], known: dict
         spans = [known[key] for key in parents if key in known]
 
 
-def _record(documents: list[bytes], batch: Batch) -> list[str]:
-    events, refused = [], []
+def _record(documents: list[bytes], batch: Batch, taken: Taken) -> None:
+    events = []
     for raw in documents:
         try:
             events.append(read_event(raw, source=OTLP, agent=None, limits=settings.LIMITS))
         except BadEvent as error:
-            refused.append(str(error))
+            taken.refused.append(str(error))
     if events:
         batch.events = events
-        refused += [error for _, error in record(batch).refused]
-    return refused
+        receipt = record(batch)
+        taken.added += receipt.accepted
+        taken.duplicates += receipt.duplicates
+        taken.refused += [error for _, error in receipt.refused]
 
 
-def _prune(kept: QuerySet[SpanRow], now: Time) -> int:
-    """Drop the old and the surplus. Returns how many model calls went with them."""
+def _prune(kept: QuerySet[SpanRow], now: Time) -> list[tuple[str, str]]:
+    """Drop the old and the surplus. Returns the model calls that went with them, each with its cause."""
     surplus = kept.order_by("-received_at").values("pk")[MOST_KEPT:]
     spans = _load(kept.filter(received_at__lt=now - KEPT_FOR)) | _load(SpanRow.objects.filter(pk__in=surplus))
     if spans:
         kept.filter(key__among=spans).delete()
-    return sum(span.waiting for span in spans.values())
+    causes = {key: NO_TASK if span.waiting else span.problem for key, span in spans.items() if not span.wraps}
+    return [(key, cause) for key, cause in causes.items() if cause]

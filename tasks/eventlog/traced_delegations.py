@@ -17,7 +17,7 @@ _decode = msgspec.json.Decoder(Span).decode
 
 
 def find(agent_pk: int, stored: Collection[Span]) -> list[bytes]:
-    """The `delegated` events that these newly stored spans complete."""
+    """The `delegated` events that these stored spans complete."""
     own = SpanRow.objects.filter(agent=agent_pk, key__among=[span.key for span in stored if may_be_delegated(span)])
     woken = SpanRow.objects.filter(seeks__among=[span.key for span in stored])
     seekers = _load(own) | _load(woken)

@@ -28,19 +28,41 @@ View = Callable[[HttpRequest, Principal, bytes], Awaitable[HttpResponse]]
 _HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}, 415: {"Accept-Encoding": "gzip"}}
 
 
-def ingest_route(view: View) -> Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]:
+def _as_json(request: HttpRequest, cause: str) -> HttpResponse:
+    return JsonResponse({"error": cause})
+
+
+class _TooFast(Refused):
+    def __init__(self, wait: float) -> None:
+        text = f"This token is over the limit of {settings.RATE_LIMIT} events a second (TASKWAKE_LIMIT_RATE)."
+        super().__init__(text, HTTPStatus.TOO_MANY_REQUESTS)
+        self.wait = wait
+
+
+def ingest_route(
+    view: View, failure: Callable[[HttpRequest, str], HttpResponse] = _as_json
+) -> Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]:
+    """`failure` writes the body of an error."""
+
+    def refuse(request: HttpRequest, status: int, cause: str, headers: dict[str, str]) -> HttpResponse:
+        response = failure(request, cause)
+        response.status_code = int(status)
+        for name, value in headers.items():
+            response[name] = value
+        return response
+
     @csrf_exempt  # Cookies are never accepted here.
     @wraps(view)
     async def wrapper(request: HttpRequest) -> HttpResponse:
         try:
             response = await _check_and_run(request, view)
+        except _TooFast as refusal:
+            response = refuse(request, refusal.status, str(refusal), {"Retry-After": str(math.ceil(refusal.wait))})
         except Refused as refusal:
-            headers = _HEADERS_BY_STATUS.get(refusal.status)
-            response = JsonResponse({"error": str(refusal)}, status=refusal.status, headers=headers)
+            response = refuse(request, refusal.status, str(refusal), _HEADERS_BY_STATUS.get(refusal.status, {}))
         except db.Error as error:
             log.error("Could not store events, so their sender must resend: %s", error)
-            text = "The database is not available. Send this again."
-            response = JsonResponse({"error": text}, status=503, headers={"Retry-After": "1"})
+            response = refuse(request, 503, "The database is not available. Send this again.", {"Retry-After": "1"})
         if response.status_code >= 400:
             metrics.refusals.labels(response.status_code).inc()
         return response
@@ -55,8 +77,7 @@ async def _check_and_run(request: HttpRequest, view: View) -> HttpResponse:
     if request.method != "POST":
         raise Refused("Events are sent with POST.", HTTPStatus.METHOD_NOT_ALLOWED)
     if wait := rates.wait(principal.sender):
-        text = f"This token is over the limit of {settings.RATE_LIMIT} events a second (TASKWAKE_LIMIT_RATE)."
-        return JsonResponse({"error": text}, status=429, headers={"Retry-After": str(math.ceil(wait))})
+        raise _TooFast(wait)
     encoding = request.headers.get("Content-Encoding", "").strip().lower() or "identity"
     if encoding not in ("identity", "gzip", "x-gzip"):
         raise Refused("Content-Encoding must be gzip, or absent.", HTTPStatus.UNSUPPORTED_MEDIA_TYPE)

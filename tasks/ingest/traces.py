@@ -1,9 +1,10 @@
 """OTLP over HTTP: model spans become spend, and one task's span under another's a delegation."""
 
 from collections import defaultdict
+from http import HTTPStatus
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
 from tasks import clock
@@ -18,22 +19,20 @@ from tasks.rules.events import OTLP
 from tasks.rules.refusals import Refused
 from tasks.rules.spans import Span
 from tasks.wire import otlp
+from tasks.wire.otlp import JSON, PROTOBUF
 
-JSON, PROTOBUF = "application/json", "application/x-protobuf"
-
-_NO_IDS = "traceId and spanId: they must be 32 and 16 hexadecimal digits"
 _NO_AGENT = "the resource's taskwake.agent, else its service.name, must name an agent that this token covers"
 
 
-@ingest_route
 async def traces(request: HttpRequest, principal: Principal, body: bytes) -> HttpResponse:
-    if request.content_type not in (JSON, PROTOBUF, "application/protobuf"):
-        return _refuse(principal, 415, f"Content-Type must be {PROTOBUF} or {JSON}")
     json = request.content_type == JSON
     try:
+        if not json and request.content_type not in otlp.PROTOBUF_TYPES:
+            raise Refused(f"Content-Type must be {PROTOBUF} or {JSON}", HTTPStatus.UNSUPPORTED_MEDIA_TYPE)
         count, refused = await in_thread(_store, principal, body, json)
     except Refused as error:
-        return _refuse(principal, error.status, str(error))
+        health.refused(only_agent(principal), f"OTLP: {error}")
+        raise
     rates.spend(principal.sender, count)
     answer = otlp.answer(len(refused), "; ".join(list(dict.fromkeys(refused))[:5]), json=json)
     return HttpResponse(answer, content_type=JSON if json else PROTOBUF)
@@ -51,20 +50,19 @@ def _store(principal: Principal, body: bytes, json: bool) -> tuple[int, list[str
         if agent is None or renamed.current(agent) not in covered:
             refused.append((only_agent(principal), _NO_AGENT))
         elif span is None:
-            refused.append((agent, _NO_IDS))
+            refused.append((agent, otlp.NO_IDS))
         else:
             by_agent[agent].append(span)
     for name, sent in by_agent.items():
-        refused += [(name, cause) for cause in spans.take(name, sent, received, principal.sender)]
+        refused += [(name, cause) for cause in spans.take(name, sent, received, principal.sender).refused]
         health.heard(name, OTLP)
     for agent, cause in refused:
         health.refused(agent, f"Span: {cause}")
     return len(export), [cause for _, cause in refused]
 
 
-def _refuse(principal: Principal, status: int, cause: str) -> HttpResponse:
-    health.refused(only_agent(principal), f"OTLP: {cause}")
-    return JsonResponse({"error": cause, "message": cause}, status=status)  # OTLP's word is "message".
+def _failure(request: HttpRequest, cause: str) -> HttpResponse:
+    return HttpResponse(*otlp.failure(cause, request.content_type))
 
 
-urlpatterns = [path("v1/traces", traces)]
+urlpatterns = [path("v1/traces", ingest_route(traces, _failure))]

@@ -66,7 +66,7 @@ def across_meters(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
     before = _highest(meters.values())
     meter.tokens = meter.tokens.plus(rise.tokens)
     meter.charged += rise.amount or 0
-    if spend.amount is None:
+    if spend.amount is None or spend.per_call:
         meter.covered += rise.tokens.count - rise.unpriced
     else:  # The agent's own figure for the whole task so far.
         meter.covered = before.tokens.highest(meter.tokens).count

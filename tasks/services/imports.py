@@ -1,4 +1,4 @@
-"""Imports a file of events, a bounded batch at a time."""
+"""Imports a file of events or spans, a bounded batch at a time."""
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -15,7 +15,9 @@ from tasks.rules.access import Principal
 from tasks.rules.events import FILE, Event
 from tasks.services import audit, tracking
 from tasks.services import exports as export_service
+from tasks.services.span_imports import SpanImport
 from tasks.services.validation import checked_name
+from tasks.wire import otlp
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.events import event_of
 from tasks.wire.files import exports
@@ -75,7 +77,8 @@ def import_file(
         try:
             return job.run()
         finally:  # The batches before an interruption stay stored, so they are logged too.
-            if job.result.added or trusted:  # An export can change agents' settings without adding an event.
+            # Without adding an event, an export can change agents' settings, and a span can wait for its task.
+            if job.result.added or trusted or job.spans.stored:
                 audit.log(principal, "file.import", name, str(job.result))
 
 
@@ -95,6 +98,7 @@ class _Import:
         self.size = 0
         self.assumed: set[str] = set()
         self.names = names.load()
+        self.spans = SpanImport(agent, self.result, tell)
 
     def run(self) -> Imported:
         in_a_row = 0
@@ -114,11 +118,16 @@ class _Import:
             if len(self.waiting) >= _BATCH_EVENTS or self.size >= _BATCH_BYTES:
                 self._store()
         self._store()
+        self.spans.finish()
         return self.result
 
     def _take(self, entry: Entry) -> None:
         if entry.error is not None:
             raise entry.error
+        if otlp.is_export(entry.value) or otlp.is_other_signal(entry.value):
+            self.spans.add(entry)
+            self.size += len(entry.raw)
+            return
         event = self._restore(entry) if exports.is_export_line(entry.value) else self._read(entry)
         if event is not None:
             self.waiting.append((entry.line, event))
@@ -152,6 +161,10 @@ class _Import:
         return None
 
     def _store(self) -> None:
+        self._store_events()  # First, since a span's label counts only once its task is known.
+        self.spans.store()
+
+    def _store_events(self) -> None:
         waiting, self.waiting, self.size = self.waiting, [], 0
         if here := export_service.already_here([event for _, event in waiting]):
             self.result.duplicates += len(here)
@@ -161,6 +174,7 @@ class _Import:
         events = [event for _, event in waiting]
         receipt = record(Batch(events))
         tracking.restore_tracking(events)
+        self.spans.agents.update(event.agent for event in events)
         self.result.added += receipt.accepted
         self.result.duplicates += receipt.duplicates
         for position, error in receipt.refused:

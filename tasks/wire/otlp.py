@@ -1,4 +1,4 @@
-"""OTLP trace exports, in protobuf or JSON, and the few attributes of a span that bear on spend and delegation.
+"""OTLP trace exports, in protobuf or JSON, the answers to them, and the events that their spans become.
 
 The protobuf classes are slow to load, so they are imported on first use.
 """
@@ -6,23 +6,26 @@ The protobuf classes are slow to load, so they are imported on first use.
 import base64
 from collections.abc import Iterable, Iterator
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import msgspec
 
 from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.spans import Span
 from tasks.rules.traced_delegations import Delegation
-from tasks.rules.units import SECOND, Time, rfc3339
+from tasks.rules.units import SECOND, Time, money_text, rfc3339
+from tasks.wire import span_attributes
 from tasks.wire.limits import Limits
 from tasks.wire.text import utf8
-from tasks.wire.usage import adk
-from tasks.wire.usage.figures import Json, count, listed, name, tokens, within
+from tasks.wire.usage.figures import Json, listed, name, within
 
 MOST_SPANS = 20_000  # in one request; a collector's batches have 8,192
 
-_STEPS = ("invoke_agent", "create_agent", "execute_tool", "invoke_workflow")
-_WANTED = ("gen_ai.", "a2a.task.", "a2a.method.", "gcp.vertex.agent.event_id", "service.name", "taskwake.agent")
+JSON, PROTOBUF = "application/json", "application/x-protobuf"
+PROTOBUF_TYPES = (PROTOBUF, "application/protobuf")
+NO_IDS = "traceId and spanId: they must be 32 and 16 hexadecimal digits"
+
+_NAMING = ("taskwake.agent", "service.name")
 _CALLING = (3, 4, "SPAN_KIND_CLIENT", "SPAN_KIND_PRODUCER")
 _YEAR_3000 = 32_503_680_000 * SECOND
 
@@ -42,28 +45,44 @@ class _Raw(NamedTuple):
     kind: object
     attributes: Json
     resource: Json
+    library: object  # the name of its instrumentation scope
 
 
 def read_export(body: bytes, *, json: bool, limits: Limits) -> list[Sent]:
     found: list[Sent] = []
-    for raw in _from_json(body) if json else _from_protobuf(body):
+    for raw in _from_json(_decoded(body)) if json else _from_protobuf(body):
         if len(found) == MOST_SPANS:
             text = f"the request has more than the limit of {MOST_SPANS} spans"
             raise Refused(text, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-        names = (name(raw.resource.get(key), limits) for key in ("taskwake.agent", "service.name"))
-        found.append(Sent(_span(raw, limits), *names))
+        found.append(_sent(raw, limits))
     return found
+
+
+def is_export(value: object) -> bool:
+    return type(value) is dict and "resourceSpans" in value
+
+
+def is_other_signal(value: object) -> bool:
+    """A Collector may write its logs and metrics into the same file as its traces."""
+    return type(value) is dict and not value.keys().isdisjoint(("resourceLogs", "resourceMetrics", "resourceProfiles"))
+
+
+def read_saved(export: Json, limits: Limits) -> list[Sent]:
+    """One export of a Collector's file."""
+    return [_sent(raw, limits) for raw in _from_json(export)]
 
 
 def spend_event(agent: str, task_id: str, span: Span) -> bytes:
     """The spend event for a model call. Its id makes an exporter's retry a duplicate."""
-    assert span.tokens is not None
-    used = span.tokens
-    counts = {"input": used.input, "output": used.output, "cacheRead": used.cache_read, "cacheWrite": used.cache_write}
-    spend: Json = {"taskId": task_id, "counter": span.charged_as, "tokens": counts}
+    spend: Json = {"taskId": task_id, "counter": span.charged_as}
     event = {"agent": agent, "id": f"span:{span.key}", "spend": spend}
-    if span.model:
-        spend["model"] = span.model
+    if (used := span.tokens) is not None:
+        cached = {"cacheRead": used.cache_read, "cacheWrite": used.cache_write}
+        spend["tokens"] = {"input": used.input, "output": used.output, **cached}
+    if span.cost is not None:
+        spend["amount"] = money_text(span.cost)
+    served = {"model": span.model, "provider": span.provider, "host": span.host}
+    spend |= {key: value for key, value in served.items() if value}
     if span.start:
         spend["since"] = rfc3339(span.start)
     if span.end:
@@ -92,42 +111,26 @@ def answer(rejected: int, cause: str, *, json: bool) -> bytes:
     return response.SerializeToString()
 
 
+def failure(cause: str, content_type: str | None) -> tuple[bytes, str]:
+    """The body and the content type of an error: a google.rpc.Status, in the encoding of the request."""
+    if content_type not in PROTOBUF_TYPES:
+        return msgspec.json.encode({"error": cause, "message": cause}), JSON  # "error" is as on our other routes.
+    from google.rpc.status_pb2 import Status
+
+    return Status(message=cause).SerializeToString(), PROTOBUF
+
+
+def _sent(raw: _Raw, limits: Limits) -> Sent:
+    return Sent(_span(raw, limits), *(name(raw.resource.get(key), limits) for key in _NAMING))
+
+
 def _span(raw: _Raw, limits: Limits) -> Span | None:
     if not raw.trace_id or not raw.span_id:
         return None
-    attributes = raw.attributes
-
-    def text(*keys: str) -> str | None:
-        return next(filter(None, (name(attributes.get(key), limits) for key in keys)), None)
-
-    def usage(*keys: str) -> int | None:
-        return count(attributes, *(f"gen_ai.usage.{key}" for key in keys))
-
-    operation = text("gen_ai.operation.name")
     span = Span(f"{raw.trace_id}-{raw.span_id}", start=_time(raw.start), end=_time(raw.end))
     span.parent = f"{raw.trace_id}-{raw.parent_id}" if raw.parent_id else None
-    span.is_step = operation in _STEPS
-    if not span.is_step:
-        span.tokens = tokens(
-            usage("input_tokens", "prompt_tokens"),
-            usage("output_tokens", "completion_tokens"),
-            usage("cache_read.input_tokens", "cache_read_input_tokens"),
-            usage("cache_write.input_tokens", "cache_creation.input_tokens", "cache_creation_input_tokens"),
-        )
-    if span.tokens is not None:
-        event_id = text("gcp.vertex.agent.event_id")
-        span.call = event_id and adk.counter(event_id)
-        span.is_call = bool(operation or event_id)
-        span.model = text("gen_ai.response.model", "gen_ai.request.model")
-    method, task_id = text("a2a.method.name"), text("a2a.task.id")
-    span.only_asks = method is not None and "message" not in method.lower()
-    # A call to a model is a client's span too, but the task that it names is its own.
-    if task_id and raw.kind in _CALLING and (method or (span.tokens is None and operation is None)):
-        span.callee = task_id
-    elif task_id:
-        span.task_id = task_id
-    else:
-        span.label = text("gen_ai.task.id")
+    if raw.attributes:
+        span_attributes.read(span, raw.attributes, name(raw.library, limits), raw.kind in _CALLING, limits)
     return span
 
 
@@ -149,35 +152,43 @@ def _from_protobuf(body: bytes) -> Iterator[_Raw]:
         raise Refused("the body is not an OTLP trace export in protobuf", INVALID) from None
     for group in export.resource_spans:
         resource = _protobuf_attributes(group.resource.attributes)
-        for span in (span for scope in group.scope_spans for span in scope.spans):
+        for library, span in ((scope.scope.name, span) for scope in group.scope_spans for span in scope.spans):
             ids = _id(span.trace_id, 16), _id(span.span_id, 8), _id(span.parent_span_id, 8)
             times = span.start_time_unix_nano, span.end_time_unix_nano
-            yield _Raw(*ids, *times, span.kind, _protobuf_attributes(span.attributes), resource)
+            yield _Raw(*ids, *times, span.kind, _protobuf_attributes(span.attributes), resource, library)
+
+
+def _is_wanted(key: object) -> TypeGuard[str]:
+    return type(key) is str and (span_attributes.is_wanted(key) or key in _NAMING)
 
 
 def _protobuf_attributes(pairs: Iterable[Any]) -> Json:
-    wanted = (pair for pair in pairs if pair.key.startswith(_WANTED))
+    wanted = (pair for pair in pairs if _is_wanted(pair.key))
     return {pair.key: getattr(pair.value, kind) for pair in wanted if (kind := pair.value.WhichOneof("value"))}
 
 
-def _from_json(body: bytes) -> Iterator[_Raw]:
+def _decoded(body: bytes) -> Json:
     try:
-        export = msgspec.json.decode(utf8(body), type=Json)
+        return msgspec.json.decode(utf8(body), type=Json)
     except (ValueError, RecursionError) as error:
         raise Refused(f"the body is not an OTLP trace export in JSON: {error}", INVALID) from None
+
+
+def _from_json(export: Json) -> Iterator[_Raw]:
     if export and type(export.get("resourceSpans")) is not list:
         raise Refused("resourceSpans: it must be a list", INVALID)
     for group in listed(export, "resourceSpans"):
         resource = _json_attributes(within(group, "resource"))
-        for span in (span for scope in listed(group, "scopeSpans") for span in listed(scope, "spans")):
+        scopes = [(within(one, "scope").get("name"), listed(one, "spans")) for one in listed(group, "scopeSpans")]
+        for library, span in ((scope, span) for scope, spans in scopes for span in spans):
             ids = _json_id(span, "traceId", 16), _json_id(span, "spanId", 8), _json_id(span, "parentSpanId", 8)
             times = span.get("startTimeUnixNano"), span.get("endTimeUnixNano")
-            yield _Raw(*ids, *times, span.get("kind"), _json_attributes(span), resource)
+            yield _Raw(*ids, *times, span.get("kind"), _json_attributes(span), resource, library)
 
 
 def _json_attributes(holder: Json) -> Json:
     pairs = ((pair.get("key"), within(pair, "value")) for pair in listed(holder, "attributes"))
-    return {key: next(iter(value.values())) for key, value in pairs if type(key) is str and value}
+    return {key: next(iter(value.values())) for key, value in pairs if value and _is_wanted(key)}
 
 
 def _json_id(span: Json, key: str, size: int) -> str:

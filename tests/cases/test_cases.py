@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
+from tasks.ingest import traces
+from tasks.rules.access import COMMAND_LINE
+
 CASES = sorted(Path(__file__).parent.glob("*/*.case.json"))
 MONEY = {"total", "before", "window", "after", "uncertain", "billable"}
 
@@ -47,5 +50,7 @@ def test_case(path):
     case, events = json.loads(path.read_text()), path.with_name(path.name.replace(".case.json", ".jsonl"))
     for command in [*case.get("setup", []), ["ingest", "--agent", "captured", str(events)]]:
         call_command(*command)
+    for body in path.with_name(case["otlp"]).read_bytes().splitlines() if "otlp" in case else ():
+        assert traces._store(COMMAND_LINE, body, json=True)[1] == []
     call_command("report", stdout=(out := io.StringIO()))
     compare(case["tasks"], {name(task): as_in_cases(task) for task in json.loads(out.getvalue())["tasks"]})

@@ -103,15 +103,18 @@ def span(number, parent=None, *, task=None, tokens=None, during=(1, 2), trace=TR
     }
 
 
-def export(*sent, resource=None):
-    group = {"resource": {"attributes": _attributes(resource or {})}, "scopeSpans": [{"spans": list(sent)}]}
+def export(*sent, resource=None, library=""):
+    scope = {"scope": {"name": library}, "spans": list(sent)}
+    group = {"resource": {"attributes": _attributes(resource or {})}, "scopeSpans": [scope]}
     return json.dumps({"resourceSpans": [group]}).encode()
 
 
 def trace(*sent, body=None, agent="worker", received=None):
     agents.save(agent)
     read = otlp.read_export(body or export(*sent), json=True, limits=settings.LIMITS)
-    assert spans.take(agent, [one.span for one in read], received or clock.now(), "test") == []
+    taken = spans.take(agent, [one.span for one in read], received or clock.now(), "test")
+    assert taken.refused == []
+    return [cause for _, cause in taken.problems]
 
 
 def _attributes(values):

@@ -4,6 +4,7 @@ import gzip
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from google.rpc.status_pb2 import Status
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentelemetry.exporter.otlp.proto.http import Compression
@@ -14,9 +15,10 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from tasks.rules.refusals import Refused
 from tasks.wire import otlp
 from tasks.wire.limits import Limits
+from tests.support.waiting import wait_for
 from tests.usage.helpers import export, span
 
-JSON = "application/json"
+JSON, PROTOBUF = "application/json", "application/x-protobuf"
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +99,30 @@ def test_a_token_writes_only_its_own_agent(server, token):
 )
 def test_refusals(server, token, body, kind, status, cause):
     answer = post(server, token, body, kind)
-    assert answer.status_code == status and cause in answer.json()["error"]
+    assert answer.status_code == status and cause in error_of(answer, kind)
+
+
+def error_of(answer, sent_as):
+    if sent_as == PROTOBUF:
+        assert answer.headers["Content-Type"] == PROTOBUF
+        return Status.FromString(answer.content).message
+    assert answer.headers["Content-Type"] == JSON and answer.json()["error"] == answer.json()["message"]
+    return answer.json()["message"]
+
+
+@pytest.mark.parametrize("kind", [JSON, PROTOBUF])
+def test_every_error_is_in_the_requests_encoding(server, token, kind):
+    stranger = post(server, "wrong", b"", kind)
+    assert (stranger.status_code, stranger.headers["WWW-Authenticate"]) == (401, "Bearer")
+    assert "token" in error_of(stranger, kind)
+    assert "gzip" in error_of(post(server, token, b"x", kind, **{"Content-Encoding": "br"}), kind)
+    assert "16 MiB" in error_of(post(server, token, b" " * 17 * 2**20, kind), kind)
+
+
+def test_an_unread_model_span_is_named_in_the_agents_health(server, token):
+    call = span(31, task="unread", extra={"gen_ai.operation.name": "chat", "acme.input_tokens": 5})
+    assert post(server, token, export(call, library="acme-tracer")).json() == {}
+    wait_for(lambda: "acme-tracer" in server.get("/api/v1/agents").text)
 
 
 def test_gzip_is_bounded(server, token):

@@ -37,7 +37,10 @@ def test_case(path):
 def test_adk_events_and_spans_tell_of_the_same_calls(executor, order):
     events = lines(HERE / f"adk/{executor}.jsonl")
     for source in order.split():
-        send(*events) if source == "events" else trace(body=(HERE / f"adk/{executor}.spans.json").read_bytes())
+        if source == "events":
+            send(*events)
+        else:
+            assert trace(body=(HERE / f"adk/{executor}.spans.json").read_bytes()) == []
     # Only spans name the model: 250 fresh tokens at 0.30, 50 cached at 0.03 and 37 out at 2.50.
     money = (0, "0.000169") if "spans" in order else (337, None)
     assert figures(events[0]["task"]["id"]) == (300, 37, *money)

@@ -1,15 +1,18 @@
 """Which spans are charged, and to which task."""
 
+import json
 from itertools import permutations
 
 import pytest
 
 from tasks import clock
 from tasks.eventlog import health, spans
+from tasks.models.agents import Agent
 from tasks.models.prices import SpanRow
+from tasks.rules.spans import ORPHAN
 from tasks.services import agents
 from tests.support import events as ev
-from tests.usage.helpers import adk, delivered, document, figures, gemini, price, send, span, trace, update
+from tests.usage.helpers import TRACE, adk, delivered, document, figures, gemini, price, send, span, trace, update
 
 pytestmark = pytest.mark.django_db
 CHAT = {"gen_ai.operation.name": "chat"}
@@ -116,3 +119,71 @@ def test_waiting_spans_are_bounded_and_their_loss_is_told(monkeypatch):
     assert figures()[0] == 4 + 5 + 6
     trace(span(9), received=clock.now() + spans.KEPT_FOR + 1)
     assert (SpanRow.objects.count(), len(told)) == (1, 2)
+
+
+def answered(id, **more):
+    return CHAT | {"gen_ai.response.id": id, "gen_ai.request.model": "house"} | more
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4))), ids=str)
+def test_spans_of_one_response_are_one_call_in_any_order(order):
+    price()
+    calls = [span(n, 1, tokens=(100, 10), extra=answered(id)) for n, id in ((2, "a"), (3, "a"), (4, "b"))]
+    for index in order:
+        trace([span(1, task="t"), *calls][index])
+    assert figures() == (200, 20, 0, "0.24")
+
+
+def test_a_server_that_reuses_its_ids_loses_no_call():
+    trace(*(span(n, task="t", tokens=(n, 1), extra=answered("chatcmpl-7")) for n in (100, 200)))
+    assert figures()[:2] == (300, 2)
+
+
+def test_a_sums_response_id_does_not_join_the_calls_inside_it():
+    calls = span(3, 2, tokens=(100, 10)), span(4, 2, tokens=(200, 20))
+    trace(*calls, span(2, task="t", tokens=(300, 30), extra=answered("last")))
+    assert figures()[:2] == (300, 30)
+
+
+@pytest.mark.parametrize("parent", [1, 2], ids=["beside", "inside"])
+def test_the_cost_that_another_span_of_the_call_states_wins(parent):
+    price()
+    stated = span(2, 1, tokens=(100, 10), during=(1, 3), extra=answered("a", **{"operation.cost": "0.01"}))
+    trace(span(3, parent, tokens=(100, 10), extra=answered("a")), stated, span(1, task="t"))
+    assert figures() == (100, 10, 0, "0.01")
+
+
+def test_a_stated_cost_pays_only_for_its_own_call():
+    trace(span(1, task="t", tokens=(100, 10)))
+    trace(span(2, task="t", tokens=(5, 1), during=(3, 4), extra={"gen_ai.usage.cost": "0.5"}))
+    trace(span(3, task="t", during=(5, 6), extra=CHAT | {"gen_ai.usage.cost": "0.25"}))
+    assert figures() == (105, 11, 110, "0.75")
+
+
+def test_a_call_with_no_usage_is_told_once():
+    call, root = span(2, 1, extra=CHAT), span(1, task="t")
+    told = [trace(one) for one in (call, root, call)]
+    assert told == [[], ["A model span has no usage, so its call is not counted."], []]
+    assert trace(span(9), received=clock.now() + spans.KEPT_FOR + 1) == []
+
+
+@pytest.mark.parametrize("counted", [2, 3], ids=["around", "inside"])
+def test_a_call_is_not_missed_if_a_span_around_or_inside_it_has_the_usage(counted):
+    calls = [span(n, n - 1, tokens=(100, 10) if n == counted else None, extra=CHAT) for n in (3, 2)]
+    assert [trace(one) for one in (*calls, span(1, task="t"))] == [[], [], []]
+    assert figures()[:2] == (100, 10)
+
+
+def test_a_trace_that_names_no_task_is_told_at_once_and_only_once():
+    call = span(2, 1, tokens=(100, 10))
+    assert [trace(call), trace(span(1)), trace(call)] == [[], [ORPHAN], []]
+    assert trace(span(9), received=clock.now() + spans.KEPT_FOR + 1) == []
+
+
+def test_a_span_that_the_first_release_stored_is_still_charged():
+    agent, key = Agent.objects.create(name="worker"), f"{TRACE}-{{:016x}}".format
+    stored = {"key": key(2), "parent": key(1), "tokens": {"input": 100, "output": 10}, "is_call": True, "end": 5}
+    row = {"key": key(2), "span": json.dumps(stored).encode(), "awaits": key(1), "received_at": clock.now()}
+    SpanRow.objects.create(agent=agent, **row)
+    trace(span(1, task="t"))
+    assert figures()[:2] == (100, 10)
