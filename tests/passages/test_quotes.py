@@ -1,14 +1,20 @@
 """Quotes through time: erasure, decisions, settings, and shapes that real agents have."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 from django.core.management import call_command
+from django.db import connection
 
 from tasks.derived.passages import indexing, matching
 from tasks.eventlog.record import decide
 from tasks.models.agents import Agent
+from tasks.models.derived import MessageRow
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.passages import IndexedText, IndexNode, TextChange
 from tasks.queries import excerpts, outputs
+from tasks.queries.tasks import get_task
 from tasks.rules import quotes
 from tasks.rules.events import Decision
 from tasks.rules.passages import QUOTE, Fragment, Version
@@ -245,3 +251,17 @@ def test_an_artifact_is_found_whether_or_not_its_reader_broke_lines_between_its_
     send(ev.task("d", text=between.join(parts), at=5))
     assert levels("d") == {"u": "confirmed"}
     assert len(excerpts.between(pk("d"), pk("u"))) == 1
+
+
+def test_tasks_of_the_first_release_gain_their_quotes():
+    send(says("u", prose("w"), at=1), ev.status("u", "canceled", at=2), ev.task("d", text=prose("w"), at=5))
+    TextChange.objects.all().delete()  # That release queued no text, and did not mark what a task said.
+    MessageRow.objects.update(said=False)
+    assert levels("d") == {}
+    import_module("tasks.migrations.0003_read_again").queue_all_tasks(apps, connection.schema_editor())
+    assert levels("d") == {"u": "confirmed"}
+
+
+def test_a_long_prompt_gives_a_title_that_shows_it_goes_on():
+    send(ev.task("d", text=prose("w", 60)))
+    assert get_task("worker", "d", None).task.title == prose("w", 60)[:119] + "…"
