@@ -54,7 +54,10 @@ async def run(listeners: Mapping[str, socket.socket], reporters: Mapping[str, Re
     async def by_port(scope: Scope, receive: Receive, send: Send) -> None:
         await apps[scope["server"][1]](scope, receive, send)
 
-    config = uvicorn.Config(by_port, lifespan="off", ws="none", log_config=None, timeout_graceful_shutdown=1)
+    # By default both ends drop an idle connection after 5 s, so a request could go out on one that was being closed.
+    config = uvicorn.Config(
+        by_port, lifespan="off", ws="none", log_config=None, timeout_keep_alive=600, timeout_graceful_shutdown=1
+    )
     stories = asyncio.create_task(Stories(customers, pace).run(with_history=first_start))
     await uvicorn.Server(config).serve(list(listeners.values()))
     stories.cancel()
