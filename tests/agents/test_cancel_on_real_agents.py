@@ -100,8 +100,8 @@ def test_a_request_waits_for_an_agent_that_is_down():
     wait_for(lambda: result_of(attempt).delivered is False, "the pause between two tries")
     assert attempt.label == "Unreachable, trying again"
     assert "connection refused" in attempt.detail
+    assert request_cancel("t", "now").pk == attempt.pk  # Before the agent is up, or a retry could close it first.
     with start("js1", port=port):
-        assert request_cancel("t", "now").pk == attempt.pk
         assert result_of(attempt, "not_found").tries > 1
 
 
