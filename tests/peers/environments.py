@@ -10,13 +10,22 @@ import platformdirs
 import pytest
 from filelock import FileLock
 
-PYTHON_EXTRAS = ("uvicorn", "websockets", "platformdirs")
+PYTHON_EXTRAS = ("uvicorn", "websockets", "platformdirs", "wrapt")
 FRAMEWORKS = (
     "google-adk[a2a]==2.17.1",
     "langgraph==1.3.6",
     "langchain-core==1.9.6",
     "opentelemetry-exporter-otlp-proto-http==1.45.2",
+    "langchain-openai==1.8.11",
+    "pydantic-ai-slim[openai]==2.82.0",
+    "fasta2a==2.1.1",
+    "openai==3.76.1",
+    "anthropic==2.25.0",
+    "google-genai==3.12.0",
+    "boto3==1.45.8",
+    "litellm==1.114.2",
 )
+STRANDS = ("strands-agents[a2a]==1.70.0", "boto3==1.45.8")
 NODE = ("@a2a-js/sdk@1.3.0", "express@5", "ws@8")
 
 
@@ -30,6 +39,11 @@ def python_13():
 
 def frameworks():
     return _python("1.4.1", *FRAMEWORKS)
+
+
+def strands():
+    """Apart from the other frameworks, since it needs a2a-sdk 0.3."""
+    return _python("0.3.26", *STRANDS)
 
 
 def _python(version, *others):
