@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import msgspec
+from django.db.models import Max
 
 from tasks.clock import now
 from tasks.db.sql import Columns
@@ -29,8 +30,17 @@ def mark_text(pks: Collection[int], work: Work = Work.INDEX, at: Time | None = N
 
 def forget_text(pks: Collection[int]) -> None:
     """Removes tasks from the text index, and schedules the deletion of their fingerprints."""
-    if pks and IndexedText.objects.filter(task__among=pks).delete()[0]:
-        _TEXT_CHANGES.insert([(Work.SWEEP.value, "[]", now(), now() + _SWEEP_AFTER)])
+    texts = IndexedText.objects.filter(task__among=pks)
+    if pks and (last := texts.aggregate(last=Max("number"))["last"]):
+        texts.delete()
+        _TEXT_CHANGES.insert([(Work.SWEEP.value, f"[{last}]", now(), now() + _SWEEP_AFTER)])
+
+
+def last_text_number() -> int:
+    """Forgotten texts count until they are swept, or a new text would take over their fingerprints."""
+    last = IndexedText.objects.aggregate(last=Max("number"))["last"] or 0
+    unswept = TextChange.objects.filter(work=Work.SWEEP).values_list("tasks", flat=True)
+    return max([last, *(number for listed in unswept for number in msgspec.json.decode(listed))])
 
 
 def _json_lists(pks: Collection[int], size: int) -> list[str]:

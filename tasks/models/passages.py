@@ -16,7 +16,7 @@ class TextChange(models.Model):
     """Work that is waiting. It is written in the transaction that called for it."""
 
     work = models.TextField()
-    tasks = models.TextField()  # JSON: task row ids
+    tasks = models.TextField()  # JSON: task row ids; for a sweep, the highest number that it frees
     at = models.BigIntegerField()  # of the change that led to it
     due = models.BigIntegerField()
 

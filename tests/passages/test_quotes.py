@@ -16,6 +16,7 @@ from tasks.models.passages import IndexedText, IndexNode, TextChange
 from tasks.queries import excerpts, outputs
 from tasks.queries.tasks import get_task
 from tasks.rules import quotes
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.events import Decision
 from tasks.rules.passages import QUOTE, Fragment, Version
 from tasks.rules.periods import DAY
@@ -73,6 +74,17 @@ def test_erasure_drops_the_fingerprints_and_keeps_the_edge(erased):
     assert len(erased) == 1 or b"secret" not in b"".join(exports.lines())
     rebuild()
     assert task("d")["warnings"] == warnings != []
+
+
+def test_text_that_comes_before_the_sweep_does_not_keep_erased_fingerprints(monkeypatch):
+    send(*canceled("u", prose("secret")))
+    monkeypatch.setattr(erasure.freshness, "for_command", lambda: None)  # It would sweep before the next text came.
+    erasure.erase(COMMAND_LINE, "worker", "u", "Asked for")
+    send(ev.task("later", text="Too short", at=5))
+    matching.catch_up(sweep=False)
+    matching.catch_up()
+    assert IndexedText.objects.get().task_id == pk("later")
+    assert not any(node.entries for node in IndexNode.objects.all())
 
 
 def test_an_erased_retry_still_accounts_for_its_words():

@@ -98,6 +98,11 @@ def counts(found: Hashes, keys: Hashes) -> np.ndarray:
     return ends - starts
 
 
+def rare(found: Hashes, keys: Hashes) -> Hashes:
+    """The keys that few enough of the sorted entries have to be followed up."""
+    return keys[counts(found, keys) <= COMMON]
+
+
 def entries_with(found: Hashes, keys: Hashes, most: int | None = None) -> Hashes:
     starts, ends = _bounds(found, keys)
     return found[ranges(starts, ends if most is None else np.minimum(ends, starts + most))]

@@ -8,13 +8,12 @@ from zlib import crc32
 import msgspec
 import numpy as np
 from django.db import transaction
-from django.db.models import Max
 
 from tasks.clock import now
 from tasks.db.sql import Columns, Row, in_turn, select
 from tasks.derived.passages import carried, index
 from tasks.derived.passages.index import COMMON, INPUTS, OUTPUTS, SHORT_OUTPUTS, Tree
-from tasks.eventlog.changes import forget_text, mark_text
+from tasks.eventlog.changes import forget_text, last_text_number, mark_text
 from tasks.models.derived import EdgeRow
 from tasks.models.passages import IndexedText, Work
 from tasks.queries import texts
@@ -52,7 +51,7 @@ class _Read(NamedTuple):
 def update(pks: Collection[int], at: Time, patient: bool) -> None:
     """`patient` leaves long texts that still grow for later. A step that is cut short can be repeated."""
     known = {text.task_id: text for text in IndexedText.objects.filter(task__among=pks).defer("sketch", "echoes")}
-    number = IndexedText.objects.aggregate(last=Max("number"))["last"] or 0
+    number = last_text_number()
     read: dict[int, _Read] = {}
     compare, resting, listed = set(), set(), sorted(pks)
     for start in range(0, len(listed), _SLICE):
@@ -141,7 +140,7 @@ def _among(tree: Tree, wanted: Hashes) -> Hashes:
 
 
 def _rare(tree: Tree, keys: Hashes) -> Hashes:
-    return keys[index.counts(tree.find(keys, COMMON + 1), keys) <= COMMON]
+    return index.rare(tree.find(keys, COMMON + 1), keys)
 
 
 def _holding(keys: Hashes, since: Mapping[int, Time]) -> Iterator[Hashes]:
@@ -165,8 +164,7 @@ def _may_quote(read: Collection[_Read]) -> Hashes:
         if tree.exists():
             wanted = np.sort(_entries(read, keys))
             hits = tree.find(index.keys_of(wanted), COMMON + 1)
-            keys_hit = distinct(index.keys_of(hits))
-            found.append(index.numbers_of(index.entries_with(wanted, keys_hit[index.counts(hits, keys_hit) <= COMMON])))
+            found.append(index.numbers_of(index.entries_with(wanted, index.rare(hits, distinct(index.keys_of(hits))))))
     return np.concatenate(found)
 
 

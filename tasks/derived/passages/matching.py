@@ -116,7 +116,8 @@ def _round(changes: QuerySet[TextChange], most: int, patient: bool) -> bool:
     _refold(sorted(work[Work.REFOLD]), oldest)
     if work[Work.INDEX]:
         indexing.update(work[Work.INDEX], oldest, patient)
-    quoting.update(work[Work.COMPARE])
+    if work[Work.COMPARE]:
+        quoting.update(work[Work.COMPARE])
     with in_turn():
         TextChange.objects.filter(id__among=ids).delete()
     return bool(ids) and (full or len(ids) == _CHANGES_A_ROUND)

@@ -31,9 +31,10 @@ _HELD_WORDS = 1_000_000  # of outputs, from one input to the next
 
 
 def update(pks: Collection[int]) -> None:
+    renamed = load_names()
     for some, tasks, found in _compare(pks):
         names = _names({source for by_source in found.values() for source in by_source})
-        wanted, renamed = [], load_names()
+        wanted = []
         for pk, by_source in found.items():
             dismissed = {subject for subject, (_, decision) in tasks[pk].decided(DISMISS).items() if decision.value}
             for source, quote in by_source.items():
@@ -101,7 +102,7 @@ class _Hits:
         self.entries, self.owners = entries, owners
 
     def rare(self, keys: Hashes) -> set[int]:
-        return self.some(keys[index.counts(self.entries, keys) <= COMMON])
+        return self.some(index.rare(self.entries, keys))
 
     def some(self, keys: Hashes) -> set[int]:
         numbers = distinct(index.numbers_of(index.entries_with(self.entries, keys, COMMON)))
