@@ -1,5 +1,6 @@
 import pytest
 
+from tests.peers import model_server
 from tests.peers.peer import KINDS, start
 
 
@@ -25,3 +26,9 @@ def js1():
 def peer(request):
     """Each of the three in turn."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def models():
+    with model_server.start() as server:
+        yield server

@@ -3,7 +3,7 @@
 import pytest
 
 # `server` and `install` use `new_database`.
-_PROCESSES = {"new_database", "browser", "postgres", "redis", "peer", "py1", "py03", "js1"}
+_PROCESSES = {"new_database", "browser", "postgres", "redis", "peer", "py1", "py03", "js1", "models"}
 
 
 def is_transactional(item):
