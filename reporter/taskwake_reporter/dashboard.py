@@ -1,5 +1,6 @@
 """The dashboard's URL and token."""
 
+import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -8,6 +9,15 @@ from urllib.parse import urlsplit
 class Dashboard:
     url: str
     token: str = field(repr=False)
+
+    @classmethod
+    def given(cls, url: str | None = None, token: str | None = None, variable: str = "TASKWAKE_TOKEN") -> "Dashboard":
+        """What is not given is read from the environment."""
+        return cls((url or os.environ.get("TASKWAKE_URL", "")).strip(), (token or os.environ.get(variable, "")).strip())
+
+    def is_same(self, other: "Dashboard") -> bool:
+        """By the token alone: it belongs to one dashboard, whose address has many spellings."""
+        return self.token == other.token
 
     @property
     def problem(self) -> str | None:

@@ -76,6 +76,11 @@ def first_batch(lines: Iterable[Line]) -> list[Line]:
     return batch
 
 
+def greeting_frame(greeting: dict[str, Any]) -> str:
+    """Batches of events count from 1, so the answer to this one is passed over."""
+    return _to_json({"batch": 0, "source": "reporter", "events": [], "reporter": greeting})
+
+
 def frame(number: int, batch: list[Line]) -> bytes:
     """`sentAt` is read now, also on a resend: an old one would look like a slow clock."""
     head = {"batch": number, "sentAt": clock.rfc3339(clock.now()), "source": batch[0].source}

@@ -35,6 +35,10 @@ class Observer:
         self._owners = Recent()
         self._first_messages = Recent()
 
+    def share(self, other: "Observer") -> None:
+        """Take on the other's current task and listeners."""
+        self.current_task = other.current_task
+
     @contextmanager
     def working_on(self, task_id: str | None) -> Iterator[None]:
         token = self.current_task.set(task_id)

@@ -10,11 +10,16 @@ from .dashboard import Dashboard
 from .sender import Sender
 from .spool import Spool
 
+HASTY = 2.0
+HASTY_IN_AN_OUTAGE = 0.3
+
 
 class Outbox:
     def __init__(self, dashboard: Dashboard, agent: str | None, max_bytes: int, spool: Path | None) -> None:
-        self._dashboard, self._agent, self._max_bytes, self._spool = dashboard, agent, max_bytes, spool
-        self._closed = dashboard.problem is not None
+        self._dashboard, self.agent, self._max_bytes, self._spool = dashboard, agent, max_bytes, spool
+        self.closed = dashboard.problem is not None
+        self.hasty = False  # Whether an exit waits only briefly for the dashboard.
+        self._greeting: dict[str, Any] | None = None
         self.reset()
 
     def reset(self) -> None:
@@ -25,9 +30,16 @@ class Outbox:
 
     def start(self) -> None:
         with self._starting:
-            if not self._sender and not self._closed:
-                self._sender = Sender(self._dashboard, self.backlog, Spool(self._spool) if self._spool else None)
+            if not self._sender and not self.closed:
+                spool = Spool(self._spool) if self._spool else None
+                self._sender = Sender(self._dashboard, self.backlog, spool, lambda: self._greeting)
                 _close_when_worker_ends(self)
+
+    def greet(self, greeting: dict[str, Any] | None) -> None:
+        """Sent first on each connection, and again when it changes. It opens no connection."""
+        self._greeting = greeting
+        if self._sender:
+            self._sender.wake()
 
     def put(
         self,
@@ -40,23 +52,25 @@ class Outbox:
         time: int | None = None,
     ) -> None:
         """Queue an event of our own agent, or what we saw of `peer` as its client."""
-        if self._closed:
+        if self.closed:
             return
-        self.backlog.add("client" if peer else "reporter", peer or self._agent, task_id, kind, body, id, time)
+        self.backlog.add("client" if peer else "reporter", peer or self.agent, task_id, kind, body, id, time)
         if self._sender:
             self._sender.wake()
         else:
             self.start()
 
     def flush(self, timeout: float) -> bool:
-        if self._closed:
+        if self.closed:
             return False
         return self._sender.flush(timeout) if self._sender else True
 
     def close(self, timeout: float) -> None:
-        if self._sender and not self._closed:
+        if self._sender and not self.closed:
+            if self.hasty:
+                timeout = min(timeout, HASTY_IN_AN_OUTAGE if self._sender.in_trouble else HASTY)
             self._sender.close(timeout)
-        self._closed = True
+        self.closed = True
 
 
 def _close_when_worker_ends(outbox: Outbox) -> None:

@@ -20,7 +20,15 @@ _open: set[Member] = set()
 
 def join(reporter: Member) -> None:
     _open.add(reporter)
-    # Unhandled, SIGTERM skips atexit; uvicorn too ends by raising it again. A program's own handler is left alone.
+    catch_sigterm()
+
+
+def members() -> list[Member]:
+    return list(_open)
+
+
+def catch_sigterm() -> None:
+    """Unhandled, SIGTERM skips atexit; uvicorn too ends by raising it again. A program's own handler is left alone."""
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, _terminate)
 

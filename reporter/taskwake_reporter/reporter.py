@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from urllib.parse import quote
 
 from platformdirs import user_state_path
@@ -17,6 +17,7 @@ from platformdirs import user_state_path
 from . import process, safety, wrapper
 from .dashboard import Dashboard
 from .effects import Guard
+from .hooks import Hooks
 from .observer import Observer
 from .outbox import Outbox
 from .quiet import log, never_raises
@@ -33,6 +34,8 @@ class Reporter:
     Calls made by an executor, its asyncio tasks or `asyncio.to_thread` find their task. Elsewhere pass `task_id`.
     """
 
+    _automatic: ClassVar["Reporter | None"] = None
+
     def __init__(
         self,
         url: str | None = None,
@@ -45,7 +48,7 @@ class Reporter:
         state_dir: str | os.PathLike[str] | None = None,
         max_bytes: int = 64 * 1024 * 1024,
     ) -> None:
-        dashboard = Dashboard(_setting(url, "TASKWAKE_URL"), _setting(token, "TASKWAKE_TOKEN"))
+        dashboard = self._dashboard = Dashboard.given(url, token)
         if dashboard.problem:
             log.warning("Taskwake gets no events: %s. Set TASKWAKE_URL and TASKWAKE_TOKEN.", dashboard.problem)
         folder = Path(state_dir or os.environ.get("TASKWAKE_REPORTER_DIR") or user_state_path("taskwake-reporter"))
@@ -53,22 +56,42 @@ class Reporter:
         peers = [peers] if isinstance(peers, str) else peers
         self.agent = agent
         self._peers = dict(peers) if isinstance(peers, Mapping) else {peer: peer for peer in peers}
-        self._asked = Dashboard(dashboard.url, _setting(ask_token, "TASKWAKE_ASK_TOKEN"))
+        self._asked = Dashboard.given(dashboard.url, ask_token, "TASKWAKE_ASK_TOKEN")
         self._outbox = Outbox(dashboard, agent, max_bytes, folder / f"{name}.spool.sqlite3" if spool else None)
         self._observer = Observer(self._outbox)
         self._guard = Guard(folder / f"{name}.effects.sqlite3", self._outbox)
         self._uninstall: Callable[[], None] = lambda: None
+        self._hooks = Hooks(self._outbox)
+        self._follow_automatic()
         process.join(self)
         if spool:
             self._outbox.start()
 
     def install(self) -> None:
-        """Report every handler and client that is built from now on (a2a-sdk 1.4 or later)."""
+        """Report every handler and client that is built from now on."""
+        try:
+            from . import installation  # It needs a2a-sdk 1.4, which is optional.
+        except ImportError:
+            self._install_without_plugins()
+            return
         ours = self.plugins()
-        from . import installation  # It needs a2a-sdk 1.4, which is optional.
-
         installation.install(ours)
         self._uninstall = lambda: installation.uninstall(ours)
+
+    def _install_without_plugins(self) -> None:
+        from . import sdk
+
+        sdk.watch(self._observer, self._outbox, self._hooks)
+        if "a2a-sdk" not in self._hooks.found:
+            log.warning("Taskwake's install() needs a2a-sdk. For other agents, use taskwake-run or instrument().")
+        elif self._peers:
+            log.warning("Taskwake reports nothing for `peers` before a2a-sdk 1.4.")
+        self._begin()
+
+    def _begin(self, *sights: str) -> None:
+        self._hooks.find("a2a-sdk")
+        self._hooks.sees(*sights)
+        self._outbox.start()  # A wrong URL or token is then logged at start-up, not at the first task.
 
     def plugins(self) -> "ReporterPlugins":
         """For one handler alone: `DefaultRequestHandler(..., plugins=reporter.plugins())`."""
@@ -77,14 +100,14 @@ class Reporter:
             from .plugin import AgentPlugin, ReporterPlugins
         except ImportError as error:
             raise ImportError("Plugins need a2a-sdk 1.4 or later. Before that, use reporter.wrap(handler).") from error
-        self._outbox.start()  # A wrong URL or token is then logged at start-up, not at the first task.
+        self._begin("tasks", "cancels", "delegations")
         caller = CallerPlugin(self._outbox, self._observer, self._peers, self.agent)
         return ReporterPlugins(AgentPlugin(self._observer), caller)
 
     def wrap(self, handler: T) -> T:
         """Report a `DefaultRequestHandler` of an SDK before 1.4, and return it."""
         wrapper.wrap(handler, self._observer)
-        self._outbox.start()
+        self._begin("tasks", "cancels")
         return handler
 
     @property
@@ -234,6 +257,25 @@ class Reporter:
             self._observer.lost_sight_of(task_id)
         self._outbox.close(timeout)
 
+    def _become_automatic(self) -> None:
+        Reporter._automatic = self
+        self._hooks.automatic = self._outbox.hasty = True
+        for other in process.members():
+            if isinstance(other, Reporter) and other is not self:
+                other._follow_automatic()
+
+    def _follow_automatic(self) -> None:
+        """Two reporters of one agent share its current task, whichever of them reports the handler."""
+        automatic = Reporter._automatic
+        if not (automatic and automatic._dashboard.is_same(self._dashboard)):
+            return
+        if self.agent and automatic._outbox.agent not in (None, self.agent):
+            return
+        automatic._outbox.agent = automatic._outbox.agent or self.agent  # The token may cover several agents.
+        automatic._hooks.greet()
+        self._hooks.fall_silent()
+        self._observer.share(automatic._observer)
+
     def _forked(self) -> None:
         self._outbox.reset()
         self._observer.reset()
@@ -250,10 +292,6 @@ class Reporter:
         task_id = task_id or self.task_id
         fields = _given(taskId=task_id, kind=kind, key=key, description=description, compensates=compensates)
         return {name: str(value) for name, value in fields.items() if value != ""}
-
-
-def _setting(value: str | None, variable: str) -> str:
-    return (value or os.environ.get(variable, "")).strip()
 
 
 def _given(**fields: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import logging
 import random
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -13,7 +14,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from .backlog import Backlog
 from .dashboard import Dashboard
-from .events import BATCH_EVENTS, Line, first_batch, frame
+from .events import BATCH_EVENTS, Line, first_batch, frame, greeting_frame
 from .quiet import log
 from .spool import Spool
 
@@ -30,7 +31,10 @@ _socket_log.setLevel(logging.CRITICAL)
 
 
 class Sender:
-    def __init__(self, dashboard: Dashboard, backlog: Backlog, spool: Spool | None) -> None:
+    def __init__(
+        self, dashboard: Dashboard, backlog: Backlog, spool: Spool | None, greeting: Callable[[], dict[str, Any] | None]
+    ) -> None:
+        self._greeting = greeting
         self._dashboard, self._backlog, self._spool = dashboard, backlog, spool
         self._held: list[Line] = []  # Out of the backlog, and not answered yet.
         self._batch_size = BATCH_EVENTS
@@ -48,6 +52,10 @@ class Sender:
     def wake(self) -> None:
         if not self._work.is_set():
             self._work.set()
+
+    @property
+    def in_trouble(self) -> bool:
+        return self._trouble is not None
 
     def flush(self, timeout: float) -> bool:
         with self._state:
@@ -91,8 +99,11 @@ class Sender:
             max_size=None,
             logger=_socket_log,
         ) as socket:
+            greeted = None
             while not self._stopped:
                 self._work.clear()
+                if (greeting := self._greeting()) and greeting != greeted:
+                    socket.send(greeting_frame(greeted := greeting))
                 if batch := self._next_batch():
                     self._settle(batch, self._exchange(socket, batch))
                 elif not self._backlog and not self._stopped:

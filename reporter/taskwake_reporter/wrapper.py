@@ -1,8 +1,9 @@
-"""Reporting on SDKs before 1.4, which have no plugins.
+"""Reporting without plugins, which SDKs before 1.4 lack.
 
 Methods are replaced on the instances, because a handler hands its executor and store to others as it is built.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 from .a2a_objects import ENDED, kind_of, state_of, task_id_of
@@ -14,9 +15,14 @@ class ReportingQueue:
     def __init__(self, queue: Any, observer: Observer) -> None:
         self._queue, self._observer = queue, observer
 
-    async def enqueue_event(self, event: Any) -> None:
+    async def enqueue_event(self, event: Any, *args: Any, **kwargs: Any) -> Any:
         _enqueued(self._observer, event)
-        await self._queue.enqueue_event(event)
+        return await self._queue.enqueue_event(event, *args, **kwargs)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """An executor may check its queue with `isinstance`."""
+        return self._queue.__class__
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._queue, name)
@@ -35,33 +41,49 @@ def _stored(observer: Observer, task: Any) -> None:
         observer.state_forced(task)
 
 
+def is_wrapped(handler: Any) -> bool:
+    return bool(getattr(handler, "_taskwake_wrapped", False))
+
+
 def wrap(handler: Any, observer: Observer) -> None:
-    if getattr(handler, "_taskwake_wrapped", False):
+    if is_wrapped(handler):
         return
     executor, store = handler.agent_executor, handler.task_store
     execute, cancel, save, on_cancel_task = executor.execute, executor.cancel, store.save, handler.on_cancel_task
 
-    async def reporting_execute(context: Any, event_queue: Any) -> None:
-        with observer.working_on(context.task_id):
+    async def reporting_execute(context: Any, event_queue: Any, *args: Any, **kwargs: Any) -> Any:
+        task_id = getattr(context, "task_id", "")
+        with observer.working_on(task_id):
             observer.execution_began(context)
             try:
-                await execute(context, ReportingQueue(event_queue, observer))
+                return await execute(context, ReportingQueue(event_queue, observer), *args, **kwargs)
             except Exception:
-                observer.lost_sight_of(context.task_id)  # 0.3 leaves such a task "working" for good.
+                observer.lost_sight_of(task_id)  # 0.3 leaves such a task "working" for good.
                 raise
 
-    async def reporting_cancel(context: Any, event_queue: Any) -> None:
-        await cancel(context, ReportingQueue(event_queue, observer))
+    async def reporting_cancel(context: Any, event_queue: Any, *args: Any, **kwargs: Any) -> Any:
+        return await cancel(context, ReportingQueue(event_queue, observer), *args, **kwargs)
 
     async def reporting_save(task: Any, *args: Any, **kwargs: Any) -> Any:
         result = await save(task, *args, **kwargs)
         _stored(observer, task)
         return result
 
-    async def reporting_on_cancel_task(params: Any, context: Any = None) -> Any:
-        with observer.canceling(params, context):
-            return await on_cancel_task(params, context)
-
-    executor.execute, executor.cancel = reporting_execute, reporting_cancel
-    store.save, handler.on_cancel_task = reporting_save, reporting_on_cancel_task
+    _replace(executor, observer, execute=reporting_execute, cancel=reporting_cancel)
+    _replace(store, observer, save=reporting_save)
+    handler.on_cancel_task = reporting_cancels(on_cancel_task, observer)
     handler._taskwake_wrapped = True
+
+
+def reporting_cancels(on_cancel_task: Any, observer: Observer) -> Any:
+    async def reporting_on_cancel_task(params: Any, context: Any = None, *args: Any, **kwargs: Any) -> Any:
+        with observer.canceling(params, context) if hasattr(params, "id") else nullcontext():
+            return await on_cancel_task(params, context, *args, **kwargs)
+
+    return reporting_on_cancel_task
+
+
+def _replace(part: Any, observer: Observer, **methods: Any) -> None:
+    """Once, though handlers share the part; and in its `__dict__`, though it is frozen or a pydantic model."""
+    if vars(part).get("_taskwake_observer") is not observer:
+        vars(part).update(methods, _taskwake_observer=observer)

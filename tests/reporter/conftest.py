@@ -19,6 +19,8 @@ class Receiver:
     def __init__(self):
         self.received = []  # every batch, answered or not
         self.stored = []  # the events of those that were accepted
+        self.greetings = []
+        self.connections = 0
         self.up = True
         self.refusals = 0
         self.answer = self.accept
@@ -40,10 +42,16 @@ class Receiver:
         return socket.respond(403 if self.up else 503, "no")
 
     def _talk(self, socket):
+        self.connections += 1
         try:
             for message in socket:
-                self.received.append(batch := json.loads(message))
-                self.answer(batch, socket)
+                batch = json.loads(message)
+                if "reporter" in batch:
+                    self.greetings.append(batch["reporter"])
+                    self.accept(batch, socket)
+                else:
+                    self.received.append(batch)
+                    self.answer(batch, socket)
         except ConnectionClosed:
             pass
 

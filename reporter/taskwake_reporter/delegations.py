@@ -1,0 +1,81 @@
+"""Reports each task that an a2a-sdk client starts while it works for another. It only reads what passes.
+
+The hooks are on the transports, which every client of every version uses, the deprecated A2AClient too.
+"""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
+from types import ModuleType
+from typing import Any
+
+import wrapt
+
+from .a2a_objects import kind_of, task_id_of
+from .outbox import Outbox
+from .quiet import never_raises
+
+TRANSPORT_MODULES = (
+    *(f"a2a.client.transports.{name}" for name in ("jsonrpc", "rest", "grpc")),
+    *(f"a2a.compat.v0_3.{name}_transport" for name in ("jsonrpc", "rest", "grpc")),
+)
+
+
+class Delegation:
+    def __init__(self, outbox: Outbox, task_id: str) -> None:
+        self._outbox, self._task_id = outbox, task_id
+        self._settled = False
+
+    @never_raises
+    def sending(self, args: Any, kwargs: Any) -> None:
+        state = getattr(kwargs.get("context"), "state", {})
+        if any(str(key).startswith("taskwake.call.") and call.on_behalf_of for key, call in state.items()):
+            self._settled = True  # The plugin of the program's own reporter has this call.
+        elif to := (args[0] if args else kwargs["request"]).message.task_id:  # A follow-up names its task.
+            self._report(to)
+
+    @never_raises
+    def received(self, event: Any) -> None:
+        if self._settled:
+            return
+        self._settled = True  # The first answer names the task, or is a plain message and there is none.
+        if hasattr(event, "WhichOneof"):
+            event = getattr(event, event.WhichOneof("payload"))
+        if kind := kind_of(event):
+            self._report(task_id_of(kind, event))
+
+    def _report(self, to: str) -> None:
+        if to and to != self._task_id:
+            self._settled = True
+            self._outbox.put(self._task_id, "delegated", {"taskId": self._task_id, "to": {"taskId": to}})
+
+
+def patch(module: ModuleType, working: Callable[[], tuple[Outbox, str] | None]) -> None:
+    def watched_by(follow: Callable[..., Any]) -> Callable[..., Any]:
+        def send(wrapped: Any, transport: Any, args: Any, kwargs: Any) -> Any:
+            if not (current := working()):
+                return wrapped(*args, **kwargs)
+            return follow(Delegation(*current), wrapped, args, kwargs)
+
+        return send
+
+    own = [cls for cls in vars(module).values() if isinstance(cls, type) and cls.__module__ == module.__name__]
+    if not (transports := [cls for cls in own if "send_message" in vars(cls)]):
+        raise LookupError(f"{module.__name__} has no transport")
+    for cls in transports:
+        wrapt.wrap_function_wrapper(cls, "send_message", watched_by(_answer))
+        wrapt.wrap_function_wrapper(cls, "send_message_streaming", watched_by(_stream))
+
+
+async def _answer(delegation: Delegation, send: Any, args: Any, kwargs: Any) -> Any:
+    delegation.sending(args, kwargs)
+    answer = await send(*args, **kwargs)
+    delegation.received(answer)
+    return answer
+
+
+async def _stream(delegation: Delegation, send: Any, args: Any, kwargs: Any) -> AsyncIterator[Any]:
+    delegation.sending(args, kwargs)
+    async with aclosing(send(*args, **kwargs)) as events:
+        async for event in events:
+            delegation.received(event)
+            yield event
