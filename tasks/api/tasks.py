@@ -32,6 +32,7 @@ class Spend(Schema):
     window: str | None
     after: str | None
     uncertain: str | None
+    windowReported: bool | None = Field(description="False: no charge lies in or across the window, so 0 is no figure.")
     billable: str | None
 
 
@@ -39,6 +40,32 @@ class Tokens(Schema):
     input: int
     output: int
     unpriced: int
+
+
+class Calls(Schema):
+    finished: int
+    inFlight: int
+    aborted: int = Field(description="With those whose reporter went away before they ended.")
+
+
+class Estimate(Schema):
+    """From the sizes of model calls. The first three amounts are spend that `total` lacks."""
+
+    currency: str
+    aborted: str
+    withoutUsage: str = Field(description="Finished calls that reported no usage.")
+    inFlight: str
+    window: str | None = Field(
+        description="The whole window: its reported spend, and the share of other calls that arrived inside it."
+    )
+
+
+class EstimatedTokens(Schema):
+    """Of the calls that are aborted, in flight, or finished without usage."""
+
+    total: int
+    unpriced: int = Field(description="Those that `estimate` lacks, since their model has no price.")
+    callsWithUnseenOutput: int = Field(description="Aborted calls whose estimate has only their input.")
 
 
 class Artifact(Schema):
@@ -78,6 +105,10 @@ class Task(Schema):
     cancel: Cancel | None
     spend: list[Spend]
     tokens: Tokens | None
+    calls: Calls | None = Field(description="Null when no source sees model calls begin.")
+    estimate: list[Estimate] = Field(description="Never part of `spend`. Empty when there is nothing to estimate.")
+    estimatedTokens: EstimatedTokens | None
+    atLeast: bool = Field(description="The totals lack a model call, or may: they are lower bounds.")
     artifacts: list[Artifact]
     references: list[TaskName]
     warnings: list[TaskWarning]

@@ -14,14 +14,14 @@ from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
 from tasks.eventlog import changes, log
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
-from tasks.models.derived import ChargeRow, Checkpoint, EdgeRow, EffectRow, MessageRow, NameRow, PieceRow
+from tasks.models.derived import CallRow, ChargeRow, Checkpoint, EdgeRow, EffectRow, MessageRow, NameRow, PieceRow
 from tasks.models.log import TaskRow
 from tasks.rules import fold
 from tasks.rules.arrival import Arrivals
 from tasks.rules.checks import may_fail
 from tasks.rules.events import Event
 from tasks.rules.names import Names
-from tasks.rules.task import Link, Task, Trail
+from tasks.rules.task import Link, ModelCall, Task, Trail
 from tasks.rules.units import ALWAYS, Time
 
 _COPIED = ("context_id", "type", "state", "outcome", "started_at", "requested_at", "ended_at", "reach_at", "checked")
@@ -29,13 +29,14 @@ _NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state started_at c
 _CHARGES = Columns(
     ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
 )
+_CALLS = Columns(CallRow, "task_id step call_id state at model priced_as unpriced call")
 _PIECES = Columns(PieceRow, "task_id step at earliest artifact replaces kind media_type filename data")
 _MESSAGES = Columns(MessageRow, "task_id step at earliest latest said message_id role text data tool_call")
 _NAMES = Columns(NameRow, "task_id step text")
 _EFFECTS = Columns(EffectRow, "task_id step at agent_id kind key description noop compensates")
 _EDGES = Columns(EdgeRow, "task_id number named_agent named_id referenced_at delegated_at resumed_at declared")
 _CHECKPOINTS = Columns(Checkpoint, "task_id step at folded")
-_STEPPED = (_CHARGES, _PIECES, _MESSAGES, _NAMES, _EFFECTS, _CHECKPOINTS)
+_STEPPED = (_CHARGES, _CALLS, _PIECES, _MESSAGES, _NAMES, _EFFECTS, _CHECKPOINTS)
 _KEEP_TARGET = """, target_id = CASE WHEN edge.named_id = excluded.named_id
     AND COALESCE(edge.named_agent, '') = COALESCE(excluded.named_agent, '') THEN edge.target_id END"""
 
@@ -93,6 +94,7 @@ class LockedTask:
         task = self.task
         _write_rows([self])
         entries = len(task.artifacts) + len(task.counters) + len(task.links) + len(task.increments)
+        entries += len(task.calls.ended) + len(task.calls.open) if task.calls else 0
         stride = _CHECKPOINT_EVERY << (entries // (8 * _CHECKPOINT_EVERY)).bit_length()
         if task.step % stride == 0 and next_at != self.until:  # Never between two events of one instant.
             _CHECKPOINTS.insert([(self.pk, task.step, self.until, _encode(task))])
@@ -179,8 +181,14 @@ def _edge(pk: int, link: Link) -> Row:
     return (pk, link.number, link.agent, link.task_id, link.referenced_at, link.delegated_at, link.resumed_at, declared)
 
 
+def _call(call: ModelCall) -> Row:
+    priced_as, unpriced = call.price.model if call.price else "", call.estimate.unpriced if call.estimate else 0
+    return (call.id, call.state, call.at, call.model, priced_as, unpriced, _encode(call))
+
+
 def _write_rows(tasks: Collection[LockedTask]) -> None:
     _CHARGES.insert([(t.pk, *charge) for t in tasks for charge in t.trail.charges])
+    _CALLS.insert([(t.pk, step, *_call(call)) for t in tasks for step, call in t.trail.calls])
     _PIECES.insert(
         [
             (t.pk, step, at, earliest, number, replaces, part.kind, part.media_type, part.filename, part.data)
@@ -203,3 +211,4 @@ def _write_rows(tasks: Collection[LockedTask]) -> None:
     for locked in tasks:
         trail = locked.trail
         trail.charges, trail.pieces, trail.messages, trail.names, trail.effects = [], [], [], [], []
+        trail.calls = []

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from tasks.eventlog import price_library, providers
 from tasks.models.agents import Agent
 from tasks.models.prices import PriceRow
-from tasks.rules.events import EDITION, OTLP, Event, Spend, Terms
+from tasks.rules.events import EDITION, OTLP, Call, Event, Spend, Terms
 from tasks.rules.prices import Price, Served
 from tasks.rules.units import Time
 from tasks.wire.usage import add_spend_total
@@ -67,6 +67,8 @@ def may_be(model: str, named: str, priced_as: str, at: Time) -> bool:
 
 def _to_price(event: Event, terms: Terms) -> Iterator[tuple[str, Spend]]:
     for fact in (event.body, *event.carried):
+        if type(fact) is Call:
+            yield terms.key(spend := fact.as_spend()), spend
         if type(fact) is not Spend or fact.amount is not None:
             continue
         if not (terms.spend_total and (fact.meter or event.source == OTLP)):

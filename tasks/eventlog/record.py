@@ -19,7 +19,7 @@ from tasks.eventlog.pricing import set_terms
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.policies import Policy
 from tasks.rules import arrival, links
-from tasks.rules.events import OPERATOR, Decision, Event, Spend
+from tasks.rules.events import OPERATOR, Call, Decision, Event, Spend
 from tasks.rules.policy import TYPE_POLICY, type_policy
 from tasks.rules.units import Time
 from tasks.wire.events import read_event
@@ -168,7 +168,8 @@ class _Recorder:
 
 
 def _needs_price(event: Event) -> bool:
-    return any(type(fact) is Spend and fact.amount is None for fact in (event.body, *event.carried))
+    facts = (event.body, *event.carried)
+    return any(type(fact) is Call or (type(fact) is Spend and fact.amount is None) for fact in facts)
 
 
 def type_policies(tasks: Iterable[LockedTask]) -> list[Event]:

@@ -30,6 +30,28 @@ class ChargeRow(models.Model):
         ]
 
 
+class CallRow(models.Model):
+    """A model call as it began, or as it stood when that changed. Its last row holds."""
+
+    task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
+    step = models.IntegerField()
+    call_id = models.TextField()
+    state = models.TextField()
+    at = models.BigIntegerField()
+    model = models.TextField()
+    priced_as = models.TextField()
+    unpriced = models.BigIntegerField()  # estimated tokens
+    call = models.BinaryField()  # rules.task.ModelCall
+
+    class Meta:
+        db_table = "model_call"
+        indexes = [
+            models.Index(fields=["task", "step"], name="call_by_step"),
+            models.Index(fields=["task", "call_id"], name="call_by_id"),
+            models.Index(fields=["model"], name="call_unpriced", condition=models.Q(unpriced__gt=0)),
+        ]
+
+
 class PieceRow(models.Model):
     """One part of one artifact. Replaced content stays, to show what a task had delivered at any time."""
 

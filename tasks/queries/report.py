@@ -7,7 +7,7 @@ from typing import Any
 from tasks.models.derived import ChargeRow
 from tasks.queries import content
 from tasks.queries.tasks import Ref, TaskView, paths
-from tasks.rules import artifacts, spend
+from tasks.rules import artifacts, calls, spend
 from tasks.rules.access import Scope
 from tasks.rules.policy import billable_until, is_decided, policy, uses
 from tasks.rules.task import Task
@@ -31,6 +31,10 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
             "cancel": _cancel(task),
             "spend": _spend(task, billed[view.pk]),
             "tokens": _tokens(task),
+            "calls": _calls(task),
+            "estimate": _estimate(task),
+            "estimatedTokens": _estimated_tokens(task),
+            "atLeast": calls.is_lower_bound(task),
             "artifacts": [
                 {
                     "artifactId": artifact_id,
@@ -99,6 +103,7 @@ def _spend(task: Task, billed: Counter[str]) -> list[Document]:
         {
             "currency": currency,
             **{name: _money(amount) for name, amount in spend.parts(ledger, task.window)._asdict().items()},
+            "windowReported": None if task.requested_at is None else ledger.window_reported or bool(ledger.window),
             "billable": _money(billed[currency]) if is_decided(task) else None,
         }
         for currency, ledger in sorted(task.ledgers.items())
@@ -110,6 +115,32 @@ def _tokens(task: Task) -> Document | None:
         return None
     unpriced = task.unpriced.total if task.unpriced else 0
     return {"input": task.tokens.input, "output": task.tokens.output, "unpriced": unpriced}
+
+
+def _calls(task: Task) -> Document | None:
+    if (counts := calls.counts(task)) is None:
+        return None
+    return {"finished": counts.finished, "inFlight": counts.in_flight, "aborted": counts.aborted}
+
+
+def _estimate(task: Task) -> list[Document]:
+    found = calls.estimate(task)
+    kinds = {"aborted": found.aborted, "withoutUsage": found.without_usage, "inFlight": found.in_flight}
+    return [
+        {
+            "currency": currency,
+            **{name: money_text(kind.money.get(currency, 0)) for name, kind in kinds.items()},
+            "window": _money(calls.window_cost(task, found, currency)),
+        }
+        for currency in sorted({*found.missing.money, *found.window.money})
+    ]
+
+
+def _estimated_tokens(task: Task) -> Document | None:
+    if (counts := calls.counts(task)) is None or not calls.is_lower_bound(task):
+        return None
+    missing = calls.estimate(task).missing
+    return {"total": missing.tokens, "unpriced": missing.unpriced, "callsWithUnseenOutput": counts.output_unseen}
 
 
 def _name(ref: Ref) -> Document:

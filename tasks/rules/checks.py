@@ -94,7 +94,12 @@ def cancel_not_honored(task: Task, around: Surroundings) -> Fault | None:
 def active_after_cancel(task: Task, around: Surroundings) -> Fault | None:
     if not task.after_end or (end := _canceled_at(task)) is None:
         return None
-    names = {"charge": "a charge", "artifact": "an artifact update", "effect": "a side effect"}
+    names = {
+        "charge": "a charge",
+        "call": "a model call in flight",
+        "artifact": "an artifact update",
+        "effect": "a side effect",
+    }
     seen = ", ".join(f"{names[kind]} {_seconds(at - end)}" for kind, at in task.after_end.items())
     return Fault(min(task.after_end.values()), f"There was {seen} after the end.", task.events_after_end)
 

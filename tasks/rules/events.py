@@ -39,6 +39,10 @@ OPERATOR: Final = "operator"  # the dashboard itself
 # Meters that the rules know by name.
 CALLS: Final = "calls"  # model calls that have an identity: spans, and ADK's events
 SPEND_TOTAL: Final = "spend-total"  # the running total that an administrator pointed to
+SEEN: Final = "seen"  # model calls that are reported as they begin and end
+OWN: Final = "own"  # the program's own `spend` events for those same calls
+
+CALL_STATES = ("inFlight", "finished", "aborted", "failed")
 
 EDITION: Final = 2  # of new events' `Terms`. The second reads `provider`, `host` and `separate_call`.
 
@@ -121,6 +125,36 @@ class Spend(Fact):
     separate_call: bool = False  # an increment, which the first edition took for a reading of `counter`
 
 
+class Call(Fact):
+    """All that is known so far of one model call. Sizes are in bytes, and None where they cannot be seen."""
+
+    id: str
+    state: str  # one of CALL_STATES
+    since: Time | None = None
+    model: str | None = None
+    provider: str | None = None
+    host: str | None = None
+    response_id: str | None = None
+    input_size: int | None = None
+    output_size: int | None = None
+    tokens: Tokens | None = None
+    amount: Money | None = None
+    currency: str = "USD"
+
+    def as_spend(self) -> Spend:
+        """What its price is looked up by. An estimate needs one even where an amount or a total pays."""
+        return Spend(model=self.model, provider=self.provider, host=self.host)
+
+
+class CallsSeen(Fact):
+    """The sender will report each model call of the task."""
+
+
+def response_counter(response_id: str) -> str:
+    """The counter that every report of one response of a provider shares."""
+    return f"response:{response_id}"
+
+
 class Delegated(Fact):
     task_id: str
     agent: str | None = None
@@ -162,6 +196,8 @@ Body: TypeAlias = (
     | Message
     | CancelRequest
     | Spend
+    | Call
+    | CallsSeen
     | Consumed
     | Delegated
     | Effect

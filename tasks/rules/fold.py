@@ -1,8 +1,10 @@
 """(task so far, event) → task. Events are applied in order of time, ties in order of arrival."""
 
-from tasks.rules import artifacts, lifecycle, links, messages, sources, spend
+from tasks.rules import artifacts, flights, lifecycle, links, messages, sources, spend
 from tasks.rules.events import (
     Body,
+    Call,
+    CallsSeen,
     CancelRequest,
     Chunk,
     Consumed,
@@ -40,6 +42,8 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
     _apply_fact(task, body, event, at, trail)
     for fact in event.carried:
         _apply_fact(task, fact, event, at, trail)
+    if task.calls is not None:
+        flights.settle(task, at, trail)
 
 
 def _apply_fact(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None:
@@ -51,7 +55,12 @@ def _apply_fact(task: Task, fact: Body, event: Event, at: Time, trail: Trail) ->
         case Spend():
             fact = spend.as_read(fact, event.terms)
             if fact.counter is not None or sources.counts(task, fact, event):
-                spend.add(task, fact, event, at, trail)
+                add = flights.add_other if flights.overlaps(task, fact, event) else spend.add
+                add(task, fact, event, at, trail)
+        case Call():
+            flights.report(task, fact, event, at, trail)
+        case CallsSeen():
+            flights.seen(task, trail)
         case Status():
             lifecycle.set_state(task, fact, event, at, trail)
         case Snapshot():
@@ -72,9 +81,11 @@ def _apply_fact(task: Task, fact: Body, event: Event, at: Time, trail: Trail) ->
         case StreamClosed():
             task.stream_closed_at = at
             artifacts.interrupt(task, event.source)
+            flights.lose_sight(task, event, trail)
             trail.notable = True
         case Gap():
             task.dropped += fact.events
+            flights.lose_sight(task, event, trail)
 
 
 def _add_effect(task: Task, effect: Effect, at: Time, trail: Trail) -> None:

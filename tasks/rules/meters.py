@@ -2,25 +2,15 @@
 
 from collections.abc import Collection
 from functools import reduce
-from typing import NamedTuple
 
-from tasks.rules.events import Spend, Terms
+from tasks.rules.events import SEEN, Spend, Terms
 from tasks.rules.prices import Price, Tokens
-from tasks.rules.task import Counter, Meter
-from tasks.rules.units import MOST_MONEY, Money
+from tasks.rules.task import Counter, Meter, Rise
+from tasks.rules.units import MOST_MONEY
 
 BY_TOTAL = "total"  # in place of a price: the agent's running total pays for these tokens
 
 _NO_TOKENS = Tokens()
-
-
-class Rise(NamedTuple):
-    tokens: Tokens
-    amount: Money | None  # None: not known
-    currency: str
-    unpriced: int  # negative when it pays for tokens that had no price before
-    priced_by: str = ""
-    priced_as: str = ""
 
 
 def read(counter: Counter, spend: Spend, terms: Terms | None) -> Rise:
@@ -74,6 +64,17 @@ def across_meters(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
     tokens = after.tokens.beyond(before.tokens)
     amount = None if rise.amount is None else after.charged - before.charged
     return rise._replace(tokens=tokens, amount=amount, unpriced=_unpriced(after) - _unpriced(before))
+
+
+def at_seen_price(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
+    """A call that was seen knows its model, where a framework may not. So tokens that it paid for keep its price."""
+    seen, meter = meters.get(SEEN), meters.get(spend.meter or "", Meter())
+    paid = rise.tokens.count - rise.unpriced
+    if seen is None or spend.amount is not None or rise.amount is None or paid <= 0:
+        return rise
+    new = min(paid, max(0, meter.covered + paid - seen.covered))
+    behind = max(0, seen.charged - meter.charged)
+    return rise._replace(amount=behind + rise.amount * new // paid if new else min(rise.amount, behind))
 
 
 def _highest(meters: Collection[Meter]) -> Meter:

@@ -7,6 +7,7 @@ from tasks.rules.task import Charge
 _ORIGINS = {
     "spend": "Spend event",
     "metadata": "Spend in an update's metadata",
+    "call": "Model call",
     "adk": "Google ADK, one model call",
     "kagent": "kagent, one model call",
     "kagent-total": "kagent, task total",

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tasks.rules import meters
 from tasks.rules.events import CALLS, OTLP, Event, Snapshot, Spend, Terms
 from tasks.rules.lifecycle import note_activity
-from tasks.rules.task import Charge, Counter, Ledger, Task, Trail, Window
+from tasks.rules.task import Charge, Counter, Ledger, Rise, Task, Trail, Window
 from tasks.rules.units import SECOND, Money, Time
 
 PartName: TypeAlias = Literal["before", "window", "after", "uncertain"]
@@ -52,6 +52,14 @@ def as_read(spend: Spend, terms: Terms | None) -> Spend:
 
 def add(task: Task, spend: Spend, event: Event, at: Time, trail: Trail) -> None:
     """Charge an increment, or a counter's rise. An increment is a counter with one reading."""
+    spend, rise, start = read(task, spend, event, at)
+    if spend.meter is not None:
+        rise = meters.across_meters(task.meters, spend, rise)
+    enter(task, spend, rise, start, at, trail, even_nothing=spend.counter is None)
+
+
+def read(task: Task, spend: Spend, event: Event, at: Time) -> tuple[Spend, Rise, Time]:
+    """Updates the counter. Returns the spend with its meter, what it adds to that meter, and since when."""
     if event.source == OTLP:
         spend = replace(spend, origin=OTLP, meter=CALLS, per_call=True)
     counter = Counter()
@@ -69,17 +77,21 @@ def add(task: Task, spend: Spend, event: Event, at: Time, trail: Trail) -> None:
         counter.unpriced_from = start
     elif spend.per_call and rise.unpriced < 0 and counter.unpriced_from is not None:
         start = counter.unpriced_from  # The money was spent when the tokens were, not when their price was learnt.
-    if spend.meter is not None:
-        rise = meters.across_meters(task.meters, spend, rise)
+    return spend, rise, start
+
+
+def enter(
+    task: Task, spend: Spend, rise: Rise, start: Time, at: Time, trail: Trail, even_nothing: bool = False
+) -> None:
     if spend.tokens is not None:
         task.tokens = rise.tokens if task.tokens is None else task.tokens.plus(rise.tokens)
     if rise.amount is not None:
         task.ledgers.setdefault(rise.currency, Ledger())
-    if spend.counter is None or rise.amount or rise.tokens.count or rise.unpriced:
+    if even_nothing or rise.amount or rise.tokens.count or rise.unpriced:
         _charge(task, spend, rise, start, at, trail)
 
 
-def _charge(task: Task, spend: Spend, rise: meters.Rise, start: Time, at: Time, trail: Trail) -> None:
+def _charge(task: Task, spend: Spend, rise: Rise, start: Time, at: Time, trail: Trail) -> None:
     if rise.amount is not None:
         _enter(task.ledgers[rise.currency], rise.amount, start, at, task.window)
     if rise.unpriced:
@@ -97,7 +109,7 @@ def _start(task: Task, spend: Spend, counter: Counter, event: Event, at: Time) -
     if counter.read_at is not None:
         return counter.read_at
     if spend.since is not None:
-        return spend.since if event.time is None else spend.since + at - event.time  # The same clock correction.
+        return corrected(spend.since, event, at)
     if spend.per_call and task.last_call_at is not None and type(event.body) is not Snapshot:
         return task.last_call_at
     if (spend.counter is not None or spend.per_call) and task.first_at is not None:
@@ -105,12 +117,18 @@ def _start(task: Task, spend: Spend, counter: Counter, event: Event, at: Time) -
     return at
 
 
+def corrected(since: Time, event: Event, at: Time) -> Time:
+    """A time in the event's body, with the same clock correction as the event's own."""
+    return since if event.time is None else since + at - event.time
+
+
 def _enter(ledger: Ledger, amount: int, start: Time, at: Time, window: Window | None) -> None:
     ledger.total += amount
     if window is not None:
         part = part_of(start, at, window)
-        setattr(ledger, part, getattr(ledger, part) + amount)  # Never "before": the request is already folded.
-        ledger.window_reported |= part != "after"
+        if part != "before":  # Only a report that was held back can be.
+            setattr(ledger, part, getattr(ledger, part) + amount)
+            ledger.window_reported |= part != "after"
         return
     if ledger.latest != at:
         ledger.latest, ledger.latest_moments, ledger.latest_spans = at, 0, 0

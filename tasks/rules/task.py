@@ -2,11 +2,11 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tasks.rules.content import Part
-from tasks.rules.events import Decision, Effect, Message
-from tasks.rules.prices import Tokens
+from tasks.rules.events import Decision, Effect, Message, Spend
+from tasks.rules.prices import Price, Tokens
 from tasks.rules.units import ALWAYS, Money, Time
 
 Outcome: TypeAlias = Literal["pending", "honored", "not_honored", "too_late"]
@@ -48,6 +48,102 @@ class Meter(Struct, omit_defaults=True, gc=False):
     charged: Money = 0  # USD
     tokens: Tokens = Tokens()
     covered: int = 0  # the tokens that `charged` pays for
+
+
+class Rise(NamedTuple):
+    """What one reading adds."""
+
+    tokens: Tokens
+    amount: Money | None  # None: not known
+    currency: str
+    unpriced: int  # negative when it pays for tokens that had no price before
+    priced_by: str = ""
+    priced_as: str = ""
+
+
+class Estimate(Struct, frozen=True, omit_defaults=True):
+    money: dict[str, Money] = {}  # by currency
+    tokens: int = 0
+    unpriced: int = 0  # those of the tokens that `money` lacks
+
+    def __bool__(self) -> bool:
+        return bool(self.money or self.tokens)
+
+    def plus(self, other: "Estimate") -> "Estimate":
+        money = self.money | {name: self.money.get(name, 0) + amount for name, amount in other.money.items()}
+        return Estimate(money, self.tokens + other.tokens, self.unpriced + other.unpriced)
+
+
+class Estimates(Struct, omit_defaults=True):
+    """The first three are spend that the total lacks. `window` cuts across them and the `uncertain` charges."""
+
+    aborted: Estimate = Estimate()
+    without_usage: Estimate = Estimate()  # finished calls
+    in_flight: Estimate = Estimate()
+    window: Estimate = Estimate()  # what arrived inside the window, and is not in its reported spend
+
+    @property
+    def missing(self) -> Estimate:
+        return self.aborted.plus(self.without_usage).plus(self.in_flight)
+
+
+class ModelCall(Struct, omit_defaults=True):
+    id: str
+    state: str  # one of CALL_STATES, or "lost": its reporter went away while it was in flight
+    since: Time
+    at: Time  # its end, or when it was last heard of
+    source: str = ""
+    model: str = ""
+    response_id: str | None = None
+    input_size: int | None = None  # bytes
+    output_size: int | None = None
+    window_size: int = 0  # the output that arrived inside the window
+    tokens: Tokens | None = None  # the provider's figures
+    amount: Money | None = None  # the cost that the provider stated
+    currency: str = "USD"
+    price: Price | None = None
+    has_usage: bool = False  # it finished, and some source has reported what it used
+    charged: Tokens | None = None
+    estimate: Estimate | None = None  # of what is not charged
+    in_window: Estimate | None = None
+
+    @property
+    def output_unseen(self) -> bool:
+        return self.output_size is None and not (self.tokens and self.tokens.output)
+
+
+class Sample(Struct, omit_defaults=True, gc=False):
+    """The finished calls of one model, which tell how many bytes make a token."""
+
+    input_size: int = 0
+    input: int = 0
+    output_size: int = 0
+    output: int = 0
+    latest: Tokens = Tokens()
+
+
+class Held(NamedTuple):
+    """Another source's readings, which wait for the calls in flight to end."""
+
+    start: Time
+    at: Time
+    reading: Spend
+    rise: Rise
+
+
+class Calls(Struct, omit_defaults=True):
+    """A task's model calls. Read them through `rules.calls`."""
+
+    finished: int = 0
+    aborted: int = 0
+    without_usage: int = 0
+    output_unseen: int = 0
+    open: dict[str, ModelCall] = {}  # in flight, the longest silent first
+    unreported: dict[str, ModelCall] = {}  # the latest that ended with no usage
+    earlier: Estimates = field(default_factory=Estimates)  # of all the others
+    ended: dict[str, int] = {}  # a set that keeps its order: digests of calls' and responses' ids
+    samples: dict[str, Sample] = {}  # by model
+    held: dict[str, Held] = {}
 
 
 class Output(Struct, omit_defaults=True, gc=False):
@@ -132,7 +228,7 @@ class Task(Struct, omit_defaults=True):
     late_request_at: Time | None = None
     requested_by: str | None = None
     request_reason: str | None = None
-    after_end: dict[str, Time] = {}  # the first "charge", "artifact" and "effect" that came after the end
+    after_end: dict[str, Time] = {}  # the first "charge", "call", "artifact" and "effect" after the end
     events_after_end: int = 0  # of those kinds
 
     ledgers: dict[str, Ledger] = {}  # by currency
@@ -140,6 +236,7 @@ class Task(Struct, omit_defaults=True):
     tokens: Tokens | None = None
     counters: dict[str, Counter] = {}
     meters: dict[str, Meter] = {}
+    calls: Calls | None = None  # None: no source sees its model calls begin
     last_call_at: Time | None = None
     increment_source: str | None = None
     increments: dict[str, dict[str, int]] = {}  # how often each source reported each increment that has no id
@@ -246,10 +343,11 @@ class SeenMessage(NamedTuple):
 class Trail:
     """New rows from folding, waiting to be saved. They are separate so that a Task does not grow with its chunks."""
 
-    __slots__ = ("charges", "effects", "links", "messages", "names", "notable", "pieces", "text")
+    __slots__ = ("calls", "charges", "effects", "links", "messages", "names", "notable", "pieces", "text")
 
     def __init__(self) -> None:
         self.charges: list[Charge] = []
+        self.calls: list[tuple[int, ModelCall]] = []  # each as it begins, and when its standing changes
         self.pieces: list[Piece] = []
         self.messages: list[SeenMessage] = []
         self.names: list[tuple[int, str]] = []  # of artifacts, as they appear

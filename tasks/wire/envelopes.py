@@ -8,6 +8,9 @@ from tasks.wire.fields import Object, letters, read_object
 
 _PUBLIC = (*a2a.READERS, *own.READERS)
 BODIES = frozenset({*_PUBLIC, "decision"})
+# The first release ignored these keys, so they are a body only where there is no other.
+_LATER = ("call", "callsSeen")
+_FIRST = BODIES.difference(_LATER)
 _KINDS = {kind.lower(): kind for kind in a2a.READERS}
 
 
@@ -16,7 +19,7 @@ def unwrap(value: Any) -> tuple[Object, str, Any]:
     if type(value) is not dict:
         raise BadEvent(f"an event must be a JSON object, not {shown(value)}")
     outer = read_object(value)
-    kinds = BODIES.intersection(outer)
+    kinds = _FIRST.intersection(outer)
     if len(kinds) == 1:
         (kind,) = kinds
         if type(outer[kind]) is dict:
@@ -34,7 +37,13 @@ def unwrap(value: Any) -> tuple[Object, str, Any]:
     if bare := _bare_kind(outer):
         beside = ("agent", "time") if bare == "task" else ("agent", "time", "id")
         return {key: outer[key] for key in beside if key in outer}, bare, outer
-    raise _no_event(outer, sorted(kinds))
+    later = {kind: body for kind in _LATER for key, body in outer.items() if letters(key) == kind.lower()}
+    present = [kind for kind, body in later.items() if type(body) is dict]
+    if len(present) > 1:
+        raise BadEvent(f"an event has one body, but this has {' and '.join(present)}")
+    if present:
+        return outer, present[0], later[present[0]]
+    raise _no_event(outer, sorted(BODIES.intersection(outer)))
 
 
 def _bare_kind(body: Object) -> str | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tasks.rules.events import Body, Event, Message, Snapshot, Spend, Status
+from tasks.rules.events import Body, Call, CallsSeen, Event, Message, Snapshot, Spend, Status
 from tasks.wire import a2a, own
 from tasks.wire.decoding import decode, digest
 from tasks.wire.delegations import delegations
@@ -15,6 +15,8 @@ from tasks.wire.limits import Limits
 from tasks.wire.text import clean
 from tasks.wire.times import read_time
 from tasks.wire.usage.figures import within
+
+_LATER = (Call, CallsSeen)
 
 
 def read_event(
@@ -78,7 +80,7 @@ def stable_facts(event: Event) -> tuple[Body, list[Body]]:
     Duplicates are found by stored digests of these, so they must not change from one release to the next.
     """
     carried = event.carried[: len(event.carried) - event.inferred]
-    return _as_first_released(event.body), [_as_first_released(fact) for fact in carried]
+    return _as_first_released(event.body), [_as_first_released(fact) for fact in carried if type(fact) not in _LATER]
 
 
 def _as_first_released(fact: Body) -> Body:

@@ -3,11 +3,25 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from tasks.rules.events import Body, CancelRequest, Consumed, Decision, Delegated, Effect, Gap, Spend, StreamClosed
+from tasks.rules.events import (
+    CALL_STATES,
+    Body,
+    Call,
+    CallsSeen,
+    CancelRequest,
+    Consumed,
+    Decision,
+    Delegated,
+    Effect,
+    Gap,
+    Spend,
+    StreamClosed,
+)
 from tasks.rules.prices import Tokens
-from tasks.wire.errors import BadEvent, Note, left_out
+from tasks.wire.errors import BadEvent, Note, left_out, shown
 from tasks.wire.fields import (
     Object,
+    letters,
     optional_amount,
     optional_name,
     optional_text,
@@ -23,6 +37,8 @@ from tasks.wire.times import read_time
 Reader: TypeAlias = Callable[[Object, Limits, list[Note]], Body]
 
 _TOKEN_KINDS = ("input", "output", "cacheRead", "cacheWrite")
+_CALL_STATES = {state.lower(): state for state in CALL_STATES}
+_CALL_KEYS = {key.lower(): key for key in ("callId", "responseId", "size", "provider", "host")}
 
 
 def _cancel_request(body: Object, limits: Limits, notes: list[Note]) -> CancelRequest:
@@ -33,10 +49,9 @@ def _spend(body: Object, limits: Limits, notes: list[Note]) -> Spend:
     amount, tokens = optional_amount(body, "amount", limits), _tokens(body.get("tokens"))
     if amount is None and tokens is None:
         raise BadEvent("has neither an amount nor tokens")
-    currency = optional_name(body, "currency", limits)
     return Spend(
         amount,
-        (currency and currency.strip().upper()) or "USD",
+        _currency(body, limits),
         optional_name(body, "model", limits),
         tokens,
         optional_name(body, "counter", limits),
@@ -44,6 +59,48 @@ def _spend(body: Object, limits: Limits, notes: list[Note]) -> Spend:
         provider=_name_or_note(body, "provider", limits, notes),
         host=_name_or_note(body, "host", limits, notes),
     )
+
+
+def _currency(body: Object, limits: Limits) -> str:
+    return (optional_name(body, "currency", limits) or "").strip().upper() or "USD"
+
+
+def _call(body: Object, limits: Limits, notes: list[Note]) -> Call:
+    # Not among `read_object`'s keys, which would change the digests of stored events that have them.
+    body = {usual: value for key, value in body.items() if (usual := _CALL_KEYS.get(letters(key)))} | body
+    call_id, state = read_name(body, "callId", limits), read_name(body, "state", limits)
+    if letters(state) not in _CALL_STATES:
+        raise BadEvent(f"{shown(state)} is not a state of a call ({', '.join(CALL_STATES)})", "state")
+    return Call(
+        call_id,
+        _CALL_STATES[letters(state)],
+        read_time(body.get("since"), "since", notes),
+        optional_name(body, "model", limits),
+        optional_name(body, "provider", limits),
+        optional_name(body, "host", limits),
+        optional_name(body, "responseId", limits),
+        *_sizes(body.get("size")),
+        _tokens(body.get("tokens")),
+        optional_amount(body, "amount", limits),
+        _currency(body, limits),
+    )
+
+
+def _sizes(value: Any) -> tuple[int | None, int | None]:
+    if value is None or value == {}:
+        return None, None
+    try:
+        sizes = read_object(value)
+        if sizes.keys().isdisjoint(("input", "output")):
+            raise BadEvent("has neither input nor output")
+        input, output = (None if sizes.get(key) is None else read_count(sizes, key) for key in ("input", "output"))
+    except BadEvent as error:
+        raise error.within("size") from None
+    return input, output
+
+
+def _calls_seen(body: Object, limits: Limits, notes: list[Note]) -> CallsSeen:
+    return CallsSeen()
 
 
 def _name_or_note(body: Object, key: str, limits: Limits, notes: list[Note]) -> str | None:
@@ -120,6 +177,8 @@ def read_decision(body: Object, limits: Limits, notes: list[Note]) -> Decision:
 
 READERS: dict[str, Reader] = {
     "cancelRequest": _cancel_request,
+    "callsSeen": _calls_seen,
+    "call": _call,
     "spend": _spend,
     "consumed": _consumed,
     "delegated": _delegated,

@@ -3,6 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
+from tasks.rules.events import response_counter
 from tasks.rules.prices import Tokens
 from tasks.rules.spans import Span
 from tasks.wire.errors import shown
@@ -141,4 +142,4 @@ def _host(address: str | None) -> str | None:
 def _response(id: str | None, used: Tokens | None, limits: Limits) -> str | None:
     if id and used and _REUSED_ID.fullmatch(id):
         id = f"{id}:{used.input}:{used.output}"
-    return id and f"response:{id}"[: limits.name]
+    return id and response_counter(id)[: limits.name]

@@ -60,6 +60,15 @@ def spend(task_id, amount=None, *, at=None, id=None, agent=None, **fields):
     return event("spend", {"taskId": task_id, "amount": amount, **fields}, at, id, agent)
 
 
+def call(task_id, call_id, state, *, at=None, id=None, agent=None, since=None, **fields):
+    body = {"taskId": task_id, "callId": call_id, "state": state, "since": None if since is None else stamp(since)}
+    return event("call", body | fields, at, id, agent)
+
+
+def calls_seen(task_id, **envelope):
+    return event("callsSeen", {"taskId": task_id}, **envelope)
+
+
 def consumed(task_id, source, artifact_id=None, *, source_agent=None, resumes=None, **envelope):
     origin = _given({"agent": source_agent, "taskId": source, "artifactId": artifact_id})
     return event("consumed", {"taskId": task_id, "from": origin, "resumes": resumes}, **envelope)

@@ -1,0 +1,43 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("tasks", "0004_rename_and_retire"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="CallRow",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("step", models.IntegerField()),
+                ("call_id", models.TextField()),
+                ("state", models.TextField()),
+                ("at", models.BigIntegerField()),
+                ("model", models.TextField()),
+                ("priced_as", models.TextField()),
+                ("unpriced", models.BigIntegerField()),
+                ("call", models.BinaryField()),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tasks.taskrow",
+                    ),
+                ),
+            ],
+            options={
+                "db_table": "model_call",
+                "indexes": [
+                    models.Index(fields=["task", "step"], name="call_by_step"),
+                    models.Index(fields=["task", "call_id"], name="call_by_id"),
+                    models.Index(condition=models.Q(("unpriced__gt", 0)), fields=["model"], name="call_unpriced"),
+                ],
+            },
+        ),
+    ]
