@@ -47,6 +47,12 @@ def stack(values: Mapping[str, int], full: int) -> list[Segment]:
     return segments
 
 
+def halves(slot: Slot) -> tuple[Slot, Slot]:
+    """Two bars side by side, in the room of one."""
+    width = round(slot.width * 0.46, 2)
+    return slot._replace(width=width), slot._replace(x=round(slot.x + slot.width - width, 2), width=width)
+
+
 def slots(count: int) -> Sequence[Slot]:
     room, every = 100 / count, -(-count // _LABELS)
     width, found = min(_MAX_WIDTH, room * _FILL), []

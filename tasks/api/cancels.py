@@ -15,7 +15,7 @@ from tasks.api.spreadsheet import csv_response
 from tasks.derived import freshness
 from tasks.models.bulk import BulkCancel
 from tasks.models.outbox import Attempt
-from tasks.queries import bulk_cancels
+from tasks.queries import bulk_cancels, cost_records
 from tasks.queries import cancels as queries
 from tasks.queries.tasks import refs, task_named
 from tasks.rules.refusals import NOT_FOUND, Refused
@@ -97,6 +97,10 @@ class BulkOutcomes(Schema):
     targets: list[TargetOutcome]
 
 
+class BulkProgress(BulkOutcomes):
+    cost: dict[str, Any] = Field(description="Of the targets that had not ended first, like a statement's `total`.")
+
+
 class BulkStored(BulkOutcomes):
     repeat: bool = Field(description="This is an earlier bulk cancel, and nothing was added to it.")
 
@@ -149,11 +153,13 @@ def request_bulk_cancel(request: Request, wanted: BulkRequest) -> JsonResponse:
     return JsonResponse(_document(_report(request, requested.stored.pk)) | {"repeat": requested.repeat}, status=202)
 
 
-@router.get("bulk-cancels/{int:id}", response={200: BulkOutcomes, **errors(404)})
+@router.get("bulk-cancels/{int:id}", response={200: BulkProgress, **errors(404)})
 def get_bulk_cancel(request: Request, id: int) -> JsonResponse:
-    """Each target's outcome as it is now."""
+    """Each target's outcome as it is now, and what the cancels have cost."""
     freshness.for_answer()
-    return JsonResponse(_document(_report(request, id)))
+    report = _report(request, id)
+    freshness.for_answer()  # So that no cost is older than the outcome beside it.
+    return JsonResponse(_document(report) | {"cost": cost_records.of_sum(bulk_cancels.cost(report.targets))})
 
 
 @router.get("bulk-cancels/{int:id}.csv", response={200: None, **errors(404)})

@@ -8,10 +8,11 @@ from tasks.clock import now
 from tasks.db.sql import select
 from tasks.models.bulk import BulkCancel
 from tasks.models.outbox import CANCEL, MAY_HAVE_ARRIVED, Attempt
-from tasks.queries import graph
+from tasks.queries import graph, spending
 from tasks.queries.visibility import can_see
-from tasks.rules import lifecycle
+from tasks.rules import lifecycle, tally
 from tasks.rules.access import Scope
+from tasks.rules.tally import Tally
 from tasks.rules.targets import OUTCOMES, Progress, Role, outcome
 from tasks.rules.task import Task
 
@@ -78,6 +79,12 @@ def details(targets: Sequence[Standing]) -> Iterator[Detail]:
         tasks, attempts = graph.folded(pks), _latest_attempts(pks)
         for target in some:
             yield Detail(target, tasks[target.pk], attempts.get(target.pk))
+
+
+def cost(targets: Sequence[Standing]) -> Tally:
+    """What their cancels came to. One that had ended first is left out, even if an earlier cancel ended it."""
+    asked = [target.pk for target in targets if target.outcome != "ended_first"]
+    return tally.total(entry.tally for entry in spending.of_tasks(asked))
 
 
 def including(pk: int, most: int) -> list[BulkCancel]:

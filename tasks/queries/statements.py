@@ -2,35 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import msgspec
 
 from tasks.clock import now
-from tasks.queries import content, graph, spending
+from tasks.queries import content, cost_records, graph, spending
+from tasks.queries.cost_records import AMOUNT_KEYS, CALL_COLUMNS, COUNTS, Record
 from tasks.queries.filters import Choice, FilterForm, Text
 from tasks.queries.spending import Entry, Selection
 from tasks.queries.tasks import TaskView, Wait
 from tasks.rules import artifacts, periods, policy, tally
 from tasks.rules.access import Scope
-from tasks.rules.tally import AMOUNTS, Tally
+from tasks.rules.tally import Tally
 from tasks.rules.task import Task
-from tasks.rules.units import money_text, rfc3339
+from tasks.rules.units import rfc3339
 
-Record = dict[str, Any]
-
-_AMOUNTS = dict(zip(AMOUNTS, (*AMOUNTS[:-3], "writtenOff", "undecided", "notCanceled"), strict=True))
-_COUNTS = {
-    "tasks": "tasks",
-    "pending": "pendingTasks",
-    "delivered": "deliveredArtifacts",
-    "unreported": "unreportedTasks",
-    "silent": "noChargeInWindowTasks",
-    "unpriced_tokens": "unpricedTokens",
-    "gaps": "droppedEventsTasks",
-    "too_late": "tooLateTasks",
-}
+_TOTAL_FIGURES = ("currency", *AMOUNT_KEYS, *COUNTS, *CALL_COLUMNS)
+_TASK_FIGURES = ("currency", *AMOUNT_KEYS, *CALL_COLUMNS)
 _TASK = ("agent", "taskId", "type", "at", "outcome", "policy", "unpricedTokens", "droppedEvents")
 _ARTIFACT = ("artifactId", "name", "status", "use", "delivered", "bytes", "sha256")
 
@@ -94,12 +83,12 @@ def lines(entries: list[Entry], wait: Wait, hashed: bool = True) -> list[Line]:
 def table(statement: Statement, of: str, wait: Wait) -> tuple[list[str], Iterator[list[Any]]]:
     """The header and rows of the totals, the tasks or the artifacts. What is not known is None."""
     if of == "totals":
-        return [statement.by, "currency", *_AMOUNTS.values(), *_COUNTS.values()], _total_rows(groups(statement))
+        return [statement.by, *_TOTAL_FIGURES], _total_rows(groups(statement))
     pages = spending.every(statement.selection, "tasks")
     every = (line for entries in pages for line in lines(entries, wait, hashed=of == "artifacts"))
     if of == "tasks":
-        rows = ([*_about(line), *row] for line in every for row in _spend_rows(line.entry.tally))
-        return [*_TASK, "currency", *_AMOUNTS.values()], rows
+        rows = ([*_about(line), *row] for line in every for row in cost_records.rows(line.entry.tally, _TASK_FIGURES))
+        return [*_TASK, *_TASK_FIGURES], rows
     rows = ([line.task.agent, line.task.id, *artifact] for line in every for artifact in line.artifacts)
     return ["agent", "taskId", *_ARTIFACT], rows
 
@@ -117,8 +106,8 @@ def as_json(statement: Statement, wait: Wait) -> Iterator[str]:
         if listed := [line for line in found if line.entry.tally.count("tasks")]:
             yield separator + ",\n".join(_json(_task_record(line)) for line in listed)
             separator = ",\n"
-    named = [{by: name, **_sum_record(summed)} for name, summed in sorted(sums.items())]
-    yield f'\n],"groups":{_json(named)},"total":{_json(_sum_record(tally.total(sums.values())))}}}\n'
+    named = [{by: name, **cost_records.of_sum(summed)} for name, summed in sorted(sums.items())]
+    yield f'\n],"groups":{_json(named)},"total":{_json(cost_records.of_sum(tally.total(sums.values())))}}}\n'
 
 
 def _group(sums: dict[str, Tally], entries: Iterable[Entry], by: str) -> None:
@@ -142,36 +131,14 @@ def _about(line: Line) -> list[Any]:
     return [*known, entry.tally.count("unpriced_tokens"), task.dropped]
 
 
-def _amounts(summed: Tally, currency: str | None) -> list[str | None]:
-    return [None if (amount := summed.amount(currency, name)) is None else money_text(amount) for name in AMOUNTS]
-
-
-def _spend_rows(summed: Tally) -> Iterator[list[Any]]:
-    for currency in sorted(summed.money) or [""]:
-        yield [currency, *(text and Decimal(text) for text in _amounts(summed, currency))]
-
-
 def _total_rows(sums: Mapping[str, Tally]) -> Iterator[list[Any]]:
-    """Counts are on a group's first row only, so that a column can be added up."""
-    for name, summed in sums.items():
-        for index, row in enumerate(_spend_rows(summed)):
-            yield [name, *row, *(None if index else summed.count(count) for count in _COUNTS)]
-
-
-def _spend(summed: Tally) -> list[Record]:
-    return [
-        {"currency": currency, **dict(zip(_AMOUNTS.values(), _amounts(summed, currency), strict=True))}
-        for currency in sorted(summed.money)
-    ]
+    return ([name, *row] for name, summed in sums.items() for row in cost_records.rows(summed, _TOTAL_FIGURES))
 
 
 def _task_record(line: Line) -> Record:
     made = [dict(zip(_ARTIFACT, artifact, strict=True)) for artifact in line.artifacts]
-    return {**dict(zip(_TASK, _about(line), strict=True)), "spend": _spend(line.entry.tally), "artifacts": made}
-
-
-def _sum_record(summed: Tally) -> Record:
-    return {"spend": _spend(summed), **{key: summed.count(name) for name, key in _COUNTS.items()}}
+    about, figures = dict(zip(_TASK, _about(line), strict=True)), line.entry.tally
+    return about | {"spend": cost_records.spend(figures), "artifacts": made} | cost_records.calls(figures)
 
 
 def _json(value: object) -> str:

@@ -1,11 +1,12 @@
 """How an agent stops, judged by its past cancels. One that has not stopped never makes it look quick or cheap."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from tasks.rules import calls
 from tasks.rules.tally import time_to_end
 from tasks.rules.task import Task
 from tasks.rules.units import Money
@@ -18,6 +19,11 @@ class Stop(Struct, omit_defaults=True):
     took: int | None = None  # None: it did not end as canceled, or not yet
     costs: dict[str, tuple[Money, Money]] = {}  # at least and at most, in the window and after it
     unpriced: bool = False
+    lower_bound: bool = False
+    unseen: bool = False  # it was canceled, and nobody sees its calls
+    aborted: bool = False
+    aborted_estimate: dict[str, Money] = {}  # by currency
+    window_estimate: dict[str, Money] = {}  # of the whole window
 
 
 class Times(NamedTuple):
@@ -38,6 +44,14 @@ class Cost(NamedTuple):
     worst: Money  # the most expensive cancel of the sample cost at least this
 
 
+class Estimated(NamedTuple):
+    """Over the cancels that have such an estimate."""
+
+    currency: str
+    sample: int
+    median: Money
+
+
 class Forecast(NamedTuple):
     times: Times
     honored: int
@@ -46,6 +60,11 @@ class Forecast(NamedTuple):
     costs: list[Cost]
     unreported: int  # ended, with no charge since the request
     unpriced: int
+    lower_bound: bool
+    unseen: int
+    aborted: int
+    aborted_estimates: list[Estimated]
+    window_estimates: list[Estimated]
 
 
 def stop(task: Task, since_last: Task) -> Stop:
@@ -58,7 +77,20 @@ def stop(task: Task, since_last: Task) -> Stop:
             costs[currency] = (least, least + (window.uncertain if window else 0))
     tokens = since_last.unpriced
     unpriced = bool((tokens and (tokens.window or tokens.uncertain)) or (task.unpriced and task.unpriced.after))
-    return Stop(str(task.outcome), time_to_end(task) if task.state == "canceled" else None, costs, unpriced)
+    seen, estimate = calls.counts(task), calls.estimate(task)
+    # These count from the first request, so after a later one they would blame the agent for the wait.
+    currencies = estimate.window.money if task.last_requested_at == task.requested_at else {}
+    return Stop(
+        str(task.outcome),
+        time_to_end(task) if task.state == "canceled" else None,
+        costs,
+        unpriced,
+        lower_bound=calls.is_lower_bound(task),
+        unseen=seen is None and task.state == "canceled",
+        aborted=bool(seen and seen.aborted),
+        aborted_estimate=estimate.aborted.money,
+        window_estimate={name: calls.window_cost(task, estimate, name) or 0 for name in currencies},
+    )
 
 
 def times(took: Mapping[int, int], unstopped: int) -> Times:
@@ -79,7 +111,20 @@ def forecast(stops: Sequence[Stop]) -> Forecast:
         [_cost(currency, stops) for currency in currencies],
         unreported=sum(not (stop.costs or _open_ended(stop)) for stop in stops),
         unpriced=sum(stop.unpriced for stop in stops),
+        lower_bound=any(stop.lower_bound for stop in stops),
+        unseen=sum(stop.unseen for stop in stops),
+        aborted=sum(stop.aborted for stop in stops),
+        aborted_estimates=_estimated(stop.aborted_estimate for stop in stops),
+        window_estimates=_estimated(stop.window_estimate for stop in stops),
     )
+
+
+def _estimated(estimates: Iterable[Mapping[str, Money]]) -> list[Estimated]:
+    found: dict[str, Counter[int]] = defaultdict(Counter)
+    for estimate in estimates:
+        for currency, amount in estimate.items():
+            found[currency][amount] += 1
+    return [Estimated(name, each.total(), _median(each, each.total()) or 0) for name, each in sorted(found.items())]
 
 
 def _open_ended(stop: Stop) -> bool:

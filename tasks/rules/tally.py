@@ -5,13 +5,14 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from tasks.rules import artifacts, policy, spend
+from tasks.rules import artifacts, calls, policy, spend
 from tasks.rules.task import Task
 from tasks.rules.units import Money, Time
 
 PARTS = ("before", "window", "after", "uncertain")
 SHARES = ("billable", "written_off", "undecided", "not_canceled")
 AMOUNTS = ("total", *PARTS, *SHARES)  # The parts add up to the total, and so do the shares.
+ESTIMATES = ("aborted", "without_usage", "in_flight", "window")  # as in `Estimates`; never part of an amount
 
 # An amount is known only if some task is counted under this name.
 _KNOWN_BY = {"before": "requested", "window": "reported", "billable": "decided", "written_off": "decided"}
@@ -25,13 +26,21 @@ class Tally(Struct, omit_defaults=True):
     counts: dict[str, int] = {}
     stops: dict[int, int] = {}  # how many honored cancels took each time
     money: dict[str, dict[str, int]] = {}  # by currency: amounts, and the counts that say which are known
+    estimates: dict[str, dict[str, int]] = {}  # by currency; apart, since they say nothing of what was reported
 
     def add(self, other: "Tally", sign: int = 1) -> None:
         _add(self.counts, other.counts, sign)
         _add(self.stops, other.stops, sign)
-        for currency, figures in other.money.items():
-            if not _add(self.money.setdefault(currency, {}), figures, sign):
-                del self.money[currency]
+        _add_by_currency(self.money, other.money, sign)
+        _add_by_currency(self.estimates, other.estimates, sign)
+
+    @property
+    def currencies(self) -> list[str]:
+        return sorted({*self.money, *self.estimates})
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return "lower_bound" in self.counts
 
     def count(self, name: str) -> int:
         return self.counts.get(name, 0)
@@ -40,6 +49,17 @@ class Tally(Struct, omit_defaults=True):
         """None if no task has told."""
         figures = self.money.get(currency or "", {})
         return figures.get(name, 0) if _KNOWN_BY.get(name, "tasks") in figures else None
+
+    def estimate(self, currency: str | None, name: str) -> Money | None:
+        """None if there is nothing to estimate, or no price for it."""
+        figures = self.estimates.get(currency or "", {})
+        return figures.get(name, 0) if figures else None
+
+    def window_cost(self, currency: str) -> Money | None:
+        """As `calls.window_cost`: an estimate of the whole, where `estimate` gives only what the reports lack."""
+        if not self.estimate(currency, "requested"):
+            return None
+        return (self.amount(currency, "window") or 0) + (self.estimate(currency, "window") or 0)
 
 
 def total(tallies: Iterable[Tally]) -> Tally:
@@ -98,7 +118,7 @@ def of(task: Task, billable: Mapping[str, Money], useful: Mapping[str, Money]) -
         "unpriced_tokens": task.unpriced.total if task.unpriced else 0,
         "gaps": bool(task.dropped),
     }
-    tally = Tally(_nonzero(counts))
+    tally = Tally(_nonzero(counts | _call_counts(task)), estimates=_estimates(task))
     if canceled and (took := time_to_end(task)) is not None:
         tally.stops[_three_digits(took)] = 1
     for currency, ledger in task.ledgers.items():
@@ -116,6 +136,35 @@ def of(task: Task, billable: Mapping[str, Money], useful: Mapping[str, Money]) -
     return tally
 
 
+def _call_counts(task: Task) -> dict[str, int]:
+    """Whether the total is a lower bound, and why."""
+    if (seen := calls.counts(task)) is None:
+        return dict.fromkeys(("lower_bound", "unseen"), calls.is_lower_bound(task))
+    return {
+        "lower_bound": calls.is_lower_bound(task),
+        "aborted": bool(seen.aborted),
+        "aborted_calls": seen.aborted,
+        "in_flight": bool(seen.in_flight),
+        "in_flight_calls": seen.in_flight,
+        "without_usage": bool(seen.without_usage),
+        "without_usage_calls": seen.without_usage,
+        "unpriced_estimate": calls.estimate(task).missing.unpriced,  # tokens
+    }
+
+
+def _estimates(task: Task) -> dict[str, dict[str, int]]:
+    found = calls.estimate(task)
+    named = {name: getattr(found, name) for name in (*ESTIMATES, "missing")}
+    if task.state == "canceled":
+        named["thrown"] = found.aborted
+    currencies = sorted({currency for estimate in named.values() for currency in estimate.money})
+    known_by = {"tasks": 1, "requested": task.requested_at is not None}
+    return {
+        currency: _nonzero(known_by | {name: each.money.get(currency, 0) for name, each in named.items()})
+        for currency in currencies
+    }
+
+
 def time_to_end(task: Task) -> int | None:
     """From the last request: an agent is not to blame for one that never reached it."""
     if task.last_requested_at is None or task.ended_at is None:
@@ -130,6 +179,12 @@ def _three_digits(micros: int) -> int:
 
 def _nonzero(figures: Mapping[str, int]) -> dict[str, int]:
     return {name: int(value) for name, value in figures.items() if value}
+
+
+def _add_by_currency(to: dict[str, dict[str, int]], other: Mapping[str, Mapping[str, int]], sign: int) -> None:
+    for currency, figures in other.items():
+        if not _add(to.setdefault(currency, {}), figures, sign):
+            del to[currency]
 
 
 def _add(to: dict[Key, int], other: Mapping[Key, int], sign: int) -> dict[Key, int]:

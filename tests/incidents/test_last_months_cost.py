@@ -36,7 +36,7 @@ def test_get_last_months_cost_of_canceled_work(server, page):
     with from_the_overview(page):
         page.get_by_role("navigation", name="Main").get_by_role("link", name="Statements").click()
         page.get_by_role("link", name="Last month").click()
-        expect(page.locator(".stat", has_text="Total").locator("strong")).to_have_text("12.75 USD")
+        expect(page.locator(".stat", has_text="Total").locator("strong")).to_have_text("at least 12.75 USD")
         with page.expect_download() as download:
             page.locator("#totals").get_by_role("link", name="CSV").click()
 

@@ -15,6 +15,17 @@ def asked(task_id, *more, took=2, ends="canceled", start=0, type=None):
     return [ev.task(task_id, type=type, at=start), ev.cancel_request(task_id, at=start + 10), *end, *more]
 
 
+def aborted(task_id, *more, model="house", **options):
+    """A call with 1,000 tokens of input, and 100 of output before the request and 100 after it."""
+    start = options.get("start", 0)
+    call = {"since": start + 8, "model": model}
+    return [
+        *asked(task_id, *more, took=0.25, **options),
+        ev.call(task_id, "c", "inFlight", size={"input": 4200, "output": 420}, at=start + 10, **call),
+        ev.call(task_id, "c", "aborted", size={"input": 4200, "output": 840}, at=start + 10.2, **call),
+    ]
+
+
 def statement(client, query=MARCH):
     return json.loads(b"".join(client.get(f"/api/v1/statement?{query}")))
 

@@ -33,9 +33,9 @@ def test_uncertain_spend_is_a_range_and_currencies_stay_apart(viewer):
     send(*asked("t", ev.spend("t", "50", at=1), ev.spend("t", "1", at=11), ev.spend("t", "2", at=20), across))
     send(*asked("u", ev.spend("u", "9", currency="EUR", at=11)))
     text = text_of(viewer.get(f"{ALL}&currency=USD"))
-    assert "in USD $3.00 to $7.00" in text
+    assert "in USD at least $3.00 to $7.00" in text
     assert "In the window $1.00 After the end $2.00 Uncertain $4.00" in text
-    assert "in EUR 9.00 EUR" in text_of(viewer.get(f"{ALL}&currency=EUR"))
+    assert "in EUR at least 9.00 EUR" in text_of(viewer.get(f"{ALL}&currency=EUR"))
 
 
 def test_no_charge_is_not_shown_as_zero(viewer):
@@ -52,16 +52,16 @@ def test_spend_that_is_reported_later_is_taken_in(viewer):
     send(ev.status("t", "canceled", at=12))
     catch_up()
     send(ev.spend("t", "2", since=ev.stamp(11), at=13))
-    assert "after a request $1.00 to $3.00" in text_of(viewer.get(ALL))
+    assert "after a request at least $1.00 to $3.00" in text_of(viewer.get(ALL))
 
 
 def test_spend_since_the_last_surviving_artifact_is_thrown_away(viewer):
     made = [ev.chunk("t", "whole", last=True, at=2), ev.chunk("t", "cut", at=4)]
     send(*asked("t", ev.spend("t", "1", at=1), *made, ev.spend("t", "2", at=3)))
     send(*asked("done", ev.spend("done", "40", at=1), ends="completed"))
-    assert "Thrown away $2.00 by 1 task" in text_of(viewer.get(ALL))
+    assert "Thrown away at least $2.00 by 1 task" in text_of(viewer.get(ALL))
     set_policy(COMMAND_LINE, "worker", "discard")
-    assert "Thrown away $3.00 by 1 task" in text_of(viewer.get(ALL))
+    assert "Thrown away at least $3.00 by 1 task" in text_of(viewer.get(ALL))
 
 
 def test_spend_of_a_task_that_ran_on_is_not_called_unreported(viewer):

@@ -1,6 +1,7 @@
 """Statements: as a page, as CSV and as JSON."""
 
 import hashlib
+import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -46,6 +47,7 @@ def test_the_parts_and_the_shares_each_add_up_to_the_total(viewer, month):
         **{"currency": "USD", "total": "111.234000001"},
         **{"before": "1.000000001", "window": "110.2", "after": "0.004", "uncertain": "0.03"},
         **{"billable": "1.000000001", "writtenOff": "0.234", "undecided": "10", "notCanceled": "100"},
+        "windowReported": True,
     }
     assert [euros[name] for name in ("total", "window", *SHARES)] == ["7", None, None, None, "7", "0"]
     assert total.items() >= {"tasks": 5, "unreportedTasks": 1, "unpricedTokens": 42, "tooLateTasks": 1}.items()
@@ -60,6 +62,7 @@ def test_page_csv_and_json_agree(viewer, month, by):
     rows = sheet(viewer, "totals", query)
     assert len(rows) == len(groups) >= 2
     for (name, spend), row in zip(groups, rows, strict=True):
+        assert row["windowReported"] == json.dumps(spend.pop("windowReported"))
         assert row.items() >= {by: name, **{key: text or "" for key, text in spend.items()}}.items()
         currency, total, *rest = spend.values()
         shown = [f"{Decimal(text):.9f}" if text else "—" for text in (total, *rest)]
@@ -124,7 +127,7 @@ def test_last_month_is_one_click(viewer):
     day = periods.read("last-month", "", "", "UTC", to_time(datetime.now(UTC))).first
     at = datetime(day.year, day.month, 15, tzinfo=UTC)
     send(ev.spend("t", "4.25", at=at), ev.status("t", "canceled", at=at))
-    assert "Total 4.25 USD" in text_of(viewer.get("/statements" + link(viewer.get("/statements"), "Last month")))
+    assert "Total at least 4.25 USD" in text_of(viewer.get("/statements" + link(viewer.get("/statements"), "Last month")))
 
 
 def test_every_task_is_listed_once_across_pages(viewer):

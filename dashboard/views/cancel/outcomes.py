@@ -6,12 +6,17 @@ from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import render
 
+from dashboard import wording
 from dashboard.access import Request, viewer_page
 from dashboard.live import LiveView
 from dashboard.responses import whole_number
+from dashboard.views.spend import charts, words
 from dashboard.wording import STATES, Label
 from tasks.queries import bulk_cancels, delegates, tracking
+from tasks.rules import tally
 from tasks.rules.access import Principal
+from tasks.rules.tally import Tally
+from tasks.rules.units import Time
 
 ROWS = 50
 LABELS = {
@@ -42,6 +47,9 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     own = [target.pk for target in report.targets if target.role == "task"]
     others = [target.pk for target in report.targets if target.role != "task"]
     start = report.bulk.requested_at
+    own_cost = bulk_cancels.cost([target for target in report.targets if target.role == "task"])
+    others_cost = bulk_cancels.cost([target for target in report.targets if target.role != "task"])
+    cost = tally.total([own_cost, others_cost])
     return {
         "report": report,
         "bulk": report.bulk,
@@ -49,8 +57,10 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "overdue": sum(target.overdue for target in report.targets),
         "left_out": delegates.of(own + others, principal.agents),
         "totals": [(name, LABELS[name], count) for name, count in report.totals().items()],
-        "own_spend": delegates.spent_since(own, start) if own else None,
-        "others_spend": delegates.spent_since(others, start) if others else None,
+        "own_spend": _spent(own, start, own_cost),
+        "others_spend": _spent(others, start, others_cost),
+        "estimate": words.estimate(cost),
+        "reasons": words.reasons(cost),
         "rows": [_row(detail) for detail in bulk_cancels.details(shown)],
         "only": only,
         "first": skip + 1,
@@ -60,6 +70,17 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "next": skip + ROWS if len(wanted) > skip + ROWS else None,
         "watch": {target.pk for target in shown},
     }
+
+
+def _spent(pks: list[int], start: Time, cost: Tally) -> dict[str, Any] | None:
+    if not pks:
+        return None
+    spent = delegates.spent_since(pks, start)
+    text = wording.window_spend(spent.together)
+    if text != charts.NONE_REPORTED and cost.is_lower_bound:
+        # With calls missing, what was reported gives no upper bound.
+        text = text.replace(", at most ", " to ") if text.startswith("at least") else words.at_least(text, cost)
+    return {"text": text, "silent": spent.silent, "estimate": words.estimate(cost)}
 
 
 def _row(detail: bulk_cancels.Detail) -> tuple[bulk_cancels.Detail, Label, tracking.Tracking | None]:

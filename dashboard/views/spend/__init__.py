@@ -64,18 +64,25 @@ def _sums(selection: Selection, length: int, step: int) -> tuple[list[charts.Ste
     return [charts.Step(span, columns[index], words.tasks_url(span)) for index, span in enumerate(spans)], groups
 
 
+def _currency(total: Tally, wanted: str | None) -> tuple[str, list[str]]:
+    """The one to show, and all of them, the most used first."""
+    used = sorted(total.currencies, key=lambda name: -total.money.get(name, {}).get("tasks", 0))
+    return wanted if wanted and wanted in used else next(iter(used), "USD"), used
+
+
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     filters = SpendFilters(params)
     given = filters.given()
     selection, length, step = _span(filters, principal.agents)
     steps, groups = _sums(selection, length, step)
     total = tally.total(groups["agent"].values())
-    currencies = sorted(total.money, key=lambda name: (-total.money[name]["tasks"], name))
-    currency = given["currency"] if given.get("currency") in currencies else next(iter(currencies), "USD")
+    currency, currencies = _currency(total, given.get("currency"))
     pictures = [
         {
             "subject": subject,
             "headline": charts.headline(subject, total, currency),
+            "reported": charts.headline(subject, total, currency) != charts.NONE_REPORTED,
+            "estimate": charts.estimate(subject, total, currency),
             "legend": [(name, text, total.amount(currency, name) or None) for name, text in subject.series.items()],
             "groups": [charts.by_group(subject, groups[by], by, selection, currency) for by in groups],
             **charts.over_time(subject, steps, currency),
@@ -100,7 +107,9 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "pictures": pictures,
         "fleet": scorecard.score(total, selection),
         "lacks": words.lacks(total, selection),
-        **scorecard.scores(groups["agent"], selection),
+        "estimate": words.estimate(total, currency),
+        "reasons": words.reasons(total, selection),
+        **scorecard.scores(groups["agent"], selection, currency),
     }
 
 
@@ -114,9 +123,12 @@ def spend(request: Request) -> HttpResponse:
 
 
 def _scores(params: QueryDict, principal: Principal) -> downloads.Rows:
-    selection, length, step = _span(SpendFilters(params), principal.agents)
+    filters = SpendFilters(params)
+    selection, length, step = _span(filters, principal.agents)
     freshness.for_answer()
-    return scorecard.rows(_sums(selection, length, step)[1]["agent"], selection)
+    groups = _sums(selection, length, step)[1]["agent"]
+    currency, _ = _currency(tally.total(groups.values()), filters.cleaned_data["currency"])
+    return scorecard.rows(groups, selection, currency)
 
 
 urlpatterns = [

@@ -12,6 +12,7 @@ from tasks.rules.tally import Tally
 from tasks.rules.units import Money, to_datetime
 
 MOST_BARS = 8
+NONE_REPORTED = "none reported"
 
 
 class Subject(NamedTuple):
@@ -19,6 +20,8 @@ class Subject(NamedTuple):
     title: str
     about: str
     series: dict[str, str]  # from the bottom up
+    estimate: str  # the one that is drawn beside them, and never on top
+    estimate_title: str
 
 
 COST = Subject(
@@ -26,12 +29,16 @@ COST = Subject(
     "What cancels cost",
     "Spend reported after the request. A charge across an edge of the window is uncertain, and never prorated.",
     {"window": "In the window", "after": "After the end", "uncertain": "Uncertain"},
+    "window",
+    "Estimate, missing from the window",
 )
 THROWN = Subject(
     "thrown",
     "What was thrown away",
     "What canceled tasks spent after their last artifact that is neither cut nor discarded. With none, all of it.",
     {"thrown": "Thrown away", "left_output": "Up to surviving output"},
+    "thrown",
+    "Estimate for aborted calls",
 )
 
 
@@ -50,17 +57,25 @@ def headline(subject: Subject, summed: Tally, currency: str) -> str:
     if subject is THROWN:
         if not summed.count("honored"):  # They may well have reported spend, but none of it can be thrown away.
             return "none canceled"
-        return wording.money(amounts["thrown"], currency) if any(amounts.values()) else "none reported"
+        if not any(amounts.values()):
+            return NONE_REPORTED
+        return words.at_least(wording.money(amounts["thrown"], currency), summed)
     if not any(amounts.values()) and summed.amount(currency, "window") is None:
-        return "none reported"
-    return wording.between(amounts["window"] + amounts["after"], sum(amounts.values()), currency)
+        return NONE_REPORTED
+    least = amounts["window"] + amounts["after"]
+    return words.at_least(wording.between(least, sum(amounts.values()), currency), summed)
+
+
+def estimate(subject: Subject, summed: Tally, currency: str) -> Money:
+    return summed.estimate(currency, subject.estimate) or 0
 
 
 def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[str, Any]:
     stacks = [values(subject, step.tally, currency) for step in steps]
-    largest = max(sum(amounts.values()) for amounts in stacks)
+    estimates = [estimate(subject, step.tally, currency) for step in steps]
+    largest = max(*(sum(amounts.values()) for amounts in stacks), *estimates)
     ticks, columns = bars.scale(largest), []
-    for step, amounts, slot in zip(steps, stacks, bars.slots(len(steps)), strict=True):
+    for step, amounts, estimated, slot in zip(steps, stacks, estimates, bars.slots(len(steps)), strict=True):
         short, long = _named(step.selection)
         texts = [wording.money(amount, currency) if amount else "—" for amount in amounts.values()]
         told = [f"{name}: {text}" for name, text in zip(subject.series.values(), texts, strict=True) if text != "—"]
@@ -69,6 +84,11 @@ def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[st
             "tasks": step.tally.count("tasks"),
             "told": ("\n".join(told) or "None reported") + _unpriced(step.tally),
         }
+        if any(estimates):
+            column["slot"], column["beside"] = bars.halves(slot)
+            column["estimate"] = bars.stack({"estimate": estimated}, ticks[-1])
+            texts.append(wording.money(estimated, currency) if estimated else "—")
+            column["told"] += f"\n{subject.estimate_title}: {texts[-1]}" if estimated else ""
         columns.append(column | {"segments": bars.stack(amounts, ticks[-1])})
     rails = [(round(100 - 100 * tick / ticks[-1], 2), wording.money(tick, currency)) for tick in ticks]
     return {"columns": columns, "rails": rails if largest else []}
@@ -77,12 +97,16 @@ def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[st
 def by_group(subject: Subject, groups: Mapping[str, Tally], by: str, selection: Selection, currency: str) -> dict:
     stacks = {name: values(subject, summed, currency) for name, summed in groups.items() if summed.count("tasks")}
     sizes = {name: sum(amounts.values()) for name, amounts in stacks.items()}
-    ranked = sorted(stacks, key=lambda name: (-stacks[name].get("thrown", 0), -sizes[name], name))
+    estimates = {name: estimate(subject, groups[name], currency) for name in stacks}
+    ranked = sorted(stacks, key=lambda name: (-stacks[name].get("thrown", 0), -sizes[name], -estimates[name], name))
+    largest = max([*sizes.values(), *estimates.values()], default=0)
     rows = [
         {
             "name": name,
             "url": words.tasks_url(words.narrowed(selection, by, name), "thrown" if subject is THROWN else ""),
-            "segments": bars.stack(stacks[name], max(sizes.values())),
+            "segments": bars.stack(stacks[name], largest),
+            "estimate": estimates[name],
+            "estimate_segments": bars.stack({"estimate": estimates[name]}, largest),
             "text": headline(subject, groups[name], currency) + _unpriced(groups[name]),
         }
         for name in ranked[:MOST_BARS]

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dashboard.drawing import bars
-from dashboard.views.spend import words
+from dashboard.views.spend import charts, words
+from tasks.queries import cost_records
 from tasks.queries.spending import Selection
 from tasks.rules import stopping
 from tasks.rules.tally import Tally
@@ -13,9 +14,11 @@ from tasks.rules.units import SECOND
 MOST_AGENTS = 100
 _OUTCOMES = ("honored", "pending", "not_honored")
 _COUNTED = ("tasks", *_OUTCOMES, "active", "cut_artifacts")
+_COSTS = ("currency", "window", "after", "uncertain", *cost_records.CALL_COLUMNS)
 COLUMNS = (
     *("agent", "cancels", "honored", "pending", "notHonored", "activeAfterCancel", "cutArtifacts"),
     *("medianSeconds", "p95Seconds"),
+    *_COSTS,
 )
 
 
@@ -30,7 +33,7 @@ def score(summed: Tally, selection: Selection) -> dict[str, Any]:
     }
 
 
-def scores(agents: Mapping[str, Tally], selection: Selection) -> dict[str, Any]:
+def scores(agents: Mapping[str, Tally], selection: Selection, currency: str) -> dict[str, Any]:
     """The most trouble first."""
     trouble = {
         name: (-summed.count("not_honored") - summed.count("active"), -summed.count("tasks"), name)
@@ -38,13 +41,22 @@ def scores(agents: Mapping[str, Tally], selection: Selection) -> dict[str, Any]:
         if summed.count("tasks")
     }
     shown = sorted(trouble, key=trouble.__getitem__)[:MOST_AGENTS]
-    rows = [{"agent": name, **score(agents[name], selection._replace(agent=name))} for name in shown]
+    rows = [
+        {
+            "agent": name,
+            "cost": charts.headline(charts.COST, agents[name], currency),
+            "estimate": words.estimate(agents[name], currency),
+            **score(agents[name], selection._replace(agent=name)),
+        }
+        for name in shown
+    ]
     return {"scores": rows, "more_scores": len(trouble) - len(shown)}
 
 
-def rows(agents: Mapping[str, Tally], selection: Selection) -> Iterator[list[object]]:
+def rows(agents: Mapping[str, Tally], selection: Selection, currency: str) -> Iterator[list[object]]:
     for name, summed in sorted(agents.items()):
         if summed.count("tasks"):
             times = score(summed, selection)["times"]
             seconds = [None if time is None else time / SECOND for time in (times.median, times.p95)]
-            yield [name, *map(summed.count, _COUNTED), *seconds]
+            costs = cost_records.row(summed, currency)
+            yield [name, *map(summed.count, _COUNTED), *seconds, *(costs[column] for column in _COSTS)]

@@ -28,6 +28,7 @@ MOST_GROUPS = 200
 class Figures(NamedTuple):
     currency: str
     amounts: dict[str, str | None]  # None: not known
+    at_least: bool
 
 
 def exact_figures(tallies: Sequence[Tally]) -> list[list[Figures]]:
@@ -36,7 +37,7 @@ def exact_figures(tallies: Sequence[Tally]) -> list[list[Figures]]:
     places = max([2, *(len(money_text(amount).partition(".")[2]) for amount in every if amount)])
     return [
         [
-            Figures(currency, {name: _text(each.amount(currency, name), places) for name in AMOUNTS})
+            Figures(currency, {name: _text(each.amount(currency, name), places) for name in AMOUNTS}, each.is_lower_bound)
             for currency in sorted(each.money)
         ]
         for each in tallies
@@ -65,6 +66,8 @@ def listed(selection: Selection, only: str, cursor: str, wait: Wait) -> dict[str
         {
             "line": line,
             "figures": exact,
+            "estimate": words.estimate(line.entry.tally),
+            "reasons": words.reasons(line.entry.tally),
             "took": time_to_end(line.task),
             "artifacts": sorted(line.artifacts, key=lambda artifact: not artifact.delivered)[:MOST_ARTIFACTS],
             "more": max(0, len(line.artifacts) - MOST_ARTIFACTS),
@@ -110,12 +113,14 @@ def statements(request: Request) -> HttpResponse:
         "query": words.query(dated),
         "unfiltered": words.query(dated | {"agent": "", "type": ""}),
         "groups": [
-            (name, groups[name], exact, words.query(dated | {by: name}))
+            (name, groups[name], exact, words.estimate(groups[name]), words.query(dated | {by: name}))
             for name, exact in zip(shown, rows, strict=True)
         ],
         "more_groups": len(named) - len(shown),
         "total": total,
         "totals": totals,
+        "estimate": words.estimate(total),
+        "reasons": words.reasons(total, selection),
         "lacks": words.lacks(total, selection),
     }
     return render(request, "statements/page.html", context)

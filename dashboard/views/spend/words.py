@@ -3,6 +3,7 @@
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from dashboard import wording
@@ -23,6 +24,18 @@ MARKS = {
     "silent": "No charge reported in the window",
     "unpriced": "With unpriced tokens",
     "gaps": "With dropped events",
+    "lower_bound": "With a total that is a lower bound",
+    "aborted": "With an aborted call",
+    "in_flight": "With a call in flight",
+    "without_usage": "With a call that reported no usage",
+    "unseen": "Canceled, and nobody sees their calls",
+}
+# Why a sum is "at least": the mark of the tasks, what is counted, and the words for it.
+_REASONS = {
+    "aborted": ("aborted_calls", "{count:,} aborted call{s}"),
+    "in_flight": ("in_flight_calls", "{count:,} call{s} in flight"),
+    "without_usage": ("without_usage_calls", "{count:,} finished call{s} with no usage"),
+    "unseen": ("unseen", "{count:,} canceled task{s} whose calls nobody sees"),
 }
 _LACKS = {
     "pending": "not yet ended, and may still spend",
@@ -41,6 +54,22 @@ class Lack(NamedTuple):
     url: str
 
 
+class Reason(NamedTuple):
+    mark: str
+    text: str
+    url: str
+
+
+class Estimate(NamedTuple):
+    """In words, each empty if there is none. `window` may overlap `missing` and uncertain spend."""
+
+    missing: str  # what the total lacks
+    window: str  # what the windows' reported spend lacks
+
+    def __bool__(self) -> bool:
+        return bool(self.missing or self.window)
+
+
 def tasks_url(selection: Selection, only: str = "") -> str:
     given = {"since": rfc3339(selection.since), "until": rfc3339(selection.until)}
     given |= {"agent": selection.agent, "type": selection.type, "only": only}
@@ -53,6 +82,31 @@ def query(given: dict[str, str]) -> str:
 
 def narrowed(selection: Selection, by: str, name: str) -> Selection:
     return selection._replace(agent=name) if by == "agent" else selection._replace(type=name)
+
+
+def at_least(text: str, summed: Tally) -> str:
+    return f"at least {text}" if summed.is_lower_bound else text
+
+
+def reasons(summed: Tally, selection: Selection | None = None) -> list[Reason]:
+    """Why the sum is a lower bound. With a selection, each leads to its tasks."""
+    return [
+        Reason(mark, text.format(count=count, s=pluralize(count)), tasks_url(selection, mark) if selection else "")
+        for mark, (name, text) in _REASONS.items()
+        if (count := summed.count(name))
+    ]
+
+
+def estimate(summed: Tally, currency: str | None = None) -> Estimate:
+    """In one currency, or else in each."""
+    currencies = [currency] if currency else sorted(summed.estimates)
+    missing, window = (
+        [wording.money(amount, each) for each in currencies if (amount := summed.estimate(each, name))]
+        for name in ("missing", "window")
+    )
+    if tokens := summed.count("unpriced_estimate"):
+        missing.append(wording.unpriced(tokens))
+    return Estimate(" + ".join(missing), " + ".join(window))
 
 
 def lacks(summed: Tally, selection: Selection) -> list[Lack]:
