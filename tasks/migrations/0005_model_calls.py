@@ -1,5 +1,22 @@
+import json
+from itertools import islice
+
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+
+from tasks.clock import now
+
+
+def queue_cancels(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    """Each cancel is counted again, since its row now says whether its total is a lower bound."""
+    database = schema_editor.connection.alias
+    rows = apps.get_model("tasks", "CancelRow").objects.using(database)
+    pks = iter(list(rows.order_by("pk").values_list("pk", flat=True)))
+    changes = apps.get_model("tasks", "Change").objects.using(database)
+    while some := list(islice(pks, 5_000)):
+        changes.create(tasks=json.dumps(some), urgent=True, at=now())
 
 
 class Migration(migrations.Migration):
@@ -40,4 +57,5 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.RunPython(queue_cancels),
     ]

@@ -13,6 +13,7 @@ from tasks.derived.derive import catch_up
 from tasks.models.cancels import CancelRow
 from tasks.queries.spending import forecast
 from tasks.rules.access import COMMAND_LINE
+from tasks.rules.units import UNIT
 from tasks.services import agents, people, prices
 from tasks.services.policies import set_policy
 from tests.money.story import MARCH, aborted, asked, sheet, statement
@@ -27,7 +28,7 @@ AMOUNTS = "currency,total,before,window,after,uncertain,billable,writtenOff,unde
 @pytest.fixture(autouse=True)
 def priced(db):
     """So `aborted` costs $0.01 for its input and $0.02 for its output, half of that in the window."""
-    prices.set_price(COMMAND_LINE, "house", "10", "100")
+    prices.set_price(COMMAND_LINE, "house", input=10 * UNIT, output=100 * UNIT)
 
 
 @pytest.fixture
@@ -157,6 +158,6 @@ def test_rows_of_an_earlier_release_are_counted_again(viewer):
     CancelRow.objects.update(tally=json.dumps(old), marks=" tasks honored ", stop='{"outcome":"honored"}')
     cancels.recount()
     assert "Reported after a request $1.00" in text_of(viewer.get(ALL))
-    import_module("tasks.migrations.MIG").queue_cancels(apps, connection.schema_editor())
+    import_module("tasks.migrations.0005_model_calls").queue_cancels(apps, connection.schema_editor())
     assert statement(viewer)["total"].items() >= {"atLeast": True, "unseenCallsTasks": 1, "tasks": 1}.items()
     assert "Reported after a request at least $1.00" in text_of(viewer.get(ALL)) and forecast("worker").unseen == 1

@@ -127,7 +127,9 @@ def test_last_month_is_one_click(viewer):
     day = periods.read("last-month", "", "", "UTC", to_time(datetime.now(UTC))).first
     at = datetime(day.year, day.month, 15, tzinfo=UTC)
     send(ev.spend("t", "4.25", at=at), ev.status("t", "canceled", at=at))
-    assert "Total at least 4.25 USD" in text_of(viewer.get("/statements" + link(viewer.get("/statements"), "Last month")))
+    assert "Total at least 4.25 USD" in text_of(
+        viewer.get("/statements" + link(viewer.get("/statements"), "Last month"))
+    )
 
 
 def test_every_task_is_listed_once_across_pages(viewer):

@@ -124,8 +124,8 @@ def spend(request: Request) -> HttpResponse:
 
 def _scores(params: QueryDict, principal: Principal) -> downloads.Rows:
     filters = SpendFilters(params)
+    freshness.for_answer()  # First, since "all time" is read from the sums too.
     selection, length, step = _span(filters, principal.agents)
-    freshness.for_answer()
     groups = _sums(selection, length, step)[1]["agent"]
     currency, _ = _currency(tally.total(groups.values()), filters.cleaned_data["currency"])
     return scorecard.rows(groups, selection, currency)

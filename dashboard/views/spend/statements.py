@@ -37,7 +37,9 @@ def exact_figures(tallies: Sequence[Tally]) -> list[list[Figures]]:
     places = max([2, *(len(money_text(amount).partition(".")[2]) for amount in every if amount)])
     return [
         [
-            Figures(currency, {name: _text(each.amount(currency, name), places) for name in AMOUNTS}, each.is_lower_bound)
+            Figures(
+                currency, {name: _text(each.amount(currency, name), places) for name in AMOUNTS}, each.is_lower_bound
+            )
             for currency in sorted(each.money)
         ]
         for each in tallies
