@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from tasks.queries.decisions import POLICY_MEANINGS
 from tasks.queries.tasks import TaskWarning
-from tasks.rules import events
+from tasks.rules import calls, events
 from tasks.rules.checks import CHECKS
 from tasks.rules.spend import parts
-from tasks.rules.task import SAID, Task
+from tasks.rules.task import SAID, Estimate, ModelCall, Task
 from tasks.rules.units import SECOND, UNIT, Money
 
 
@@ -99,6 +99,13 @@ MOMENTS = {
     "window": Label("In the window", "warn", "", "After the cancel was requested, and before the task ended."),
     "after": Label("After the end", "bad", ""),
     "unknown": Label("Before the end", "neutral", "", "When the cancel was requested is not known."),
+}
+CALL_STATES = {
+    "finished": Label("Finished", "neutral", "completed"),
+    "failed": Label("Failed", "neutral", "failed", "The provider refused it or was never reached. It is not billed."),
+    "lost": Label("End unknown", "warn", "unknown", "Its reporter went away or fell silent while it was in flight."),
+    "aborted": Label("Aborted", "bad", "cut", "It was given up after the request went out. Providers bill that."),
+    "inFlight": Label("In flight", "info", "working"),
 }
 SOURCES = {
     events.REPORTER: "Reporter in the agent",
@@ -205,11 +212,81 @@ def unpriced(tokens: int) -> str:
     return f"{tokens:,} unpriced token{'' if tokens == 1 else 's'}"
 
 
-def total_spend(task: Task) -> str:
-    figures = [money(ledger.total, currency) for currency, ledger in sorted(task.ledgers.items())]
+class Total(NamedTuple):
+    """A task's reported spend, and why it may have spent more."""
+
+    figure: str  # empty if none was reported
+    reasons: tuple[str, ...]
+
+    @property
+    def at_least(self) -> bool:
+        return bool(self.figure and self.reasons)
+
+    @property
+    def why(self) -> str:
+        return ", ".join(self.reasons)
+
+    def __str__(self) -> str:
+        return f"at least {self.figure}" if self.at_least else self.figure or "not reported"
+
+
+def total(task: Task) -> Total:
+    reasons = shortfalls(task)
+    rounding = ROUND_FLOOR if reasons else ROUND_HALF_UP
+    figures = [money(ledger.total, currency, rounding) for currency, ledger in sorted(task.ledgers.items())]
     if task.unpriced and task.unpriced.total:
         figures.append(unpriced(task.unpriced.total))
-    return " + ".join(figures) or "not reported"
+    return Total(" + ".join(figures), reasons)
+
+
+def total_spend(task: Task) -> str:
+    return str(total(task))
+
+
+def model_calls(count: int) -> str:
+    return f"{count:,} call{'' if count == 1 else 's'}"
+
+
+def shortfalls(task: Task) -> tuple[str, ...]:
+    """Why a task's total is only a lower bound. Empty if it is not."""
+    if not calls.is_lower_bound(task):
+        return ()
+    if (counts := calls.counts(task)) is None:
+        return ("nobody sees its model calls",)
+    some = {"in flight": counts.in_flight, "aborted": counts.aborted, "with no usage": counts.without_usage}
+    return tuple(f"{model_calls(count)} {how}" for how, count in some.items() if count)
+
+
+def estimated(estimate: Estimate | None) -> str:
+    """Empty if there is none. Whatever shows it must call it an estimate."""
+    if not estimate:
+        return ""
+    figures = [money(amount, currency) for currency, amount in sorted(estimate.money.items())]
+    if estimate.unpriced:
+        figures.append(unpriced(estimate.unpriced))
+    return "≈\N{NO-BREAK SPACE}" + " + ".join(figures)
+
+
+def missing_estimate(task: Task) -> str:
+    """Of all that the task's total lacks."""
+    return estimated(calls.estimate(task).missing)
+
+
+def window_estimate(task: Task) -> str:
+    """Worded to stand beside `window_spend`, which it is no part of."""
+    if not (figure := estimated(calls.estimate(task).window)):
+        return ""
+    ledgers = [*task.ledgers.values(), *filter(None, [task.unpriced])]
+    if any(ledger.uncertain for ledger in ledgers):
+        return f"{figure} above the least"
+    return f"{figure} more" if any(ledger.window for ledger in ledgers) else figure
+
+
+def call_text(call: ModelCall) -> str:
+    length = duration(call.at - call.since)
+    how = {"inFlight": "in flight for", "lost": "last heard of after"}.get(call.state, f"{call.state} after")
+    text = f"Call {f'to {call.model[:80]} ' if call.model else ''}{how} {length}"
+    return f"{text}. Estimate: {estimated(call.estimate)}" if call.estimate else text
 
 
 def window_spend(task: Task) -> str:

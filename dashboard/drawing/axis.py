@@ -54,7 +54,7 @@ class Phase(NamedTuple):
         """Round times since the phase began, each with its place."""
         step = next((step for step in _STEPS if step * self.width >= _TICK_GAP * self.length), self.length)
         places = ((since, self.place(self.start + since)) for since in range(step, self.length, step))
-        return [(since, place) for since, place in places if place < self.right - _TICK_GAP // 3]
+        return [(since, place) for since, place in places if place < self.right - _TICK_GAP // 2]
 
 
 class Axis(NamedTuple):

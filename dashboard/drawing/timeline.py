@@ -1,4 +1,4 @@
-"""The cancel timeline of one task: its spend as curves, and all else that happened as lanes of marks."""
+"""The cancel timeline of one task: its spend as curves, its model calls as bars, and all else as lanes of marks."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,12 +7,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dashboard.drawing.axis import Axis, Cluster, Curve, Mark, Phase, PhaseName, axis, cluster, curve
+from dashboard.drawing.calls import CallLane, Estimated, call_lanes, estimates
 from dashboard.drawing.text import clip
-from dashboard.wording import ARTIFACTS
+from dashboard.wording import ARTIFACTS, call_text
 from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge
 from tasks.rules.policy import uses
-from tasks.rules.task import Output, Task
+from tasks.rules.task import ModelCall, Output, Task
 from tasks.rules.units import ALWAYS, Money, Time
 
 MOST_CURVES = 4
@@ -55,6 +56,8 @@ class Timeline(NamedTuple):
     undrawn: list[str]  # the other currencies
     lanes: list[Lane]
     untimed: int  # references and quotes whose moment is not known
+    calls: list[CallLane]
+    estimates: list[Estimated]
 
     @property
     def phases(self) -> list[tuple[Phase, str]]:
@@ -76,8 +79,10 @@ class Timeline(NamedTuple):
     @property
     def listed(self) -> list[tuple[Mark, str]]:
         """The marks of the lanes that are short enough to list, each with its phase."""
-        marks = sorted(mark for lane in self.lanes if len(lane.marks) <= MOST_LISTED for mark in lane.marks)
-        return [(mark, PHASES[self.axis.phase_at(mark.at).name]) for mark in marks]
+        marks = [mark for lane in self.lanes if len(lane.marks) <= MOST_LISTED for mark in lane.marks]
+        calls = (call for lane in self.calls if lane.count <= MOST_LISTED for call in lane.calls)
+        marks += [Mark(call.at, call.state, call_text(call)) for call in calls]
+        return [(mark, PHASES[self.axis.phase_at(mark.at).name]) for mark in sorted(marks)]
 
     @property
     def counted(self) -> list[Lane]:
@@ -91,6 +96,7 @@ def timeline(
     readers: Iterable[tuple[Edge, str | None]],
     now: Time,
     said: Iterable[Time] = (),
+    calls: Sequence[ModelCall] = (),
 ) -> Timeline:
     references = [mark for edge, name in readers for mark in _use_marks(edge, name)]
     timed = [mark for mark in references if mark.at != ALWAYS]
@@ -104,6 +110,7 @@ def timeline(
     times = [mark.at for marks in (artifacts, *shared.values()) for mark in marks]
     times += [time for time in (task.first_at, task.requested_at, task.ended_at) if time is not None]
     times += [edge for found in spans.values() for edge in (min(found)[0], max(end for _, end, _ in found))]
+    times += [edge for call in calls for edge in (call.since, call.at)]
     if task.ended_at is None:  # An open window grows. Of any other task, nothing is known after its last event.
         times += [task.last_at or now, *([now] if task.window else [])]
     scale = axis(min(times), max(times), task.window, task.ended_at)
@@ -114,7 +121,8 @@ def timeline(
         lanes[:0] = [Lane(output.name or id, [mark], scale, _began(output)) for (id, output), mark in outputs]
     currencies = sorted(spans)
     curves = {currency: curve(spans[currency], scale) for currency in currencies[:MOST_CURVES]}
-    return Timeline(scale, curves, currencies[MOST_CURVES:], lanes, len(references) - len(timed))
+    untimed, estimated = len(references) - len(timed), estimates(task, calls, scale)[:MOST_CURVES]
+    return Timeline(scale, curves, currencies[MOST_CURVES:], lanes, untimed, call_lanes(calls, scale), estimated)
 
 
 def taken_at(edge: Edge) -> Time:

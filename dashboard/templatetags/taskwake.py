@@ -31,6 +31,11 @@ register.simple_tag(links.about, name="about")
 register.simple_tag(wording.between, name="between")
 register.simple_tag(wording.total_spend, name="total_spend")
 register.simple_tag(wording.window_spend, name="window_spend")
+register.simple_tag(wording.total, name="total_of")
+register.simple_tag(wording.missing_estimate, name="missing_estimate")
+register.simple_tag(wording.window_estimate, name="window_estimate")
+register.filter(wording.estimated)
+register.filter(wording.model_calls)
 register.filter(clip)
 
 
@@ -71,7 +76,10 @@ def _time(at: Time | datetime | None, form: str) -> str:
     if at == ALWAYS:
         return "at an unknown time"
     moment = to_datetime(at).replace(tzinfo=None)
-    exact, utc = moment.isoformat("T", "milliseconds"), moment.isoformat(" ", "seconds")
+    exact, utc = (
+        moment.isoformat("T", "milliseconds"),
+        moment.isoformat(" ", "milliseconds" if form == "exact" else "seconds"),
+    )
     text = f"since {utc} UTC" if form == "clock" else f"{utc} UTC"
     return mark_safe(f'<time datetime="{exact}Z" title="{exact.replace("T", " ")} UTC" data-as="{form}">{text}</time>')
 
@@ -79,6 +87,12 @@ def _time(at: Time | datetime | None, form: str) -> str:
 @register.filter
 def when(at: Time | datetime | None) -> str:
     return _time(at, "local")
+
+
+@register.filter
+def exactly(at: Time | datetime | None) -> str:
+    """To the millisecond, for moments that may fall in the same second."""
+    return _time(at, "exact")
 
 
 @register.filter

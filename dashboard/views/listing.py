@@ -35,7 +35,7 @@ class Row(NamedTuple):
     requested_at: Time | None
     marks: tuple[wording.Label, ...]  # its most serious warning and check
     more: int  # those beyond them
-    spend: str
+    spend: wording.Total
     burn: str
 
 
@@ -53,7 +53,7 @@ def row(view: TaskView, rates: dict[str, Money]) -> SafeString:
     more = len(warnings[1:]) + (0 if view.settled else len(checks[1:]))
     burn = " + ".join(wording.money(rate, currency) for currency, rate in rates.items())
     identity = (view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
-    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total_spend(task), burn))
+    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total(task), burn))
 
 
 @lru_cache(maxsize=1024)

@@ -68,6 +68,7 @@ const TROUBLE = {
 };
 
 function complain(request, text) {
+  if (request?.sourceElement?.matches("[data-polled]")) return; // It says how old it is, and asks again.
   const form = request?.sourceElement?.closest("dialog")?.querySelector(".body");
   if (!form) return toast(text);
   form.querySelector("[data-unanswered]")?.remove(); // A toast would lie behind the dialog.

@@ -1,11 +1,12 @@
 // Times in the viewer's zone, and clocks that run by the dashboard's clock.
 
 const clockTime = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-const formats = {
-  today: new Intl.DateTimeFormat(undefined, clockTime),
-  thisYear: new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...clockTime }),
-  full: new Intl.DateTimeFormat(undefined, { year: "numeric", month: "short", day: "numeric", ...clockTime }),
-};
+const formatsOf = (time) => ({
+  today: new Intl.DateTimeFormat(undefined, time),
+  thisYear: new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...time }),
+  full: new Intl.DateTimeFormat(undefined, { year: "numeric", month: "short", day: "numeric", ...time }),
+});
+const [formats, exactFormats] = [formatsOf(clockTime), formatsOf({ ...clockTime, fractionalSecondDigits: 3 })];
 let offset = 0;
 let stoppedAt = null;
 
@@ -21,10 +22,11 @@ export function stopClocks(at) {
   stoppedAt = at;
 }
 
-export function local(at) {
+export function local(at, exact = false) {
   const [date, today] = [new Date(at), new Date(now())];
-  if (date.toDateString() === today.toDateString()) return formats.today.format(date);
-  return formats[date.getFullYear() === today.getFullYear() ? "thisYear" : "full"].format(date);
+  const thisYear = date.getFullYear() === today.getFullYear();
+  const name = date.toDateString() === today.toDateString() ? "today" : thisYear ? "thisYear" : "full";
+  return (exact ? exactFormats : formats)[name].format(date);
 }
 
 function units(ms) {
@@ -41,7 +43,7 @@ function ago(at) {
   return ms < 1000 ? "just now" : `${units(ms)[0]} ago`;
 }
 
-const forms = { local, ago, clock: (at) => duration(now() - at) };
+const forms = { local, ago, exact: (at) => local(at, true), clock: (at) => duration(now() - at) };
 
 export function showTimes(root = document, selector = "time[data-as]") {
   for (const element of root.querySelectorAll(selector)) {

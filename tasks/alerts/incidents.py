@@ -13,6 +13,7 @@ from tasks.models.health import Heard
 from tasks.models.log import TaskRow
 from tasks.queries import burn, graph, scoped
 from tasks.queries.tasks import TaskView
+from tasks.rules.calls import is_lower_bound
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import NOT_ENDED
 from tasks.rules.task import Task
@@ -107,9 +108,8 @@ def _spending(agents: Mapping[str, Agent], limits: Mapping[str, Limit]) -> Itera
                     (Kind.BURN, rate, limit.burn, " in a minute"),
                 ):
                     if most is not None and spent > most:
-                        text = (
-                            f"It reported {money_text(spent)} {limit.currency}{span}. The limit is {money_text(most)}."
-                        )
+                        did = "spent at least" if kind == Kind.SPEND and is_lower_bound(task) else "reported"
+                        text = f"It {did} {money_text(spent)} {limit.currency}{span}. The limit is {money_text(most)}."
                         yield _about(task, agents, kind, f"{kind.value} {pk}", text)
 
 

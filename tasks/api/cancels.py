@@ -20,7 +20,7 @@ from tasks.queries import cancels as queries
 from tasks.queries.tasks import refs, task_named
 from tasks.rules.refusals import NOT_FOUND, Refused
 from tasks.rules.targets import OUTCOMES, Role
-from tasks.rules.units import rfc3339
+from tasks.rules.units import money_text, rfc3339
 from tasks.services import cancels
 from tasks.services.validation import LONGEST_REASON
 
@@ -44,6 +44,8 @@ class RelatedTasks(Schema):
     hiddenDelegates: int = Field(description="Running, but outside your access. They are never asked.")
     unknownDelegates: int = Field(description="Named in a delegation and never heard of. They may be running.")
     seen: str
+    callsInFlight: int | None = Field(description="The task's own model calls. Null if nobody sees them.")
+    inFlightEstimate: dict[str, str] = Field(description="What those have cost so far, by currency. An estimate.")
 
 
 class CancelAttempt(Schema):
@@ -125,9 +127,10 @@ def request_cancel(request: Request, wanted: CancelRequest) -> Status[dict[str, 
 
 @router.get("cancels/related", response={200: RelatedTasks, **errors(404)})
 def list_related(request: Request, agent: str, taskId: str) -> dict[str, Any]:
-    """The tasks that `delegates` and `dependents` would add to a cancel of this one."""
+    """The tasks that `delegates` and `dependents` would add to a cancel of this one, and its calls in flight."""
     scope = request.principal.agents
-    found = queries.related(task_named(scope, agent, taskId, freshness.for_answer).pk, scope)
+    view = task_named(scope, agent, taskId, freshness.for_answer)
+    found, flying = queries.related(view.pk, scope), queries.in_flight([view.task])
     named = refs([*found.delegates.pks, *found.dependents.pks], scope)
     return {
         "delegates": [task_name(named[pk]) for pk in found.delegates.pks],
@@ -135,6 +138,8 @@ def list_related(request: Request, agent: str, taskId: str) -> dict[str, Any]:
         "hiddenDelegates": found.delegated.hidden_running,
         "unknownDelegates": len(found.delegated.unknown),
         "seen": found.seen,
+        "callsInFlight": None if view.task.calls is None else flying.calls,
+        "inFlightEstimate": {currency: money_text(amount) for currency, amount in flying.estimate.money.items()},
     }
 
 

@@ -1,6 +1,6 @@
 """What someone needs to know before a cancel: which tasks still run, what it leaves behind, what was sent before."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from tasks.rules.access import Scope
 from tasks.rules.events import NOT_ENDED
 from tasks.rules.lineage import Warned, is_source, spread
 from tasks.rules.refusals import NOT_FOUND, Refused, unknown_task
+from tasks.rules.task import Estimate, Task
 from tasks.wire.text import clean
 
 
@@ -90,6 +91,25 @@ def count_by_agent(pks: Collection[int]) -> list[tuple[str, int]]:
 def count_downstream(pks: Collection[int], scope: Scope) -> int:
     """The other tasks that lead back to any of these: the most that could be put at risk."""
     return len(graph.descendants(pks, scope=scope).difference(pks))
+
+
+class InFlight(NamedTuple):
+    calls: int
+    estimate: Estimate  # of what they have cost so far
+    output_unseen: int  # the calls whose estimate has only their input
+
+
+def in_flight(tasks: Iterable[Task]) -> InFlight:
+    count, estimate, unseen = 0, Estimate(), 0
+    for task in tasks:
+        for call in task.calls.open.values() if task.calls else ():
+            count, estimate, unseen = count + 1, estimate.plus(call.estimate or Estimate()), unseen + call.output_unseen
+    return InFlight(count, estimate, unseen)
+
+
+def in_flight_among(pks: Sequence[int]) -> InFlight:
+    chunks = (graph.folded(pks[start : start + 1000]) for start in range(0, len(pks), 1000))
+    return in_flight(task for chunk in chunks for task in chunk.values())
 
 
 def effects_so_far(pks: Collection[int], most: int) -> tuple[int, list[LedgerRow]]:

@@ -16,7 +16,7 @@ from tasks.queries import paging, scoped, visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
-from tasks.rules.events import CancelRequest, Event
+from tasks.rules.events import Call, CancelRequest, Event
 from tasks.rules.lineage import SPREADING, Edge
 from tasks.rules.task import Charge, Ledger, Task
 from tasks.rules.units import Time
@@ -51,8 +51,11 @@ def messages(pk: int, before: int | None, most: int, **only: bool) -> Slice:
     return _slice(rows, "step", before, most)
 
 
-def events(pk: int, scope: Scope, before: int | None, most: int) -> Slice:
+def events(pk: int, scope: Scope, before: int | None, most: int, progress: bool = True) -> Slice:
+    """`progress`: with the reports of calls in flight, which may outnumber all else."""
     rows = visibility.events(pk, scope).defer("raw").annotate(start=Left("raw", LONGEST_TEXT + 1))
+    if not progress:
+        rows = rows.exclude(kind=Call.__name__, raw__contains='"inFlight"')
     return _slice(rows, "at", before, most)
 
 

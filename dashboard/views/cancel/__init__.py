@@ -6,6 +6,7 @@ from dashboard.views.cancel import confirm, outcomes, tracking
 
 urlpatterns = [
     path("cancel", confirm.cancel, name="cancel"),
+    path("cancel/so-far", confirm.so_far, name="cancel-so-far"),
     path("cancel/selected", confirm.selected, name="cancel-selected"),
     path("cancel/matching", confirm.matching, name="cancel-matching"),
     path("cancel/delegates", confirm.delegated, name="cancel-delegates"),

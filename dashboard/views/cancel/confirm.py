@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from django import forms
 from django.core import signing
 from django.http import HttpResponse
+from django.shortcuts import render
 from django.urls import reverse
+from django.views.decorators.http import require_safe
 from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request, requires
@@ -37,6 +39,8 @@ from tasks.queries.cancels import (
     count_by_agent,
     count_downstream,
     effects_so_far,
+    in_flight,
+    in_flight_among,
     related,
     running,
     running_matches,
@@ -137,6 +141,14 @@ def cancel(request: Request) -> HttpResponse:
     return task_dialog(request, "cancel/confirm.html", task, form, view=view, now=clock.now(), **context)
 
 
+@requires("operator")
+@require_safe
+def so_far(request: Request) -> HttpResponse:
+    """The head of an open confirmation, which asks for it again and again: calls come and go in seconds."""
+    task = asked_task(request.GET, request.principal).task
+    return render(request, "cancel/so_far.html", {"task": task, "now": clock.now(), "in_flight": in_flight([task])})
+
+
 def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, Any]:
     freshness.for_page()
     task = view.task
@@ -148,6 +160,7 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
     effects_total, effects = effects_so_far([view.pk], UNFOLDED)
     return {
         **form.showing({"delegate": running_delegates.pks, "dependent": running_dependents.pks}),
+        "in_flight": in_flight([task]),
         "policy": (policy := policies.of_type(task.type)) and POLICIES[policy.policy],
         "delegated": delegated,
         "delegates": listed(delegated.running, scope, delegated.depths, *running_delegates),
@@ -223,6 +236,7 @@ def _confirm(request: Request, find: Callable[[], Running], chosen: str, back: s
         "url": back,
         "now": clock.now(),
         "targets": listed(pks, scope, no_url=found.no_url),
+        "in_flight": in_flight_among(pks),
         "by_agent": count_by_agent(pks),
         "delegated": theirs,
         "delegates": listed(theirs.running, scope, theirs.depths, *working),

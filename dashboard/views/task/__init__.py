@@ -37,7 +37,7 @@ TABS: dict[str, dict[str, Any]] = {
         "findings/panel.html": findings.panel,
     },
     "artifacts": {"task/artifacts.html": summary.artifacts, "resume/versions.html": resume.artifact_versions},
-    "charges": {"task/charges.html": history.charges},
+    "charges": {"task/calls.html": history.model_calls, "task/charges.html": history.charges},
     "messages": {"task/messages.html": history.messages},
     "decisions": {"settle/panel.html": settling.settlement, "settle/history.html": settling.decisions},
     "events": {"task/events.html": history.events},
@@ -73,7 +73,7 @@ LIVE = {tab: _live(tab) for tab in TABS}
 
 @viewer_page
 def page(request: Request, name: str | None = None) -> HttpResponse:
-    params = {key: request.GET[key] for key in ("agent", "task", "before") if key in request.GET}
+    params = {key: request.GET[key] for key in ("agent", "task", "before", "progress") if key in request.GET}
     if name is not None:
         params["agent"], params["task"] = _split(name, request.principal)
     live = LIVE.get(request.GET.get("tab") or "summary")

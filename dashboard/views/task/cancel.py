@@ -13,7 +13,7 @@ from tasks.queries.tasks import TaskView
 from tasks.rules import artifacts, lifecycle
 from tasks.rules.access import Principal
 from tasks.rules.events import CancelRequest
-from tasks.rules.units import Time
+from tasks.rules.units import SECOND, Time
 
 MOST_REQUESTS = 20
 MOST_BULK_CANCELS = 3
@@ -45,6 +45,7 @@ def status(view: TaskView, principal: Principal, params: QueryDict) -> dict[str,
     context["warned_total"] = detail.warned_by(view.pk, principal.agents)
     if task.requested_at is not None and task.ended_at is not None:
         context["window_length"] = task.ended_at - task.requested_at
+        context["short_window"] = context["window_length"] < SECOND
     if task.requested_at is not None and delegates.has_any(task):
         context["all_delegates"] = found = delegates.of([view.pk], principal.agents)
         context["delegates_spent"] = delegates.spent_since(found.depths, task.requested_at)

@@ -1,5 +1,6 @@
 """The panels that list a task's rows, a slice at a time."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -8,9 +9,10 @@ from django.http import QueryDict
 from dashboard import wording
 from dashboard.responses import whole_number
 from dashboard.wording import MOMENTS
-from tasks.queries import detail, visibility
+from tasks.queries import calls, detail, visibility
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
+from tasks.rules.events import CALL_STATES
 from tasks.rules.lineage import is_source
 from tasks.rules.policy import output_uses
 from tasks.rules.provenance import provenance
@@ -25,6 +27,7 @@ KINDS = {
     "Snapshot": "task",
     "Chunk": "artifactUpdate",
 }
+_CALL_STATE = re.compile(rf'"state"\s*:\s*"({"|".join(CALL_STATES)})"')
 
 
 def charges(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
@@ -32,6 +35,16 @@ def charges(view: TaskView, principal: Principal, params: QueryDict) -> dict[str
     window = view.task.window
     parts = [wording.PARTS[part_of(charge.start, charge.at, window)] if window else "" for charge in rows]
     return {"charges": list(zip(rows, parts, map(provenance, rows), strict=True)), **_paging(params, older)}
+
+
+def model_calls(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    """The latest calls, above the first page of charges. Those that no charge tells of come first."""
+    if "before" in params:
+        return {}
+    made = calls.of_task(view.pk, view.task, ROWS + 1)
+    made.sort(key=lambda call: (not call.estimate, -call.since))
+    shown = [(call, wording.CALL_STATES[call.state], call.at - call.since) for call in made[:ROWS]]
+    return {"calls": shown, "more_calls": len(made) > ROWS}
 
 
 def said(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
@@ -60,10 +73,21 @@ def messages(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
 
 
 def events(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    rows, older = detail.events(view.pk, principal.agents, whole_number(params, "before"), ROWS)
-    shown = [(row, KINDS.get(row.kind, row.kind[:1].lower() + row.kind[1:]), _indented(row.start)) for row in rows]
-    total = visibility.count_events(view.task, principal.agents)
-    return {"events": shown, "events_total": total, "longest": detail.LONGEST_TEXT, **_paging(params, older)}
+    progress = "progress" in params
+    rows, older = detail.events(view.pk, principal.agents, whole_number(params, "before"), ROWS, progress)
+    return {
+        "events": [(row, _kind(row.kind, row.start), _indented(row.start)) for row in rows],
+        "events_total": visibility.count_events(view.task, principal.agents),
+        "longest": detail.LONGEST_TEXT,
+        "progress": progress,
+        **_paging(params, older),
+    }
+
+
+def _kind(kind: str, raw: str) -> str:
+    if kind == "Call" and (state := _CALL_STATE.search(raw)):
+        return f"call {wording.CALL_STATES[state[1]].text.lower()}"
+    return KINDS.get(kind, kind[:1].lower() + kind[1:])
 
 
 def _paging(params: QueryDict, older: int | None) -> dict[str, Any]:

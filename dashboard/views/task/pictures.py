@@ -1,5 +1,6 @@
 """The two pictures on a task's page: the cancel timeline and the lineage graph."""
 
+from operator import attrgetter
 from typing import Any
 
 from django.http import QueryDict
@@ -11,13 +12,15 @@ from dashboard.drawing.timeline import timeline
 from dashboard.views.lineage.options import Options
 from dashboard.views.lineage.picture import compact
 from tasks import clock
-from tasks.queries import detail, neighbourhood
+from tasks.queries import calls, detail, neighbourhood
 from tasks.queries import timeline as history
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
+from tasks.rules.calls import counts
 from tasks.rules.task import Task, moment
 
 MOST_READ = 500  # other tasks for a picture, on each side: the page is drawn again at each change
+MOST_CALLS = 3000
 
 
 def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
@@ -25,9 +28,15 @@ def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
     effects = [_effect(task, done) for done in history.effects(view.pk)]
     readers, more = history.readers(view.pk, principal.agents, MOST_READ)
     said = history.said(view.pk, MOST_READ + 1) if task.said_at is not None and task.window else []
+    made = calls.of_task(view.pk, task, MOST_CALLS + 1)
+    ended = [call for call in made if call.state != "inFlight"]
+    if calls_cut := len(ended) > MOST_CALLS:
+        made.remove(min(ended, key=attrgetter("at")))
     return {
         "parts": {name: wording.part_spend(task, name) for name in wording.PARTS} if task.window else None,
-        "timeline": timeline(task, history.spans(view.pk), effects, readers, clock.now(), said[:MOST_READ]),
+        "timeline": timeline(task, history.spans(view.pk), effects, readers, clock.now(), said[:MOST_READ], made),
+        "calls_cut_at": calls_cut and MOST_CALLS,
+        "call_counts": counts(task),
         "state": wording.STATES[task.state],
         "cut_at": more and MOST_READ,
         "said_cut_at": len(said) > MOST_READ and MOST_READ,
