@@ -4,6 +4,7 @@ from a2a.helpers import get_artifact_text
 from a2a.types import GetTaskRequest, Task
 
 from tasks.demo.calls import has_ended
+from tasks.demo.model import model_call
 from tasks.demo.texts import DOCUMENTS, chunks, document
 from tasks.demo.worker import Job, Worker
 
@@ -27,8 +28,8 @@ class Translator(Worker):
         seconds = 0.1 if len(pieces) <= SHORT_DOCUMENT else 0.5 if hurry else 2.4
         for number, piece in enumerate(pieces, 1):
             asked_before_this_call = job.cancel_requested
-            await job.wait(seconds)
-            self.pay("0.06")
+            async with model_call(job, input_tokens=10_000) as call:
+                await call.generate(2_000, seconds)
             await job.write(name, piece, last=number == len(pieces))
             if asked_before_this_call and number % CHECKPOINT_EVERY == 0 and number < len(pieces):
                 job.checkpoint()

@@ -2,20 +2,23 @@
 
 from a2a.helpers import get_message_text
 
+from tasks.demo.model import model_call
 from tasks.demo.texts import PRESS_RELEASE, chunks
 from tasks.demo.worker import Job, Worker
 
 
 class Copywriter(Worker):
-    """Drafts a press release in chunks, and stops at once after a cancel."""
+    """Streams a press release from one long model call, which a cancel aborts at once."""
 
     async def work(self, job: Job) -> None:
         pieces = chunks(PRESS_RELEASE, 5)
-        for number, piece in enumerate(pieces, 1):
-            await job.wait(4)
-            job.checkpoint()
-            self.pay("0.02")
-            await job.write("press-release.txt", piece, last=number == len(pieces))
+        for brief in (6_000, 9_000):
+            async with model_call(job, input_tokens=brief) as call:
+                await call.stream(400, 5)
+        async with model_call(job, input_tokens=24_000) as call:
+            for number, piece in enumerate(pieces, 1):
+                await call.stream(300, 4)
+                await job.write("press-release.txt", piece, last=number == len(pieces))
 
 
 class Proofreader(Worker):

@@ -22,6 +22,7 @@ ERRANDS = (
     ("researcher", "Research what competitors charge", "research"),
     ("indexer", "Rebuild the search index", "indexing"),
     ("orchestrator", "Prepare the quarterly market report", "report"),
+    ("copywriter", "Draft the press release for the new season", "press release"),
 )
 NEXT_TRANSLATION = 120  # Seconds. A translation takes three minutes, so one always has a minute left.
 REST = 45

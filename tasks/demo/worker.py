@@ -16,7 +16,7 @@ from taskwake_reporter import Reporter
 
 
 class Stopped(Exception):
-    """The work reached a checkpoint after a cancel."""
+    """The work reached a checkpoint, or aborted a model call, after a cancel."""
 
 
 class Job:
@@ -27,10 +27,14 @@ class Job:
         self.metadata: dict[str, Any] = context.metadata | MessageToDict(self.message.metadata)
         self.speed: float = self.metadata.get("demoSpeed", 1)
         self.updater = TaskUpdater(queue, self.id, self.context_id)
-        self.cancel_requested = False
+        self.cancel_arrived = asyncio.Event()
         self.finished = asyncio.Event()
         self._pace = pace
         self._written: set[str] = set()
+
+    @property
+    def cancel_requested(self) -> bool:
+        return self.cancel_arrived.is_set()
 
     def seconds(self, at_normal_pace: float) -> float:
         return at_normal_pace / max(self._pace, self.speed)
@@ -84,5 +88,5 @@ class Worker(AgentExecutor):
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
         if job := self._jobs.get(context.task_id):
-            job.cancel_requested = True
+            job.cancel_arrived.set()
             await job.finished.wait()
