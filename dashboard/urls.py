@@ -4,6 +4,7 @@ from django.urls import include, path
 
 AREAS = [
     "dashboard.monitoring",
+    "dashboard.reporter_wheel",
     "tasks.ingest.urls",
     "tasks.ingest.traces",
     "tasks.api.urls",

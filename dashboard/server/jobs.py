@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dashboard import live, relay
 from dashboard.metrics import job_failures
 from dashboard.roles import JOBS, WEB
-from tasks.agents import outbox, watcher
+from tasks.agents import outbox, probing, watcher
 from tasks.alerts import jobs as alerts
 from tasks.derived import derive
 from tasks.derived.passages import matching
@@ -33,6 +33,7 @@ _BY_ROLE: dict[str, dict[str, Job]] = {
         "tasks.derived.passages.matching.keep_up": matching.keep_up,
         "tasks.agents.outbox.run": outbox.run,
         "tasks.agents.watcher.run": watcher.run,
+        "tasks.agents.probing.run": probing.run,
         "tasks.alerts.jobs.watch": alerts.watch,
         "tasks.alerts.jobs.deliver": alerts.deliver,
         "tasks.store.keeping.erasure.keep_retention": erasure.keep_retention,

@@ -1,7 +1,7 @@
 """The agents: their settings, how to connect each, and whether its events arrive."""
 
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict
@@ -10,6 +10,7 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, base_url, requires
+from dashboard.checklist import checklist, watch_trouble
 from dashboard.forms import AgentForm, RemoveForm, RenameForm
 from dashboard.live import LiveView
 from dashboard.responses import end_dialog_at, errors_on, form_page, form_view, posted
@@ -20,6 +21,7 @@ from tasks import clock
 from tasks.agents.diagnosis import test_connection
 from tasks.models.agents import Agent
 from tasks.queries.agents import Health, agent_named, has_history, health_of, visible
+from tasks.queries.observed import observed
 from tasks.queries.tracking import followed
 from tasks.rules.access import Principal
 from tasks.rules.refusals import Refused
@@ -49,6 +51,7 @@ def _row(agent: Agent, notes: Health) -> dict[str, Any]:
         "skew": None if notes.offset is None else round(abs(notes.offset) / SECOND) * SECOND,
         "skewed": abs(notes.offset or 0) > CLOCK_TOLERANCE,
         "watching": watch,
+        "trouble": watch_trouble(notes),
         "stale": watch is not None and clock.now() - (watch.checked_at or 0) > WATCH_STALE_AFTER,
     }
 
@@ -61,18 +64,26 @@ def _load_all(params: QueryDict, principal: Principal) -> dict[str, Any]:
 
 def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
     agent = _named(params, principal)
+    notes = health_of([agent])[agent.pk]
     return {
         "agent": agent,
-        "row": _row(agent, health_of([agent])[agent.pk]),
+        "row": _row(agent, notes),
+        "checklist": checklist(agent, notes, observed(agent)),
         "credentials": credentials.describe(agent.credentials),
         "followed": followed(agent.name),
         "watch": set(),
     }
 
 
+def _load_setup(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    return _load_one(params, principal) | {"on_setup": True}
+
+
 ALL = LiveView("agents", _load_all, ["agents/table.html"])
-ONE = LiveView("agent", _load_one, ["agents/health.html", "agents/followed.html", "agents/settings.html"])
-SETUP = LiveView("agent-setup", _load_one, ["agents/heard.html"])
+ONE = LiveView(
+    "agent", _load_one, ["agents/checklist.html", "agents/health.html", "agents/followed.html", "agents/settings.html"]
+)
+SETUP = LiveView("agent-setup", _load_setup, ["agents/heard.html", "agents/checklist.html"])
 
 
 @requires("viewer")
@@ -91,7 +102,12 @@ def setup(request: Request) -> HttpResponse:
 
 
 def _setup(request: Request, agent: Agent, token: str | None = None) -> HttpResponse:
-    context = {"token": token, "lines": lines_to_paste(base_url(request), agent.name, token or "TOKEN")}
+    address = base_url(request)
+    context = {
+        "token": token,
+        "lines": lines_to_paste(address, agent.name, token or "TOKEN"),
+        "local": urlsplit(address).hostname in ("127.0.0.1", "localhost", "::1"),
+    }
     return render(request, "agents/setup.html", SETUP.open(request, {"agent": agent.name}) | context)
 
 

@@ -12,13 +12,12 @@ from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCard, AgentInterface, AgentSkill
 from starlette.applications import Starlette
-from taskwake_reporter import Reporter
+from taskwake_reporter import instrument
 
 PORT = int(os.environ.get("PORT", "9000"))
 LINES = 300
 
-reporter = Reporter(os.environ.get("TASKWAKE_URL", "http://127.0.0.1:8000"), agent="writer")
-reporter.install()  # Before the request handler is built.
+reporter = instrument()  # Only for `spend`: an agent that calls a real model needs no line for Taskwake.
 
 
 class Writer(AgentExecutor):

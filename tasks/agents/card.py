@@ -12,6 +12,7 @@ from a2a.client.card_resolver import parse_agent_card
 from a2a.types import AgentCard, AgentInterface
 from google.protobuf.json_format import ParseError
 
+from tasks.agents import tracing
 from tasks.agents.auth import Auth
 from tasks.agents.failures import Denied, Unreachable, quoted
 from tasks.agents.http import OriginClient
@@ -35,7 +36,7 @@ class Interface:
 async def fetch_card(url: str, origin: OriginClient, auth: Auth) -> AgentCard:
     statuses = []
     for candidate in card_urls(url):
-        request = await auth.sign(httpx.Request("GET", candidate, headers={"A2A-Version": "1.0"}))
+        request = await auth.sign(httpx.Request("GET", candidate, headers={"A2A-Version": "1.0"} | tracing.unsampled()))
         status, body = await origin.fetch(request, _CARD_SECONDS)
         if status == 200 and (card := _read(body)):
             return card

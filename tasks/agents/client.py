@@ -13,10 +13,11 @@ from google.protobuf.json_format import ParseDict, ParseError
 
 from tasks.agents import card as cards
 from tasks.agents.auth import Auth
-from tasks.agents.failures import CallFailed, Denied, ErrorResponse, Unreachable, Unsupported
+from tasks.agents.failures import CallFailed, Denied, ErrorResponse, NotFound, Unreachable, Unsupported
 from tasks.agents.http import OriginClient
 from tasks.agents.http_transport import HttpTransport
 from tasks.agents.responses import Page, read_page
+from tasks.eventlog import health
 from tasks.models.agents import Agent
 from tasks.services.credentials import Unreadable, decrypt
 
@@ -71,6 +72,7 @@ class Client:
                     self._failure = Unreachable(f"The agent's card could not be read. {failure}")
                 self._valid_until = time.monotonic() + (_FAILURE_KEPT_SECONDS if self._failure else _CARD_KEPT_SECONDS)
         if self._failure:
+            self._note(self._failure)
             raise self._failure.with_traceback(None)
         assert self._connection
         return self._connection
@@ -112,14 +114,25 @@ class Client:
         params.tenant = connection.interface.tenant
         try:
             try:
-                return await connection.binding.call(method, params, seconds, own_connection)
+                answer = await connection.binding.call(method, params, seconds, own_connection)
             except Denied:
                 if not self._auth.renew():
                     raise
-                return await connection.binding.call(method, params, seconds, own_connection)
-        except (Unreachable, Unsupported):
-            self._valid_until = 0.0  # It may come back as another version, or at another path.
+                answer = await connection.binding.call(method, params, seconds, own_connection)
+        except CallFailed as failure:
+            self._note(failure)
+            if isinstance(failure, Unreachable | Unsupported):
+                self._valid_until = 0.0  # It may come back as another version, or at another path.
             raise
+        self._note(None)
+        return answer
+
+    def _note(self, failure: CallFailed | None) -> None:
+        """Whether calls get through. Other failures may be one call's own, or a proxy's, and tell nothing."""
+        if isinstance(failure, Unreachable | Denied):
+            health.called(self.agent, f"{failure} {failure.remedy}")
+        elif failure is None or isinstance(failure, NotFound):
+            health.called(self.agent)
 
     async def _connect(self) -> Connection:
         agent = self.agent

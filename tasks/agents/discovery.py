@@ -8,7 +8,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 
-from tasks.agents.failures import CallFailed, Unsupported
+from tasks.agents.failures import CallFailed, Unreachable, Unsupported
 from tasks.agents.follower import Follower, FollowerGroup, backoff
 from tasks.agents.responses import Listed, Page
 from tasks.db import wakeup
@@ -16,9 +16,11 @@ from tasks.db.threads import in_thread
 from tasks.queries import tracking
 
 ROUND_SECONDS = 1.0
+IDLE_SECONDS, REPORTED_SECONDS = 15, 60  # the longest pauses between rounds
+CANNOT_LIST = "New tasks are not found by themselves: follow them by id, or use the reporter or push."
 _FIRST_PAGE, _PAGE = 20, 100
 _RECENT_PAGES, _ALL_PAGES = 50, 10_000
-_SWEEP_SECONDS = 60
+_SWEEP_SECONDS, _ROUNDS_TO_A_SWEEP = 60, 20
 _LONGEST_PAUSE = 10
 _FETCHED_AT_ONCE = 16
 
@@ -31,19 +33,23 @@ class Discovery:
         self._seen: dict[str, object] | None = None  # the top of the list in the last round
         self._total = 0
         self._missed = asyncio.Event()
+        self._news_at = time.monotonic()  # when the list last showed a change that no reporter had told of
+        self._reported = False  # the reporter had told of its latest changes
 
     async def keep_up(self) -> None:
         failures = 0
         while True:
             try:
                 await self._round()
-                self.problem, failures, pause = "", 0, ROUND_SECONDS
+                self.problem, failures, pause = "", 0, self._interval()
             except Unsupported as failure:
-                self.problem = f"{failure} New tasks are not found by themselves: follow them by id, or use push."
-                pause = _LONGEST_PAUSE
+                self.problem, failures = f"{failure} {CANNOT_LIST}", failures + 1
+                pause = max(_LONGEST_PAUSE, backoff(failures, REPORTED_SECONDS))
             except CallFailed as failure:
                 self.problem, failures = f"{failure} {failure.remedy}", failures + 1
                 pause = backoff(failures - 5, _LONGEST_PAUSE) if failures > 5 else ROUND_SECONDS
+                if failures > 5 and not isinstance(failure, Unreachable):  # These calls do arrive.
+                    pause = max(pause, self._interval())
             await asyncio.sleep(pause)
 
     async def sweep(self) -> None:
@@ -59,22 +65,33 @@ class Discovery:
             except CallFailed:
                 pass  # The rounds report it, and ask for a sweep once the agent is back.
             await asyncio.sleep(10 * listing)
-            await wakeup.wait(self._missed, max(_SWEEP_SECONDS, 100 * listing))
+            await wakeup.wait(self._missed, max(_SWEEP_SECONDS, 100 * listing, _ROUNDS_TO_A_SWEEP * self._interval()))
+
+    def _interval(self) -> float:
+        return round_interval(time.monotonic() - self._news_at, self._reported)
 
     async def _round(self) -> None:
         before, new, total = self._seen, 0, 0
         seen: dict[str, object] = {}
+        reported: list[bool] = []  # for each page with changes
         async for page, _ in self._pages(_FIRST_PAGE, _RECENT_PAGES):
             total = total or page.total
             seen |= {listed.id: listed.status for listed in page.tasks}
             changed = [t for t in page.tasks if before is None or before.get(t.id, self) != t.status]
             new += sum(t.id not in (before or ()) for t in changed)
+            if changed and all(reported):
+                ids = {listed.id for listed in changed}
+                reported.append(await in_thread(tracking.all_reported, self._group.client.agent.pk, ids))
             for listed in await self._not_ended(changed):
                 self._found(listed, True)
             if before is None or len(changed) < len(page.tasks) or len(seen) >= _RECENT_PAGES * _PAGE:
                 break
         if before is None or self.problem or total - self._total > new:
             self._missed.set()
+        if reported:
+            self._reported = all(reported)
+        if self.problem or not all(reported):
+            self._news_at = time.monotonic()
         self._seen, self._total = seen, total
 
     async def _fetch(self, tasks: list[Listed]) -> None:
@@ -99,3 +116,8 @@ class Discovery:
             if not page.tasks or page.next in ("", token):
                 return
             token = page.next
+
+
+def round_interval(quiet_for: float, reported: bool) -> float:
+    """In seconds. `quiet_for`: since the list last had news. `reported`: a reporter brings the agent's tasks."""
+    return min(max(quiet_for / 10, ROUND_SECONDS), REPORTED_SECONDS if reported else IDLE_SECONDS)

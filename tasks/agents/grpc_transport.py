@@ -13,7 +13,7 @@ from a2a.utils.errors import A2AError, TaskNotFoundError, UnsupportedOperationEr
 from django.conf import settings
 from google.protobuf.json_format import MessageToDict
 
-from tasks.agents import failures
+from tasks.agents import failures, tracing
 from tasks.agents.auth import Auth
 from tasks.agents.card import Interface
 
@@ -40,12 +40,13 @@ class GrpcTransport:
             self._sdk = CompatGrpcTransport(self._channel, card)
 
     async def call(self, method: str, params: object, seconds: float, own_connection: bool) -> bytes:
-        context = ClientCallContext(timeout=seconds, service_parameters=await self._auth.headers())
+        headers = await self._auth.headers() | tracing.headers_for(method)
+        context = ClientCallContext(timeout=seconds, service_parameters=headers)
         with self._translate_errors():
             return msgspec.json.encode(MessageToDict(await getattr(self._sdk, method)(params, context=context)))
 
     async def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]:
-        context = ClientCallContext(service_parameters=await self._auth.headers())
+        context = ClientCallContext(service_parameters=await self._auth.headers() | tracing.unsampled())
         with self._translate_errors():
             async for event in self._sdk.subscribe(params, context=context):
                 yield [msgspec.json.encode(MessageToDict(event))]

@@ -9,6 +9,7 @@ import httpx
 from a2a.client.transports import JsonRpcTransport, RestTransport
 from a2a.types import AgentCard
 
+from tasks.agents import tracing
 from tasks.agents.auth import Auth
 from tasks.agents.bodies import read_all, read_events
 from tasks.agents.card import JSONRPC, REST, Interface
@@ -41,11 +42,13 @@ class HttpTransport:
 
     async def call(self, method: str, params: object, seconds: float, own_connection: bool) -> bytes:
         request = await _built(getattr(self._sdk, method)(params))
+        request.headers.update(tracing.headers_for(method))
         status, body = await self._origin.fetch(await self._auth.sign(request), seconds, own_connection)
         return unwrap(status, self._redacted(status, body))
 
     async def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]:
         request = await self._auth.sign(await _built(anext(self._sdk.subscribe(params))))
+        request.headers.update(tracing.unsampled())
         if self._subscribes_by_get:
             request = httpx.Request("GET", request.url, headers=request.headers)
         try:

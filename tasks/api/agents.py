@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from django.forms import model_to_dict
 from ninja import Field, Router, Schema
 from pydantic.alias_generators import to_camel, to_snake
 
@@ -72,12 +73,28 @@ class WatchHealth(Schema):
     problem: str
 
 
+class ReporterHealth(Schema):
+    at: str
+    version: str
+    automatic: bool
+    found: dict[str, str]
+    sees: list[str]
+    blind: list[str]
+
+
+class LastCall(Schema):
+    at: str
+    problem: str
+
+
 class AgentHealth(Schema):
     lastEventAt: str | None
     clockBehindSeconds: float | None = Field(description="Includes the time in transit. Negative: it is ahead.")
     sources: list[HeardThrough]
     refusals: list[RefusedEvents]
     watch: WatchHealth | None
+    reporter: ReporterHealth | None = Field(description="What it said about itself when it last connected.")
+    lastCall: LastCall | None = Field(description="Whether the dashboard's last call to the agent got through.")
 
 
 class KnownAgent(AgentSettings):
@@ -192,5 +209,7 @@ def _described(agent: Agent, health: Health) -> dict[str, Any]:
             "refusals": [{"cause": row.cause, "count": row.count, "at": time_text(row.at)} for row in health.refusals],
             "watch": health.watch
             and {"checkedAt": time_text(health.watch.checked_at), "problem": health.watch.problem},
+            "reporter": health.greeting and model_to_dict(health.greeting) | {"at": time_text(health.greeting.at)},
+            "lastCall": health.contact and {"at": time_text(health.contact.at), "problem": health.contact.problem},
         },
     }

@@ -1,9 +1,9 @@
-"""When each agent last reported, and what was refused. Buffered in memory and written once a second."""
+"""How each agent is heard and reached, and what was refused. Buffered in memory and written once a second."""
 
 import asyncio
 import threading
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.db import transaction
 from django.db.models import F
@@ -13,8 +13,9 @@ from tasks.db.threads import in_thread
 from tasks.eventlog import names
 from tasks.models.access import Token
 from tasks.models.agents import Agent
-from tasks.models.health import Heard, Refusal
+from tasks.models.health import Contact, GreetingRow, Heard, Refusal
 from tasks.rules.units import Time
+from tasks.wire.greeting import Greeting
 from tasks.wire.text import clean
 
 FLUSH_EVERY = 1.0  # seconds
@@ -29,6 +30,8 @@ class _Notes:
     heard: dict[tuple[str, str], tuple[Time, int | None]] = field(default_factory=dict)
     refused: dict[str, dict[str, int]] = field(default_factory=dict)
     used: set[int] = field(default_factory=set)
+    greetings: dict[str, tuple[Time, Greeting]] = field(default_factory=dict)
+    contacts: dict[str, tuple[Time, str, str]] = field(default_factory=dict)
 
 
 _lock = threading.Lock()
@@ -53,6 +56,18 @@ def refused(agent: str | None, error: object) -> None:
             causes[cause] = causes.get(cause, 0) + 1
 
 
+def greeted(agent: str, greeting: Greeting) -> None:
+    with _lock:
+        if agent in _notes.greetings or len(_notes.greetings) < MOST_AGENTS:
+            _notes.greetings[agent] = (clock.now(), greeting)
+
+
+def called(agent: Agent, problem: str = "") -> None:
+    """A call to the agent got through, or did not for this reason."""
+    with _lock:
+        _notes.contacts[agent.name] = (clock.now(), agent.connection, problem)
+
+
 def used(token: int) -> None:
     with _lock:
         _notes.used.add(token)
@@ -67,7 +82,7 @@ def flush() -> None:
         return
     with transaction.atomic():
         notes = _under_current_names(notes)
-        wanted = {name for name, _ in notes.heard} | set(notes.refused)
+        wanted = {name for name, _ in notes.heard} | {*notes.refused, *notes.greetings, *notes.contacts}
         known = Agent.objects.filter(name__in=[name for name in wanted if clean(name) == name])
         ids = dict(known.values_list("name", "pk"))
         # Sorted, so that two processes lock rows in the same order.
@@ -81,6 +96,14 @@ def flush() -> None:
         )
         for name in sorted(notes.refused.keys() & ids.keys()):
             _count(ids[name], notes.refused[name])
+        for name in sorted(notes.greetings.keys() & ids.keys()):
+            at, said = notes.greetings[name]
+            fields = {key: getattr(said, key) for key in ("version", "automatic", "found", "sees", "blind")}
+            GreetingRow.objects.update_or_create(agent_id=ids[name], defaults={"at": at, **fields})
+        contacts = [Contact(ids[name], *note) for name, note in sorted(notes.contacts.items()) if name in ids]
+        Contact.objects.bulk_create(
+            contacts, update_conflicts=True, unique_fields=["agent"], update_fields=["at", "connection", "problem"]
+        )
         Token.objects.filter(pk__in=notes.used).update(used_at=clock.now())
 
 
@@ -90,7 +113,12 @@ def _under_current_names(notes: _Notes) -> _Notes:
     refusals: dict[str, dict[str, int]] = {}
     for name, causes in notes.refused.items():
         refusals[current(name)] = Counter(refusals.get(current(name))) + Counter(causes)
-    return _Notes({(current(name), source): note for (name, source), note in by_time}, refusals, notes.used)
+    return replace(
+        notes,
+        heard={(current(name), source): note for (name, source), note in by_time},
+        refused=refusals,
+        greetings={current(name): note for name, note in notes.greetings.items()},
+    )
 
 
 def _count(agent: int, causes: dict[str, int]) -> None:

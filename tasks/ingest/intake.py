@@ -101,8 +101,13 @@ async def submit(data: bytes | str, principal: Principal, received: Time, sender
         raise
     rates.spend(principal.sender, len(incoming.events) + len(incoming.rejected))
 
-    if not all(principal.covers(event.agent) for event in incoming.events):
+    greeter = incoming.reporter.agent if incoming.reporter else None
+    if not all(principal.covers(event.agent) for event in incoming.events) or (
+        greeter and not principal.covers(greeter)
+    ):
         principal = await in_thread(_with_every_name, principal)
+    if incoming.reporter and greeter and principal.covers(greeter):
+        health.greeted(greeter, incoming.reporter)
     events, positions, forbidden = [], [], []
     for position, event in zip(incoming.positions, incoming.events, strict=True):
         if principal.covers(event.agent):

@@ -1,5 +1,7 @@
 """The agents that are known."""
 
+from hashlib import sha256
+
 from django.db import models
 
 
@@ -24,6 +26,11 @@ class Agent(models.Model):
     @property
     def former_names(self) -> list[str]:
         return [name for name in dict.fromkeys(self.name_history or ()) if name != self.name]
+
+    @property
+    def connection(self) -> str:
+        """A digest that changes whenever the agent is to be called in another way."""
+        return sha256(repr((self.url, self.grpc_address, self.credentials)).encode()).hexdigest()
 
     @property
     def address(self) -> str:

@@ -27,3 +27,30 @@ class Refusal(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "cause"], name="refusal_identity")]
+
+
+class GreetingRow(models.Model):
+    """What the agent's reporter said about itself when it last connected: a `wire.greeting.Greeting`."""
+
+    agent = models.OneToOneField(Agent, primary_key=True, on_delete=models.CASCADE, related_name="+")
+    at = models.BigIntegerField()
+    version = models.TextField()
+    automatic = models.BooleanField()
+    found = models.JSONField()
+    sees = models.JSONField()
+    blind = models.JSONField()
+
+    class Meta:
+        db_table = "greeting"
+
+
+class Contact(models.Model):
+    """Whether the dashboard's last call to the agent got through."""
+
+    agent = models.OneToOneField(Agent, primary_key=True, on_delete=models.CASCADE, related_name="+")
+    at = models.BigIntegerField()
+    connection = models.TextField()  # `Agent.connection` at the time; it says nothing of another address
+    problem = models.TextField()
+
+    class Meta:
+        db_table = "contact"

@@ -8,11 +8,12 @@ from django.db.models import QuerySet
 
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
-from tasks.models.health import Heard, Refusal
+from tasks.models.health import Contact, GreetingRow, Heard, Refusal
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Attempt, Watch
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
+from tasks.rules.events import REPORTER
 from tasks.rules.refusals import NOT_FOUND, Refused
 from tasks.rules.units import Time
 from tasks.wire.text import clean
@@ -23,6 +24,14 @@ class Health:
     sources: list[Heard] = field(default_factory=list)  # latest first
     refusals: list[Refusal] = field(default_factory=list)  # latest first
     watch: Watch | None = None  # how watching it last went
+    greeting: GreetingRow | None = None
+    contact: Contact | None = None  # of the last call with the present address and credentials
+
+    @property
+    def reporter_at(self) -> Time | None:
+        """When a reporter in the agent last connected or sent an event."""
+        times = [heard.at for heard in self.sources if heard.source == REPORTER]
+        return max([*times, self.greeting.at] if self.greeting else times, default=None)
 
     @property
     def last_at(self) -> Time | None:
@@ -71,7 +80,8 @@ def has_history(agent: Agent) -> bool:
 
 def health_of(agents: Iterable[Agent]) -> dict[int, Health]:
     """By agent id."""
-    ids = [agent.pk for agent in agents]
+    by_id = {agent.pk: agent for agent in agents}
+    ids = list(by_id)
     found: dict[int, Health] = defaultdict(Health)
     for source in Heard.objects.filter(agent_id__in=ids).order_by("-at", "source"):
         found[source.agent_id].sources.append(source)
@@ -79,4 +89,9 @@ def health_of(agents: Iterable[Agent]) -> dict[int, Health]:
         found[refusal.agent_id].refusals.append(refusal)
     for watch in Watch.objects.filter(agent_id__in=ids, agent__watch=True):
         found[watch.agent_id].watch = watch
+    for greeting in GreetingRow.objects.filter(agent_id__in=ids):
+        found[greeting.agent_id].greeting = greeting
+    for contact in Contact.objects.filter(agent_id__in=ids):
+        if contact.connection == by_id[contact.agent_id].connection:
+            found[contact.agent_id].contact = contact
     return found

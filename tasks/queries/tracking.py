@@ -12,7 +12,7 @@ from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Follow
 from tasks.queries import graph
-from tasks.rules.events import NOT_ENDED
+from tasks.rules.events import NOT_ENDED, REPORTER
 from tasks.rules.task import Task
 from tasks.rules.units import Time
 
@@ -57,6 +57,12 @@ def not_ended(agent: int, ids: Collection[str]) -> set[str]:
     """Those of the ids whose end is not recorded, the unknown among them."""
     ended = TaskRow.objects.filter(agent=agent, a2a_id__among=ids, ended_at__isnull=False)
     return set(ids).difference(ended.values_list("a2a_id", flat=True))
+
+
+def all_reported(agent: int, ids: Collection[str]) -> bool:
+    """Whether the agent's reporter has told of every one of these tasks."""
+    pks = list(TaskRow.objects.filter(agent=agent, a2a_id__among=ids).values_list("pk", flat=True))
+    return len(pks) == len(ids) and all(REPORTER in task.sources for task in graph.folded(pks).values())
 
 
 def callable_agents() -> list[Agent]:

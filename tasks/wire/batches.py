@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 
 from tasks.rules.events import CLIENT, PUSH, REPORTER, Event
 from tasks.rules.units import Time
-from tasks.wire import scanning
+from tasks.wire import greeting, scanning
 from tasks.wire.decoding import decode, too_large
 from tasks.wire.envelopes import BODIES
 from tasks.wire.errors import BadBatch, BadEvent, Note, shown
@@ -31,6 +31,7 @@ class Incoming(Struct):
     positions: list[int] = []  # of each event, in what was sent
     rejected: list[tuple[int, str]] = []
     warnings: list[tuple[int, Note]] = []  # about events that were accepted
+    reporter: greeting.Greeting | None = None
 
 
 class _Frame(Struct, rename="camel"):
@@ -39,6 +40,7 @@ class _Frame(Struct, rename="camel"):
     sent_at: Raw = Raw()
     snake_sent_at: Raw = msgspec.field(default=Raw(), name="sent_at")
     source: Raw = Raw()
+    reporter: Raw = Raw()
 
 
 _FIELDS = {field.encode_name.encode(): field.name for field in msgspec.structs.fields(_Frame)}
@@ -72,7 +74,11 @@ def read_batch(data: bytes | str, *, agent: str | None, limits: Limits) -> Incom
         raise BadBatch(str(error), number) from None
     if source not in (REPORTER, CLIENT):
         raise BadBatch(f'source: must be "{REPORTER}" or "{CLIENT}", not {shown(source)}', number)
-    return _read(Incoming(number, sent_at), _slices(bytes(frame.events), number, limits), source, agent, limits)
+    incoming = Incoming(number, sent_at)
+    if source == REPORTER and 0 < len(frame.reporter) <= greeting.MOST_BYTES:
+        with suppress(BadEvent):  # A bad greeting costs no events.
+            incoming.reporter = greeting.read_greeting(_field(frame.reporter, "reporter", limits), agent)
+    return _read(incoming, _slices(bytes(frame.events), number, limits), source, agent, limits)
 
 
 def _has_body(data: bytes) -> bool:

@@ -18,7 +18,7 @@ def test_add_an_agent_paste_a_line_and_see_it_heard(page, server):
     page.get_by_label("Name", exact=True).fill("<b>new</b> agent")
     page.get_by_role("button", name="Add the agent").click()
     expect(page.get_by_text("Waiting for its first event")).to_be_visible()
-    token = page.locator("#token").inner_text()
+    token = page.locator("#token").text_content()
 
     subprocess.run(page.locator("#http").text_content(), shell=True, check=True, env={"PATH": os.environ["PATH"]})
     expect(page.get_by_text("Heard from this agent")).to_be_visible()

@@ -21,7 +21,7 @@ ADMITTED = {
 }
 PUBLIC = {
     *("/healthz", "/readyz", "/login", "/login/%(secret)s", "/logout", "/oidc/start", "/oidc/callback"),
-    *("/api/", "/api/v1/", "/api/v1/docs", "/api/v1/openapi.json"),
+    *("/api/", "/api/v1/", "/api/v1/docs", "/api/v1/openapi.json", "/reporter/%(name)s"),
 }
 GUARDED = sorted(
     {route for route in routes() if route.role in ADMITTED}, key=lambda route: (route.template, route.method or "")

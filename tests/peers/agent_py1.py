@@ -1,6 +1,7 @@
 """The chunker on a2a-sdk 1.x."""
 
 import asyncio
+import os
 
 import httpx
 from a2a.helpers import new_task_from_user_message, new_text_part
@@ -44,7 +45,21 @@ async def start_grpc(handler):
     return server, address
 
 
+def trace_to(path):
+    """Writes the name of each span that is sampled."""
+    from a2a import plugins
+    from a2a.plugins.otel import OpenTelemetryPlugin
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
+
+    provider, out = TracerProvider(), open(path, "w")  # noqa: PTH123, SIM115
+    provider.add_span_processor(SimpleSpanProcessor(ConsoleSpanExporter(out=out, formatter=lambda s: f"{s.name}\n")))
+    plugins.set_global(plugins.sequential(OpenTelemetryPlugin(provider)))
+
+
 async def main():
+    if path := os.environ.get("CHUNKER_SPANS"):
+        trace_to(path)
     card = AgentCard(name="chunker", description="Emits five chunked artifacts.", version="1")
     card.capabilities.streaming, card.capabilities.push_notifications = OPTIONS["streaming"], True
     configs = InMemoryPushNotificationConfigStore()

@@ -6,6 +6,7 @@ from django.core.management import CommandError
 
 from tasks.agents.diagnosis import test_connection
 from tasks.derived import freshness
+from tasks.eventlog import health
 from tasks.management.base import ActionsCommand, AddAction
 from tasks.queries.agents import agent_named, visible
 from tasks.rules.access import COMMAND_LINE
@@ -69,6 +70,7 @@ class Command(ActionsCommand):
     def test(self, name: str, **options: Any) -> None:
         agents.start_test(COMMAND_LINE, name)
         findings = test_connection(agent_named(None, name))
+        health.flush()  # The agent's page shows whether the calls got through.
         for finding in findings:
             verdict = {True: "works", False: "FAILS", None: "note "}[finding.works]
             line = f"{verdict}  {finding.topic}: {finding.text} {finding.remedy}".rstrip()
