@@ -8,7 +8,7 @@ from typing import Any
 
 import wrapt
 
-from . import process, sdk
+from . import calls, process, sdk
 from .dashboard import Dashboard
 from .hooks import Hooks, say
 from .reporter import Reporter
@@ -66,6 +66,8 @@ def _start(options: dict[str, Any], connect: bool) -> Reporter:
         )
     with hooks.guarded("a2a-sdk's tasks"):
         sdk.watch(observer, outbox, hooks)
+    with hooks.guarded("model calls", loses=["calls"]):
+        calls.watch(observer, outbox, hooks)
     hooks.when_imported("uvicorn.server", _flush_when_uvicorn_ends, "the last events before an exit")
     if _announce(hooks, serves) and (connect or not serves):
         hooks.serving()

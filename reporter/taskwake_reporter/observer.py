@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Protocol
 
 from . import clock
 from .a2a_objects import ENDED, RUNNING, cancel_request, is_in_history, kind_of, message_for, state_of, task_id_of
@@ -24,10 +24,17 @@ class Recent(OrderedDict[Any, Any]):
             self.popitem(last=False)
 
 
+class Listener(Protocol):
+    def task_appeared(self, task_id: str) -> None: ...
+    def cancel_arrived(self, task_id: str) -> None: ...
+
+
 class Observer:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
         self.current_task: ContextVar[str | None] = ContextVar("taskwake_task", default=None)
+        self.listeners: list[Listener] = []
+        self._unannounced = Recent()  # Executions with no event yet, and whether each began with no task.
         self.reset()
 
     def reset(self) -> None:
@@ -37,7 +44,7 @@ class Observer:
 
     def share(self, other: "Observer") -> None:
         """Take on the other's current task and listeners."""
-        self.current_task = other.current_task
+        self.current_task, self.listeners, self._unannounced = other.current_task, other.listeners, other._unannounced
 
     @contextmanager
     def working_on(self, task_id: str | None) -> Iterator[None]:
@@ -51,6 +58,7 @@ class Observer:
     def execution_began(self, context: Any) -> None:
         task_id = context.task_id
         self._owners[task_id] = _user(context.call_context)
+        self._unannounced[task_id] = context.current_task is None and task_id not in self.states
         if context.message is None:
             return
         if context.current_task is not None:
@@ -67,6 +75,7 @@ class Observer:
         if kind != "artifactUpdate":
             self.states[task_id] = state_of(event)
         self._outbox.put(task_id, kind, event)
+        self.announce(task_id)
         message = self._first_messages.pop(task_id, None)
         if message is not None and not is_in_history(message, kind, event):
             self._outbox.put(task_id, "message", message_for(task_id, message))
@@ -77,6 +86,16 @@ class Observer:
         state = self.states[task.id] = state_of(task)
         status = {"state": "TASK_STATE_" + state.upper().replace("-", "_")}
         self._outbox.put(task.id, "statusUpdate", {"taskId": task.id, "contextId": task.context_id, "status": status})
+
+    def announce(self, task_id: str) -> None:
+        """The task exists. Tells the listeners, once for each execution."""
+        if self._unannounced.pop(task_id, None) is not None:
+            for listener in self.listeners:
+                listener.task_appeared(task_id)
+
+    def may_be_no_task(self, task_id: str) -> bool:
+        """The agent has answered with a plain message, or yet may."""
+        return bool(self._unannounced.get(task_id))
 
     def has_ended(self, task_id: str) -> bool:
         return self.states.get(task_id) in ENDED
@@ -94,6 +113,8 @@ class Observer:
         So unless the caller is known to own the task, the request is reported once the handler has found
         it, under the time of its arrival.
         """
+        for listener in self.listeners:
+            never_raises(listener.cancel_arrived)(params.id)
         arrived, user = clock.now(), _user(call_context)
         owed = params.id not in self.states or self._owners.get(params.id) != user
         if not owed:

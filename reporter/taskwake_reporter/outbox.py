@@ -3,7 +3,7 @@
 import sys
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from .backlog import Backlog
 from .dashboard import Dashboard
@@ -14,12 +14,21 @@ HASTY = 2.0
 HASTY_IN_AN_OUTAGE = 0.3
 
 
+class Feeder(Protocol):
+    """A part that may have events yet to put."""
+
+    def flush(self) -> None: ...
+    def close(self) -> None: ...
+    def reset(self) -> None: ...
+
+
 class Outbox:
     def __init__(self, dashboard: Dashboard, agent: str | None, max_bytes: int, spool: Path | None) -> None:
         self._dashboard, self.agent, self._max_bytes, self._spool = dashboard, agent, max_bytes, spool
         self.closed = dashboard.problem is not None
         self.hasty = False  # Whether an exit waits only briefly for the dashboard.
         self._greeting: dict[str, Any] | None = None
+        self.feeders: list[Feeder] = []
         self.reset()
 
     def reset(self) -> None:
@@ -27,6 +36,8 @@ class Outbox:
         self.backlog = Backlog(self._max_bytes)
         self._sender: Sender | None = None
         self._starting = threading.RLock()
+        for feeder in self.feeders:
+            feeder.reset()
 
     def start(self) -> None:
         with self._starting:
@@ -63,9 +74,13 @@ class Outbox:
     def flush(self, timeout: float) -> bool:
         if self.closed:
             return False
+        for feeder in self.feeders:
+            feeder.flush()
         return self._sender.flush(timeout) if self._sender else True
 
     def close(self, timeout: float) -> None:
+        for feeder in self.feeders:
+            feeder.close()
         if self._sender and not self.closed:
             if self.hasty:
                 timeout = min(timeout, HASTY_IN_AN_OUTAGE if self._sender.in_trouble else HASTY)
