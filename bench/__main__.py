@@ -10,8 +10,8 @@ from bench.harness import Run, hardware
 
 # In an order that builds the large databases late, and changes them last.
 NAMES = (
-    *("ingest", "postgresql", "start", "reporter", "viewers", "screen", "chunks", "lineage", "cancel", "watch"),
-    *("passages", "pages", "commands", "full"),
+    *("ingest", "postgresql", "start", "reporter", "launcher", "viewers", "screen", "chunks", "lineage", "cancel"),
+    *("watch", "passages", "pages", "commands", "full"),
 )
 VERDICTS = {True: "met", False: "**missed**", None: "not measured"}
 

@@ -6,6 +6,7 @@ import threading
 from types import ModuleType
 from typing import Any
 
+import websockets.version
 import wrapt
 
 from . import calls, process, sdk
@@ -42,14 +43,24 @@ def instrument(url: str | None = None, token: str | None = None, **options: Any)
 
 def launched() -> None:
     """What `taskwake-run` does in a process. It may be a supervisor that is about to fork, so it does not connect."""
-    if problem := Dashboard.given().problem:
+    if problem := _problem():
         if SAID not in os.environ:
-            say(f"Taskwake reports nothing: {problem}. Set TASKWAKE_URL and TASKWAKE_TOKEN. The agent runs as usual.")
+            say(f"Taskwake reports nothing: {problem}. The agent runs as usual.")
             os.environ[SAID] = "nothing"
         return
     with _lock:
         if not _made:
             _start({}, connect=False)
+
+
+def _problem() -> str | None:
+    if missing := [name for name in ("TASKWAKE_URL", "TASKWAKE_TOKEN") if not os.environ.get(name, "").strip()]:
+        return f"{' and '.join(missing)} must be set"
+    if problem := Dashboard.given().problem:
+        return f"{problem}. Check TASKWAKE_URL and TASKWAKE_TOKEN"
+    if int(websockets.version.tag.split(".")[0]) < 15:  # The agent's environment need not be ours.
+        return f"it needs websockets 15 or later, and {sys.executable} has {websockets.version.tag}"
+    return None
 
 
 def _start(options: dict[str, Any], connect: bool) -> Reporter:

@@ -82,7 +82,8 @@ class Hooks:
         sights = [sight for sight in SIGHTS if sight in self._sights]
         blind = self._blind if self.automatic else [*self._blind, NO_CALLS]
         said = greeting(self._outbox.agent, self.automatic, self.found, sights, blind)
-        self._outbox.greet(None if self._silent else said)
+        # One that only reports spend, as in a side process, must not replace the greeting of the agent's reporter.
+        self._outbox.greet(said if self.automatic or (sights and not self._silent) else None)
 
     def fall_silent(self) -> None:
         """Another reporter greets for this agent."""

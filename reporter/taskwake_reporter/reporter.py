@@ -168,7 +168,7 @@ class Reporter:
 
     @never_raises
     def delegated(self, to_task: str, *, agent: str | None = None, task_id: str | None = None) -> None:
-        """This task handed work to another. Calls through a 1.4 client report that by themselves."""
+        """This task handed work to another. Calls through an a2a-sdk client report that by themselves."""
         self._put("delegated", {"to": _given(agent=agent, taskId=to_task)}, task_id)
 
     @never_raises

@@ -4,6 +4,7 @@ A handler is wrapped at its first request, not when it is built. So it may be ol
 that the program gives it by `wrap()` or as a plugin comes first.
 """
 
+import contextlib
 import re
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -29,7 +30,7 @@ class Watcher(NamedTuple):
     hooks: Hooks
 
 
-_watchers: list[Watcher] = []  # The latest takes new handlers.
+_watchers: list[Watcher] = []  # The automatic reporter, and then the program's own. The last takes new handlers.
 
 
 def watch(observer: Observer, outbox: Outbox, hooks: Hooks) -> None:
@@ -37,7 +38,7 @@ def watch(observer: Observer, outbox: Outbox, hooks: Hooks) -> None:
         hooks.sees("tasks", "cancels", "delegations")
         if not KNOWN_VERSIONS.match(version):
             hooks.blind(f"May miss tasks: a2a-sdk {version} is not a version that it knows. Use 0.3 or 1.x.")
-    _watchers.append(Watcher(observer, outbox, hooks))
+    _watchers.insert(0 if hooks.automatic else len(_watchers), Watcher(observer, outbox, hooks))
     if len(_watchers) > 1:
         return
     for module in HANDLER_MODULES:
@@ -67,7 +68,13 @@ def _patch_handlers(module: ModuleType) -> None:
 def _built(wrapped: Any, handler: Any, args: Any, kwargs: Any) -> Any:
     for watcher in _watchers:
         watcher.hooks.serving()
+    with contextlib.suppress(AttributeError):
+        handler._taskwake_watcher = _latest()
     return wrapped(*args, **kwargs)
+
+
+def _latest() -> Watcher:
+    return next((watcher for watcher in reversed(_watchers) if not watcher.outbox.closed), _watchers[0])
 
 
 def _asked(wrapped: Any, handler: Any, args: Any, kwargs: Any) -> Any:
@@ -83,7 +90,7 @@ async def _asked_to_cancel(wrapped: Any, handler: Any, args: Any, kwargs: Any) -
 
 def _adopt(handler: Any) -> Observer | None:
     """The observer that reports this handler from now on, unless one does already."""
-    observer, outbox, hooks = next((w for w in reversed(_watchers) if not w.outbox.closed), _watchers[0])
+    observer, outbox, hooks = getattr(handler, "_taskwake_watcher", None) or _latest()
     with hooks.guarded(f"the tasks of {type(handler).__name__}"):
         if outbox.closed or vars(handler).get("_taskwake_met"):
             return None

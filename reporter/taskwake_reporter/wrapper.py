@@ -85,5 +85,7 @@ def reporting_cancels(on_cancel_task: Any, observer: Observer) -> Any:
 
 def _replace(part: Any, observer: Observer, **methods: Any) -> None:
     """Once, though handlers share the part; and in its `__dict__`, though it is frozen or a pydantic model."""
-    if vars(part).get("_taskwake_observer") is not observer:
-        vars(part).update(methods, _taskwake_observer=observer)
+    for name, method in methods.items():
+        if getattr(vars(part).get(name), "taskwake_observer", None) is not observer:
+            method.taskwake_observer = observer
+            vars(part)[name] = method

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,12 +11,13 @@ import httpx
 
 ROOT = Path(__file__).parents[2]
 AGENTS = Path(__file__).parent / "agents"
+LAUNCHER = [sys.executable, "-m", "taskwake_reporter"]
 
 
 class Program:
-    def __init__(self, process, legacy):
+    def __init__(self, process, legacy, port=None):
         self.process, self.legacy = process, legacy
-        self.url = f"http://127.0.0.1:{int(process.stdout.readline())}/"
+        self.url = f"http://127.0.0.1:{port or int(process.stdout.readline())}/"
 
     def call(self, method, params):
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -35,10 +37,14 @@ class Program:
         return self.call("tasks/cancel" if self.legacy else "CancelTask", {"id": task_id, "metadata": metadata})
 
 
+def environment(url="", token=""):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TASKWAKE_RUN_")}
+    return inherited | {"PYTHONPATH": str(ROOT / "reporter"), "TASKWAKE_URL": url, "TASKWAKE_TOKEN": token}
+
+
 @contextmanager
 def running(command, url="", token="", legacy=False):
-    env = os.environ | {"PYTHONPATH": str(ROOT / "reporter"), "TASKWAKE_URL": url, "TASKWAKE_TOKEN": token}
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=environment(url, token), stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Program(process, legacy)
         finally:

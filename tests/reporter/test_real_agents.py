@@ -7,8 +7,13 @@ import sys
 import pytest
 
 from tests.peers import environments
-from tests.reporter.programs import AGENTS, ROOT, running
+from tests.reporter.programs import AGENTS, LAUNCHER, ROOT, running
 from tests.support.waiting import wait_for
+
+SETUPS = [
+    *("python-1.4-install", "python-1.3-wrap", "python-0.3-wrap", "javascript"),
+    *("python-1.4-automatic", "python-1.3-automatic", "python-0.3-automatic"),
+]
 
 
 def command_for(sdk, folder):
@@ -16,16 +21,19 @@ def command_for(sdk, folder):
         (folder / "node_modules").symlink_to(environments.node_modules() / "node_modules")
         shutil.copy(ROOT / "docs/examples/taskwake.mjs", folder)
         return ["node", shutil.copy(AGENTS / "javascript.mjs", folder)]
-    if sdk == "python-0.3":
-        return [environments.python_03(), AGENTS / "python_03.py"]
-    return [environments.python_13() if sdk == "python-1.3" else sys.executable, AGENTS / "python_1.py"]
+    version, setup = sdk.split("-")[1:]
+    if version == "0.3":
+        command = [environments.python_03(), AGENTS / "python_03.py", setup]
+    else:
+        command = [environments.python_13() if version == "1.3" else sys.executable, AGENTS / "python_1.py", setup]
+    return [*LAUNCHER, *command] if setup == "automatic" else command
 
 
-@pytest.fixture(scope="module", params=["python-1.4", "python-1.3", "python-0.3", "javascript"])
+@pytest.fixture(scope="module", params=SETUPS)
 def agent(request, server, tmp_path_factory):
     sdk = request.param
     command = command_for(sdk, tmp_path_factory.mktemp("agent"))
-    with running(command, server.url, server.add_agent(sdk), legacy=sdk == "python-0.3") as program:
+    with running(command, server.url, server.add_agent(sdk), legacy="0.3" in sdk) as program:
         program.name = sdk
         program.seen = lambda task_id, holds: wait_for(lambda: (t := server.task(sdk, task_id)) and holds(t) and t)
         yield program
@@ -45,7 +53,7 @@ def test_a_cancel_from_any_client_opens_a_window(agent):
 
 def test_a_cancel_that_the_sdk_stores_in_silence_is_reported(agent):
     # Only Python 1.x ends a task whose cancel just returns. Elsewhere the nearest case is one that waits for input.
-    request = {"python-0.3": "ask", "javascript": "ask"}.get(agent.name, "silent")
+    request = "ask" if agent.legacy or agent.name == "javascript" else "silent"
     task_id = agent.send(request)
     agent.seen(task_id, lambda task: task["spend"])
     agent.cancel(task_id)
@@ -62,7 +70,7 @@ def test_a_follow_up_brings_its_references(agent):
 
 def test_a_crash_does_not_look_like_work(agent):
     task_id = agent.send("crash")
-    if agent.name == "python-0.3":
+    if agent.legacy:
         assert agent.seen(task_id, lambda task: task["checks"])["checks"] == ["stream_closed_unresolved"]
     else:
         assert agent.seen(task_id, lambda task: task["state"] != "working" and task["endedAt"])["state"] == "failed"
@@ -92,7 +100,7 @@ def test_the_dashboards_own_request_is_not_counted_again(agent, server):
 
 
 def test_an_agent_that_is_stopped_says_what_it_leaves_unfinished(server):
-    with running([sys.executable, AGENTS / "python_1.py"], server.url, server.add_agent("stopped")) as agent:
+    with running(command_for("python-1.4-install", None), server.url, server.add_agent("stopped")) as agent:
         task_id = agent.send("hold")
         wait_for(lambda: (server.task("stopped", task_id) or {}).get("spend"))
         agent.process.terminate()

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import sys
 
 import uvicorn
 from a2a.server.agent_execution import AgentExecutor
@@ -10,9 +11,10 @@ from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCard, Part, TextPart
 from a2a.utils import new_agent_text_message
-from taskwake_reporter import Reporter
+from taskwake_reporter import Reporter, instrument
 
-reporter = Reporter()
+setup = sys.argv[1:]
+reporter = instrument() if "automatic" in setup else Reporter()
 
 
 class Agent(AgentExecutor):
@@ -40,7 +42,11 @@ class Agent(AgentExecutor):
         await updater.cancel()
 
 
-handler = reporter.wrap(DefaultRequestHandler(Agent(), InMemoryTaskStore()))
+if "install" in setup:
+    reporter.install()
+handler = DefaultRequestHandler(Agent(), InMemoryTaskStore())
+if "wrap" in setup:
+    reporter.wrap(handler)
 texts = dict.fromkeys(["name", "description", "url", "version"], "test")
 card = AgentCard(**texts, capabilities={}, skills=[], default_input_modes=[], default_output_modes=[])
 listener = socket.create_server(("127.0.0.1", 0))

@@ -2,18 +2,20 @@
 
 import asyncio
 import socket
+import sys
 
 import uvicorn
 from a2a.helpers import new_task_from_user_message, new_text_message, new_text_part
 from a2a.server.agent_execution import AgentExecutor
-from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.server.request_handlers import DefaultRequestHandler, LegacyRequestHandler
 from a2a.server.routes import create_jsonrpc_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCard
 from starlette.applications import Starlette
-from taskwake_reporter import Reporter
+from taskwake_reporter import Reporter, instrument
 
-reporter = Reporter()
+setup = sys.argv[1:]
+reporter = instrument() if "automatic" in setup else Reporter()
 requests = {}
 
 
@@ -44,14 +46,13 @@ class Agent(AgentExecutor):
 
 
 def build():
-    return DefaultRequestHandler(Agent(), InMemoryTaskStore(), AgentCard(capabilities={"streaming": True}))
+    kind = LegacyRequestHandler if "legacy" in setup else DefaultRequestHandler
+    return kind(Agent(), InMemoryTaskStore(), AgentCard(capabilities={"streaming": True}))
 
 
-try:
+if "install" in setup:
     reporter.install()
-    handler = build()
-except ImportError:
-    handler = reporter.wrap(build())
+handler = reporter.wrap(build()) if "wrap" in setup else build()
 
 listener = socket.create_server(("127.0.0.1", 0))
 print(listener.getsockname()[1], flush=True)
