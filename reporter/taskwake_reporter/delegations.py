@@ -11,7 +11,7 @@ from typing import Any
 import wrapt
 
 from .a2a_objects import kind_of, task_id_of
-from .outbox import Outbox
+from .observer import Observer
 from .quiet import never_raises
 
 TRANSPORT_MODULES = (
@@ -21,8 +21,8 @@ TRANSPORT_MODULES = (
 
 
 class Delegation:
-    def __init__(self, outbox: Outbox, task_id: str) -> None:
-        self._outbox, self._task_id = outbox, task_id
+    def __init__(self, observer: Observer, task_id: str) -> None:
+        self._observer, self._task_id = observer, task_id
         self._settled = False
 
     @never_raises
@@ -46,10 +46,10 @@ class Delegation:
     def _report(self, to: str) -> None:
         if to and to != self._task_id:
             self._settled = True
-            self._outbox.put(self._task_id, "delegated", {"taskId": self._task_id, "to": {"taskId": to}})
+            self._observer.delegated(self._task_id, to)
 
 
-def patch(module: ModuleType, working: Callable[[], tuple[Outbox, str] | None]) -> None:
+def patch(module: ModuleType, working: Callable[[], tuple[Observer, str] | None]) -> None:
     def watched_by(follow: Callable[..., Any]) -> Callable[..., Any]:
         def send(wrapped: Any, transport: Any, args: Any, kwargs: Any) -> Any:
             if not (current := working()):

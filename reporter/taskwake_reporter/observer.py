@@ -35,6 +35,7 @@ class Observer:
         self.current_task: ContextVar[str | None] = ContextVar("taskwake_task", default=None)
         self.listeners: list[Listener] = []
         self._unannounced = Recent()  # Executions with no event yet, and whether each began with no task.
+        self._held_delegations = Recent()
         self.reset()
 
     def reset(self) -> None:
@@ -45,6 +46,7 @@ class Observer:
     def share(self, other: "Observer") -> None:
         """Take on the other's current task and listeners."""
         self.current_task, self.listeners, self._unannounced = other.current_task, other.listeners, other._unannounced
+        self._held_delegations = other._held_delegations
 
     @contextmanager
     def working_on(self, task_id: str | None) -> Iterator[None]:
@@ -92,6 +94,14 @@ class Observer:
         if self._unannounced.pop(task_id, None) is not None:
             for listener in self.listeners:
                 listener.task_appeared(task_id)
+            for to, time in self._held_delegations.pop(task_id, ()):
+                self.delegated(task_id, to, time)
+
+    def delegated(self, task_id: str, to: str, time: int | None = None) -> None:
+        if self.may_be_no_task(task_id):  # The event would invent one.
+            self._held_delegations.setdefault(task_id, []).append((to, clock.now()))
+        else:
+            self._outbox.put(task_id, "delegated", {"taskId": task_id, "to": {"taskId": to}}, time=time)
 
     def may_be_no_task(self, task_id: str) -> bool:
         """The agent has answered with a plain message, or yet may."""

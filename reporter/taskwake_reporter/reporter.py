@@ -27,6 +27,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+ANOTHER_AGENT = (
+    "Cannot see the model calls of tasks that the program's own Reporter reports for another token or agent. "
+    "Give both the same token, and each agent a process of its own."
+)
+
 
 class Reporter:
     """Reports one agent to Taskwake. Reporting works from any thread, does not block and does not raise.
@@ -91,6 +96,9 @@ class Reporter:
     def _begin(self, *sights: str) -> None:
         self._hooks.find("a2a-sdk")
         self._hooks.sees(*sights)
+        automatic = Reporter._automatic
+        if automatic and automatic._observer.current_task is not self._observer.current_task:
+            automatic._hooks.blind(ANOTHER_AGENT)
         self._outbox.start()  # A wrong URL or token is then logged at start-up, not at the first task.
 
     def plugins(self) -> "ReporterPlugins":

@@ -47,10 +47,10 @@ def watch(observer: Observer, outbox: Outbox, hooks: Hooks) -> None:
         hooks.when_imported(module, lambda m: delegations.patch(m, _working), "delegations", loses=["delegations"])
 
 
-def _working() -> tuple[Outbox, str] | None:
+def _working() -> tuple[Observer, str] | None:
     for observer, outbox, _ in reversed(_watchers):
-        if task_id := observer.current_task.get():
-            return outbox, task_id
+        if not outbox.closed and (task_id := observer.current_task.get()):
+            return observer, task_id
     return None
 
 

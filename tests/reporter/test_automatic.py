@@ -103,6 +103,9 @@ def test_a_reporter_in_code_reports_each_event_once_and_finds_its_task(serve, re
     code = f"from taskwake_reporter import *\n{setup}\nunaware.at_work.append(lambda: reporter.spend(1))"
     tasks = delegate_and_cancel(serve(["-c", code + SERVE], sdk, launcher), receiver)
     assert [spend["taskId"] for spend in receiver.bodies("spend")] == tasks
+    sees_calls = launcher or "instrument" in setup
+    assert [seen["taskId"] for seen in receiver.bodies("callsSeen")] == (tasks if sees_calls else [])
+    assert {greeting["automatic"] for greeting in receiver.greetings} == {bool(sees_calls)}
 
 
 @pytest.mark.parametrize(
@@ -120,6 +123,14 @@ def test_workers_report_until_they_are_stopped(serve, receiver, server, connecti
     assert [story(receiver, task) for task in tasks] == [["submitted", "working", "streamClosed"]] * 4
     assert len({event["id"] for event in receiver.stored}) == len(receiver.stored)
     assert len(agent.lines()) == 1
+
+
+def test_a_delegation_waits_for_its_task_and_invents_none(serve, receiver):
+    agent = serve(UVICORN.split())
+    assert agent.send("delegate first, and just answer") is None
+    task = agent.send("delegate first")
+    wait_for(lambda: "completed" in story(receiver, task))
+    assert [edge["taskId"] for edge in receiver.bodies("delegated")] == [task]
 
 
 def test_the_agent_works_and_stays_quiet_while_the_dashboard_is_down(serve, receiver):

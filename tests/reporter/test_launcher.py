@@ -170,6 +170,20 @@ with first.task("t"):
     assert {(greeting["agent"], greeting["automatic"]) for greeting in receiver.greetings} == {("writer", True)}
 
 
+def test_a_reporter_of_another_agent_is_kept_apart(launch):
+    done = launch("""
+from taskwake_reporter import Reporter, instrument
+from types import SimpleNamespace as Part
+other = Reporter(token="another")
+other.wrap(Part(agent_executor=Part(execute=0, cancel=0), task_store=Part(save=0), on_cancel_task=0))
+with other.task("t"):
+    print(instrument().task_id)
+other.close(0)
+""")
+    assert done.stdout == "None\n"
+    assert "own Reporter reports for another token" in done.stderr
+
+
 def test_install_warns_where_there_is_no_sdk(receiver, tmp_path):
     code = "import sys; sys.modules['a2a'] = None; from importlib import metadata; metadata.version = None\n"
     code += "from taskwake_reporter import Reporter; Reporter().install()"

@@ -20,6 +20,7 @@ at_work = []  # What a test wants done in each execution.
 
 if OLD:
     from a2a.server.apps import A2AStarletteApplication
+    from a2a.utils import new_agent_text_message as new_text_message
     from a2a.utils import new_task
 
     texts = dict.fromkeys(["name", "description", "version"], "test") | {"url": URL}
@@ -27,6 +28,7 @@ if OLD:
     card = types.AgentCard(**texts, **lists, capabilities={"streaming": True})
 else:
     from a2a.helpers import new_task_from_user_message as new_task
+    from a2a.helpers import new_text_message
     from a2a.server.routes import create_jsonrpc_routes
 
     interface = {"url": URL, "protocol_binding": "JSONRPC", "protocol_version": "1.0"}
@@ -49,6 +51,10 @@ class Agent(AgentExecutor):
     async def execute(self, context, queue):
         assert isinstance(queue, EventQueue)
         request = context.get_user_input()
+        if request.startswith("delegate first"):
+            await delegate("finish", streaming=False)
+        if request.endswith("just answer"):
+            return await queue.enqueue_event(new_text_message("answer"))
         task = new_task(context.message)
         updater = TaskUpdater(queue, task.id, task.context_id)
         await queue.enqueue_event(task)
