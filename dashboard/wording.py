@@ -289,7 +289,12 @@ def call_text(call: ModelCall) -> str:
     return f"{text}. Estimate: {estimated(call.estimate)}" if call.estimate else text
 
 
-def window_spend(task: Task) -> str:
+def at_least(least: Money, most: Money, currency: str) -> str:
+    """What was reported, where calls are missing from it, so that even `most` is no upper bound."""
+    return between(least, None, currency) if least == most else f"at least {between(least, most, currency)}"
+
+
+def window_spend(task: Task, lower_bound: bool = False) -> str:
     window = task.window
     if window is None:
         return "no window"
@@ -297,7 +302,9 @@ def window_spend(task: Task) -> str:
         return "not known"
     figures = []
     for currency, ledger in sorted(task.ledgers.items()):
-        if ledger.uncertain:
+        if lower_bound and (ledger.window_reported or ledger.window or ledger.uncertain):
+            figures.append(at_least(ledger.window, ledger.window + ledger.uncertain, currency))
+        elif ledger.uncertain:
             least = money(ledger.window, currency, ROUND_FLOOR)
             most = money(ledger.window + ledger.uncertain, currency, ROUND_CEILING)
             figures.append(f"at least {least}, at most {most}")

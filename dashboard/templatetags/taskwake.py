@@ -28,6 +28,7 @@ NOTHING = mark_safe('<span class="muted">—</span>')
 
 register.simple_tag(links.task_url, name="task_url")
 register.simple_tag(links.about, name="about")
+register.simple_tag(wording.at_least, name="at_least")
 register.simple_tag(wording.between, name="between")
 register.simple_tag(wording.total_spend, name="total_spend")
 register.simple_tag(wording.window_spend, name="window_spend")

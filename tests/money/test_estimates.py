@@ -42,9 +42,9 @@ def test_cancels_that_only_aborted_a_call_have_a_headline_and_a_chart(viewer):
     send(*aborted("a"), *aborted("b"))
     page = viewer.get(ALL)
     text = text_of(page)
-    assert "Estimate for aborted calls $0.06 $0.02 missing from the window; none reported after a request" in text
+    assert "Estimate for aborted calls ≈ $0.06 ≈ $0.02 missing from the window; none reported after a request" in text
     assert "because of 2 aborted calls" in text and "taskwake-run" not in text
-    assert "none reported Estimate: $0.06 missing from the total, $0.02 from the window" in text
+    assert "0 none reported ≈ $0.06 window ≈ $0.02" in text
     for picture in page.context["pictures"]:
         [column] = [column for column in picture["columns"] if column["tasks"]]
         assert column["estimate"] and not column["segments"] and picture["rails"]
@@ -55,7 +55,7 @@ def test_the_estimate_stands_beside_what_was_reported_and_is_never_billed(viewer
     made = [ev.spend("a", "1", at=1), ev.chunk("a", "x", last=True, at=10.21)]
     send(*aborted("a", *made), *asked("b", ev.spend("b", "2", at=11)))
     text = text_of(viewer.get(ALL))
-    assert "Reported after a request at least $2.00" in text and "Estimate for aborted calls $0.03" in text
+    assert "Reported after a request at least $2.00" in text and "Estimate for aborted calls ≈ $0.03" in text
     document = statement(viewer)
     [spend] = document["total"]["spend"]
     assert [spend[name] for name in ("total", "window", "billable", "writtenOff")] == ["3", "2", "1", "2"]
@@ -67,7 +67,7 @@ def test_the_estimate_stands_beside_what_was_reported_and_is_never_billed(viewer
         assert line["spend"][0]["windowReported"] is own["spend"][0]["windowReported"]
     text = text_of(viewer.get(f"/statements?{MARCH}"))
     assert "Total at least 3.00 USD" in text and "Billable 1.00" in text
-    assert text.count("Estimate: $0.03 missing from the total, $0.01 from the window") == 4  # top, agent, all, task
+    assert text.count("Estimate: ≈ $0.03 missing from the total, ≈ $0.01 from the window") == 4  # top, agent, all, task
 
 
 def test_a_sum_is_exact_only_if_every_tasks_calls_were_seen_to_finish(viewer):
@@ -82,11 +82,17 @@ def test_a_sum_is_exact_only_if_every_tasks_calls_were_seen_to_finish(viewer):
     assert "worker blind" in listed and "worker seen" not in listed
 
 
+def test_a_lower_bound_is_never_rounded_up(viewer):
+    send(*asked("t", ev.spend("t", "1.999", at=11)))
+    text = text_of(viewer.get(ALL))
+    assert "after a request at least $1.99 " in text and "Thrown away at least $1.99 " in text
+
+
 def test_an_estimate_goes_when_its_call_reports(viewer):
     call = {"since": 8, "model": "house", "size": {"input": 4200, "output": 420}}
     send(*asked("t", ev.call("t", "c", "inFlight", at=10, **call), ends=None))
     text = text_of(viewer.get(ALL))
-    assert "Estimate for unreported calls $0.02" in text and "1 call in flight" in text
+    assert "Estimate for unreported calls ≈ $0.02" in text and "1 call in flight" in text
     send(ev.call("t", "c", "finished", at=11, tokens={"input": 1000, "output": 100}, **call))
     text = text_of(viewer.get(ALL))
     assert "Reported after a request $0.00 to $0.02" in text and "Estimate" not in text
@@ -94,7 +100,7 @@ def test_an_estimate_goes_when_its_call_reports(viewer):
 
 def test_an_aborted_call_with_no_price_is_told_in_tokens(viewer):
     send(*aborted("t", model="unheard-of"))
-    assert "Estimate for aborted calls 1,200 unpriced tokens" in text_of(viewer.get(ALL))
+    assert "Estimate for aborted calls ≈ 1,200 unpriced tokens" in text_of(viewer.get(ALL))
     assert statement(viewer)["total"].items() >= {"estimate": [], "estimateUnpricedTokens": 1200}.items()
 
 
@@ -128,7 +134,7 @@ def test_the_forecast_has_the_estimate_and_says_why_it_is_at_least(operator):
     catch_up()
     text = text_of(operator.get("/cancel?agent=worker&task=now"))
     assert "Likely cost at least $0.25 (median of 1)" in text
-    assert "Estimate $0.03 for aborted calls (median of 2); $0.01 in the window (median of 2)" in text
+    assert "Estimate ≈ $0.03 for aborted calls (median of 2); ≈ $0.01 in the window (median of 2)" in text
     assert "2 aborted a call" in text and "Nobody saw the model calls of 1" in text
 
 
@@ -145,8 +151,9 @@ def test_a_bulk_cancel_has_the_estimate_of_the_tasks_that_it_stopped(operator):
     send(ev.call("a", "c", "aborted", model="house", size={"input": 4200}), ev.spend("b", "1"))
     send(ev.status("a", "canceled"), ev.status("b", "canceled"))
     text = text_of(operator.get(stored["page"]))
-    assert "since the request at least $1.00 Estimate: $0.01 missing from the total" in text
+    assert "since the request at least $1.00 Estimate: ≈ $0.01 missing from the total" in text
     assert "1 aborted call and 1 canceled task whose calls nobody sees" in text
+    assert "In its window none reported estimate ≈ $0.01" in text
     cost = operator.get(f"/api/v1/bulk-cancels/{stored['id']}").json()["cost"]
     assert (cost["spend"][0]["window"], cost["estimate"][0]["aborted"], cost["atLeast"]) == ("1", "0.01", True)
 

@@ -10,7 +10,7 @@ from dashboard import wording
 from dashboard.access import Request, viewer_page
 from dashboard.live import LiveView
 from dashboard.responses import whole_number
-from dashboard.views.spend import charts, words
+from dashboard.views.spend import words
 from dashboard.wording import STATES, Label
 from tasks.queries import bulk_cancels, delegates, tracking
 from tasks.rules import tally
@@ -76,10 +76,7 @@ def _spent(pks: list[int], start: Time, cost: Tally) -> dict[str, Any] | None:
     if not pks:
         return None
     spent = delegates.spent_since(pks, start)
-    text = wording.window_spend(spent.together)
-    if text != charts.NONE_REPORTED and cost.is_lower_bound:
-        # With calls missing, what was reported gives no upper bound.
-        text = text.replace(", at most ", " to ") if text.startswith("at least") else words.at_least(text, cost)
+    text = wording.window_spend(spent.together, cost.is_lower_bound)
     return {"text": text, "silent": spent.silent, "estimate": words.estimate(cost)}
 
 

@@ -59,11 +59,10 @@ def headline(subject: Subject, summed: Tally, currency: str) -> str:
             return "none canceled"
         if not any(amounts.values()):
             return NONE_REPORTED
-        return words.at_least(wording.money(amounts["thrown"], currency), summed)
+        return words.reported(amounts["thrown"], amounts["thrown"], currency, summed)
     if not any(amounts.values()) and summed.amount(currency, "window") is None:
         return NONE_REPORTED
-    least = amounts["window"] + amounts["after"]
-    return words.at_least(wording.between(least, sum(amounts.values()), currency), summed)
+    return words.reported(amounts["window"] + amounts["after"], sum(amounts.values()), currency, summed)
 
 
 def estimate(subject: Subject, summed: Tally, currency: str) -> Money:

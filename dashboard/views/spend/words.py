@@ -9,7 +9,8 @@ from django.urls import reverse
 from dashboard import wording
 from tasks.queries.spending import Selection
 from tasks.rules.tally import Tally
-from tasks.rules.units import rfc3339
+from tasks.rules.task import Estimate
+from tasks.rules.units import Money, rfc3339
 
 MARKS = {
     "tasks": "Canceled or asked to cancel",
@@ -60,7 +61,7 @@ class Reason(NamedTuple):
     url: str
 
 
-class Estimate(NamedTuple):
+class Estimates(NamedTuple):
     """In words, each empty if there is none. `window` may overlap `missing` and uncertain spend."""
 
     missing: str  # what the total lacks
@@ -84,8 +85,8 @@ def narrowed(selection: Selection, by: str, name: str) -> Selection:
     return selection._replace(agent=name) if by == "agent" else selection._replace(type=name)
 
 
-def at_least(text: str, summed: Tally) -> str:
-    return f"at least {text}" if summed.is_lower_bound else text
+def reported(least: Money, most: Money, currency: str, summed: Tally) -> str:
+    return (wording.at_least if summed.is_lower_bound else wording.between)(least, most, currency)
 
 
 def reasons(summed: Tally, selection: Selection | None = None) -> list[Reason]:
@@ -97,16 +98,14 @@ def reasons(summed: Tally, selection: Selection | None = None) -> list[Reason]:
     ]
 
 
-def estimate(summed: Tally, currency: str | None = None) -> Estimate:
+def estimate(summed: Tally, currency: str | None = None) -> Estimates:
     """In one currency, or else in each."""
-    currencies = [currency] if currency else sorted(summed.estimates)
+    currencies, tokens = [currency] if currency else summed.estimates, summed.count("unpriced_estimate")
     missing, window = (
-        [wording.money(amount, each) for each in currencies if (amount := summed.estimate(each, name))]
+        {each: amount for each in currencies if (amount := summed.estimate(each, name))}
         for name in ("missing", "window")
     )
-    if tokens := summed.count("unpriced_estimate"):
-        missing.append(wording.unpriced(tokens))
-    return Estimate(" + ".join(missing), " + ".join(window))
+    return Estimates(wording.estimated(Estimate(missing, tokens, tokens)), wording.estimated(Estimate(window)))
 
 
 def lacks(summed: Tally, selection: Selection) -> list[Lack]:
