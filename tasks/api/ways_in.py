@@ -16,7 +16,7 @@ def _json(schema: dict[str, Any]) -> dict[str, Any]:
 _EVENT = _object(agent=_TEXT, id=_TEXT, time=_TEXT) | {
     "title": "Event",
     "description": "With one body: task, statusUpdate, artifactUpdate or message as in A2A, "
-    "or cancelRequest, spend, consumed, delegated, effect or streamClosed.",
+    "or cancelRequest, spend, call, callsSeen, consumed, delegated, effect or streamClosed.",
     "examples": [{"agent": "translator", "id": "e17", "spend": {"taskId": "t1", "amount": "0.20"}}],
 }
 _BATCH = _object(batch=_INTEGER, sentAt=_TEXT, events={"type": "array", "items": _EVENT}) | {"title": "Batch"}

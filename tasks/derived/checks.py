@@ -6,7 +6,7 @@ from tasks.db.sql import Columns, among, many, select
 from tasks.derived import ledger, upkeep
 from tasks.eventlog.folding import task_decoder
 from tasks.models.derived import CheckRow
-from tasks.rules.checks import CHECKS, Surroundings, failed
+from tasks.rules.checks import Surroundings, failed
 from tasks.rules.effects import entries
 from tasks.rules.review import is_open
 
@@ -27,8 +27,7 @@ def update(changed: Collection[int]) -> None:
         effects[pk] = list(entries(task, reported[pk]))
         running, total = delegates.get(pk, (0, 0))
         for check in failed(task, Surroundings(limit, running, effects[pk], total)):
-            due = check.since if CHECKS[check.name].deadline else 0
-            wanted.append((pk, check.name, check.since, due, check.evidence, check.weight, is_open(check, task)))
+            wanted.append((pk, check.name, check.since, check.due, check.evidence, check.weight, is_open(check, task)))
     ledger.save(effects, {row[0]: row[3] for row in rows})
     query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"
     upkeep.replace(_CHECKS, select(query, many(pks)), wanted)

@@ -8,7 +8,7 @@ import msgspec
 from tasks.db.sql import Columns
 from tasks.eventlog import folding, log
 from tasks.models.log import EventRow, TaskRow
-from tasks.rules import fold
+from tasks.rules import calls, fold
 from tasks.rules.events import Event
 from tasks.rules.task import Task, Trail
 from tasks.rules.units import Money, money_text
@@ -21,17 +21,20 @@ _TERMS = Columns(EventRow, "id terms")
 class Total(NamedTuple):
     usd: Money = 0
     unpriced: int = 0  # tokens
+    estimated: Money = 0  # USD, of model calls that reported nothing
 
     @classmethod
     def of(cls, task: Task) -> "Total":
-        return cls(*[ledger.total if ledger else 0 for ledger in (task.ledgers.get("USD"), task.unpriced)])
+        usd, unpriced = (ledger.total if ledger else 0 for ledger in (task.ledgers.get("USD"), task.unpriced))
+        return cls(usd, unpriced, calls.estimate(task).missing.money.get("USD", 0))
 
     def plus(self, other: "Total") -> "Total":
-        return Total(self.usd + other.usd, self.unpriced + other.unpriced)
+        return Total(self.usd + other.usd, self.unpriced + other.unpriced, self.estimated + other.estimated)
 
     def __str__(self) -> str:
         usd, unpriced = f"{money_text(self.usd)} USD", f"{self.unpriced:,} unpriced tokens"
-        return usd if not self.unpriced else f"{usd} and {unpriced}" if self.usd else unpriced
+        reported = usd if not self.unpriced else f"{usd} and {unpriced}" if self.usd else unpriced
+        return f"{reported} (an estimated {money_text(self.estimated)} USD more)" if self.estimated else reported
 
 
 class Repriced(NamedTuple):

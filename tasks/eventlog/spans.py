@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from tasks.db.sql import Columns, hold_lock
 from tasks.eventlog import health, names, traced_delegations
+from tasks.eventlog.folding import task_decoder
 from tasks.eventlog.record import Batch, record
 from tasks.models.agents import Agent
 from tasks.models.log import TaskRow
@@ -58,7 +59,9 @@ def take(agent_name: str, spans: Sequence[Span], received: Time, sender: str) ->
         _add_ancestors(kept, calls.values(), known)
         _name_tasks(agent, known.values())
         settled = settle(calls.values(), known)
-        taken.problems = [(span.key, cause) for span, cause in problems([(span, found) for span, found, _ in settled])]
+        traced = [(span, found) for span, found, _ in settled]
+        _excuse_blanks(agent, traced)
+        taken.problems = [(span.key, cause) for span, cause in problems(traced)]
 
         awaits = {span.key: _awaits(span, found) for span, found, _ in settled}
         changed = new | calls | {wrapper.key: wrapper for _, found, _ in settled for wrapper in found.wrappers}
@@ -98,6 +101,19 @@ def _name_tasks(agent: Agent, spans: Collection[Span]) -> None:
     for span in spans:
         if span.label in tasks:
             span.task_id = span.label
+
+
+def _excuse_blanks(agent: Agent, traced: Sequence[tuple[Span, Ancestry]]) -> None:
+    """No usage is no fault where a cancel may have aborted the call, or where another source sees it."""
+    blanks = [(span, found.task_id) for span, found in traced if span.blank and span.problem and found.task_id]
+    if not blanks:
+        return
+    rows = TaskRow.objects.filter(agent=agent, a2a_id__among={task_id for _, task_id in blanks})
+    tasks = map(task_decoder(), rows.values_list("folded", flat=True))
+    excused = {task.id for task in tasks if task.window is not None or task.calls is not None}
+    for span, task_id in blanks:
+        if task_id in excused:
+            span.problem = None
 
 
 def _tasks_that_came(agent: Agent, kept: QuerySet[SpanRow]) -> list[str]:

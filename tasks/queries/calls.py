@@ -4,7 +4,7 @@ import msgspec
 from django.db.models import Exists, OuterRef, QuerySet
 
 from tasks.models.derived import CallRow
-from tasks.rules.task import ModelCall, Task
+from tasks.rules.task import REPEAT, ModelCall, Task
 
 _decode = msgspec.json.Decoder(ModelCall).decode
 
@@ -13,7 +13,7 @@ def of_task(pk: int, task: Task, most: int = 500) -> list[ModelCall]:
     """The calls in flight and the latest others, in the order in which they began."""
     if task.calls is None:
         return []
-    ended = current().filter(task=pk).exclude(state="inFlight").order_by("-step", "-pk")
+    ended = current().filter(task=pk).exclude(state__in=("inFlight", REPEAT)).order_by("-step", "-pk")
     found = {call.id: call for call in map(_decode, ended.values_list("call", flat=True)[:most])} | task.calls.open
     return sorted(found.values(), key=lambda call: (call.since, call.at, call.id))
 

@@ -1,12 +1,13 @@
 """The operator's own prices, and the tokens that have no price."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from django.db.models import Count, F, FloatField, Max, QuerySet, Sum, TextField, Value
+from django.db.models import Count, F, FloatField, Max, OuterRef, Q, QuerySet, Sum, TextField, Value
 from django.db.models.functions import Cast, Coalesce, NullIf
 
-from tasks.models.derived import ChargeRow
+from tasks.models.derived import CallRow, ChargeRow
 from tasks.models.prices import PriceRow
+from tasks.queries import calls
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.meters import BY_TOTAL
@@ -14,6 +15,8 @@ from tasks.rules.units import Time, money_text
 
 RATES = ("input", "output", "cache_read", "cache_write")
 _TOKENS = Sum(Cast("unpriced", FloatField()))  # An integer sum could overflow.
+
+Priceable: TypeAlias = QuerySet[ChargeRow] | QuerySet[CallRow]  # each has a task, a time, a model and what priced it
 
 
 class Unpriced(NamedTuple):
@@ -29,15 +32,44 @@ def own_prices() -> list[PriceRow]:
 
 
 def unpriced(scope: Scope, limit: int) -> list[Unpriced]:
-    """The most tokens first."""
-    charges = visible_to(scope, unpriced_charges())
+    """The most tokens first. Estimated ones count, since a price would give them an amount too."""
+    charges, estimated = visible_to(scope, unpriced_charges()), visible_to(scope, unpriced_calls())
+    found = _by_model(charges, limit)
+    only_estimated = _by_model(
+        estimated.exclude(task__in=charges.filter(model=OuterRef("model")).values("task")), limit
+    )
+    for key, more in _by_model(estimated, limit).items():
+        row = found.get(key, more._replace(tasks=0, tokens=0))
+        tasks = row.tasks + (only_estimated[key].tasks if key in only_estimated else 0)
+        found[key] = Unpriced(*key, tasks, row.tokens + more.tokens, max(row.last_at, more.last_at))
+    return sorted(found.values(), key=lambda row: (-row.tokens, row.model))[:limit]
+
+
+def _by_model(rows: Priceable, limit: int) -> dict[tuple[str, str], Unpriced]:
     name = Coalesce(NullIf("model", Value("")), "task__agent__model", output_field=TextField())
-    groups = charges.values(agent=F("task__agent__name"), name=name)
-    rows = groups.annotate(tasks=Count("task", distinct=True), tokens=_TOKENS, last_at=Max("at"))
-    return [
-        Unpriced(row["agent"], row["name"], row["tasks"], int(row["tokens"]), row["last_at"])
-        for row in rows.order_by("-tokens", "name")[:limit]
-    ]
+    groups = rows.values(agent=F("task__agent__name"), name=name)
+    sums = groups.annotate(tasks=Count("task", distinct=True), tokens=_TOKENS, last_at=Max("at"))
+    return {
+        (row["agent"], row["name"]): Unpriced(
+            row["agent"], row["name"], row["tasks"], int(row["tokens"]), row["last_at"]
+        )
+        for row in sums.order_by("-tokens", "name")[:limit]
+    }
+
+
+def unpriced_calls() -> QuerySet[CallRow]:
+    """The model calls whose estimate has no price."""
+    return calls.current().filter(unpriced__gt=0)
+
+
+def without_price() -> list[Priceable]:
+    return [unpriced_charges(), unpriced_calls()]
+
+
+def priced_since(since: Time) -> list[Priceable]:
+    """All that a price decides. A call's row has the time at which it began or ended, but no report between."""
+    estimated = CallRow.objects.filter(Q(at__gte=since) | Q(state="inFlight", task__last_at__gte=since))
+    return [token_charges(since), estimated]
 
 
 def unpriced_charges() -> QuerySet[ChargeRow]:

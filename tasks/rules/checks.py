@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from tasks.rules.calls import outlives_end
 from tasks.rules.effects import OPEN, Entry, label
 from tasks.rules.policy import is_decided
 from tasks.rules.task import Task
@@ -22,6 +23,7 @@ class Fault(NamedTuple):
     since: Time
     evidence: str
     weight: int = 1  # how much evidence there is; more reopens a check that was acknowledged
+    due: Time = 0  # if that lies ahead, it fails then with no further event
 
 
 Test: TypeAlias = Callable[[Task, Surroundings], Fault | None]
@@ -31,7 +33,6 @@ class Check(NamedTuple):
     title: str
     advice: str
     test: Test
-    deadline: bool  # its `since` may lie ahead, and it then fails at that time with no further event
 
 
 class Failed(NamedTuple):
@@ -40,14 +41,18 @@ class Failed(NamedTuple):
     evidence: str
     weight: int = 1
     open: bool = True
+    due: Time = 0
 
 
 CHECKS: dict[str, Check] = {}
 _ALONE = Surroundings()
+_CALL_ENDS_WITHIN = 3 * SECOND  # of its task, with the time that the report of an abort takes to arrive
 
 
 def failed(task: Task, around: Surroundings) -> Iterator[Failed]:
-    return (Failed(name, *fault) for name, each in CHECKS.items() if (fault := each.test(task, around)))
+    for name, each in CHECKS.items():
+        if fault := each.test(task, around):
+            yield Failed(name, fault.since, fault.evidence, fault.weight, due=fault.due)
 
 
 def may_fail(task: Task) -> bool:
@@ -55,11 +60,11 @@ def may_fail(task: Task) -> bool:
     return bool(task.outcome or task.effects or task.decisions or next(failed(task, _ALONE), None))
 
 
-def check(title: str, advice: str, deadline: bool = False) -> Callable[[Test], Test]:
+def check(title: str, advice: str) -> Callable[[Test], Test]:
     """Registers a check under its function's name."""
 
     def register(test: Test) -> Test:
-        CHECKS[test.__name__] = Check(title, advice, test, deadline)
+        CHECKS[test.__name__] = Check(title, advice, test)
         return test
 
     return register
@@ -68,13 +73,13 @@ def check(title: str, advice: str, deadline: bool = False) -> Callable[[Test], T
 @check(
     "Cancel overdue",
     "The task may still be running and spending. Send the request again, or stop the agent by other means.",
-    deadline=True,
 )
 def cancel_overdue(task: Task, around: Surroundings) -> Fault | None:
     if task.requested_at is None or task.ended_at is not None:
         return None
     evidence = f"No end was reported within the agent's limit of {around.cancel_limit} s."
-    return Fault(task.requested_at + around.cancel_limit * SECOND, evidence, task.requests)
+    due = task.requested_at + around.cancel_limit * SECOND
+    return Fault(due, evidence, task.requests, due)
 
 
 @check(
@@ -92,8 +97,11 @@ def cancel_not_honored(task: Task, around: Surroundings) -> Fault | None:
     "The agent said “canceled” and went on. Make its cancel handler stop the work before it reports the end.",
 )
 def active_after_cancel(task: Task, around: Surroundings) -> Fault | None:
-    if not task.after_end or (end := _canceled_at(task)) is None:
+    if (end := _canceled_at(task)) is None:
         return None
+    if not task.after_end:
+        evidence = "A model call was in flight at the end, and nothing says that it has stopped."
+        return Fault(end, evidence, due=end + _CALL_ENDS_WITHIN) if outlives_end(task) else None
     names = {
         "charge": "a charge",
         "call": "a model call in flight",

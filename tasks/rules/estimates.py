@@ -27,6 +27,9 @@ def learn(sample: Sample, call: ModelCall, used: Tokens) -> None:
 def tokens_of(call: ModelCall, sample: Sample | None) -> Tokens:
     """The provider's own figures so far, completed from the sizes."""
     sample, told = sample or _NO_SAMPLE, call.tokens or Tokens()
+    if call.has_usage and told.count:
+        return told
+    told = told.highest(call.paid.tokens) if call.paid else told
     output = max(told.output, _tokens(call.output_size, sample.output_size, sample.output))
     if told.input:
         return replace(told, output=output)
@@ -38,8 +41,8 @@ def tokens_of(call: ModelCall, sample: Sample | None) -> Tokens:
 
 def uncharged(call: ModelCall, used: Tokens) -> Estimate:
     """The part of the call that no source has reported."""
-    left = used.beyond(call.charged or Tokens())
-    if call.amount is not None and call.charged is None:
+    left = used.beyond(call.paid.tokens) if call.paid else used
+    if call.amount is not None and call.paid is None:
         priced = _priced(call.price, left) if call.currency == "USD" else None
         return Estimate({call.currency: max(call.amount, priced or 0)}, left.count)
     return _estimate(left, _priced(call.price, left))
@@ -52,13 +55,16 @@ def in_window(call: ModelCall, used: Tokens, window: Window | None) -> Estimate 
     if window.end is not None and call.since > window.end:
         return None
     began_inside = call.since >= window.start
+    is_charged_inside = began_inside and (window.end is None or call.at <= window.end)
+    if is_charged_inside and call.has_usage:
+        return None
     if call.output_size:
         output = used.output * call.window_size // call.output_size
     else:
         output = share(used.output, call.since, call.at, window, call.state != "inFlight")
     part = replace(used, output=output) if began_inside else Tokens(output=output)
-    if began_inside and call.charged is not None and (window.end is None or call.at <= window.end):
-        part = part.beyond(call.charged)  # That much is in the window's reported spend.
+    if is_charged_inside and call.paid is not None:
+        part = part.beyond(call.paid.tokens)  # That much is in the window's reported spend.
     if not part.count:
         return None
     price = call.price if began_inside or call.price is None else replace(call.price, request=0)

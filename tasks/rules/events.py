@@ -3,6 +3,7 @@
 The log keeps these structs as JSON once an event's content is erased, so fields are added but never renamed.
 """
 
+import re
 from typing import Any, Final, Literal, TypeAlias
 
 from msgspec import Struct
@@ -45,6 +46,8 @@ OWN: Final = "own"  # the program's own `spend` events for those same calls
 CALL_STATES = ("inFlight", "finished", "aborted", "failed")
 
 EDITION: Final = 2  # of new events' `Terms`. The second reads `provider`, `host` and `separate_call`.
+
+_REUSED_ID = re.compile(r"(chatcmpl|cmpl)-\d{1,3}")  # Ollama draws its ids from only a thousand.
 
 
 class Fact(Struct, tag=True, omit_defaults=True, gc=False):
@@ -141,6 +144,11 @@ class Call(Fact):
     amount: Money | None = None
     currency: str = "USD"
 
+    @property
+    def has_usage(self) -> bool:
+        """No call uses no tokens at all, but some servers write zeros in place of none."""
+        return self.state == "finished" and (self.amount is not None or bool(self.tokens and self.tokens.count))
+
     def as_spend(self) -> Spend:
         """What its price is looked up by. An estimate needs one even where an amount or a total pays."""
         return Spend(model=self.model, provider=self.provider, host=self.host)
@@ -150,9 +158,15 @@ class CallsSeen(Fact):
     """The sender will report each model call of the task."""
 
 
-def response_counter(response_id: str) -> str:
+def response_counter(response_id: str, used: Tokens | None) -> str:
     """The counter that every report of one response of a provider shares."""
+    if used and _REUSED_ID.fullmatch(response_id):
+        return f"response:{response_id}:{used.input}:{used.output}"
     return f"response:{response_id}"
+
+
+def is_response_counter(counter: str) -> bool:
+    return counter.startswith("response:")
 
 
 class Delegated(Fact):

@@ -1,6 +1,6 @@
 """(task so far, event) → task. Events are applied in order of time, ties in order of arrival."""
 
-from tasks.rules import artifacts, flights, lifecycle, links, messages, sources, spend
+from tasks.rules import artifacts, flights, lifecycle, links, messages, overlaps, sources, spend
 from tasks.rules.events import (
     Body,
     Call,
@@ -43,7 +43,8 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
     for fact in event.carried:
         _apply_fact(task, fact, event, at, trail)
     if task.calls is not None:
-        flights.settle(task, at, trail)
+        flights.give_up(task, task.calls, at, trail)
+        overlaps.release(task, task.calls, trail)
 
 
 def _apply_fact(task: Task, fact: Body, event: Event, at: Time, trail: Trail) -> None:
@@ -55,8 +56,7 @@ def _apply_fact(task: Task, fact: Body, event: Event, at: Time, trail: Trail) ->
         case Spend():
             fact = spend.as_read(fact, event.terms)
             if fact.counter is not None or sources.counts(task, fact, event):
-                add = flights.add_other if flights.overlaps(task, fact, event) else spend.add
-                add(task, fact, event, at, trail)
+                overlaps.add(task, fact, event, at, trail)
         case Call():
             flights.report(task, fact, event, at, trail)
         case CallsSeen():

@@ -66,6 +66,37 @@ def across_meters(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
     return rise._replace(tokens=tokens, amount=amount, unpriced=_unpriced(after) - _unpriced(before))
 
 
+def in_any_currency(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
+    """`across_meters`, which keeps US dollars. Of a rise in another currency, only the tokens can be compared."""
+    if rise.amount is None or rise.currency == "USD":
+        return across_meters(meters, spend, rise)
+    return across_meters(meters, spend, rise._replace(amount=0))._replace(amount=rise.amount)
+
+
+def lacking(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Meter:
+    """How far the rise would take its meter beyond the highest."""
+    meter, highest = plus(meters.get(spend.meter or "", Meter()), rise), _highest([Meter(), *meters.values()])
+    return Meter(max(0, meter.charged - highest.charged), meter.tokens.beyond(highest.tokens))
+
+
+def plus(meter: Meter, rise: Rise) -> Meter:
+    dollars = (rise.amount or 0) if rise.currency == "USD" else 0
+    return both(meter, Meter(dollars, rise.tokens, rise.tokens.count - rise.unpriced))
+
+
+def both(first: Meter, second: Meter) -> Meter:
+    return Meter(first.charged + second.charged, first.tokens.plus(second.tokens), first.covered + second.covered)
+
+
+def beyond(whole: Rise, paid: Meter) -> Rise:
+    """What is left of a call's charge. With a price, it also pays for the tokens that were charged with none."""
+    tokens = whole.tokens.beyond(paid.tokens)
+    if whole.amount is None:
+        return whole._replace(tokens=tokens, unpriced=tokens.count)
+    amount = max(0, whole.amount - paid.charged) if whole.currency == "USD" else whole.amount
+    return whole._replace(tokens=tokens, amount=amount, unpriced=-_unpriced(paid))
+
+
 def at_seen_price(meters: dict[str, Meter], spend: Spend, rise: Rise) -> Rise:
     """A call that was seen knows its model, where a framework may not. So tokens that it paid for keep its price."""
     seen, meter = meters.get(SEEN), meters.get(spend.meter or "", Meter())

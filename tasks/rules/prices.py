@@ -32,6 +32,12 @@ class Tokens(Struct, frozen=True, omit_defaults=True, gc=False):
             self.cache_write + other.cache_write,
         )
 
+    def part(self, some: int, of: int) -> "Tokens":
+        return Tokens(*[count * some // of for count in (self.input, self.output, self.cache_read, self.cache_write)])
+
+    def same_counts(self, other: "Tokens | None") -> bool:
+        return other is not None and (self.input, self.output) == (other.input, other.output)
+
     def beyond(self, other: "Tokens") -> "Tokens":
         return Tokens(
             max(0, self.input - other.input),
@@ -39,6 +45,12 @@ class Tokens(Struct, frozen=True, omit_defaults=True, gc=False):
             max(0, self.cache_read - other.cache_read),
             max(0, self.cache_write - other.cache_write),
         )
+
+
+def alike(model: str, other: str) -> bool:
+    """As "openai/gpt-4o" and "gpt-4o-2024-08-06" are. A report that names no model may be of any."""
+    first, second = (name.lower().rpartition("/")[2] for name in (model, other))
+    return first in second or second in first
 
 
 class Served(NamedTuple):

@@ -50,12 +50,13 @@ def as_read(spend: Spend, terms: Terms | None) -> Spend:
     return replace(spend, counter=None) if spend.separate_call and terms and terms.edition > 1 else spend
 
 
-def add(task: Task, spend: Spend, event: Event, at: Time, trail: Trail) -> None:
+def add(task: Task, spend: Spend, event: Event, at: Time, trail: Trail) -> Rise:
     """Charge an increment, or a counter's rise. An increment is a counter with one reading."""
     spend, rise, start = read(task, spend, event, at)
     if spend.meter is not None:
         rise = meters.across_meters(task.meters, spend, rise)
     enter(task, spend, rise, start, at, trail, even_nothing=spend.counter is None)
+    return rise
 
 
 def read(task: Task, spend: Spend, event: Event, at: Time) -> tuple[Spend, Rise, Time]:

@@ -107,7 +107,7 @@ def of(task: Task, billable: Mapping[str, Money], useful: Mapping[str, Money]) -
         str(task.outcome): 1,
         "unrequested": not requested,
         "undecided": canceled and not decided,
-        "active": canceled and bool(task.after_end),
+        "active": canceled and (bool(task.after_end) or calls.outlives_end(task)),
         "thrown": any(thrown.values()),
         "cut": bool(cut),
         "cut_artifacts": cut,

@@ -11,6 +11,7 @@ from tasks.rules.units import ALWAYS, Money, Time
 
 Outcome: TypeAlias = Literal["pending", "honored", "not_honored", "too_late"]
 SAID = ""  # in place of an artifact's id: what a task said in status messages. No artifact has an empty id.
+REPEAT = "repeat"  # in place of a call's state: another call of the task is the same one
 MOMENTS = ("before", "window", "after", "unknown")  # unknown: before the end, in a window with no known start
 
 
@@ -103,7 +104,7 @@ class ModelCall(Struct, omit_defaults=True):
     currency: str = "USD"
     price: Price | None = None
     has_usage: bool = False  # it finished, and some source has reported what it used
-    charged: Tokens | None = None
+    paid: Meter | None = None  # what has been charged for it
     estimate: Estimate | None = None  # of what is not charged
     in_window: Estimate | None = None
 
@@ -131,6 +132,15 @@ class Held(NamedTuple):
     rise: Rise
 
 
+class Early(NamedTuple):
+    """Spend that was charged by itself, and may yet turn out to be that of a seen call."""
+
+    at: Time
+    model: str
+    counter: str | None  # a span's; None for the program's own report
+    paid: Meter
+
+
 class Calls(Struct, omit_defaults=True):
     """A task's model calls. Read them through `rules.calls`."""
 
@@ -141,7 +151,8 @@ class Calls(Struct, omit_defaults=True):
     open: dict[str, ModelCall] = {}  # in flight, the longest silent first
     unreported: dict[str, ModelCall] = {}  # the latest that ended with no usage
     earlier: Estimates = field(default_factory=Estimates)  # of all the others
-    ended: dict[str, int] = {}  # a set that keeps its order: digests of calls' and responses' ids
+    ended: dict[str, int] = {}  # digests of calls' ids and counts, and of responses' ids with when each ended
+    unnamed: bool = False  # a call was charged with no response id
     samples: dict[str, Sample] = {}  # by model
     held: dict[str, Held] = {}
 
@@ -237,6 +248,7 @@ class Task(Struct, omit_defaults=True):
     counters: dict[str, Counter] = {}
     meters: dict[str, Meter] = {}
     calls: Calls | None = None  # None: no source sees its model calls begin
+    early: list[Early] = []
     last_call_at: Time | None = None
     increment_source: str | None = None
     increments: dict[str, dict[str, int]] = {}  # how often each source reported each increment that has no id

@@ -8,7 +8,6 @@ from uuid import uuid4
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
 
 from tasks import clock
 from tasks.db.locks import serialized
@@ -17,9 +16,8 @@ from tasks.eventlog.pricing import PriceList, may_be
 from tasks.eventlog.record import Batch, decision_event, record
 from tasks.eventlog.repricing import Change, Edit, Repriced
 from tasks.models.agents import Agent
-from tasks.models.derived import ChargeRow
 from tasks.models.prices import PriceRow
-from tasks.queries.prices import RATES, own_prices, rate_texts, token_charges, unpriced_charges
+from tasks.queries.prices import RATES, Priceable, own_prices, priced_since, rate_texts, without_price
 from tasks.rules.access import Principal
 from tasks.rules.digests import digest
 from tasks.rules.events import Decision, Event
@@ -80,7 +78,7 @@ def preview(principal: Principal, model: str, since: Time | None = None, **rates
     if proposed and None in (proposed.input, proposed.output):
         raise Refused("A price needs both an input and an output rate.", INVALID)
     prices = PriceList(proposed)
-    unpriced = _to_complete(unpriced_charges(), prices) if proposed else []
+    unpriced = _to_complete(without_price(), prices) if proposed else []
     past = _to_correct(model, since)
     first = prices.complete if proposed else None
     return Preview(
@@ -101,7 +99,7 @@ def set_price(principal: Principal, model: str, **rates: Money | None) -> int | 
         if not (repeat := PriceRow.objects.filter(model=model, **rates).exists()):
             price, _ = PriceRow.objects.update_or_create(model=model, defaults=rates | {"set_at": clock.now()})
             audit.log(principal, "price.set", model, rate_texts(price))
-    priced = _price(unpriced_charges())  # On a repeat too: the first call may have been cut short.
+    priced = _price(without_price())  # On a repeat too: the first call may have been cut short.
     return None if repeat and not priced else priced
 
 
@@ -140,31 +138,36 @@ def remove_price(principal: Principal, model: str) -> bool:
 
 def price_agent(agent: Agent) -> None:
     """For when an agent has been given a default model."""
-    _price(unpriced_charges().filter(task__agent=agent))
+    _price([rows.filter(task__agent=agent) for rows in without_price()])
 
 
-def _price(charges: QuerySet[ChargeRow]) -> int:
+def _price(tables: list[Priceable]) -> int:
     prices = PriceList()
-    pks, priced = _to_complete(charges, prices), 0
+    pks, priced = _to_complete(tables, prices), 0
     for start in range(0, len(pks), _SLICE):
         with serialized("prices"):
             priced += len(repricing.apply(pks[start : start + _SLICE], prices.complete))
     return priced
 
 
-def _to_complete(charges: QuerySet[ChargeRow], prices: PriceList) -> list[int]:
-    now, models = clock.now(), charges.values_list("model", flat=True).distinct()
-    named = [model for model in models if model and prices.may_price(model, now)]
-    # A call that named no model may have a default one, or a span that names it.
-    return sorted(set(charges.filter(model__among=["", *named]).values_list("task", flat=True)))
+def _to_complete(tables: list[Priceable], prices: PriceList) -> list[int]:
+    now, pks = clock.now(), set[int]()
+    for rows in tables:
+        models = rows.values_list("model", flat=True).distinct()
+        named = [model for model in models if model and prices.may_price(model, now)]
+        # A call that named no model may have a default one, or a span that names it.
+        pks.update(rows.filter(model__among=["", *named]).values_list("task", flat=True))
+    return sorted(pks)
 
 
 def _to_correct(model: str, since: Time | None) -> list[int]:
-    charges, now = token_charges(ALWAYS if since is None else since), clock.now()
-    kinds = charges.values_list("model", "priced_as").distinct()
-    found = [kind for kind in kinds if not any(kind) or may_be(model, *kind, now)]
-    charges = charges.filter(model__among={named for named, _ in found}, priced_as__among={name for _, name in found})
-    return sorted(charges.values_list("task", flat=True).distinct())
+    now, pks = clock.now(), set[int]()
+    for rows in priced_since(ALWAYS if since is None else since):
+        kinds = rows.values_list("model", "priced_as").distinct()
+        found = [kind for kind in kinds if not any(kind) or may_be(model, *kind, now)]
+        rows = rows.filter(model__among={named for named, _ in found}, priced_as__among={name for _, name in found})
+        pks.update(rows.values_list("task", flat=True).distinct())
+    return sorted(pks)
 
 
 def _correct(prices: PriceList, model: str, since: Time | None, event: Event, default_model: str) -> bool:

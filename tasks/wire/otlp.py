@@ -27,6 +27,7 @@ NO_IDS = "traceId and spanId: they must be 32 and 16 hexadecimal digits"
 
 _NAMING = ("taskwake.agent", "service.name")
 _CALLING = (3, 4, "SPAN_KIND_CLIENT", "SPAN_KIND_PRODUCER")
+_ERROR = (2, "STATUS_CODE_ERROR")
 _YEAR_3000 = 32_503_680_000 * SECOND
 
 
@@ -46,6 +47,7 @@ class _Raw(NamedTuple):
     attributes: Json
     resource: Json
     library: object  # the name of its instrumentation scope
+    status: object
 
 
 def read_export(body: bytes, *, json: bool, limits: Limits) -> list[Sent]:
@@ -131,6 +133,8 @@ def _span(raw: _Raw, limits: Limits) -> Span | None:
     span.parent = f"{raw.trace_id}-{raw.parent_id}" if raw.parent_id else None
     if raw.attributes:
         span_attributes.read(span, raw.attributes, name(raw.library, limits), raw.kind in _CALLING, limits)
+    if span.blank and raw.status in _ERROR:  # A call that failed or was aborted has no usage to read.
+        span.problem = None
     return span
 
 
@@ -155,7 +159,9 @@ def _from_protobuf(body: bytes) -> Iterator[_Raw]:
         for library, span in ((scope.scope.name, span) for scope in group.scope_spans for span in scope.spans):
             ids = _id(span.trace_id, 16), _id(span.span_id, 8), _id(span.parent_span_id, 8)
             times = span.start_time_unix_nano, span.end_time_unix_nano
-            yield _Raw(*ids, *times, span.kind, _protobuf_attributes(span.attributes), resource, library)
+            yield _Raw(
+                *ids, *times, span.kind, _protobuf_attributes(span.attributes), resource, library, span.status.code
+            )
 
 
 def _is_wanted(key: object) -> TypeGuard[str]:
@@ -183,7 +189,15 @@ def _from_json(export: Json) -> Iterator[_Raw]:
         for library, span in ((scope, span) for scope, spans in scopes for span in spans):
             ids = _json_id(span, "traceId", 16), _json_id(span, "spanId", 8), _json_id(span, "parentSpanId", 8)
             times = span.get("startTimeUnixNano"), span.get("endTimeUnixNano")
-            yield _Raw(*ids, *times, span.get("kind"), _json_attributes(span), resource, library)
+            yield _Raw(
+                *ids,
+                *times,
+                span.get("kind"),
+                _json_attributes(span),
+                resource,
+                library,
+                within(span, "status").get("code"),
+            )
 
 
 def _json_attributes(holder: Json) -> Json:

@@ -21,7 +21,6 @@ _LIKE_A_COUNT = re.compile(r"(input|output|prompt|completion|total)[._]?tokens|t
 _NO_COUNT = re.compile(r"max|limit|budget|remaining|estimate|second|cost|aggregated", re.I)
 _FRAMEWORKS = ("strands-agents", "langchain", "gcp.vertex.agent")  # They give their own name as the provider's.
 _API_SUFFIX = re.compile(r"\.(chat|messages|responses|completion|embedding|generative-ai)$")  # as in "openai.chat"
-_REUSED_ID = re.compile(r"(chatcmpl|cmpl)-\d{1,3}")  # Ollama draws its ids from only a thousand.
 
 
 def is_wanted(key: str) -> bool:
@@ -140,6 +139,4 @@ def _host(address: str | None) -> str | None:
 
 
 def _response(id: str | None, used: Tokens | None, limits: Limits) -> str | None:
-    if id and used and _REUSED_ID.fullmatch(id):
-        id = f"{id}:{used.input}:{used.output}"
-    return id and response_counter(id)[: limits.name]
+    return id and response_counter(id, used)[: limits.name]

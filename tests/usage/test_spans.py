@@ -167,6 +167,17 @@ def test_a_call_with_no_usage_is_told_once():
     assert trace(span(9), received=clock.now() + spans.KEPT_FOR + 1) == []
 
 
+@pytest.mark.parametrize("before", [ev.cancel_request("t", at=1), ev.status("t", "canceled", at=1), ev.calls_seen("t")])
+def test_the_span_of_a_call_that_was_aborted_or_is_seen_is_no_fault(before):
+    send(before)
+    assert trace(span(2, 1, extra=CHAT), span(1, task="t")) == []
+
+
+@pytest.mark.parametrize("code", [2, "STATUS_CODE_ERROR"])
+def test_the_span_of_a_call_that_failed_is_no_fault(code):
+    assert trace(span(2, task="t", extra=CHAT) | {"status": {"code": code}}) == []
+
+
 @pytest.mark.parametrize("counted", [2, 3], ids=["around", "inside"])
 def test_a_call_is_not_missed_if_a_span_around_or_inside_it_has_the_usage(counted):
     calls = [span(n, n - 1, tokens=(100, 10) if n == counted else None, extra=CHAT) for n in (3, 2)]
