@@ -68,7 +68,7 @@ export class Reporter {
     return handler;
   }
 
-  /** One of Taskwake's own bodies: "spend", "consumed", "delegated" or "effect". */
+  /** One of Taskwake's own bodies: "spend", "call", "callsSeen", "consumed", "delegated" or "effect". */
   report(kind, body, taskId = this.#currentTask.getStore()) {
     if (taskId) this.#put(taskId, { [kind]: { ...body, taskId } });
     else console.warn(`Taskwake could not report ${kind}: no task is current here`);

@@ -174,8 +174,9 @@ def _match_early(task: Task, call: ModelCall) -> None:
         if same and call.paid is None:
             task.early.remove(early)
             call.paid = early.paid
-            for name in (SEEN, OWN) if early.counter is None else ():  # A span is in its meters already.
-                task.meters[name] = meters.both(task.meters.get(name, Meter()), early.paid)
+            if early.counter is None:  # It was charged beside the meters, so the highest must rise by just that.
+                every = {SEEN: Meter(), OWN: Meter()} | task.meters
+                task.meters = {name: meters.both(meter, early.paid) for name, meter in every.items()}
             return
 
 
