@@ -88,7 +88,7 @@ def _reporter(health: Health, seen: Observed) -> Step:
 
 def _tasks(health: Health, seen: Observed) -> Step:
     if seen.tasks:
-        return Step(HEARD, "Its tasks arrive.", at=seen.latest_at)
+        return Step(HEARD, "Tasks have arrived.", at=seen.latest_at)
     if _sees(health, "tasks") is False:
         return Step(MISSING, "The reporter does not see this agent's tasks.", "See what it says above.")
     return Step(WAITING, "No task has arrived.", "Send the agent a message." if health.reporter_at else "")
@@ -139,7 +139,8 @@ def _reach(agent: Agent, health: Health) -> Step:
     if not agent.url:
         return Step(MISSING, "It has no URL, so its tasks cannot be canceled from here.", "Give its URL.", "agent-edit")
     if not (contact := health.contact):
-        return Step(NOT_KNOWN, f"No call to {agent.address} has been answered yet.", "Choose “Test connection”.")
+        fix = "It is tried when a reporter connects, and by “Test connection” on the agent's page."
+        return Step(NOT_KNOWN, f"No call to {agent.address} has been answered yet.", fix)
     if contact.problem:
         return Step(Label("Fails", "bad", "failed"), contact.problem, link="agent-edit", at=contact.at)
     return Step(WORKS, f"It answered at {agent.address}, where a cancel would go.", at=contact.at)

@@ -100,7 +100,11 @@ def flush() -> None:
             at, said = notes.greetings[name]
             fields = {key: getattr(said, key) for key in ("version", "automatic", "found", "sees", "blind")}
             GreetingRow.objects.update_or_create(agent_id=ids[name], defaults={"at": at, **fields})
-        contacts = [Contact(ids[name], *note) for name, note in sorted(notes.contacts.items()) if name in ids]
+        contacts = [
+            Contact(agent_id=ids[name], at=at, connection=connection, problem=problem)
+            for name, (at, connection, problem) in sorted(notes.contacts.items())
+            if name in ids
+        ]
         Contact.objects.bulk_create(
             contacts, update_conflicts=True, unique_fields=["agent"], update_fields=["at", "connection", "problem"]
         )

@@ -62,6 +62,8 @@ def test_nothing_is_ticked_until_it_is_observed(admin):
     assert described["health"]["reporter"]["found"] == {"a2a-sdk": "1.4.1"}
     assert "It found a2a-sdk 1.4.1." in steps(admin)["reporter"]
 
+    assert "#i-completed" in admin.get("/agents/show?agent=worker").text.partition('id="checklist"')[2]
+
     recording.send(ev.task("t1"), {"callsSeen": {"taskId": "t1"}})
     assert having(admin, "Heard", "Works") == {"reporter", "tasks"}
     assert having(admin, "None yet") == {"model-calls", "usage-and-prices", "cancel-requests", "delegations"}
