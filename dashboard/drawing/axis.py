@@ -110,6 +110,7 @@ class Curve(NamedTuple):
 
     least: Steps  # if each charge was spent at the end of its time span
     most: Steps  # if each was spent at the start
+    ceiling: Money = 0  # the amount at the top of the picture, where that is more than the total
 
     @property
     def total(self) -> Money:
@@ -132,7 +133,7 @@ class Curve(NamedTuple):
         return f"M{self.most[0][0]} {HEIGHT}{self._staircase(self.most)}H{WIDTH}V{HEIGHT}Z{self.area}"
 
     def _staircase(self, steps: Steps) -> str:
-        scale = HEIGHT / (self.total or 1)
+        scale = HEIGHT / max(self.total, self.ceiling, 1)
         return "".join(f"H{place}V{HEIGHT - round(amount * scale)}" for place, amount in steps)
 
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from dashboard import wording
 from dashboard.drawing.axis import HEIGHT, WIDTH, Axis
 from tasks.rules.calls import estimate
-from tasks.rules.task import ModelCall, Task
+from tasks.rules.task import Ledger, ModelCall, Task
 from tasks.rules.units import Money, Time
 
 MOST_ROWS = 4  # in one lane; calls that overlap more deeply than this share bars
 _NARROW = 12  # places; bars that are narrower and closer than this cannot be told apart
-_LABELLED = 110  # places; a narrower bar has no room for its number on a phone
+_LABELLED = 200  # places; a narrower bar has no room for a label on a phone
 _LANES = {
     "finished": "Finished calls",
     "failed": "Failed calls",
@@ -49,8 +49,11 @@ class Bar:
         return (self.left + self.right) // 2
 
     @property
-    def labelled(self) -> bool:
-        return self.count > 1 and self.width >= _LABELLED
+    def label(self) -> str:
+        """A bar that crosses from one scale to another cannot be measured by eye."""
+        if self.width < _LABELLED:
+            return ""
+        return wording.model_calls(self.count) if self.count > 1 else wording.duration(self.end - self.first.since)
 
 
 class CallLane(NamedTuple):
@@ -69,9 +72,13 @@ class CallLane(NamedTuple):
         return len(self.calls)
 
 
-def call_lanes(calls: Sequence[ModelCall], axis: Axis) -> list[CallLane]:
+def call_lanes(calls: Sequence[ModelCall], axis: Axis, running: bool) -> list[CallLane]:
+    """A running task keeps its lane of calls in flight between two calls, so that its live page does not jump."""
     by_state = {state: [call for call in calls if call.state == state] for state in _LANES}
-    return [CallLane(state, some, rows(some, axis)) for state, some in by_state.items() if some]
+    kept = "inFlight" if running and calls else None
+    return [
+        CallLane(state, some, rows(some, axis) or [[]]) for state, some in by_state.items() if some or state == kept
+    ]
 
 
 def rows(calls: Iterable[ModelCall], axis: Axis) -> list[list[Bar]]:
@@ -80,6 +87,8 @@ def rows(calls: Iterable[ModelCall], axis: Axis) -> list[list[Bar]]:
     for call in sorted(calls, key=attrgetter("since", "at")):
         left, right = axis.place(call.since), axis.place(call.at)
         narrow = right - left < _NARROW
+        if not narrow and (phase := axis.phase_at(call.since)).name == "before" and call.at > phase.end:
+            left = min(left, phase.right - _NARROW)  # Seconds of an hour have no width, but it did begin earlier.
         row = next((row for row in found if row[-1].end <= call.since), None)
         if row is None and len(found) < MOST_ROWS:
             found.append([Bar(call, left, right, call.at, crowded=narrow)])
@@ -98,7 +107,7 @@ def rows(calls: Iterable[ModelCall], axis: Axis) -> list[list[Bar]]:
 class Ramp(NamedTuple):
     """A cumulative estimate. It rises evenly while a call runs, unlike the steps of what was reported."""
 
-    points: Sequence[tuple[int, float]]  # a place, and the share of the total by then
+    points: Sequence[tuple[int, float]]  # a place, and the share of the picture's height by then
 
     @property
     def line(self) -> str:
@@ -125,7 +134,7 @@ def estimates(task: Task, calls: Sequence[ModelCall], axis: Axis) -> list[Estima
         if (older := total - sum(amount for _, _, amount in pieces)) > 0:
             pieces.append((first, first, older))
         if total:
-            found.append(Estimated(currency, total, ramp(pieces, axis)))
+            found.append(Estimated(currency, total, ramp(pieces, axis, task.ledgers.get(currency, Ledger()).total)))
     return found
 
 
@@ -140,16 +149,16 @@ def _pieces(call: ModelCall, currency: str, requested_at: Time | None) -> Iterat
         yield call.since, call.at, amount
 
 
-def ramp(pieces: Sequence[tuple[Time, Time, Money]], axis: Axis) -> Ramp:
+def ramp(pieces: Sequence[tuple[Time, Time, Money]], axis: Axis, ceiling: Money = 0) -> Ramp:
     """Takes one or more (start, end, amount). The result has at most two points for each place."""
-    total = sum(amount for _, _, amount in pieces) or 1
+    top = max(sum(amount for _, _, amount in pieces), ceiling, 1)
     edges = [phase.end for phase in axis.phases]
     jumps: dict[int, float] = defaultdict(float)
     bends: dict[int, float] = defaultdict(float)
     for start, end, amount in pieces:
         # Each phase has its own scale, so a piece is cut where the scale changes.
         for since, until in pairwise([start, *(edge for edge in edges if start < edge < end), end]):
-            share = amount / total * ((until - since) / (end - start) if end > start else 1)
+            share = amount / top * ((until - since) / (end - start) if end > start else 1)
             left, right = axis.place(since), axis.place(until)
             if right > left:
                 bends[left] += share / (right - left)

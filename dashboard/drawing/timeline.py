@@ -69,6 +69,10 @@ class Timeline(NamedTuple):
         return [phase for phase in self.axis.phases if phase.name != "after"][-1]
 
     @property
+    def expects_calls(self) -> bool:
+        return any(lane.state == "inFlight" for lane in self.calls)
+
+    @property
     def uncertain(self) -> bool:
         return any(found.least != found.most for found in self.curves.values())
 
@@ -122,7 +126,18 @@ def timeline(
     currencies = sorted(spans)
     curves = {currency: curve(spans[currency], scale) for currency in currencies[:MOST_CURVES]}
     untimed, estimated = len(references) - len(timed), estimates(task, calls, scale)[:MOST_CURVES]
-    return Timeline(scale, curves, currencies[MOST_CURVES:], lanes, untimed, call_lanes(calls, scale), estimated)
+    for currency, total, _ in estimated:  # One scale for both, so that the eye can compare them.
+        if currency in curves:
+            curves[currency] = curves[currency]._replace(ceiling=total)
+    return Timeline(
+        scale,
+        curves,
+        currencies[MOST_CURVES:],
+        lanes,
+        untimed,
+        call_lanes(calls, scale, task.ended_at is None),
+        estimated,
+    )
 
 
 def taken_at(edge: Edge) -> Time:

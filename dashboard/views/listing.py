@@ -12,6 +12,7 @@ from dashboard import wording
 from dashboard.views.downloads import time
 from tasks.queries.filters import FilterForm
 from tasks.queries.tasks import TaskView
+from tasks.rules.calls import estimate, is_lower_bound
 from tasks.rules.lineage import SPREADING
 from tasks.rules.spend import Parts, parts
 from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
@@ -19,7 +20,7 @@ from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
 COLUMNS = (
     *("agent", "taskId", "contextId", "type", "state", "startedAt", "endedAt"),
     *("cancel", "requestedAt", "seconds", "currency", *Parts._fields),
-    *("unpricedTokens", "artifacts", "warnings", "checks", "droppedEvents"),
+    *("unpricedTokens", "artifacts", "warnings", "checks", "droppedEvents", "atLeast", "estimate"),
 )
 SETTLED = wording.Label("Settled", "neutral", "completed", "Nothing of this canceled task is open.")
 
@@ -77,15 +78,19 @@ def table(pages: Iterable[list[TaskView]]) -> Iterator[list[Any]]:
                 " ".join(dict.fromkeys(warning.level for warning in view.warnings)),
                 " ".join(check.name for check in view.checks),
                 task.dropped,
+                is_lower_bound(task),
             ]
-            for currency in sorted(task.ledgers) or [""]:
-                amounts = parts(task.ledgers[currency], task.window) if currency else [None] * len(Parts._fields)
+            estimates = estimate(task).missing.money
+            for currency in sorted({*task.ledgers, *estimates}) or [""]:
+                ledger = task.ledgers.get(currency)
+                amounts = parts(ledger, task.window) if ledger else [None] * len(Parts._fields)
                 yield [
                     *before,
                     seconds,
                     currency,
                     *(a if a is None else Decimal(money_text(a)) for a in amounts),
                     *after,
+                    Decimal(money_text(estimates[currency])) if currency in estimates else None,
                 ]
 
 

@@ -4,7 +4,6 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
 from typing import Any
 
 from a2a.types import TaskState
@@ -19,7 +18,7 @@ HANGING_UP = 0.2  # seconds from a cancel to the end of a call that it aborts, a
 class Call:
     def __init__(self, job: Job, input_tokens: int) -> None:
         self._job, self._input, self._output = job, input_tokens, 0
-        self._facts = {"callId": uuid.uuid4().hex, "model": MODEL, "since": datetime.now(UTC).isoformat()}
+        self._facts = {"callId": uuid.uuid4().hex, "model": MODEL}
 
     async def generate(self, tokens: int, seconds: float) -> None:
         await self._job.wait(seconds)

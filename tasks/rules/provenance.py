@@ -34,7 +34,7 @@ def valued_by(charge: Charge) -> str:
         return "amount given by the agent"
     price = "your price" if charge.priced_by == "operator" else "the list price"
     assumed = "" if charge.model else " (the agent's default model)"
-    return f"estimated at {price} for {charge.priced_as}{assumed}"
+    return f"priced at {price} for {charge.priced_as}{assumed}"
 
 
 def provenance(charge: Charge) -> str:

@@ -56,6 +56,12 @@ def test_a_pasted_draft_is_found_by_its_text_alone(demo):
     assert (warning["level"], warning["evidence"], warning["partial"]) == ("confirmed", "passage", True)
 
 
+def test_the_canceled_draft_aborted_a_call_that_is_estimated(demo):
+    draft = demo.find("copywriter", lambda task: task["state"] == "canceled")
+    assert (draft["calls"], draft["atLeast"]) == ({"finished": 2, "inFlight": 0, "aborted": 1}, True)
+    assert Decimal(draft["estimate"][0]["aborted"]) > Decimal(draft["spend"][0]["total"]) > 0
+
+
 def test_the_orchestrators_delegates_outlive_it(demo):
     def has_time_left(task):  # The indexer that it starts takes 50 s.
         young = datetime.now(UTC) - datetime.fromisoformat(task["startedAt"]) < timedelta(seconds=35)

@@ -27,8 +27,8 @@ def test_calls_in_turn_share_a_row_and_overlapping_ones_do_not():
     assert drawn(spans, axis(0, 1000, None, 1000)) == [[(0, 300, 1), (300, 500, 1), (600, 1000, 1)], [(100, 400, 1)]]
 
 
-def test_a_call_of_seconds_is_plain_to_see_in_a_short_window_after_an_hour():
-    assert drawn([(HOUR - 10 * SECOND, HOUR + SECOND // 5)], SHORT_WINDOW) == [[(698, 940, 1)]]
+def test_a_call_of_seconds_is_seen_to_begin_before_a_short_window_after_an_hour():
+    assert drawn([(HOUR - 10 * SECOND, HOUR + SECOND // 5)], SHORT_WINDOW) == [[(688, 940, 1)]]
 
 
 def test_short_calls_are_not_merged_across_the_request():

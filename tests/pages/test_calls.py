@@ -1,5 +1,6 @@
 """Model calls on the pages: estimates stand beside what was reported, and totals that lack something say so."""
 
+import csv
 import re
 
 import pytest
@@ -40,6 +41,8 @@ def test_a_task_whose_only_cost_was_an_aborted_call_has_a_headline(operator):
     assert "Window 250 ms Spend in the window none reported Estimate: ≈ $0.001 " in text
     assert "Estimate, not reported ≈ $0.035 1 call aborted" in text
     assert "Total spend not reported" in text
+    [row] = csv.DictReader(operator.get("/tasks.csv").getvalue().decode("utf-8-sig").splitlines())
+    assert (row["currency"], row["total"], row["atLeast"].lower(), row["estimate"]) == ("USD", "", "true", "0.035")
     assert "+100 ms +200 ms" in text
     assert "Cancel window Call to gpt-4o aborted after 10.2 s. Estimate: ≈ $0.035" in text
     assert "Requested 2026-03-02 10:01:00.000 UTC Ended 2026-03-02 10:01:00.250 UTC" in text
@@ -49,8 +52,9 @@ def test_the_estimate_is_never_added_to_the_total_or_its_curve(operator):
     send(*ABORTED, paid("earlier", 1, 5))
     text = text_of(operator.get("/tasks/worker/t"))
     assert "Total spend at least $0.50 1 call aborted Estimate ≈ $0.035 Not in the total" in text
-    assert "Reported spend $0.50 Unreported estimate ≈ $0.035 Finished calls 1" in text
+    assert "Reported spend $0.50 Estimate ≈ $0.035 Finished calls 1" in text
     assert "0.535" not in text
+    assert re.search(r'class="ramp" d="[^"]* 930H1000"', operator.get("/tasks/worker/t").text)  # 7% of the curve
     charges = text_of(operator.get("/tasks/worker/t?tab=charges"))
     assert re.search(r"Aborted 10.2 s ≈ \$0.035 42,000 / 4,200 bytes gpt-4o .* Finished 4 s reported", charges)
 
@@ -95,6 +99,15 @@ def test_the_timeline_says_when_it_leaves_calls_out(operator, monkeypatch, most)
     text = text_of(operator.get("/tasks/worker/t"))
     assert f"Finished calls: {most}" in text
     assert ("model calls before the latest" in text) == (most == 2)
+
+
+def test_a_running_task_keeps_its_rows_between_two_calls(operator):
+    send(paid("a", 1, 2))
+    assert "Estimate none Finished calls 1 1 s Calls in flight 0" in re.sub(
+        "Call finished after 1 s ", "", text_of(operator.get("/tasks/worker/t"))
+    )
+    send(ev.status("t", "completed", at=3))
+    assert "in flight" not in text_of(operator.get("/tasks/worker/t"))
 
 
 def test_progress_does_not_drown_the_events(operator):

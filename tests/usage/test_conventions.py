@@ -41,7 +41,7 @@ def test_adk_input_has_tool_prompts_and_output_has_thoughts(priced):
     send(update(2, {"adk_event_id": "b", "adk_usage_metadata": counts}))
     assert figures() == (240, 24, 0, "0.288")
     assert provenance(charges()[0]) == (
-        "Google ADK, one model call: estimated at your price for house (the agent's default model)"
+        "Google ADK, one model call: priced at your price for house (the agent's default model)"
     )
 
 
