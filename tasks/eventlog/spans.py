@@ -109,7 +109,7 @@ def _excuse_blanks(agent: Agent, traced: Sequence[tuple[Span, Ancestry]]) -> Non
     if not blanks:
         return
     rows = TaskRow.objects.filter(agent=agent, a2a_id__among={task_id for _, task_id in blanks})
-    tasks = map(task_decoder(), rows.values_list("folded", flat=True))
+    tasks = map(task_decoder(), map(bytes, rows.values_list("folded", flat=True)))
     excused = {task.id for task in tasks if task.window is not None or task.calls is not None}
     for span, task_id in blanks:
         if task_id in excused:

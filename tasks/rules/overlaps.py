@@ -84,7 +84,7 @@ def _pay_unreported(task: Task, calls: Calls, report: Held, trail: Trail) -> Non
     lacking = meters.plus(Meter(), rise) if named else meters.lacking(task.meters, reading, rise)
     if not (paid := named[:1] or _likeliest(waiting, report, lacking)):
         return
-    span = min(call.since for call in paid), max(report.at if call.state == "inFlight" else call.at for call in paid)
+    span = min(call.since for call in paid), max(_end(call, report) for call in paid)
     weights = [max(1, _size(call)) for call in paid]
     tokens, money, weight = lacking.tokens, lacking.charged, sum(weights)
     for call, own in zip(paid, weights, strict=True):
@@ -101,7 +101,8 @@ def _pay_unreported(task: Task, calls: Calls, report: Held, trail: Trail) -> Non
 
 def _likeliest(waiting: list[ModelCall], report: Held, lacking: Meter) -> list[ModelCall]:
     """The calls, latest first, whose usage the report most likely holds."""
-    start, _, reading, rise = report
+    start, at, reading, rise = report
+    waiting = [call for call in waiting if call.since <= at]
     if reading.per_call and reading.since is not None:  # A span says when its call ran.
         waiting = [call for call in waiting if call.at >= start or call.state == "inFlight"]
     finished = [call for call in waiting if call.state == "finished"]
@@ -119,6 +120,10 @@ def _likeliest(waiting: list[ModelCall], report: Held, lacking: Meter) -> list[M
         found.append(call)
         left -= _size(call)
     return found
+
+
+def _end(call: ModelCall, report: Held) -> Time:
+    return max(call.at, report.at) if call.state == "inFlight" else call.at
 
 
 def _size(call: ModelCall) -> int:

@@ -56,7 +56,7 @@ def any_event(random, at):
 
 
 def test_the_figures_agree_with_their_rows_and_outlast_storage():
-    for seed in range(300):
+    for seed in (*range(300), 1048):  # That one holds a report until a later call is in flight.
         random, task, stored, trail = Random(seed), Task("a", "t"), Task("a", "t"), Trail()
         for n in range(1, 25):
             fold.apply(task, event := any_event(random, n * SECOND), trail)
