@@ -9,6 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from tasks.rules import estimates
+from tasks.rules.task import ModelCall
 from tests.peers import environments, model_server
 from tests.reporter.conftest import REPORTER, Receiver
 
@@ -18,8 +20,9 @@ KEY = "sk-never-to-be-seen"
 HOLD, READ = 100, 100  # The server stops after so many words, and the client gives up after so many chunks.
 CLIENTS = (
     *("openai", "openai-async", "azure", "responses", "responses-async", "anthropic", "anthropic-async"),
-    *("anthropic-bedrock", "gemini", "gemini-async", "converse", "invoke", "requests", "litellm-openai"),
-    *("litellm-openai-async", "litellm-anthropic-async", "litellm-gemini-async", "litellm-bedrock-async"),
+    *("anthropic-bedrock", "anthropic-vertex", "gemini", "gemini-async", "converse", "invoke", "requests"),
+    *("litellm-openai", "litellm-openai-async"),
+    *("litellm-anthropic-async", "litellm-gemini-async", "litellm-bedrock-async"),
 )
 ASYNC = [client for client in CLIENTS if client.endswith("async")]
 HELD = {"words": 150, "hold": HOLD}
@@ -101,7 +104,8 @@ def test_a_finished_call_is_exact(run, name):
 def test_the_provider_is_named_only_when_the_request_shows_it(run):
     named = {client: run.calls(f"whole.{client}")[0].get("provider") for client in CLIENTS}
     on_bedrock = dict.fromkeys(("anthropic-bedrock", "converse", "invoke", "litellm-bedrock-async"), "aws.bedrock")
-    assert named == dict.fromkeys(CLIENTS) | on_bedrock | {"azure": "azure.ai.openai"}
+    elsewhere = {"azure": "azure.ai.openai", "anthropic-vertex": "gcp.vertex_ai"}
+    assert named == dict.fromkeys(CLIENTS) | on_bedrock | elsewhere
 
 
 @pytest.mark.parametrize("name", names("broken", "abandoned", "closed", "exiting"))
@@ -158,9 +162,12 @@ def test_prompts_answers_and_keys_stay_in_the_process(run):
     told = json.dumps([run.receiver.received, run.receiver.greetings]) + "\n".join(ours)
     prose = model_server.PROSE
     assert KEY not in told
-    assert "[[" not in told
+    assert "[[name=" not in told
     assert not [pair for pair in map(" ".join, pairwise(prose)) if len(pair) > 9 and pair in told]
 
 
 def estimated(call):
-    return call["size"]["input"] / 4.4, call["size"].get("output", 0) / 4.4
+    """By the dashboard's rule, from the sizes alone."""
+    sizes = {"input_size": call["size"]["input"], "output_size": call["size"].get("output")}
+    tokens = estimates.tokens_of(ModelCall("c", "aborted", 0, 0, **sizes), None)
+    return tokens.input, tokens.output

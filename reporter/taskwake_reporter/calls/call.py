@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import clock
 from .answer import Answer, Document, name
-from .framing import Whole, decompressor, framing_of
+from .framing import Lines, Whole, decompressor, framing_of
 from .routes import BEDROCK, Route
 from .sizes import input_size
 
@@ -55,7 +55,10 @@ class Call:
     def received(self, chunk: bytes) -> None:
         if self._framing:
             try:
-                self._take(self._framing.feed(self._decompress(chunk)))
+                chunk = self._decompress(chunk)
+                if self._framing.is_mislabeled(chunk):
+                    self._framing = Lines()
+                self._take(self._framing.feed(chunk))
             except Exception:
                 self._lose_track()
                 raise
@@ -82,7 +85,7 @@ class Call:
     def body(self) -> dict[str, Any]:
         """All that is ever sent of a call."""
         answer, tokens = self._answer, self._answer.tokens
-        if self.state == FAILED or (self.state == FINISHED and "output" not in tokens and answer.size):
+        if self.state == FAILED or (self.state == FINISHED and not tokens.get("output") and answer.size):
             tokens = {}  # Half of a finished call's usage would pass for its whole charge.
         sizes = {"input": self._input_size, "output": answer.size}
         fields = {

@@ -59,10 +59,6 @@ def _tap_coroutine(owner: type, name: str, begin: Callable[..., Tap | None], fol
     setattr(owner, name, tapped)
 
 
-def _abort_when_dropped(tap: Tap, holder: Any) -> None:
-    weakref.finalize(holder, tap.aborted).atexit = False
-
-
 def _snapshot(body: Any) -> Any:
     """A request's body as it is now, if that can be had without using it up."""
     if isinstance(body, dict):  # The caller goes on to append to its messages.
@@ -72,16 +68,19 @@ def _snapshot(body: Any) -> Any:
     return bytes(body) if isinstance(body, bytearray) else body if isinstance(body, bytes | str) else None
 
 
+class _Stream:
+    def __init__(self, stream: Any, tap: Tap) -> None:
+        self._stream, self._tap = stream, tap
+        weakref.finalize(self, tap.aborted).atexit = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_stream"), name)
+
+
 def tap_httpx(httpx: ModuleType, tracker: Tracker) -> None:
     """httpx and httpx2: OpenAI, Anthropic, Gemini and LiteLLM."""
 
-    class Stream(httpx.SyncByteStream, httpx.AsyncByteStream):  # type: ignore[name-defined]
-        def __init__(self, stream: Any, tap: Tap) -> None:
-            self._stream, self._tap = stream, tap
-
-        def __getattr__(self, name: str) -> Any:
-            return getattr(object.__getattribute__(self, "_stream"), name)
-
+    class SyncStream(_Stream, httpx.SyncByteStream):  # type: ignore[name-defined]
         def __iter__(self) -> Iterator[bytes]:
             try:
                 for chunk in self._stream:
@@ -91,12 +90,13 @@ def tap_httpx(httpx: ModuleType, tracker: Tracker) -> None:
             finally:
                 self._tap.aborted()
 
-        def __aiter__(self) -> AsyncIterator[bytes]:
-            return _tapped_chunks(self._stream.__aiter__(), self._tap)
-
         def close(self) -> None:
             self._tap.aborted()
             self._stream.close()
+
+    class AsyncStream(_Stream, httpx.AsyncByteStream):  # type: ignore[name-defined]
+        def __aiter__(self) -> AsyncIterator[bytes]:
+            return _tapped_chunks(self._stream.__aiter__(), self._tap)
 
         async def aclose(self) -> None:
             self._tap.aborted()
@@ -108,14 +108,14 @@ def tap_httpx(httpx: ModuleType, tracker: Tracker) -> None:
         url = request.url
         return tracker.begin(url.host, url.path, lambda: _snapshot(vars(request).get("_content")))
 
-    def follow(tap: Tap, response: Any, *args: Any, **kwargs: Any) -> None:
+    def follow(tap: Tap, response: Any, client: Any, *args: Any, **kwargs: Any) -> None:
         tap.answered(response.status_code, response.headers, decompressed=response.is_closed)
         if response.is_closed:
             tap.received(vars(response).get("_content", b""))
             tap.finished()
         else:
-            response.stream = Stream(response.stream, tap)
-            _abort_when_dropped(tap, response.stream)
+            kind = AsyncStream if isinstance(client, httpx.AsyncClient) else SyncStream
+            response.stream = kind(response.stream, tap)
 
     _tap_method(httpx.Client, "send", begin, follow)
     _tap_coroutine(httpx.AsyncClient, "send", begin, follow)
@@ -162,17 +162,18 @@ def tap_aiohttp(aiohttp: ModuleType, tracker: Tracker) -> None:
         tap.answered(
             response.status, response.headers, decompressed=session.auto_decompress if choice is None else choice
         )
-        _abort_when_dropped(tap, response)
+        weakref.finalize(response, dropped, id(reader), tap).atexit = False
         for chunk in getattr(reader, "_buffer", ()):  # What came with the headers
             tap.received(chunk)
         if reader.exception():
             tap.aborted()
         taps[id(reader)] = tap
-        weakref.finalize(response, forget, reader).atexit = False  # Holding the reader keeps its id its own.
         reader.on_eof(tap.finished)
 
-    def forget(reader: Any) -> None:
-        taps.pop(id(reader), None)
+    def dropped(reader_id: int, tap: Tap) -> None:
+        tap.aborted()
+        if taps.get(reader_id) is tap:
+            taps.pop(reader_id, None)
 
     _tap_coroutine(aiohttp.ClientSession, "_request", begin, follow)
     aiohttp.StreamReader.feed_data, aiohttp.StreamReader.set_exception = tapped_feed_data, tapped_set_exception

@@ -34,6 +34,10 @@ class Whole:
         self._held, self._cut = bytearray(), False
         return _usage_in(held) if cut else self._read(held)
 
+    def is_mislabeled(self, chunk: bytes) -> bool:
+        """Some servers stream events under another content type."""
+        return type(self) is Whole and not self._held and chunk.startswith((b"data:", b"event:", b":"))
+
     def _hold(self, chunk: bytes) -> None:
         self._held += chunk
         if len(self._held) > LARGEST:

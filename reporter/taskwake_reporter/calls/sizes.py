@@ -14,7 +14,7 @@ NOT_TEXT = frozenset(
         *("role", "type", "id", "model", "status", "phase", "format", "cache_control", "cachePoint", "media_type"),
         *("call_id", "tool_call_id", "tool_use_id", "toolUseId", "file_id", "annotations", "citations", "logprobs"),
         *("image_url", "video_url", "audio_url", "file_url", "input_audio", "audio", "images", "bytes", "data"),
-        *("inlineData", "inline_data", "fileData", "file_data", "url", "result", "stop_reason", "stop_sequence"),
+        *("inlineData", "inline_data", "fileData", "file_data", "url", "verbosity", "stop_reason", "stop_sequence"),
         *("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"),
         *("reasoning_details", "extra_content", "provider_specific_fields"),
     )
@@ -33,7 +33,7 @@ def text_size(value: Any) -> int:
         return len(value) if value.isascii() else len(value.encode(errors="replace"))
     if isinstance(value, list):
         return sum(map(text_size, value))
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or value.get("type") == "image_generation_call":
         return 0
     size = 0
     for key, inner in value.items():

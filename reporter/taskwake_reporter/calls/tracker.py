@@ -5,7 +5,8 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 from .. import clock
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 PAUSE = 0.02  # Seconds between readings, while a call is in flight.
 PROGRESS = 1_000_000  # Microseconds between the events of a call whose output grows.
+LONGEST_WAIT = 2.0  # Seconds
 MOST_WAITING = 16 * 1024 * 1024  # Bytes. Beyond this the agent's thread does the reading itself.
 MOST_HELD = 1000  # Calls of one execution that has no task yet.
 # Errors of httpx, aiohttp and urllib3 which mean that the provider never got the request, or refused it.
@@ -118,13 +120,13 @@ class Tracker:
         """For each POST. None unless it looks like a model call, made for a task."""
         if not ((task_id := self.task_id) and (route := route_of(path))):
             return None
-        request, now = body(), clock.now()
-        call = Call(str(task_id), route, host, now)
-        self._steps.append((now, self._began, (call, request)))
         if self._starting.acquire(blocking=False):  # Never released: there is one thread.
             threading.Thread(target=self._run, name="taskwake-calls", daemon=True).start()
-        self._bell.put(None)
+        request, now = body(), clock.now()
         self.holding(len(request) if isinstance(request, bytes | str) else 0)
+        call = Call(str(task_id), route, host, now)
+        self._steps.append((now, self._began, (call, request)))
+        self._bell.put(None)
         return Tap(self, call)
 
     def queue(self, call: Call, step: Callable[..., None], *details: Any) -> None:
@@ -145,21 +147,32 @@ class Tracker:
         self._later(self._report_sizes, task_id)
 
     def flush(self) -> None:
-        with self._reading:
+        with self._turn() as ours:
             self._waiting = 0
-            for _ in range(len(self._steps)):
+            for _ in range(len(self._steps) if ours else 0):
                 if self._steps:  # A signal handler may have flushed in the middle of this.
                     time, step, details = self._steps.popleft()
                     step(time, *details)
 
     def close(self) -> None:
         """The process is ending, and its connections with it."""
-        with self._reading:
-            self.flush()
+        with self._turn() as ours:
+            if ours:
+                self.flush()
+                for call in list(self._flying):
+                    self._advance(clock.now(), call, Call.ended, (ABORTED,))
             self._closed = True
-            for call in list(self._flying):
-                self._advance(clock.now(), call, Call.ended, (ABORTED,))
         self._bell.put(None)
+
+    @contextmanager
+    def _turn(self) -> Iterator[bool]:
+        """The wait has a limit, since a signal handler may have interrupted code that our thread is waiting for."""
+        ours = self._reading.acquire(timeout=LONGEST_WAIT)
+        try:
+            yield ours
+        finally:
+            if ours:
+                self._reading.release()
 
     def _later(self, step: Callable[[int, str], None], task_id: str) -> None:
         if self._starting.locked() and not self._closed:
@@ -175,6 +188,8 @@ class Tracker:
             time.sleep(PAUSE)  # Also lets the request go out before we compete for the interpreter.
             while not self._bell.empty():
                 self._bell.get()
+            if self._flying:
+                self._steps.append((clock.now(), self._report_growth, ()))
             self.flush()
 
     @guarded
@@ -186,15 +201,19 @@ class Tracker:
     def _advance(self, time: int, call: Call, step: Callable[..., None], details: tuple[Any, ...]) -> None:
         if call not in self._flying:
             return
-        reported_at, size = self._flying[call]
         try:
             step(call, *details)
         finally:
             if step is Call.ended and call.state == IN_FLIGHT:
                 call.state = details[0]
             # The first output is reported at once: without it, output would seem to have grown evenly from the start.
-            grown = call.output_size and call.output_size != size and (not size or time - reported_at >= PROGRESS)
-            if call.state != IN_FLIGHT or grown:
+            if call.state != IN_FLIGHT or (call.output_size and not self._flying[call][1]):
+                self._report(time, call)
+
+    @guarded
+    def _report_growth(self, time: int) -> None:
+        for call, (reported_at, size) in list(self._flying.items()):
+            if time - reported_at >= PROGRESS and call.output_size != size:
                 self._report(time, call)
 
     @guarded

@@ -15,6 +15,7 @@ ROUTES = (
     (r"/chat/completions$", dialects.Chat),
     (r"/responses$", dialects.Responses),
     (r"/messages$", dialects.Anthropic),
+    (r"/models/(?P<model>[^:]+):(rawPredict|streamRawPredict)$", dialects.Anthropic),
     (r"/models/(?P<model>[^:]+):(generateContent|(?P<stream>streamGenerateContent))$", dialects.Gemini),
     (r"/model/(?P<model>.+)/converse(?P<stream>-stream)?$", dialects.Converse),
     (r"/model/(?P<model>.+)/invoke(?P<stream>-with-response-stream)?$", dialects.Invoke),

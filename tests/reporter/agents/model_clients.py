@@ -45,6 +45,7 @@ azure = openai.AzureOpenAI(azure_endpoint=URL, api_key=KEY, api_version="2025-01
 claude = anthropic.Anthropic(base_url=URL, api_key=KEY, max_retries=0)
 async_claude = anthropic.AsyncAnthropic(base_url=URL, api_key=KEY, max_retries=0)
 bedrock_claude = anthropic.AnthropicBedrock(base_url=URL, max_retries=0, **AWS)
+vertex_claude = anthropic.AnthropicVertex(base_url=URL, access_token=KEY, project_id="p", region="r", max_retries=0)
 gemini = genai.Client(api_key=KEY, http_options={"base_url": URL})
 once = botocore.config.Config(retries={"total_max_attempts": 1})
 bedrock = boto3.client("bedrock-runtime", endpoint_url=URL, config=once)
@@ -114,6 +115,7 @@ CLIENTS = {
     "anthropic": messages(claude),
     "anthropic-async": messages(async_claude),
     "anthropic-bedrock": messages(bedrock_claude, BEDROCK_CLAUDE),
+    "anthropic-vertex": messages(vertex_claude),
     "gemini": generate(gemini.models),
     "gemini-async": generate(gemini.aio.models),
     "converse": converse,

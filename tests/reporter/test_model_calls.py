@@ -1,0 +1,366 @@
+"""Model calls in this process: the forms that answers take, and what becomes of the unusual ones."""
+
+import asyncio
+import gzip
+import io
+import json
+import pickle
+import threading
+from concurrent.futures import thread as executors
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from multiprocessing import pool as pools
+from types import SimpleNamespace
+
+import genai_prices.data
+import httpx
+import httpx2
+import pytest
+import requests
+import urllib3
+from a2a.types import Message, Task
+from taskwake_reporter.calls import clients, framing, threads, tracker
+from taskwake_reporter.calls.answer import Answer
+from taskwake_reporter.calls.routes import route_of
+from taskwake_reporter.calls.sizes import input_size
+from taskwake_reporter.calls.usage import tokens_of
+
+from tests.support.waiting import wait_for
+
+CHAT = "http://models.test/v1/chat/completions"
+ASK = {"model": "m", "messages": [{"role": "user", "content": "héllo"}]}
+USAGE = {"prompt_tokens": 9, "completion_tokens": 4}
+STOP = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
+DONE = b"data: [DONE]\n\n"
+
+
+def delta(text):
+    return {"id": "r1", "choices": [{"delta": {"content": text}}]}
+
+
+def sse(*documents):
+    return b"".join(b"data: %s\n\n" % json.dumps(document, ensure_ascii=False).encode() for document in documents)
+
+
+STREAM = sse(delta("naïve "), delta("答え"), STOP, {"choices": [], "usage": USAGE}) + DONE
+EXACT = {"state": "finished", "size": {"input": 6, "output": 13}, "tokens": {"input": 9, "output": 4}}
+
+
+def restored_later(monkeypatch, owner, *names):
+    for name in names:
+        monkeypatch.setattr(owner, name, getattr(owner, name))
+
+
+@pytest.fixture
+def seen(reporter, receiver, monkeypatch):
+    """Taps this process's clients for one test. Gives the latest event of each call."""
+    following = tracker.Tracker(reporter._observer, reporter._outbox)
+    reporter._observer.listeners.append(following)
+    reporter._outbox.feeders.append(following)
+    for library in (httpx, httpx2):
+        restored_later(monkeypatch, library.Client, "send")
+        restored_later(monkeypatch, library.AsyncClient, "send")
+        clients.tap_httpx(library, following)
+    restored_later(monkeypatch, urllib3.HTTPConnectionPool, "urlopen")
+    clients.tap_urllib3(urllib3, following)
+
+    def calls(*fields):
+        assert reporter.flush(30)
+        latest = {call["callId"]: call for call in receiver.bodies("call")}.values()
+        return [{name: call[name] for name in fields or EXACT if name in call} for call in latest]
+
+    with reporter.task("t"):
+        yield calls
+
+
+def client_for(chunks, library=httpx, **headers):
+    headers = {"content-type": "text/event-stream"} | {name.replace("_", "-"): text for name, text in headers.items()}
+    answer = library.MockTransport(lambda request: library.Response(200, headers=headers, content=iter(chunks)))
+    return library.Client(transport=answer)
+
+
+def stream(chunks, url=CHAT, ask=ASK, **options):
+    with client_for(chunks, **options).stream("POST", url, json=ask) as response:
+        return response.read()
+
+
+def cut(data, size):
+    return [data[at : at + size] for at in range(0, len(data), size)]
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
+def test_events_may_be_split_anywhere_and_compressed(seen, library, newline):
+    data = b": hello" + newline + STREAM.replace(b"\n", newline)
+    for size in (1, 7, 1000):
+        assert stream(cut(data, size), library=library) == data
+        assert stream(cut(gzip.compress(data), size), library=library, content_encoding="gzip") == data
+    assert seen() == [EXACT] * 6
+
+
+@pytest.mark.parametrize(
+    ("chunks", "state", "output", "has_tokens"),
+    [
+        ([sse(delta("abc"), STOP)], "finished", 3, False),  # No [DONE]
+        ([sse(delta("abc")), DONE], "finished", 3, False),  # No reason
+        ([sse(delta("abc"))], "aborted", 3, False),  # The server hung up.
+        ([sse(delta("abc"), {"error": {"message": "overloaded"}}), DONE], "aborted", 3, False),
+        ([sse({"type": "error", "error": {"message": "overloaded"}})], "failed", 0, False),
+        ([sse(delta("abc"), STOP | {"usage": {"prompt_tokens": 0, "completion_tokens": 0}})], "finished", 3, False),
+        ([sse(delta("abc"), STOP | {"usage": {"prompt_tokens": 9}})], "finished", 3, False),
+        ([sse(delta("abc"), STOP | {"x_groq": {"usage": USAGE}})], "finished", 3, True),
+        ([b"data: {oops\n\n", b"data: 7\n\n", sse(delta("abc"), STOP | {"usage": USAGE})], "finished", 3, True),
+        ([b'data: {"choices":\ndata:  [{"text": "abc"}]}\n\n', DONE], "finished", 3, False),
+    ],
+)
+def test_how_a_stream_ends(seen, chunks, state, output, has_tokens):
+    stream(chunks)
+    [call] = seen()
+    assert (call["state"], call["size"]["output"], "tokens" in call) == (state, output, has_tokens)
+
+
+def test_a_stream_is_finished_at_its_last_event_though_nobody_closes_it(seen):
+    client = client_for([STREAM, b"never read"])
+    chunks = client.send(client.build_request("POST", CHAT, json=ASK), stream=True).iter_bytes()
+    assert next(chunks) == STREAM
+    assert seen() == [EXACT]
+
+
+def test_a_stream_under_the_wrong_content_type(seen):
+    stream([STREAM], content_type="application/json")
+    assert seen() == [EXACT]
+
+
+def test_output_is_reported_as_it_grows_but_not_for_each_chunk(seen, receiver, monkeypatch):
+    with client_for([sse(delta("a"))] * 501).stream("POST", CHAT, json=ASK) as response:
+        monkeypatch.setattr(tracker, "PROGRESS", 10**12)
+        chunks = response.iter_bytes()
+        for _ in range(500):
+            next(chunks)
+        seen()
+        assert [call["size"].get("output") for call in receiver.bodies("call")] == [None, 1]
+        monkeypatch.setattr(tracker, "PROGRESS", 0)
+        wait_for(lambda: seen() == [{"state": "inFlight", "size": {"input": 6, "output": 500}}])
+
+
+def test_a_huge_answer_is_not_kept_but_its_usage_is_read(seen, monkeypatch):
+    monkeypatch.setattr(framing, "LARGEST", 100_000)
+    answer = {"data": [{"embedding": [0.5] * 100_000}], "usage": {"prompt_tokens": 2, "total_tokens": 2}}
+    chunks, ask = cut(json.dumps(answer).encode(), 4096), {"model": "m", "input": ["one", "two"]}
+    stream(chunks, "http://models.test/embeddings", ask, content_type="application/json")
+    assert seen() == [{"state": "finished", "size": {"input": 6, "output": 0}, "tokens": {"input": 2, "output": 0}}]
+
+
+def test_only_openrouters_cost_is_taken(seen):
+    for host in ("openrouter.ai", "models.test"):
+        stream([sse(STOP | {"usage": USAGE | {"cost": 1.5e-07}})], f"https://{host}/api/v1/chat/completions")
+    assert seen("amount", "host") == [{"amount": "0.00000015", "host": "openrouter.ai"}, {"host": "models.test"}]
+
+
+def test_other_requests_and_calls_for_no_task_are_not_reported(seen, reporter):
+    stream([b"{}"], "http://chat.test/channels/1/messages", {"text": "hello"})
+    stream([b"{}"], "http://models.test/v1/messages/count_tokens")
+    client_for([b"{}"]).get(CHAT)
+    with reporter.task(None):
+        stream([STREAM])
+    assert seen() == []
+
+
+@pytest.mark.parametrize("place", [(tracker, "route_of"), (Answer, "take"), (tracker.Tracker, "holding")])
+def test_a_fault_of_ours_leaves_the_call_alone_and_quotes_nothing(seen, monkeypatch, caplog, place):
+    def fail(*arguments):
+        raise LookupError("héllo")
+
+    tracker._complain.cache_clear()
+    monkeypatch.setattr(*place, fail)
+    assert stream([STREAM]) == STREAM
+    assert not [call for call in seen() if call["state"] == "inFlight" or "tokens" in call]
+    assert "LookupError" in caplog.text
+    assert "héllo" not in caplog.text
+
+
+def test_a_response_is_what_it_was(seen):
+    with client_for([STREAM], httpx2).stream("POST", CHAT, json=ASK) as response:
+        assert not isinstance(response.stream, httpx2.AsyncByteStream)
+        response.read()
+    assert response.elapsed is not None
+    assert pickle.loads(pickle.dumps(response)).content == STREAM
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+async def test_a_cancel_while_waiting_for_the_body_is_passed_on(seen, library):
+    waiting = asyncio.Event()
+
+    async def body():
+        yield b" "
+        waiting.set()
+        await asyncio.Future()
+
+    client = library.AsyncClient(transport=library.MockTransport(lambda _: library.Response(200, content=body())))
+    calling = asyncio.create_task(client.post(CHAT, json=ASK))
+    await waiting.wait()
+    calling.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await calling
+    assert seen() == [{"state": "aborted", "size": {"input": 6}}]
+
+
+def test_urllib3_with_and_without_decompression(seen):
+    packed = gzip.compress(STREAM)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            head = b"Content-Type: text/event-stream\r\nContent-Encoding: gzip\r\nContent-Length: %d" % len(packed)
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n%s\r\n\r\n%s" % (head, packed))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server, requests.Session() as session:
+        threading.Thread(target=lambda: [server.handle_request() for _ in range(4)], daemon=True).start()
+        url, session.trust_env = f"http://127.0.0.1:{server.server_port}/chat/completions", False
+        assert session.post(url, json=ASK).content == STREAM
+        assert session.post(url, json=ASK, stream=True).raw.read() == packed
+        assert urllib3.request("POST", url, json=ASK).data == STREAM
+        unread = urllib3.request("POST", url, json=ASK, preload_content=False)
+        unread.auto_close = False
+        assert io.BufferedReader(unread).read() == STREAM
+    assert seen() == [EXACT] * 4
+
+
+def test_calls_wait_for_their_task_to_exist(seen, reporter, receiver):
+    for task_id in ("plain", "late"):
+        with reporter.task(task_id):
+            context = SimpleNamespace(task_id=task_id, call_context=None, message=None, current_task=None)
+            reporter._observer.execution_began(context)
+            stream([STREAM])
+            assert seen() == []
+            reporter.report(Message() if task_id == "plain" else Task(id=task_id))
+    reporter.report(Task(id="late"))
+    assert seen("taskId", "state") == [{"taskId": "late", "state": "finished"}]
+    assert receiver.bodies("callsSeen") == [{"taskId": "late"}]
+
+
+def test_threads_take_the_task_and_pools_do_not_keep_it(reporter, monkeypatch):
+    restored_later(monkeypatch, threading.Thread, "start")
+    restored_later(monkeypatch, executors.ThreadPoolExecutor, "submit")
+    restored_later(monkeypatch, pools.ThreadPool, "__init__", "apply_async", "_map_async", "imap", "imap_unordered")
+    threads.carry_into_threads(reporter._observer)
+    threads.carry_into_executors(executors, reporter._observer)
+    threads.carry_into_pools(pools, reporter._observer)
+
+    def task(*arguments, **named):
+        return reporter.task_id
+
+    with reporter.task("first"):
+        executor, pool, found = executors.ThreadPoolExecutor(1), pools.ThreadPool(1), []
+        timer = threading.Timer(0, lambda: found.append(task()))
+        timer.start()
+        timer.join()
+    assert found == ["first"]
+    assert "run" not in vars(timer)
+    with executor, pool:
+        for task_id in ("first", None, "second"):
+            with reporter.task(task_id):
+                assert executor.submit(task, pool=1, func=2).result() == task_id
+                assert [pool.apply(task), *pool.map(task, [1]), *pool.imap(func=task, iterable=[1])] == [task_id] * 3
+
+
+@pytest.mark.parametrize(
+    ("path", "provider", "model"),
+    [
+        ("/gateway/v1/completions", None, None),
+        ("/openai/deployments/mine/embeddings", "azure.ai.openai", "mine"),
+        ("/v1/projects/p/locations/l/publishers/google/models/gemini:generateContent", "gcp.vertex_ai", "gemini"),
+        ("/v1beta/models/gemini-embedding-001:batchEmbedContents", None, "gemini-embedding-001"),
+        ("/v1beta/interactions", None, None),
+        ("/model/arn%3Aaws%3Abedrock%3Aprofile%2Fp/converse", "aws.bedrock", "arn:aws:bedrock:profile/p"),
+    ],
+)
+def test_routes(path, provider, model):
+    assert route_of(path)[1:] == (provider, model)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("/", "/v1/message:send", "/v1/responses/r1/cancel", "/v1/messages/batches", "/v1beta/models/g:countTokens"),
+        "/v1/projects/p/locations/l/publishers/anthropic/models/count-tokens:rawPredict",
+    ],
+)
+def test_what_is_free_is_no_route(path):
+    assert route_of(path) is None
+
+
+def test_media_and_labels_have_no_size():
+    picture, tool = "QUJD" * 1000, {"name": "f"}
+    parts = [
+        {"type": "text", "text": "four", "cache_control": {"type": "ephemeral"}},
+        {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{picture}"}},
+        {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": picture}},
+        {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "four"}},
+        {"inlineData": {"mimeType": "image/png", "data": picture}, "thoughtSignature": picture},
+        {"image": {"format": "png", "source": {"bytes": picture}}},
+        {"type": "image_generation_call", "result": picture},
+        {"type": "tool_use", "id": "t1", "input": {"id": 1}},
+    ]
+    request = {"model": "m", "system": "é", "messages": [{"role": "user", "content": parts}], "tools": [tool]}
+    assert input_size(request) == len("é".encode() + b'fourfour{"id":1}[{"name":"f"}]')
+
+
+def named(names, *counts):
+    return dict(zip(names.split(), counts, strict=True))
+
+
+CHAT_USAGE = named("prompt_tokens completion_tokens total_tokens", 100, 30, 130)
+CACHED, REASONED = {"cached_tokens": 60}, {"reasoning_tokens": 20}
+CHAT_DETAILS = named("prompt_tokens_details completion_tokens_details", CACHED, REASONED)
+RESPONSES = "input_tokens output_tokens input_tokens_details output_tokens_details"
+ANTHROPIC = "input_tokens output_tokens cache_read_input_tokens cache_creation_input_tokens"
+GEMINI = "promptTokenCount toolUsePromptTokenCount candidatesTokenCount thoughtsTokenCount cachedContentTokenCount"
+
+
+@pytest.mark.parametrize(
+    ("provider", "flavor", "usage"),
+    [
+        ("openai", "chat", CHAT_USAGE | CHAT_DETAILS),
+        ("openai", "responses", named(RESPONSES, 100, 30, CACHED, REASONED)),
+        ("openai", "embeddings", named("prompt_tokens total_tokens", 100, 100)),
+        ("x-ai", "chat", CHAT_USAGE | CHAT_DETAILS | {"total_tokens": 150}),
+        ("deepseek", "chat", CHAT_USAGE | CHAT_DETAILS | {"prompt_cache_hit_tokens": 60}),
+        ("openrouter", "chat", CHAT_USAGE | {"prompt_tokens_details": CACHED | {"cache_write_tokens": 7}}),
+        ("anthropic", "default", named(ANTHROPIC, 100, 30, 60, 7)),
+        ("google", "default", named(GEMINI, 100, 5, 30, 20, 60)),
+        ("aws", "default", named("inputTokens outputTokens cacheReadInputTokens cacheWriteInputTokens", 9, 3, 60, 7)),
+    ],
+)
+def test_usage_means_what_it_does_to_genai_prices(provider, flavor, usage):
+    answer = {"model": "m", "modelVersion": "m", "usage": usage, "usageMetadata": usage}
+    serving = next(each for each in genai_prices.data.providers if each.id == provider)
+    _, theirs = serving.extract_usage(answer, api_flavor=flavor)
+    kinds = {"input": "input", "output": "output", "cacheRead": "cache_read", "cacheWrite": "cache_write"}
+    ours = tokens_of(usage)
+    assert {kind: ours.get(kind, 0) for kind in kinds} == {
+        kind: getattr(theirs, f"{name}_tokens") or 0 for kind, name in kinds.items()
+    }
+
+
+@pytest.mark.parametrize(
+    "documents",
+    [
+        [  # Gemini's interactions
+            {"event_type": "step.delta", "delta": {"type": "text", "text": "four"}},
+            {
+                "event_type": "interaction.completed",
+                "interaction": {"usage": named("total_input_tokens total_output_tokens total_thought_tokens", 9, 1, 3)},
+            },
+        ],
+        [
+            {"message": {"role": "assistant", "content": "four"}},
+            {"done": True, "prompt_eval_count": 9, "eval_count": 4},
+        ],
+        [{"generation": "four"}, {"amazon-bedrock-invocationMetrics": {"inputTokenCount": 9, "outputTokenCount": 4}}],
+    ],
+)
+def test_other_streams(documents):
+    answer = Answer()
+    for document in documents:
+        answer.take(document)
+    assert (answer.over, answer.size, answer.tokens) == (True, 4, {"input": 9, "output": 4})
