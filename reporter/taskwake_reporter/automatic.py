@@ -9,7 +9,7 @@ from typing import Any
 import websockets.version
 import wrapt
 
-from . import calls, process, sdk
+from . import calls, fasta2a, process, sdk
 from .dashboard import Dashboard
 from .hooks import Hooks, say
 from .reporter import Reporter
@@ -77,6 +77,8 @@ def _start(options: dict[str, Any], connect: bool) -> Reporter:
         )
     with hooks.guarded("a2a-sdk's tasks"):
         sdk.watch(observer, outbox, hooks)
+    with hooks.guarded("fasta2a's tasks"):
+        fasta2a.watch(hooks)
     with hooks.guarded("model calls", loses=["calls"]):
         calls.watch(observer, outbox, hooks)
     hooks.when_imported("uvicorn.server", _flush_when_uvicorn_ends, "the last events before an exit")

@@ -19,6 +19,8 @@ TRANSPORT_MODULES = (
     *(f"a2a.compat.v0_3.{name}_transport" for name in ("jsonrpc", "rest", "grpc")),
 )
 
+Working = Callable[[], tuple[Observer, str] | None]
+
 
 class Delegation:
     def __init__(self, observer: Observer, task_id: str) -> None:
@@ -49,21 +51,27 @@ class Delegation:
             self._observer.delegated(self._task_id, to)
 
 
-def patch(module: ModuleType, working: Callable[[], tuple[Observer, str] | None]) -> None:
-    def watched_by(follow: Callable[..., Any]) -> Callable[..., Any]:
-        def send(wrapped: Any, transport: Any, args: Any, kwargs: Any) -> Any:
-            if not (current := working()):
-                return wrapped(*args, **kwargs)
-            return follow(Delegation(*current), wrapped, args, kwargs)
-
-        return send
-
+def patch(module: ModuleType, working: Working) -> None:
     own = [cls for cls in vars(module).values() if isinstance(cls, type) and cls.__module__ == module.__name__]
     if not (transports := [cls for cls in own if "send_message" in vars(cls)]):
         raise LookupError(f"{module.__name__} has no transport")
     for cls in transports:
-        wrapt.wrap_function_wrapper(cls, "send_message", watched_by(_answer))
-        wrapt.wrap_function_wrapper(cls, "send_message_streaming", watched_by(_stream))
+        patch_class(cls, "send_message_streaming", Delegation, working)
+
+
+def patch_class(cls: type, streaming: str, kind: type[Delegation], working: Working) -> None:
+    """`streaming` names the method that streams what `send_message` answers at once."""
+
+    def watched_by(follow: Callable[..., Any]) -> Callable[..., Any]:
+        def send(wrapped: Any, transport: Any, args: Any, kwargs: Any) -> Any:
+            if not (current := working()):
+                return wrapped(*args, **kwargs)
+            return follow(kind(*current), wrapped, args, kwargs)
+
+        return send
+
+    wrapt.wrap_function_wrapper(cls, "send_message", watched_by(_answer))
+    wrapt.wrap_function_wrapper(cls, streaming, watched_by(_stream))
 
 
 async def _answer(delegation: Delegation, send: Any, args: Any, kwargs: Any) -> Any:

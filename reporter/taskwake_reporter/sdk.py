@@ -44,10 +44,10 @@ def watch(observer: Observer, outbox: Outbox, hooks: Hooks) -> None:
     for module in HANDLER_MODULES:
         hooks.when_imported(module, _patch_handlers, "a2a-sdk's tasks", loses=["tasks", "cancels"])
     for module in delegations.TRANSPORT_MODULES:
-        hooks.when_imported(module, lambda m: delegations.patch(m, _working), "delegations", loses=["delegations"])
+        hooks.when_imported(module, lambda m: delegations.patch(m, working), "delegations", loses=["delegations"])
 
 
-def _working() -> tuple[Observer, str] | None:
+def working() -> tuple[Observer, str] | None:
     for observer, outbox, _ in reversed(_watchers):
         if not outbox.closed and (task_id := observer.current_task.get()):
             return observer, task_id
@@ -69,11 +69,11 @@ def _built(wrapped: Any, handler: Any, args: Any, kwargs: Any) -> Any:
     for watcher in _watchers:
         watcher.hooks.serving()
     with contextlib.suppress(AttributeError):
-        handler._taskwake_watcher = _latest()
+        handler._taskwake_watcher = latest()
     return wrapped(*args, **kwargs)
 
 
-def _latest() -> Watcher:
+def latest() -> Watcher:
     return next((watcher for watcher in reversed(_watchers) if not watcher.outbox.closed), _watchers[0])
 
 
@@ -90,7 +90,7 @@ async def _asked_to_cancel(wrapped: Any, handler: Any, args: Any, kwargs: Any) -
 
 def _adopt(handler: Any) -> Observer | None:
     """The observer that reports this handler from now on, unless one does already."""
-    observer, outbox, hooks = getattr(handler, "_taskwake_watcher", None) or _latest()
+    observer, outbox, hooks = getattr(handler, "_taskwake_watcher", None) or latest()
     with hooks.guarded(f"the tasks of {type(handler).__name__}"):
         if outbox.closed or vars(handler).get("_taskwake_met"):
             return None
