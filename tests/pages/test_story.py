@@ -33,6 +33,7 @@ def test_cancel_a_translation_and_see_what_it_left(browser, install, width):
         page.get_by_role("button", name="Cancel task").click()
         dialog = page.get_by_role("dialog")
         expect(dialog).to_contain_text("This is a request, and it undoes nothing.")
+        expect(dialog.locator("#in-flight")).to_contain_text("1 call in flight. Estimate so far:")
         expect(dialog.locator("#surviving")).to_contain_text("Whole")
         expect(dialog.locator("#at-risk")).to_contain_text(re.compile("summarizer.*publisher", re.DOTALL))
         dialog.get_by_label("Reason").fill("Wrong source documents")
@@ -42,7 +43,10 @@ def test_cancel_a_translation_and_see_what_it_left(browser, install, width):
         assert page.evaluate("[...states]")[-2:] == ["Cancel requested", "Canceled"]  # A reload would have lost these.
         ended = demo.task("translator", task["taskId"])
         assert ended["cancel"]["outcome"] == "honored" and float(ended["spend"][0]["window"]) > 0
-        expect(page.locator("#window-spend")).to_have_text(f"${float(ended['spend'][0]['window']):.2f}")
+        least, across = (float(ended["spend"][0][part]) for part in ("window", "uncertain"))
+        expect(page.locator("#window-spend")).to_have_text(  # The request nearly always falls inside a call.
+            f"at least ${least:.2f}, at most ${least + across:.2f}" if across else f"${least:.2f}"
+        )
         expect(page.locator("#requests li")).to_have_text([re.compile("Accepted.*Wrong source documents", re.DOTALL)])
         expect(page.locator("#artifacts .badge", has_text="Whole").first).to_be_visible()
         expect(page.locator("#artifacts .badge", has_text="Cut")).to_have_count(1)
