@@ -68,7 +68,7 @@ class CallLane(NamedTuple):
         return _LANES[self.state]
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.calls)
 
 

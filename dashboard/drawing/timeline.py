@@ -84,7 +84,7 @@ class Timeline(NamedTuple):
     def listed(self) -> list[tuple[Mark, str]]:
         """The marks of the lanes that are short enough to list, each with its phase."""
         marks = [mark for lane in self.lanes if len(lane.marks) <= MOST_LISTED for mark in lane.marks]
-        calls = (call for lane in self.calls if lane.count <= MOST_LISTED for call in lane.calls)
+        calls = (call for lane in self.calls if lane.size <= MOST_LISTED for call in lane.calls)
         marks += [Mark(call.at, call.state, call_text(call)) for call in calls]
         return [(mark, PHASES[self.axis.phase_at(mark.at).name]) for mark in sorted(marks)]
 
