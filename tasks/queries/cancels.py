@@ -1,6 +1,7 @@
 """What someone needs to know before a cancel: which tasks still run, what it leaves behind, what was sent before."""
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import reduce
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from tasks.rules.events import NOT_ENDED
 from tasks.rules.lineage import Warned, is_source, spread
 from tasks.rules.refusals import NOT_FOUND, Refused, unknown_task
 from tasks.rules.task import Estimate, Task
+from tasks.rules.units import Time
 from tasks.wire.text import clean
 
 
@@ -97,14 +99,14 @@ class InFlight(NamedTuple):
     calls: int
     estimate: Estimate  # of what they have cost so far
     output_unseen: int  # the calls whose estimate has only their input
+    silent_since: Time | None  # the longest silent call's last report. A killed process leaves its calls in flight.
 
 
 def in_flight(tasks: Iterable[Task]) -> InFlight:
-    count, estimate, unseen = 0, Estimate(), 0
-    for task in tasks:
-        for call in task.calls.open.values() if task.calls else ():
-            count, estimate, unseen = count + 1, estimate.plus(call.estimate or Estimate()), unseen + call.output_unseen
-    return InFlight(count, estimate, unseen)
+    flying = [call for task in tasks if task.calls for call in task.calls.open.values()]
+    estimate = reduce(Estimate.plus, (call.estimate for call in flying if call.estimate), Estimate())
+    unseen = sum(call.output_unseen for call in flying)
+    return InFlight(len(flying), estimate, unseen, min((call.at for call in flying), default=None))
 
 
 def in_flight_among(pks: Sequence[int]) -> InFlight:

@@ -137,3 +137,14 @@ def test_the_confirmations_count_calls_in_flight_and_one_follows_them(operator):
     assert "hx-trigger" in later.text
     send(ev.status("t", "completed", at=4))
     assert "hx-trigger" not in operator.get(about("cancel-so-far", "worker", "t")).text
+
+
+@pytest.mark.parametrize("url", ["/tasks/worker/t", about("cancel-so-far", "worker", "t"), "/cancel/matching"])
+def test_a_call_in_flight_says_when_it_was_last_heard_of(operator, url):
+    send(call("c", "inFlight", 1, 2), call("d", "inFlight", 1, 9))
+    Agent.objects.update(url="http://127.0.0.1:9")  # Nothing is sent.
+    assert "One call in flight was last heard of 2026-03-02 10:00:02" in text_of(operator.get(url))
+    send(paid("c", 1, 10))
+    assert "The call in flight was last heard of 2026-03-02 10:00:09" in text_of(operator.get(url))
+    send(paid("d", 1, 11))
+    assert "last heard of" not in text_of(operator.get(url))

@@ -14,6 +14,7 @@ from dashboard.views.lineage.picture import compact
 from tasks import clock
 from tasks.queries import calls, detail, neighbourhood
 from tasks.queries import timeline as history
+from tasks.queries.cancels import in_flight
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.calls import counts
@@ -37,6 +38,7 @@ def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
         "timeline": timeline(task, history.spans(view.pk), effects, readers, clock.now(), said[:MOST_READ], made),
         "calls_cut_at": calls_cut and MOST_CALLS,
         "call_counts": counts(task),
+        "in_flight": in_flight([task]),
         "state": wording.STATES[task.state],
         "cut_at": more and MOST_READ,
         "said_cut_at": len(said) > MOST_READ and MOST_READ,
