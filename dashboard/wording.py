@@ -253,7 +253,13 @@ def shortfalls(task: Task) -> tuple[str, ...]:
         return ()
     if (counts := calls.counts(task)) is None:
         return ("nobody sees its model calls",)
-    some = {"in flight": counts.in_flight, "aborted": counts.aborted, "with no usage": counts.without_usage}
+    lost = task.calls.lost if task.calls else 0
+    some = {
+        "in flight": counts.in_flight,
+        "aborted": counts.aborted - lost,
+        "whose end is unknown": lost,
+        "with no usage": counts.without_usage,
+    }
     return tuple(f"{model_calls(count)} {how}" for how, count in some.items() if count)
 
 

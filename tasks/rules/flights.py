@@ -194,6 +194,7 @@ def _count(calls: Calls, call: ModelCall, step: int) -> None:
         calls.without_usage += step * (not call.has_usage)
     elif call.state != "inFlight":
         calls.aborted += step
+        calls.lost += step * (call.state == "lost")
         calls.output_unseen += step * call.output_unseen
 
 

@@ -146,6 +146,7 @@ class Calls(Struct, omit_defaults=True):
 
     finished: int = 0
     aborted: int = 0
+    lost: int = 0
     without_usage: int = 0
     output_unseen: int = 0
     open: dict[str, ModelCall] = {}  # in flight, the longest silent first

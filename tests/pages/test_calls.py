@@ -66,6 +66,11 @@ def test_the_estimate_is_never_added_to_the_total_or_its_curve(operator):
         ([call("c", "failed", 6, 7), ev.status("t", "canceled", at=8)], None),
         ([call("c", "inFlight", 6, 6), call("d", "inFlight", 6, 6)], "2 calls in flight"),
         ([call("c", "aborted", 6, 7, 10)], "1 call aborted"),
+        ([call("c", "inFlight", 6, 6), ev.status("t", "working", at=2000)], "1 call whose end is unknown"),
+        (
+            [call("c", "inFlight", 6, 6), ev.status("t", "working", at=2000), call("c", "aborted", 6, 2001)],
+            "1 call aborted",
+        ),
         ([call("c", "finished", 6, 7, 10)], "1 call with no usage"),
     ],
 )
