@@ -35,6 +35,8 @@ def report(task: Task, told: Call, event: Event, at: Time, trail: Trail) -> None
     is_news = call.state != told.state or not call.source or told.has_usage
     call.state, call.source = told.state, event.source
     _update(task, call, told, event.terms, since, at)
+    if call.state == "failed" and (call.output_size or (call.tokens and call.tokens.output) or call.amount):
+        call.state = "aborted"  # It was not refused: a provider bills an answer that breaks off.
     if call.model not in calls.samples and len(calls.samples) < _MOST_MODELS:
         calls.samples[call.model] = Sample()
     if _ran_after_end(task, call) and (is_news or "call" not in task.after_end):

@@ -342,3 +342,9 @@ def test_a_key_that_the_first_release_ignored_changes_no_event_and_no_digest(str
     inside = {"artifactUpdate": update | {"metadata": {"taskwake": {"call": stray, "callsSeen": stray}}}}
     for event in (chunk | {"call": stray}, update | {"call": stray}, {"result": chunk, "callsSeen": stray}, inside):
         assert stable_facts(read(event)) == stable_facts(read(chunk))
+
+
+@pytest.mark.parametrize("sign", [{"output": 2100}, {"tokens": USED}, {"amount": "0.01"}])
+def test_a_call_that_fails_in_mid_answer_is_not_free(sign):
+    send(begin("a", 1), tell("a", "failed", 1, 3, **sign))
+    assert (task("t")["calls"]["aborted"], task("t")["atLeast"], estimate("aborted")) == (1, True, Decimal("0.01"))
