@@ -58,6 +58,9 @@ def in_window(call: ModelCall, used: Tokens, window: Window | None) -> Estimate 
     is_charged_inside = began_inside and (window.end is None or call.at <= window.end)
     if is_charged_inside and call.has_usage:
         return None
+    if call.amount and not used.count and (call.has_usage or call.paid is None):  # Only its cost is known.
+        inside = share(call.amount, call.since, call.at, window, call.state != "inFlight")
+        return Estimate({call.currency: inside}) if inside else None
     if call.output_size:
         output = used.output * call.window_size // call.output_size
     else:

@@ -348,3 +348,9 @@ def test_a_key_that_the_first_release_ignored_changes_no_event_and_no_digest(str
 def test_a_call_that_fails_in_mid_answer_is_not_free(sign):
     send(begin("a", 1), tell("a", "failed", 1, 3, **sign))
     assert (task("t")["calls"]["aborted"], task("t")["atLeast"], estimate("aborted")) == (1, True, Decimal("0.01"))
+
+
+@pytest.mark.parametrize("state", ["finished", "aborted"])
+def test_a_call_with_only_a_cost_has_its_share_of_the_window(state):
+    send(ev.cancel_request("t", at=4), ev.call("t", "a", state, since=1, at=5, amount="1"))
+    assert estimate("window") == Decimal("0.25")
