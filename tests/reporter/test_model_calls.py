@@ -241,7 +241,7 @@ def test_calls_wait_for_their_task_to_exist(seen, reporter, receiver):
 def test_threads_take_the_task_and_pools_do_not_keep_it(reporter, monkeypatch):
     restored_later(monkeypatch, threading.Thread, "start")
     restored_later(monkeypatch, executors.ThreadPoolExecutor, "submit")
-    restored_later(monkeypatch, pools.ThreadPool, "__init__", "apply_async", "_map_async", "imap", "imap_unordered")
+    restored_later(monkeypatch, pools.Pool, "__init__", "apply_async", "_map_async", "imap", "imap_unordered")
     threads.carry_into_threads(reporter._observer)
     threads.carry_into_executors(executors, reporter._observer)
     threads.carry_into_pools(pools, reporter._observer)

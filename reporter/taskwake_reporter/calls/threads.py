@@ -1,4 +1,4 @@
-"""Carries the current task into threads. Only our own variable goes along, so the agent's stay as they were."""
+"""Carries the current task into threads and forked pools. Only our own variable goes along, not the agent's."""
 
 import functools
 import threading
@@ -8,6 +8,8 @@ from typing import Any
 
 from ..observer import Observer
 
+_inherited: list[Observer] = []  # How a pickled job finds the observer in a forked worker.
+
 
 def _for_task(observer: Observer, task_id: str, work: Callable[..., Any]) -> Callable[..., Any]:
     def run(*args: Any, **kwargs: Any) -> Any:
@@ -15,6 +17,12 @@ def _for_task(observer: Observer, task_id: str, work: Callable[..., Any]) -> Cal
             return work(*args, **kwargs)
 
     return run
+
+
+def _in_forked_worker(task_id: str, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if not _inherited:  # It was forked before we started.
+        return work(*args, **kwargs)
+    return _for_task(_inherited[0], task_id, work)(*args, **kwargs)
 
 
 def carry_into_threads(observer: Observer) -> None:
@@ -43,22 +51,36 @@ def carry_into_executors(module: ModuleType, observer: Observer) -> None:
     _carry_with_each_job(module.ThreadPoolExecutor, "submit", observer)
 
 
+def carry_into_process_executors(module: ModuleType, observer: Observer) -> None:
+    """concurrent.futures.process. A forked worker would otherwise keep the task that it was forked in."""
+    _carry_with_each_job(module.ProcessPoolExecutor, "submit", observer)
+
+
 def carry_into_pools(module: ModuleType, observer: Observer) -> None:
-    """multiprocessing.pool's ThreadPool."""
+    """multiprocessing.pool's Pool, and so its ThreadPool."""
     for name in ("apply_async", "_map_async", "imap", "imap_unordered"):
-        _carry_with_each_job(module.ThreadPool, name, observer)
-    create = module.ThreadPool.__init__
+        _carry_with_each_job(module.Pool, name, observer)
+    create = module.Pool.__init__
 
     @functools.wraps(create)
     def create_for_no_task(*args: Any, **kwargs: Any) -> None:
         with observer.working_on(None):
             create(*args, **kwargs)
 
-    module.ThreadPool.__init__ = create_for_no_task
+    module.Pool.__init__ = create_for_no_task
 
 
 def _carry_with_each_job(pool_class: type, name: str, observer: Observer) -> None:
     submit = getattr(pool_class, name)
+    _inherited[:] = [observer]
+
+    def carrying(pool: Any, task_id: str, work: Callable[..., Any]) -> Callable[..., Any]:
+        kinds = {kind.__name__ for kind in type(pool).__mro__}
+        if kinds & {"ThreadPool", "ThreadPoolExecutor"}:
+            return _for_task(observer, task_id, work)
+        context = getattr(pool, "_mp_context", None) or getattr(pool, "_ctx", None)
+        forks = getattr(context, "_name", None) == "fork"  # Other workers inherit nothing, and may not have our code.
+        return functools.partial(_in_forked_worker, task_id, work) if forks else work
 
     @functools.wraps(submit)
     def submit_for_task(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -66,13 +88,17 @@ def _carry_with_each_job(pool_class: type, name: str, observer: Observer) -> Non
         if not task_id or type(pool).__name__ == "InterpreterPoolExecutor":  # That one pickles its jobs.
             return submit(pool, *args, **kwargs)
         if args:
-            args = (_for_task(observer, task_id, args[0]), *args[1:])
+            args = (carrying(pool, task_id, args[0]), *args[1:])
         elif "func" in kwargs:
-            kwargs["func"] = _for_task(observer, task_id, kwargs["func"])
+            kwargs["func"] = carrying(pool, task_id, kwargs["func"])
         with observer.working_on(None):  # A thread that the pool starts now will serve other tasks too.
             return submit(pool, *args, **kwargs)
 
     setattr(pool_class, name, submit_for_task)
 
 
-POOLS = {"concurrent.futures.thread": carry_into_executors, "multiprocessing.pool": carry_into_pools}
+POOLS = {
+    "concurrent.futures.thread": carry_into_executors,
+    "concurrent.futures.process": carry_into_process_executors,
+    "multiprocessing.pool": carry_into_pools,
+}

@@ -122,6 +122,7 @@ class Tracker:
             return None
         if self._starting.acquire(blocking=False):  # Never released: there is one thread.
             threading.Thread(target=self._run, name="taskwake-calls", daemon=True).start()
+            self._outbox.start()  # A forked worker flushes at its exit only if this came first.
         request, now = body(), clock.now()
         self.holding(len(request) if isinstance(request, bytes | str) else 0)
         call = Call(str(task_id), route, host, now)
