@@ -130,6 +130,45 @@ def test_a_stream_under_the_wrong_content_type(seen):
     assert seen() == [EXACT]
 
 
+@pytest.mark.parametrize("content_type", ["", "text/plain", "text/event-stream"])
+@pytest.mark.parametrize("opening", [b"", b"\r\n", b"retry: 100\n\n", b"id: 1\n", b"\xef\xbb\xbf"])
+def test_a_stream_may_open_in_any_legal_way(seen, content_type, opening):
+    for size in (1, 1000):
+        stream(cut(opening + STREAM, size), content_type=content_type)
+    assert seen() == [EXACT] * 2
+
+
+def test_a_whole_answer_may_be_padded_or_labeled_as_a_stream(seen):
+    answer = {"choices": [{"message": {"content": "naïve 答え"}, "finish_reason": "stop"}], "usage": USAGE}
+    for content_type in ("application/json", "text/event-stream"):
+        stream([b"\n ", b"\n", json.dumps(answer).encode()], content_type=content_type)
+    stream(cut(b"\n " + json.dumps(answer, indent=1).encode(), 1), content_type="")
+    assert seen() == [EXACT] * 3
+
+
+def test_usage_may_be_null_or_on_every_chunk(seen):
+    for early in (None, {"prompt_tokens": 9, "completion_tokens": 1}):
+        stream([sse(delta("naïve 答え") | {"usage": early}, STOP | {"usage": USAGE}, {"choices": [], "usage": None})])
+    assert seen() == [EXACT] * 2
+
+
+async def test_work_started_during_a_call_has_its_own_calls_seen(seen):
+    answered, started = asyncio.Event(), []
+
+    async def judge():
+        await answered.wait()
+        stream([STREAM])
+
+    async def hook(response):
+        started.append(asyncio.create_task(judge()))
+
+    answer = httpx.MockTransport(lambda _: httpx.Response(200, content=STREAM))
+    await httpx.AsyncClient(transport=answer, event_hooks={"response": [hook]}).post(CHAT, json=ASK)
+    answered.set()
+    await started[0]
+    assert seen() == [EXACT] * 2
+
+
 def test_output_is_reported_as_it_grows_but_not_for_each_chunk(seen, receiver, monkeypatch):
     with client_for([sse(delta("a"))] * 501).stream("POST", CHAT, json=ASK) as response:
         monkeypatch.setattr(tracker, "PROGRESS", 10**12)

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import clock
 from .answer import Answer, Document, name
-from .framing import Lines, Whole, decompressor, framing_of
+from .framing import PADDING, AwsEvents, Lines, Whole, decompressor, framing_of, opens_events
 from .routes import BEDROCK, Route
 from .sizes import input_size
 
@@ -25,7 +25,7 @@ class Call:
         self._answer = Answer()
         self._framing: Whole | None = None
         self._decompress: Callable[[bytes], bytes] = bytes
-        self._understood = False
+        self._opened = self._understood = False
 
     @property
     def output_size(self) -> int | None:
@@ -56,8 +56,11 @@ class Call:
         if self._framing:
             try:
                 chunk = self._decompress(chunk)
-                if self._framing.is_mislabeled(chunk):
-                    self._framing = Lines()
+                if not self._opened and type(self._framing) is not AwsEvents:
+                    chunk = chunk.lstrip(PADDING)
+                    self._opened = bool(chunk)
+                    if opens_events(chunk):
+                        self._framing = Lines()
                 self._take(self._framing.feed(chunk))
             except Exception:
                 self._lose_track()

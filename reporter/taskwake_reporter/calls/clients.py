@@ -13,19 +13,21 @@ from urllib.parse import urlsplit
 from .tracker import Tap, Tracker, guarded
 
 # One client may send through another, as LiteLLM's httpx does through aiohttp. The outer one reports the call.
-_sending: ContextVar[bool] = ContextVar("taskwake_sending", default=False)
+# It is a list, emptied at the answer, since an asyncio task that is started meanwhile keeps the value for life.
+_sending: ContextVar[list[Tap] | None] = ContextVar("taskwake_sending", default=None)
 
 
 @contextmanager
 def _until_answered(tap: Tap) -> Iterator[None]:
-    _sending.set(True)
+    sending = [tap]
+    _sending.set(sending)
     try:
         yield
     except BaseException as error:
         tap.unanswered(error)
         raise
     finally:
-        _sending.set(False)
+        sending.clear()
 
 
 def _tap_method(owner: type, name: str, begin: Callable[..., Tap | None], follow: Callable[..., None]) -> None:

@@ -14,6 +14,7 @@ Document = dict[str, Any]
 
 LARGEST = 4 * 1024 * 1024  # Of a larger document (embeddings, images) only the end is kept, where the usage is.
 END = 64 * 1024
+PADDING = b" \t\r\n\xef\xbb\xbf"  # What may come before an answer: white space, and a byte order mark.
 _USAGE = re.compile(r'(?<!\\)"(usage|usageMetadata)"\s*:\s*(?=\{)')
 _decoder = json.JSONDecoder()
 
@@ -33,10 +34,6 @@ class Whole:
         held, cut = self._held, self._cut
         self._held, self._cut = bytearray(), False
         return _usage_in(held) if cut else self._read(held)
-
-    def is_mislabeled(self, chunk: bytes) -> bool:
-        """Some servers stream events under another content type."""
-        return type(self) is Whole and not self._held and chunk.startswith((b"data:", b"event:", b":"))
 
     def _hold(self, chunk: bytes) -> None:
         self._held += chunk
@@ -100,6 +97,11 @@ class AwsEvents(Whole):
 
     def rest(self) -> Iterator[Document]:
         return iter(())
+
+
+def opens_events(text: bytes) -> bool:
+    """Some servers stream events under another content type. No JSON object or list opens as their fields do."""
+    return text.startswith((b"d", b"e", b"i", b"r", b":"))  # data, event, id, retry, or a comment
 
 
 def framing_of(content_type: str) -> Whole:
