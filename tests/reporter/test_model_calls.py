@@ -103,6 +103,8 @@ def test_events_may_be_split_anywhere_and_compressed(seen, library, newline):
         ([sse(delta("abc"), STOP)], "finished", 3, False),  # No [DONE]
         ([sse(delta("abc")), DONE], "finished", 3, False),  # No reason
         ([sse(delta("abc"))], "aborted", 3, False),  # The server hung up.
+        ([sse(delta("ab") | {"usage": USAGE}, delta("c") | {"usage": USAGE})], "aborted", 3, True),
+        ([sse(delta("abc"), {"choices": [], "usage": USAGE})], "finished", 3, True),  # Usage alone ends it.
         ([sse(delta("abc"), {"error": {"message": "overloaded"}}), DONE], "aborted", 3, False),
         ([sse({"type": "error", "error": {"message": "overloaded"}})], "failed", 0, False),
         ([sse(delta("abc"), STOP | {"usage": {"prompt_tokens": 0, "completion_tokens": 0}})], "finished", 3, False),

@@ -27,6 +27,7 @@ class Answer:
         self.stopped = False  # The model has written all that it will. Its usage may still follow.
         self.over = False  # Nothing follows.
         self.broken = False
+        self.running_usage = False  # Text came after usage, so usage is no sign of the end.
 
     @property
     def tokens(self) -> dict[str, int]:
@@ -49,8 +50,10 @@ class Answer:
         elif kind == "error" or document.get("error"):
             self._note(document)
         else:
+            counted, size = bool(self.usage), self.size or 0
             self._note(document)
             self._read(document)
+            self.running_usage |= counted and (self.size or 0) > size
         if kind in ("error", "response.failed") or document.get("error"):
             self.broken = self.over = True
         elif kind in LAST_EVENTS or METRICS in document or document.get("done") is True:

@@ -79,7 +79,7 @@ class Call:
             self.state = ABORTED if answer.size else FAILED
         elif answer.stopped:
             self.state = FINISHED
-        elif how == FINISHED and self._understood and not answer.tokens.get("output"):
+        elif how == FINISHED and self._understood and (answer.running_usage or not answer.tokens.get("output")):
             self.state = ABORTED  # The server hung up in mid-answer.
         else:
             self.state = how
