@@ -12,6 +12,7 @@ class Kind(models.TextChoices):
     WARNING = "warning", "New warning"
     SPEND = "spend", "Spend over the limit"
     BURN = "burn_rate", "Burn rate over the limit"
+    BUDGET = "budget", "Budget enforced"
     SILENT = "silent_agent", "Silent agent"
 
 

@@ -1,0 +1,134 @@
+"""Budgets, the workflows that passed them, and what came of that."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from tasks.clock import now
+from tasks.models.budgets import Breach, Budget, Handled
+from tasks.models.outbox import CANCEL, Attempt, Result
+from tasks.queries import delegates, graph
+from tasks.queries.visibility import can_see, visible_to
+from tasks.rules import budgets as rules
+from tasks.rules.access import Scope
+from tasks.rules.calls import is_lower_bound
+from tasks.rules.task import Task
+from tasks.rules.units import Money
+
+_NOT_STOPPED = {
+    Handled.NO_URL.value: "no URL is set for the agent",
+    Result.REFUSED.value: "the agent refused the cancel",
+    Result.NOT_FOUND.value: "the agent does not know the task",
+    Result.UNREACHABLE.value: "the agent cannot be reached",
+    Result.NO_ANSWER.value: "the agent did not answer",
+    Result.EXPIRED.value: "the request expired",
+}
+
+
+class Outcome(NamedTuple):
+    """A breach as it stands now. The figures cover the tasks that the reader may see, and grow while any runs."""
+
+    breach: Breach
+    spent: Money | None  # by the whole workflow, in the budget's currency; None if nothing was reported in it
+    over: Money | None  # the overshoot: spend beyond the amount. None if the budget has no amount, or it was kept.
+    over_time: int | None  # the same for running time, in microseconds
+    lower_bound: bool  # show `spent` and `over` as "at least"
+    running: int  # tasks that have not ended
+    handled: dict[str, int]  # how many tasks, by `Handled`
+    cannot_see: list[str]  # sentences
+    could_not_stop: list[str]  # sentences, on tasks that still run
+
+
+class Standing(NamedTuple):
+    """A budget that applies to a workflow, passed or not."""
+
+    budget: Budget
+    spent: Money | None  # None if nothing was reported in its currency
+    ran: int  # microseconds
+    cannot_see: list[str]
+
+
+class _Workflow(NamedTuple):
+    tasks: list[Task]
+    unknown: int
+    hidden: int
+
+    @property
+    def ran(self) -> int:
+        last_end = max(now() if task.ended_at is None else task.ended_at for task in self.tasks)
+        return max(0, last_end - min(task.first_at or last_end for task in self.tasks))
+
+    def spent(self, terms: rules.Terms) -> Money | None:
+        return rules.spent(terms, self.tasks) if any(terms.currency in task.ledgers for task in self.tasks) else None
+
+    def cannot_see(self, terms: rules.Terms) -> list[str]:
+        outside = f"It also counts {rules.count(self.hidden, 'task')} outside your access, left out here."
+        return rules.cannot_see(terms, self.tasks, self.unknown) + [outside] * bool(self.hidden)
+
+
+def budgets(scope: Scope) -> list[Budget]:
+    """By name. Those for any agent are shown to everyone."""
+    return [budget for budget in Budget.objects.order_by("name") if can_see(scope, budget.agent or None)]
+
+
+def breaches(scope: Scope) -> QuerySet[Breach]:
+    """Newest first, each with its `task` and `task.agent`. Filter by `budget`, or by a workflow's first `task`."""
+    found = visible_to(scope, Breach.objects).select_related("task__agent").defer("task__folded", "task__arrivals")
+    return found.order_by("-pk")
+
+
+def breaches_touching(pk: int, scope: Scope) -> QuerySet[Breach]:
+    """Those of the workflows that this task begins or works for."""
+    return breaches(scope).filter(task__among=graph.walk([pk], "down", where="edge.delegated_at IS NOT NULL"))
+
+
+def standings(root: int, scope: Scope) -> list[Standing]:
+    """The budgets that apply to the workflow that this task begins. A delegate has none of its own."""
+    if not (every := budgets(scope)) or graph.walk([root], "down", most=2, where="edge.delegated_at IS NOT NULL")[1:]:
+        return []
+    task = graph.folded([root])[root]
+    if not (applying := [b for b in every if rules.applies(b.terms, task.agent, task.type, task.agent_names)]):
+        return []
+    workflow = _workflow(root, scope)
+    return [Standing(b, workflow.spent(b.terms), workflow.ran, workflow.cannot_see(b.terms)) for b in applying]
+
+
+def outcomes(found: Iterable[Breach], scope: Scope) -> list[Outcome]:
+    """Each reads its whole workflow, so pass a page of breaches at most."""
+    listed = list(found)
+    workflows = {root: _workflow(root, scope) for root in {breach.task_id for breach in listed}}
+    return [_outcome(breach, workflows[breach.task_id], scope) for breach in listed]
+
+
+def _workflow(root: int, scope: Scope) -> _Workflow:
+    below = delegates.of([root], scope)
+    return _Workflow(list(graph.folded([root, *below.depths]).values()), len(below.unknown), below.hidden)
+
+
+def _outcome(breach: Breach, workflow: _Workflow, scope: Scope) -> Outcome:
+    spent, unseen = workflow.spent(breach.terms), workflow.cannot_see(breach.terms)
+    latest = Attempt.objects.filter(task=OuterRef("task"), purpose=CANCEL).order_by("-pk").values("result")[:1]
+    rows = visible_to(scope, breach.tasks.all()).annotate(result=Subquery(latest))
+    handled: Counter[str] = Counter()
+    stuck: Counter[str] = Counter()
+    for how, result, ended_at in rows.values_list("handled", "result", "task__ended_at"):
+        handled[how] += 1
+        if ended_at is None and how != Handled.OBSERVED and (why := _NOT_STOPPED.get(how) or _NOT_STOPPED.get(result)):
+            stuck[why] += 1
+    return Outcome(
+        breach,
+        spent,
+        over=_beyond(spent or 0, breach.amount),
+        over_time=_beyond(workflow.ran, breach.duration),
+        lower_bound=bool(unseen) or any(map(is_lower_bound, workflow.tasks)),
+        running=sum(task.ended_at is None for task in workflow.tasks),
+        handled=dict(handled),
+        cannot_see=unseen,
+        could_not_stop=[f"It could not stop {rules.count(n, 'task')}: {why}." for why, n in sorted(stuck.items())],
+    )
+
+
+def _beyond(figure: int, most: int | None) -> int | None:
+    return figure - most if most is not None and figure > most else None
