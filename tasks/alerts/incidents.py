@@ -94,7 +94,7 @@ def _recent(at: Time | None) -> bool:
 
 
 def _spending(agents: Mapping[str, Agent], limits: Mapping[str, Limit]) -> Iterator[Alert]:
-    charged = ChargeRow.objects.filter(at__gt=now() - burn.SPAN).values_list("task_id", flat=True)
+    charged = burn.last_minute(ChargeRow.objects.all()).values_list("task_id", flat=True)
     running = TaskRow.objects.filter(state__in=NOT_ENDED, last_at__gt=now() - _NEWS).values_list("pk", flat=True)
     pks = sorted({*charged, *running})
     for start in range(0, len(pks), 1000):

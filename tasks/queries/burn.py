@@ -15,10 +15,16 @@ from tasks.queries.tasks import TaskView
 from tasks.rules.units import SECOND, Money
 
 SPAN = 60 * SECOND
+AHEAD = SECOND  # A sender's clock is corrected only when it is well off, so a charge of now may be dated a bit later.
+
+
+def last_minute(charges: QuerySet[ChargeRow]) -> QuerySet[ChargeRow]:
+    """A charge that is dated in the future is not burning now."""
+    return charges.filter(at__gt=now() - SPAN, at__lte=now() + AHEAD)
 
 
 def _recent() -> QuerySet:
-    charges = ChargeRow.objects.filter(at__gt=now() - SPAN, amount__gt=0)
+    charges = last_minute(ChargeRow.objects.filter(amount__gt=0))
     # As floats, which cannot overflow, and are exact up to nine million a minute.
     return charges.values_list("task_id", "currency").annotate(rate=Sum(Cast("amount", FloatField())))
 
@@ -50,7 +56,7 @@ class Burn(NamedTuple):
 
 def of_fleet(selection: Selection) -> Burn:
     """All the selected tasks together."""
-    charges = chosen(ChargeRow, selection, through="task__").filter(at__gt=now() - SPAN)
+    charges = last_minute(chosen(ChargeRow, selection, through="task__"))
     # As floats, which cannot overflow.
     sums = {"rate": Sum(Cast("amount", FloatField())), "tokens": Sum(Cast("unpriced", FloatField()))}
     total: Counter[str] = Counter()

@@ -68,7 +68,7 @@ def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow
         failed = {"any": Q(), "open": Q(open=True)}.get(check, Q(name=check))
         rows = rows.filter(pk__in=CheckRow.objects.filter(failed, due__lte=now()).values("task"))
     if given["within"] is not None:
-        rows = rows.filter(started_at__gte=now() - given["within"])
+        rows = rows.filter(started_at__gte=now() - given["within"], started_at__lte=now() + burn.AHEAD)
     return rows
 
 
