@@ -12,6 +12,7 @@ AREAS = [
     "dashboard.views.overview",
     "dashboard.views.cancel",
     "dashboard.views.lineage",
+    "dashboard.views.workflow",
     "dashboard.views.quotes",
     "dashboard.views.agents",
     "dashboard.views.people",

@@ -30,6 +30,7 @@ ROUTERS = [
     "tasks.api.follow_ups.router",
     "tasks.api.findings.router",
     "tasks.api.impact.router",
+    "tasks.api.workflow.router",
     "tasks.api.safety.router",
     "tasks.api.statements.router",
     "tasks.api.effects.router",

@@ -10,6 +10,7 @@ urlpatterns = [
     path("cancel/selected", confirm.selected, name="cancel-selected"),
     path("cancel/matching", confirm.matching, name="cancel-matching"),
     path("cancel/delegates", confirm.delegated, name="cancel-delegates"),
+    path("cancel/workflow", confirm.workflow, name="cancel-workflow"),
     path("cancel/ask", tracking.ask, name="cancel-ask"),
     path("cancel/stop-tracking", tracking.stop_tracking, name="cancel-stop-tracking"),
     path("cancel/resume-tracking", tracking.resume_tracking, name="cancel-resume-tracking"),

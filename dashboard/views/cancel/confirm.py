@@ -16,7 +16,7 @@ from django_htmx.middleware import HtmxDetails
 
 from dashboard.access import Request, requires
 from dashboard.forms import ReasonForm
-from dashboard.links import task_url
+from dashboard.links import about, task_url
 from dashboard.responses import (
     asked_task,
     end_dialog_at,
@@ -208,7 +208,20 @@ def delegated(request: Request) -> HttpResponse:
     return _confirm(request, lambda: running(delegates.of([view.pk], scope).running, scope), chosen, back)
 
 
-def _confirm(request: Request, find: Callable[[], Running], chosen: str, back: str) -> HttpResponse:
+@requires("operator")
+@form_view
+def workflow(request: Request) -> HttpResponse:
+    view, scope = asked_task(request.GET, request.principal), request.principal.agents
+    task = view.task
+    chosen, back = f"The workflow of {task.agent} {task.id}", about("workflow", task.agent, task.id)
+    pks = [view.pk]
+    return _confirm(request, lambda: running(pks + delegates.of(pks, scope).running, scope), chosen, back, pks)
+
+
+def _confirm(
+    request: Request, find: Callable[[], Running], chosen: str, back: str, above: Collection[int] = ()
+) -> HttpResponse:
+    """`above` may have ended. What they delegated is named too, where it is unknown or out of reach."""
     form, scope = CancelForm(request, chosen), request.principal.agents
     if form.is_valid():
         targets: dict[int, Role] = dict.fromkeys(form.offer.groups.get("selected", ()), "selected")
@@ -227,7 +240,7 @@ def _confirm(request: Request, find: Callable[[], Running], chosen: str, back: s
     if not found.any_reachable:
         cause = "No URL is registered for the agents of these tasks. An administrator can add one on the Agents page."
         return problem(request, 409, "No cancel can be sent", cause)
-    theirs = delegates.of(pks, scope)
+    theirs = delegates.of({*pks, *above}, scope)
     working = running(theirs.running, scope)
     effects_total, effects = effects_so_far(pks, UNFOLDED)
     context = {

@@ -12,7 +12,7 @@ from dashboard.live import LiveView
 from dashboard.responses import asked_task, attachment, whole_number
 from dashboard.views import effects, findings, quotes, resume, warnings
 from dashboard.views.task import cancel, history, pictures, settling, summary
-from tasks.queries import detail
+from tasks.queries import detail, waterfall
 from tasks.queries.tasks import get_task
 from tasks.rules.access import Principal
 
@@ -59,6 +59,7 @@ def _live(tab: str) -> LiveView:
         url = task_url(task.agent, task.id)
         context = {"view": view, "task": task, "tab": tab, "tabs": list(TABS), "panels": list(TABS[tab]), "url": url}
         context["behind"] = view.behind
+        context["workflow"] = waterfall.workflow_of(view, principal.agents)
         context["tab_url"] = f"{url}{'&' if '?' in url else '?'}tab="
         context["watch"] = {view.pk, *(ref.pk for ref in view.references), *detail.dependents(view.pk, MOST_WATCHED)}
         for read in panels.values():

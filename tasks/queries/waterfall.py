@@ -1,0 +1,215 @@
+"""A task and all that it delegated, as a tree with times and spend. It reads columns, so it suits any size."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+
+from tasks.clock import now
+from tasks.db.sql import among, many, select
+from tasks.queries import delegates, graph
+from tasks.queries.tasks import Ref, TaskView, refs
+from tasks.queries.visibility import can_see
+from tasks.rules import calls
+from tasks.rules.access import Scope
+from tasks.rules.task import Calls, Estimate, Ledger, Task
+from tasks.rules.units import Time
+
+_HALF = 2**32  # Amounts are summed in halves, so that no sum overflows.
+_COLUMNS = "state, started_at, ended_at, last_at, requested_at"
+
+
+@dataclass(slots=True, eq=False)
+class Member:
+    """Of a task that is unknown, or outside the reader's access, only its place in the tree is given."""
+
+    ref: Ref
+    parent: "Member | None"  # of several, the nearest to the first task
+    depth: int
+    delegated_at: Time | None = None
+    state: str | None = None
+    started_at: Time = 0
+    ended_at: Time | None = None
+    last_at: Time | None = None
+    requested_at: Time | None = None
+    charged_at: Time | None = None  # its latest charge
+    # In these, the window opens at the workflow's cancel request and never closes.
+    ledgers: dict[str, Ledger] = field(default_factory=dict)
+    unpriced: Ledger | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.state is not None and self.ended_at is None
+
+
+class Tree(NamedTuple):
+    pk: int
+    members: list[Member]  # each followed by its delegates, in the order of delegation
+    seen: dict[int, Member]  # those that are known and within the reader's access, nearest first
+    requested_at: Time | None
+    hidden: int
+    unknown: int
+
+    @property
+    def first(self) -> Member:
+        return self.members[0]
+
+    @property
+    def running(self) -> list[int]:
+        return [pk for pk, member in self.seen.items() if member.running]
+
+    @property
+    def silent(self) -> int:
+        """How many reported no spend."""
+        return sum(not (member.ledgers or member.unpriced) for member in self.seen.values())
+
+    def spend(self, members: Iterable[Member]) -> Task:
+        """As if they were one task, whose window opened at the cancel request."""
+        ledgers: dict[str, Ledger] = defaultdict(Ledger)
+        tokens = Ledger()
+        for member in members:
+            for currency, ledger in member.ledgers.items():
+                _add(ledgers[currency], ledger)
+            if member.unpriced:
+                _add(tokens, member.unpriced)
+        return Task("", "", requested_at=self.requested_at, ledgers=dict(ledgers), unpriced=tokens)
+
+
+class Lacking(NamedTuple):
+    """What a workflow's total lacks."""
+
+    lower_bounds: int  # tasks whose own total is "at least"
+    estimate: Estimate
+    at_least: bool
+
+
+class _Seen(msgspec.Struct):
+    """The little of a stored task that says whether its total is complete."""
+
+    state: str = "unknown"
+    calls: Calls | None = None
+
+
+def tree(pk: int, scope: Scope) -> Tree:
+    """The task must be within the scope. Each task is in the tree once, despite cycles and shared delegates."""
+    pks = graph.walk([pk], "up", where="edge.delegated_at IS NOT NULL")
+    query = f"""SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id, delegated_at, {_COLUMNS}
+                FROM edge LEFT JOIN task ON task.id = edge.target_id
+                LEFT JOIN tasks_agent agent ON agent.id = task.agent_id
+                WHERE edge.task_id {among()} AND delegated_at IS NOT NULL ORDER BY edge.task_id, number"""
+    edges = defaultdict(list)
+    for row in select(query, many(pks)):
+        edges[row[0]].append(row)
+    [columns] = select(f"SELECT {_COLUMNS} FROM task WHERE id = %s", pk)
+    first = Member(refs([pk], scope)[pk], None, 0, None, *columns)
+
+    seen, hidden, unknown = {pk: first}, set(), set()
+    below: dict[Member, list[Member]] = defaultdict(list)
+    waiting = deque([(pk, first)])
+    while waiting:
+        owner, parent = waiting.popleft()
+        for _, target, agent, task_id, at, *columns in edges.get(owner, ()):
+            if target in seen or target in hidden or (target is None and (agent, task_id) in unknown):
+                continue
+            if not can_see(scope, agent) or (target is None and parent.ref.hidden):
+                member = Member(Ref(target, None, None, hidden=True), parent, parent.depth + 1)
+            else:
+                known = () if target is None else columns
+                member = Member(Ref(target, agent, task_id), parent, parent.depth + 1, None, *known)
+                member.delegated_at = None if parent.ref.hidden else at
+            below[parent].append(member)
+            if target is None:
+                unknown.add((agent, task_id))
+                continue
+            waiting.append((target, member))
+            if member.ref.hidden:
+                hidden.add(target)
+            else:
+                seen[target] = member
+
+    members, stack = [], [first]
+    while stack:
+        members.append(member := stack.pop())
+        stack += reversed(below.get(member, ()))
+    requested_at = _requested_at(first, seen.values())
+    _add_spend(seen, requested_at)
+    return Tree(pk, members, seen, requested_at, len(hidden), len(unknown))
+
+
+def _requested_at(first: Member, members: Iterable[Member]) -> Time | None:
+    """The first task's request. Once that task has ended, a workflow can only be canceled through its delegates."""
+    if first.requested_at is not None or first.ended_at is None:
+        return first.requested_at
+    return min((at for each in members if (at := each.requested_at) is not None and at >= first.ended_at), default=None)
+
+
+def _add_spend(members: dict[int, Member], requested_at: Time | None) -> None:
+    """A charge that spans the request is uncertain, as in a task's own window."""
+    query = f"""SELECT task_id, currency, CASE WHEN start >= %s THEN 'window' WHEN at >= %s THEN 'uncertain' END,
+                    SUM(amount / {_HALF}), SUM(amount %% {_HALF}), SUM(unpriced), MAX(CASE WHEN at <= %s THEN at END)
+                FROM charge WHERE task_id {among()} GROUP BY 1, 2, 3"""
+    for pk, currency, part, high, low, tokens, at in select(query, requested_at, requested_at, now(), many(members)):
+        member = members[pk]
+        if at is not None:
+            member.charged_at = max(at, member.charged_at or at)
+        if high is not None:
+            _charge(member.ledgers.setdefault(currency, Ledger()), part, int(high) * _HALF + int(low))
+        if tokens:
+            member.unpriced = member.unpriced or Ledger()
+            _charge(member.unpriced, part, int(tokens))
+
+
+def _charge(ledger: Ledger, part: str | None, amount: int) -> None:
+    ledger.total += amount
+    if part:
+        # Tokens that a later charge pays for count as negative there, and may have come before the request.
+        setattr(ledger, part, max(0, getattr(ledger, part) + amount))
+        ledger.window_reported = True
+
+
+def _add(ledger: Ledger, more: Ledger) -> None:
+    ledger.total += more.total
+    ledger.window += more.window
+    ledger.uncertain += more.uncertain
+    ledger.window_reported |= more.window_reported
+
+
+def lacking(found: Tree) -> Lacking:
+    """Only a task that was canceled, or has model calls, can lack anything. Of those, only the calls are decoded."""
+    query = f"""SELECT folded FROM task WHERE id {among()}
+                AND (state = 'canceled' OR EXISTS (SELECT 1 FROM model_call WHERE task_id = task.id))"""
+    decode, count, estimate = msgspec.json.Decoder(_Seen).decode, 0, Estimate()
+    for (blob,) in select(query, many(found.seen)):
+        part = decode(blob)
+        if calls.is_lower_bound(task := Task("", "", state=part.state, calls=part.calls)):
+            count += 1
+            if task.calls:
+                estimate = estimate.plus(calls.estimate(task).missing)
+    return Lacking(count, estimate, bool(count or found.silent or found.unknown or found.hidden))
+
+
+def failing(found: Tree) -> set[int]:
+    """The tasks that have an open failed check."""
+    query = f"SELECT task_id FROM failed_check WHERE task_id {among()} AND open AND due <= %s AND name != 'no_policy'"
+    return {pk for (pk,) in select(query, many(found.seen), now())}
+
+
+def delegators(pk: int, scope: Scope, most: int) -> list[Ref]:
+    """The tasks that delegated to this one."""
+    query = """SELECT DISTINCT task_id FROM edge WHERE target_id = %s AND task_id != target_id
+               AND delegated_at IS NOT NULL ORDER BY task_id LIMIT %s"""
+    return [ref for _, ref in sorted(refs([owner for (owner,) in select(query, pk, most)], scope).items())]
+
+
+def topmost(pk: int, scope: Scope) -> Ref:
+    """The furthest task that the reader may see of those that delegated to this one, at any depth; else itself."""
+    above = graph.walk([pk], "down", where="edge.delegated_at IS NOT NULL")
+    named = refs(above, scope)
+    return next(named[each] for each in reversed(above) if not named[each].hidden)
+
+
+def workflow_of(view: TaskView, scope: Scope) -> Ref | None:
+    """The task whose workflow page shows the most around this one. None if it neither delegates nor is a delegate."""
+    return topmost(view.pk, scope) if delegates.has_any(view.task) or delegators(view.pk, scope, 1) else None
