@@ -14,7 +14,7 @@ from tasks.wire.events import read_event
 from tasks.wire.limits import Limits
 from tasks.wire.usage import add_spend_total
 
-EVENTS = Columns(EventRow, "task_id agent_id key at received_at source kind raw terms")
+EVENTS = Columns(EventRow, "task_id agent_id key at received_at source kind raw terms imported")
 KEYS = Columns(EventRow, "task_id key")
 
 # What was stored was within the limits at the time, which may have been lowered since.
@@ -23,10 +23,10 @@ _PAGE = 200
 _terms = msgspec.json.Decoder(Terms)
 
 
-def row(event: Event, task_pk: int | None, agent_pk: int, key: str | None, received: Time) -> Row:
+def row(event: Event, task_pk: int | None, agent_pk: int, key: str | None, received: Time, imported: bool) -> Row:
     terms = None if event.terms is None else msgspec.json.encode(event.terms).decode()
     kind = type(event.body).__name__
-    return (task_pk, agent_pk, key, event.at, received, event.source, kind, event.raw.decode(), terms)
+    return (task_pk, agent_pk, key, event.at, received, event.source, kind, event.raw.decode(), terms, imported)
 
 
 def restore(agent: str, at: Time, source: str, raw: str, terms: str | None) -> Event:

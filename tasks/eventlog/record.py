@@ -19,7 +19,7 @@ from tasks.eventlog.pricing import set_terms
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.policies import Policy
 from tasks.rules import arrival, links
-from tasks.rules.events import OPERATOR, Call, Decision, Event, Spend
+from tasks.rules.events import FILE, OPERATOR, Call, Decision, Event, Spend
 from tasks.rules.policy import TYPE_POLICY, type_policy
 from tasks.rules.units import Time
 from tasks.wire.events import read_event
@@ -31,7 +31,7 @@ POLICY_LOCK = 0x7A5C_0010
 class Batch:
     events: Sequence[Event]
     received: Time = field(default_factory=now)
-    sender: str = ""  # identifies the sender, and so its clock
+    sender: str = ""  # identifies the sender, and so its clock; FILE for an import
     offset: int | None = None  # how far that clock is behind ours, if the batch said when it was sent
 
 
@@ -143,7 +143,7 @@ class _Recorder:
         event.at = arrival.admit(locked.arrivals, event, batch.received, batch.sender, batch.offset)
         if event.terms is None and (locked.agent.spend_total or _needs_price(event)):
             set_terms(event, locked.agent)
-        self.rows.append(log.row(event, locked.pk, locked.agent.pk, key, batch.received))
+        self.rows.append(log.row(event, locked.pk, locked.agent.pk, key, batch.received, batch.sender == FILE))
         self.waiting[locked].append(event)
 
     def _store_without_task(self, event: Event, batch: Batch) -> bool:
@@ -152,7 +152,7 @@ class _Recorder:
         if key is not None and EventRow.objects.filter(task=None, key=key, agent=agent).exists():
             return False
         event.at = arrival.admit(arrival.Arrivals(), event, batch.received, batch.sender, batch.offset)
-        log.EVENTS.insert([log.row(event, None, agent.pk, key, batch.received)])
+        log.EVENTS.insert([log.row(event, None, agent.pk, key, batch.received, batch.sender == FILE)])
         return True
 
     def _too_many_references(self, locked: LockedTask, event: Event) -> str | None:

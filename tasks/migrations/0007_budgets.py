@@ -108,5 +108,6 @@ class Migration(migrations.Migration):
             model_name="breach",
             constraint=models.UniqueConstraint(fields=("task", "budget"), name="breach_identity"),
         ),
+        migrations.AddField(model_name="eventrow", name="imported", field=models.BooleanField(null=True)),
         migrations.RunPython(add_kind, migrations.RunPython.noop),
     ]

@@ -54,6 +54,7 @@ class EventRow(models.Model):
     at = models.BigIntegerField()
     received_at = models.BigIntegerField()
     source = models.TextField()
+    imported = models.BooleanField(null=True)  # it came in a file, whatever `source` it has; null if not known
     kind = models.TextField()  # the class of its body
     raw = models.TextField()
     terms = models.TextField(null=True)  # rules.events.Terms

@@ -172,7 +172,7 @@ class _Import:
         if not waiting:
             return
         events = [event for _, event in waiting]
-        receipt = record(Batch(events))
+        receipt = record(Batch(events, sender=FILE))
         tracking.restore_tracking(events)
         self.spans.agents.update(event.agent for event in events)
         self.result.added += receipt.accepted
