@@ -1,5 +1,6 @@
-"""The navigation: an entry shows when the viewer may open its page."""
+"""The navigation: a few entries, each with its pages as tabs. A page shows when the viewer may open it."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,51 +9,90 @@ from django.urls import resolve, reverse
 from tasks.rules.access import Principal
 
 
-class Entry(NamedTuple):
-    url_name: str  # its icon has the same name
+class Page(NamedTuple):
+    url_name: str
     label: str
     key: str = ""  # typed after "g"
 
+    @property
+    def url(self) -> str:
+        return reverse(self.url_name)
 
-GROUPS = {
-    "": (
-        Entry("overview", "Overview", "o"),
-        Entry("tasks", "Tasks", "t"),
-        Entry("lineage", "Lineage", "l"),
-        Entry("review", "Review", "r"),
-        Entry("effects", "Effects", "e"),
-        Entry("spend", "Spend", "s"),
-        Entry("statements", "Statements"),
-        Entry("findings", "Findings", "f"),
-        Entry("alerts", "Alerts"),
-        Entry("agents", "Agents", "a"),
+
+class Entry(NamedTuple):
+    label: str
+    icon: str
+    pages: tuple[Page, ...]
+
+
+ENTRIES = (
+    Entry("Overview", "overview", (Page("overview", "Overview", "o"),)),
+    Entry("Tasks", "tasks", (Page("tasks", "Tasks", "t"), Page("lineage", "Lineage", "l"))),
+    Entry(
+        "Review",
+        "review",
+        (
+            Page("review", "Review", "r"),
+            Page("alerts", "Alerts"),
+            Page("findings", "Findings", "f"),
+            Page("policies", "Policies"),
+        ),
     ),
-    "Settings": (
-        Entry("policies", "Policies"),
-        Entry("prices", "Prices"),
-        Entry("import", "Import"),
-        Entry("people", "People"),
-        Entry("tokens", "Tokens"),
-        Entry("audit", "Audit log"),
+    Entry("Effects", "effects", (Page("effects", "Effects", "e"), Page("actions", "Compensating actions"))),
+    Entry(
+        "Spend",
+        "spend",
+        (
+            Page("spend", "Spend", "s"),
+            Page("statements", "Statements"),
+            Page("prices", "Prices"),
+        ),
     ),
-}
+    Entry("Agents", "agents", (Page("agents", "Agents", "a"), Page("import", "Import"))),
+    Entry(
+        "Settings",
+        "settings",
+        (
+            Page("people", "People"),
+            Page("tokens", "Tokens"),
+            Page("audit", "Audit log"),
+        ),
+    ),
+)
 
 
-class Link(NamedTuple):
-    entry: Entry
-    url: str
-    current: bool
+@dataclass(frozen=True)
+class Navigation:
+    """What one viewer is offered at one address."""
+
+    entries: list[Entry]  # each with only the pages that the viewer may open
+    path: str
+
+    @property
+    def current(self) -> Entry | None:
+        """The entry with the page that this address is, or lies under."""
+        for entry in self.entries:
+            if any(self.path == page.url or self.path.startswith(page.url + "/") for page in entry.pages):
+                return entry
+        return None
+
+    @property
+    def tabs(self) -> tuple[Page, ...]:
+        """The current entry's pages. A page about one thing, such as a task, has breadcrumbs instead."""
+        pages = self.current.pages if self.current else ()
+        return pages if len(pages) > 1 and any(page.url == self.path for page in pages) else ()
+
+    @property
+    def shortcuts(self) -> list[Page]:
+        return [page for entry in self.entries for page in entry.pages if page.key]
 
 
-def links(principal: Principal, path: str) -> dict[str, list[Link]]:
-    groups: dict[str, list[Link]] = {}
-    for heading, entries in GROUPS.items():
-        for entry in entries:
-            url = reverse(entry.url_name)
-            if _may_open(url, principal):
-                current = path == url or (url != "/" and path.startswith(url.rstrip("/") + "/"))
-                groups.setdefault(heading, []).append(Link(entry, url, current))
-    return groups
+def at(path: str, principal: Principal) -> Navigation:
+    entries = []
+    for entry in ENTRIES:
+        if pages := tuple(page for page in entry.pages if _may_open(page.url, principal)):
+            entries.append(entry._replace(pages=pages))
+    return Navigation(entries, path)
 
 
 def _may_open(url: str, principal: Principal) -> bool:

@@ -183,9 +183,9 @@ def region(context: template.Context, name: str) -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def navigation_links(context: template.Context) -> dict[str, list[navigation.Link]]:
+def navigation_here(context: template.Context) -> navigation.Navigation:
     request = context["request"]
-    return navigation.links(request.principal, request.path)
+    return navigation.at(request.path, request.principal)
 
 
 @register.simple_tag

@@ -34,7 +34,8 @@ def test_get_last_months_cost_of_canceled_work(server, page):
     server.send(ev.task("today"), ev.spend("today", "300"), ev.status("today", "canceled"))
 
     with from_the_overview(page):
-        page.get_by_role("navigation", name="Main").get_by_role("link", name="Statements").click()
+        page.get_by_role("navigation", name="Main").get_by_role("link", name="Spend").click()
+        page.get_by_role("navigation", name="Spend pages").get_by_role("link", name="Statements").click()
         page.get_by_role("link", name="Last month").click()
         expect(page.locator(".stat", has_text="Total").locator("strong")).to_have_text("at least 12.75 USD")
         with page.expect_download() as download:

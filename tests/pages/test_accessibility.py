@@ -76,7 +76,10 @@ def faults(page, where):
 def test_every_page(page):
     page.goto("/tasks/worker/up")
     urls = addresses(page, "#navigation a, .tabs a")
-    assert len(urls) > 10
+    for entry in addresses(page, "#navigation li a"):
+        page.goto(entry)
+        urls += addresses(page, "#tabs a")
+    assert len(set(urls)) > 20
     urls += ["/tasks/worker/mid", "/tasks/worker/slow", f"/tasks/worker/{LONG}y", "/tasks?q=nothing&state=failed"]
     urls += ["/cancel?agent=worker&task=mid", "/lineage?agent=worker&task=up", "/tasks/worker/unknown", "/nowhere"]
     about = urlencode({"agent": "worker", "task": HOSTILE})
@@ -102,3 +105,11 @@ def test_the_navigation_opens_on_a_phone(page):
     page.get_by_label("Menu").click()
     page.get_by_role("navigation", name="Main").get_by_role("link", name="Agents").click()
     page.wait_for_url("**/agents")
+    page.get_by_role("navigation", name="Agents pages").get_by_role("link", name="Import").click()
+    page.wait_for_url("**/import")
+
+
+def test_a_key_goes_to_a_page_that_is_only_a_tab(page):
+    page.goto("/")
+    page.keyboard.type("gf")
+    page.wait_for_url("**/findings")
