@@ -12,7 +12,7 @@ from django.db import OperationalError
 
 from tasks.db import locks
 from tasks.db.sql import select
-from tasks.derived import cancels, checks, edges, task_types, upkeep, warnings
+from tasks.derived import cancels, checks, edges, task_types, upkeep, warnings, workflows
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, names
 from tasks.eventlog.changes import mark
@@ -83,6 +83,7 @@ def _round(quick: bool = False) -> bool:
     renamed = names.load()
     task_types.update(changed, renamed)
     changed |= edges.update(changed, renamed)
+    workflows.update(changed)
     cancels.update(changed)
     checks.update(changed)
     warnings.update(changed, quick)

@@ -14,7 +14,17 @@ from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
 from tasks.eventlog import changes, log
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
-from tasks.models.derived import CallRow, ChargeRow, Checkpoint, EdgeRow, EffectRow, MessageRow, NameRow, PieceRow
+from tasks.models.derived import (
+    CallRow,
+    ChargeRow,
+    Checkpoint,
+    EdgeRow,
+    EffectRow,
+    MessageRow,
+    NameRow,
+    PieceRow,
+    SpendRow,
+)
 from tasks.models.log import TaskRow
 from tasks.rules import fold
 from tasks.rules.arrival import Arrivals
@@ -22,13 +32,15 @@ from tasks.rules.checks import may_fail
 from tasks.rules.events import Event
 from tasks.rules.names import Names
 from tasks.rules.task import Link, ModelCall, Task, Trail
-from tasks.rules.units import ALWAYS, Time
+from tasks.rules.units import ALWAYS, MOST_MONEY, Money, Time
 
 _COPIED = ("context_id", "type", "state", "outcome", "started_at", "requested_at", "ended_at", "reach_at", "checked")
 _NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state started_at checked")
 _CHARGES = Columns(
     ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
 )
+_SPEND = Columns(SpendRow, "task_id currency amount")
+_SPEND_KEYS = Columns(SpendRow, "task_id currency")
 _CALLS = Columns(CallRow, "task_id step call_id state at model priced_as unpriced call")
 _PIECES = Columns(PieceRow, "task_id step at earliest artifact replaces kind media_type filename data")
 _MESSAGES = Columns(MessageRow, "task_id step at earliest latest said message_id role text data tool_call")
@@ -56,13 +68,14 @@ def task_decoder() -> Callable[[bytes], Task]:
 class LockedTask:
     """A task that is loaded and locked until the transaction ends."""
 
-    __slots__ = ("agent", "arrivals", "copied", "names", "pk", "task", "trail", "until")
+    __slots__ = ("agent", "arrivals", "copied", "names", "pk", "spent", "task", "trail", "until")
 
     def __init__(self, agent: Agent, row: Row, names: Names, resume: bool = True) -> None:
         self.pk, task_id, arrivals, folded, self.until, *copied = row
         self.agent, self.copied, self.names, self.trail = agent, tuple(copied), names, Trail()
         self.arrivals = _decode_arrivals(arrivals)
         self.task = names.update(_decode_task(folded) if folded and resume else Task(agent.name, task_id))
+        self.spent = _spent(self.task)  # as stored
 
     def advance(self, events: Iterable[Event]) -> None:
         """Fold events that are in order, and no earlier than those already folded."""
@@ -133,7 +146,7 @@ def lock(pks: Collection[int], resume: bool = True) -> list[LockedTask]:
 def refold(pks: Collection[int]) -> None:
     """Fold tasks anew from the log, trusting nothing that was derived before. Runs inside a transaction."""
     tasks = lock(pks, resume=False)
-    for columns in _STEPPED:
+    for columns in (*_STEPPED, _SPEND):
         execute(f"DELETE FROM {columns.table} WHERE task_id {among()}", many(pks))
     linked = set(EdgeRow.objects.filter(task__among=pks).values_list("task_id", flat=True).distinct())
     for locked in tasks:
@@ -147,6 +160,7 @@ def refold(pks: Collection[int]) -> None:
 def save(tasks: Collection[LockedTask]) -> None:
     _write_rows(tasks)
     _EDGES.upsert([_edge(t.pk, link) for t in tasks for link in t.trail.links.values()], keys=2, also=_KEEP_TARGET)
+    _write_spend(tasks)
     updates = defaultdict(list)
     for locked in tasks:
         row = (locked.pk, _encode(locked.arrivals), _encode(locked.task), locked.until, locked.task.last_at)
@@ -174,6 +188,22 @@ def _copy(locked: LockedTask) -> Row:
     reach_at = min(task.reach.values(), default=None)
     identity = (task.context_id, task.type, task.state, task.outcome)
     return (*identity, started_at, task.requested_at, task.ended_at, reach_at, may_fail(task))
+
+
+def _spent(task: Task) -> dict[str, Money]:
+    return {currency: min(ledger.total, MOST_MONEY) for currency, ledger in task.ledgers.items()}
+
+
+def _write_spend(tasks: Collection[LockedTask]) -> None:
+    rows: list[Row] = []
+    gone: list[Row] = []
+    for locked in tasks:
+        if (spent := _spent(locked.task)) != locked.spent:
+            rows += [(locked.pk, *entry) for entry in spent.items()]
+            gone += [(locked.pk, currency) for currency in locked.spent if currency not in spent]
+            locked.spent = spent
+    _SPEND_KEYS.delete(gone)
+    _SPEND.upsert(rows, keys=2)
 
 
 def _edge(pk: int, link: Link) -> Row:

@@ -16,6 +16,7 @@ from tasks.models import (
     passages,
     policies,
     prices,
+    workflows,
 )
 
 __all__ = [
@@ -34,4 +35,5 @@ __all__ = [
     "passages",
     "policies",
     "prices",
+    "workflows",
 ]

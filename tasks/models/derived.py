@@ -30,6 +30,19 @@ class ChargeRow(models.Model):
         ]
 
 
+class SpendRow(models.Model):
+    """A task's total in one currency, to sort and filter by. A task that reported none has no row."""
+
+    task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
+    currency = models.TextField()
+    amount = models.BigIntegerField()  # at most MOST_MONEY, so show the task's own figure
+
+    class Meta:
+        db_table = "task_spend"
+        constraints = [models.UniqueConstraint(fields=["task", "currency"], name="spend_identity")]
+        indexes = [models.Index(fields=["currency", "amount", "task"], name="spend_by_amount")]
+
+
 class CallRow(models.Model):
     """A model call as it began, or as it stood when that changed. Its last row holds."""
 
