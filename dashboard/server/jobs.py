@@ -10,6 +10,7 @@ from dashboard.metrics import job_failures
 from dashboard.roles import JOBS, WEB
 from tasks.agents import outbox, probing, watcher
 from tasks.alerts import jobs as alerts
+from tasks.budgets import jobs as budgets
 from tasks.derived import derive
 from tasks.derived.passages import matching
 from tasks.eventlog import health
@@ -36,6 +37,7 @@ _BY_ROLE: dict[str, dict[str, Job]] = {
         "tasks.agents.probing.run": probing.run,
         "tasks.alerts.jobs.watch": alerts.watch,
         "tasks.alerts.jobs.deliver": alerts.deliver,
+        "tasks.budgets.jobs.watch": budgets.watch,
         "tasks.store.keeping.erasure.keep_retention": erasure.keep_retention,
     },
 }

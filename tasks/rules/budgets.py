@@ -10,6 +10,8 @@ from tasks.rules.units import SECOND, Money, Time, money_text
 SPEND: Final = "spend"
 TIME: Final = "time"
 MINUTE = 60 * SECOND
+QUIET = 60 * MINUTE  # A workflow that has sent nothing for this long is not live, whatever its state.
+QUIET_AT_A_CHANGE = 24 * 60 * MINUTE  # Someone who enforces a budget also means the work that has been waiting.
 
 
 class Terms(NamedTuple):
@@ -52,6 +54,14 @@ def passed(terms: Terms, charges: Iterable[tuple[Time, Money]], started_at: Time
     if terms.duration is not None and until > (due := started_at + terms.duration):
         found.append(Passing(TIME, due, sum(amount for at, amount in ordered if at <= due)))
     return min(found, key=lambda passing: passing.at, default=None)
+
+
+def live_since(terms: Terms, started_at: Time, now: Time, changed: bool) -> Time:
+    """A workflow is live if its agents have sent anything after this. `changed`: the budget has just been set."""
+    since = now - (QUIET_AT_A_CHANGE if changed else QUIET)
+    if terms.duration is not None and now - QUIET_AT_A_CHANGE < started_at + terms.duration < now:
+        return min(since, started_at - MINUTE)  # Running time passes with no event, so silence is no excuse.
+    return since
 
 
 def spent(terms: Terms, tasks: Iterable[Task]) -> Money:

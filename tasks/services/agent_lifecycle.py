@@ -16,6 +16,7 @@ from tasks.eventlog.record import POLICY_LOCK
 from tasks.models.access import AuditEntry, Person, Token
 from tasks.models.agents import Agent
 from tasks.models.alerts import Alert
+from tasks.models.budgets import Budget
 from tasks.models.derived import EdgeRow
 from tasks.models.effects import CompensatingAction
 from tasks.models.log import EventRow, TaskRow
@@ -59,6 +60,7 @@ def rename(principal: Principal, old: str, new: str) -> bool:
         own_actions = CompensatingAction.objects.filter(of_agent=old)
         CompensatingAction.objects.filter(of_agent=new, kind__in=own_actions.values("kind")).delete()
         own_actions.update(of_agent=new)
+        Budget.objects.filter(agent=old).update(agent=new)
         _derive_again(agent)
         audit.log(principal, "agent.rename", new, {"from": old})
     return True
@@ -97,6 +99,9 @@ def remove(principal: Principal, name: str, seen: str | None = None) -> Removal:
             for model in (Alert, Follow, SpanRow):
                 model.objects.filter(agent=agent).delete()
             CompensatingAction.objects.filter(of_agent=name).delete()
+            for budget in Budget.objects.filter(agent=name):
+                audit.log(principal, "budget.remove", budget.name, "Its agent was removed.")
+                budget.delete()
             agent.delete()
         fate = "retired, since it has tasks" if kept else "deleted"
         check_seen(seen, "retire" if kept else "delete", f"This agent would now be {fate}.")

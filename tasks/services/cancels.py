@@ -62,7 +62,7 @@ def request_cancel(
         targets: dict[int, Role] = {pk: "task", **(others or {})}
         return request_bulk_cancel(principal, targets, reason, key, "A task, and others that were chosen with it")
     with transaction.atomic():
-        outcome = _store_requests(principal, [pk], reason, key).get(pk) or unknown_task()
+        outcome = store_requests(principal, [pk], reason, key).get(pk) or unknown_task()
     if isinstance(outcome, Refused):
         raise outcome
     return Requested(outcome, outcome.repeat)
@@ -126,7 +126,7 @@ def check_size(count: int) -> None:
 @transaction.atomic
 def _request_targets(principal: Principal, bulk: BulkCancel, pks: list[int]) -> None:
     handled: dict[Handled, list[int]] = defaultdict(list)
-    for pk, outcome in _store_requests(principal, pks, bulk.reason, bulk.key).items():
+    for pk, outcome in store_requests(principal, pks, bulk.reason, bulk.key).items():
         if isinstance(outcome, Refused):
             handled["no_url" if outcome.status == UNREACHABLE else "ended_first"].append(pk)
         else:
@@ -136,7 +136,7 @@ def _request_targets(principal: Principal, bulk: BulkCancel, pks: list[int]) -> 
     hints.announce(pks)
 
 
-def _store_requests(principal: Principal, pks: list[int], reason: str, key: str) -> dict[int, Attempt | Refused]:
+def store_requests(principal: Principal, pks: list[int], reason: str, key: str) -> dict[int, Attempt | Refused]:
     """Runs inside a transaction. An open attempt, or one with this key, is returned in place of a new one."""
     locked = folding.lock(pks)  # Two people at once take turns here, and the second finds the attempt of the first.
     earlier = list(Attempt.objects.filter(task__among=pks, purpose=CANCEL))

@@ -87,7 +87,7 @@ def test_too_many_are_refused_and_not_cut_short(operator, monkeypatch):
 def test_an_interrupted_request_says_so_and_the_same_form_finishes_it(operator, monkeypatch):
     confirm = opened(operator, "/cancel/matching?type=crawl")
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
-        broken.setattr(cancels, "_store_requests", lambda *_: 1 / 0)
+        broken.setattr(cancels, "store_requests", lambda *_: 1 / 0)
         confirm()
     assert "Not requested 3" in text_of(operator.get(f"/cancels/{BulkCancel.objects.get().pk}"))
     confirm()

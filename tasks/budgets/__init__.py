@@ -1,0 +1,1 @@
+"""Watches workflows against budgets, and stops those that pass an enforced one."""

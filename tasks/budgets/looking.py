@@ -1,0 +1,176 @@
+"""Finds the live workflows that are over a budget. A look writes nothing unless there is something new to do."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from django.db import DatabaseError, DataError
+from django.db.models import FloatField, Max, Q, Sum
+from django.db.models.functions import Cast
+
+from tasks.budgets import enforcing, trees
+from tasks.clock import now
+from tasks.db.sql import among, many, select
+from tasks.models.access import AuditEntry
+from tasks.models.agents import Agent
+from tasks.models.budgets import Breach, BreachTask, Budget, Handled
+from tasks.models.derived import ChargeRow, EdgeRow
+from tasks.models.log import EventRow, TaskRow
+from tasks.rules import budgets as rules
+from tasks.rules.events import FILE, NOT_ENDED, OPERATOR
+from tasks.rules.units import Time
+
+log = logging.getLogger(__name__)
+
+
+class _Member(NamedTuple):
+    pk: int
+    started_at: Time
+    ended_at: Time | None
+    has_url: bool
+
+
+class _Workflow(NamedTuple):
+    tasks: list[_Member]  # the first task comes first
+    spent: dict[str, float]  # Floats cannot overflow. The exact figure is read before anything is done.
+
+    @property
+    def pks(self) -> list[int]:
+        return [task.pk for task in self.tasks]
+
+    @property
+    def running(self) -> list[_Member]:
+        return [task for task in self.tasks if task.ended_at is None]
+
+    @property
+    def started_at(self) -> Time:
+        return min(task.started_at for task in self.tasks)
+
+    @property
+    def until(self) -> Time:
+        return now() if self.running else max(task.ended_at or 0 for task in self.tasks)
+
+
+def sweep(budgets: Sequence[Budget]) -> dict[int, Time]:
+    """Looks at all running workflows that may be live, which also finds whatever no hint told of."""
+    quiet_for = rules.QUIET_AT_A_CHANGE + max(budget.duration or 0 for budget in budgets)
+    running = TaskRow.objects.filter(state__in=NOT_ENDED, last_at__gt=max(0, now() - quiet_for))
+    deadlines = look(budgets, list(running.values_list("pk", flat=True)))
+    for budget in budgets:
+        if budget.swept_at != budget.changed_at:
+            Budget.objects.filter(pk=budget.pk).update(swept_at=budget.changed_at)
+            budget.swept_at = budget.changed_at
+    return deadlines
+
+
+def look(budgets: Sequence[Budget], pks: Collection[int]) -> dict[int, Time]:
+    """At the workflows of these tasks. Returns when to look again though nothing happens, by first task."""
+    trees.resolve(pks)
+    roots, delegates = trees.tops(pks)
+    _withdraw(pks, roots, delegates)
+    applying = _applying(budgets, roots)
+    deadlines: dict[int, Time] = {}
+    over: list[tuple[Budget, int, _Workflow]] = []
+    for root, workflow in _workflows(applying, {b.currency for b in budgets if b.amount is not None}):
+        for budget in applying[root]:
+            due = None if budget.duration is None else workflow.started_at + budget.duration
+            spent_over = budget.amount is not None and workflow.spent[budget.currency] > budget.amount
+            if spent_over or (due is not None and workflow.until > due):
+                over.append((budget, root, workflow))
+            if due is not None and workflow.running and due >= workflow.until:
+                deadlines[root] = min(due, deadlines.get(root, due))
+    if over:
+        _deal_with(over, deadlines)
+    return deadlines
+
+
+def _withdraw(changed: Collection[int], roots: Collection[int], delegates: Collection[int]) -> None:
+    """What was only observed of a task that has turned out to be a delegate is no longer true."""
+    delegated = EdgeRow.objects.filter(task__among=changed, delegated_at__isnull=False).values("target")
+    mistaken = Breach.objects.filter(Q(task__among=delegates) | Q(task__in=delegated), enforced_at=None)
+    if pks := list(mistaken.exclude(task__among=roots).values_list("pk", flat=True)):
+        enforcing.withdraw(pks)
+
+
+def _applying(budgets: Sequence[Budget], roots: Collection[int]) -> dict[int, list[Budget]]:
+    alike = defaultdict(list)
+    for pk, agent, type in TaskRow.objects.filter(pk__among=roots).values_list("pk", "agent_id", "type"):
+        alike[agent, type].append(pk)
+    agents = {agent.pk: agent for agent in Agent.objects.filter(pk__among={agent for agent, _ in alike})}
+    found = {}
+    for (agent, type), pks in alike.items():
+        if some := [b for b in budgets if rules.applies(b.terms, agents[agent].name, type, agents[agent].former_names)]:
+            found.update(dict.fromkeys(pks, some))
+    return found
+
+
+def _workflows(roots: Collection[int], currencies: Collection[str]) -> Iterator[tuple[int, _Workflow]]:
+    if not roots:
+        return
+    members = trees.members(roots)
+    every = {pk for pks in members.values() for pk in pks}
+    query = f"""SELECT task.id, started_at, ended_at, (SELECT url != '' FROM tasks_agent WHERE id = task.agent_id)
+                FROM task WHERE task.id {among()}"""
+    tasks = {row[0]: _Member._make(row) for row in select(query, many(every))}
+    charges = ChargeRow.objects.filter(task__among=every, amount__isnull=False).values_list("task_id", "currency")
+    sums = charges.annotate(sum=Sum(Cast("amount", FloatField()))) if currencies else ()
+    spent = {(pk, currency): total for pk, currency, total in sums}
+    for root, pks in members.items():
+        totals = {currency: sum(spent.get((pk, currency), 0) for pk in pks) for currency in currencies}
+        yield root, _Workflow([tasks[pk] for pk in pks], totals)
+
+
+def _deal_with(over: Sequence[tuple[Budget, int, _Workflow]], deadlines: dict[int, Time]) -> None:
+    roots = {root for _, root, _ in over}
+    breaches = {(b.budget_id, b.task_id): b for b in Breach.objects.filter(task__among=roots)}
+    rows = BreachTask.objects.filter(breach__among=[b.pk for b in breaches.values()], task__ended_at=None)
+    handled = {(breach, task): how for breach, task, how in rows.values_list("breach_id", "task_id", "handled")}
+    news = []
+    for budget, root, workflow in over:
+        breach = breaches.get((budget.pk, root))
+        todo = [t for t in workflow.running if not breach or _is_owed(budget, t, handled.get((breach.pk, t.pk)))]
+        if todo or not breach:
+            news.append((budget, root, workflow, todo))
+    if not news:
+        return
+    restored_at = AuditEntry.objects.filter(action="restore").aggregate(at=Max("at"))["at"] or 0
+    news = [new for new in news if _is_live(new[0], new[2], restored_at)]
+    # A delegation may have been stored since the look began.
+    unsure = trees.resolve(roots := {root for _, root, _, _ in news})
+    first = set(trees.tops(roots).roots) - unsure
+    for budget, root, workflow, todo in news:
+        if root not in first:
+            deadlines[root] = now()
+            continue
+        try:
+            _act(budget, workflow, todo)
+        except Exception as error:
+            if isinstance(error, DatabaseError) and not isinstance(error, DataError):
+                raise  # The job starts again, with a sweep.
+            log.exception("Acting on a budget failed", extra={"budget": budget.name})  # Others must not suffer.
+
+
+def _is_owed(budget: Budget, task: _Member, handled: str | None) -> bool:
+    if handled is None:
+        return True
+    return budget.enforced and (handled == Handled.OBSERVED or (handled == Handled.NO_URL and task.has_url))
+
+
+def _is_live(budget: Budget, workflow: _Workflow, restored_at: Time) -> bool:
+    at = now()
+    since = rules.live_since(budget.terms, workflow.started_at, at, changed=budget.swept_at != budget.changed_at)
+    heard = EventRow.objects.filter(
+        task__among=workflow.pks,
+        received_at__gt=max(since, restored_at),
+        at__gt=min(since, at - rules.QUIET_AT_A_CHANGE),  # A sender's clock may be hours behind.
+    )
+    return heard.exclude(source__in=(FILE, OPERATOR)).exclude(imported=True).exists()
+
+
+def _act(budget: Budget, workflow: _Workflow, todo: Sequence[_Member]) -> None:
+    charges = ChargeRow.objects.filter(task__among=workflow.pks, currency=budget.currency, amount__isnull=False)
+    passing = rules.passed(budget.terms, charges.values_list("at", "amount"), workflow.started_at, workflow.until)
+    # One that was over and done with before the budget was set is history.
+    if passing and (todo or passing.at >= budget.changed_at):
+        enforcing.act(budget, workflow.pks, passing, [task.pk for task in todo])
