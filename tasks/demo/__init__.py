@@ -10,4 +10,6 @@ AGENTS = (
     "booking",
     "copywriter",
     "proofreader",
+    "investigator",
+    "scout",
 )

@@ -11,7 +11,7 @@ import uvicorn
 from starlette.types import Receive, Scope, Send
 from taskwake_reporter import Reporter
 
-from tasks.demo import newsroom, press_office, troublemakers
+from tasks.demo import newsroom, press_office, runaway, troublemakers
 from tasks.demo.hosting import FolderStore, app_of, card_of, client_of
 from tasks.demo.stories import Stories
 from tasks.demo.worker import Worker
@@ -26,6 +26,8 @@ WORKERS: dict[str, type[Worker]] = {
     "booking": troublemakers.Booking,
     "copywriter": press_office.Copywriter,
     "proofreader": press_office.Proofreader,
+    "investigator": runaway.Investigator,
+    "scout": runaway.Scout,
 }
 
 

@@ -23,6 +23,7 @@ ERRANDS = (
     ("indexer", "Rebuild the search index", "indexing"),
     ("orchestrator", "Prepare the quarterly market report", "report"),
     ("copywriter", "Draft the press release for the new season", "press release"),
+    ("investigator", "Find out why sales fell in May", "investigation"),
 )
 NEXT_TRANSLATION = 120  # Seconds. A translation takes three minutes, so one always has a minute left.
 REST = 45
@@ -56,6 +57,8 @@ class Stories:
             self._canceled("researcher", "Research old suppliers", "research", has_written(1, 2), "Over budget", 3),
             self._canceled("orchestrator", "Prepare last year's report", "report", has_written(1), "Not needed"),
             self._canceled("booking", "Book the trip to the summit", "trip", has_written(1), "Summit called off"),
+            # Nobody cancels this one but its budget.
+            calls.start(self._agents["investigator"], "Find out why sales fell in April", "investigation", speed=5),
         ]
 
     async def _canceled(
