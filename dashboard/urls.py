@@ -19,6 +19,7 @@ AREAS = [
     "dashboard.views.tokens",
     "dashboard.views.audit",
     "dashboard.views.prices",
+    "dashboard.views.budgets",
     "dashboard.views.spend",
     "dashboard.views.policies",
     "dashboard.views.review",

@@ -20,6 +20,7 @@ ROUTERS = [
     "tasks.api.agents.router",
     "tasks.api.access.router",
     "tasks.api.prices.router",
+    "tasks.api.budgets.router",
     "tasks.api.alerts.router",
     "tasks.api.data.router",
     "tasks.api.cancels.router",
