@@ -18,6 +18,7 @@ from dashboard.drawing.waterfall import Bar, bar, ticks, time_axis
 from dashboard.links import about
 from dashboard.live import LiveView
 from dashboard.responses import asked_task, whole_number
+from dashboard.views import budgets
 from tasks import clock
 from tasks.queries import cancels, waterfall
 from tasks.queries.tasks import TaskView, views

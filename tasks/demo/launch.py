@@ -17,11 +17,12 @@ from tasks.queries.access import ingest_tokens
 from tasks.queries.agents import named
 from tasks.queries.compensations import actions_for
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import agents, compensations, credentials
+from tasks.services import agents, budgets, compensations, credentials
 from tasks.services import tokens as token_service
 
 ROOT = Path(__file__).resolve().parents[2]
 TOKEN_NAME = "demo fleet"
+BUDGET = "Runaway investigations"
 
 
 class CannotStart(Exception):
@@ -67,8 +68,11 @@ def _begin(process: "subprocess.Popen[str]", folder: Path, pace: float, dashboar
     if not (line := process.stdout.readline()):
         raise CannotStart("The demo's agents did not start. The cause is above.")
     bearer = secrets.token_urlsafe(32)
+    needs_budget = not named("investigator")  # Only once, so that a visitor can change or remove it.
     tokens = {name: _register(name, url, bearer) for name, url in json.loads(line).items()}
     _name_compensations()
+    if needs_budget:
+        budgets.save(COMMAND_LINE, BUDGET, {"amount": "2", "agent": "investigator"}, enforce=True)
     # Through the pipe, since other users can read a command line.
     plan = {"dashboard": dashboard, "folder": str(folder), "pace": pace, "bearer": bearer, "tokens": tokens}
     print(json.dumps(plan), file=process.stdin, flush=True)

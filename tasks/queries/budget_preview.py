@@ -14,7 +14,7 @@ from tasks.db.sql import among, many, select
 from tasks.eventlog.names import load as load_names
 from tasks.models.budgets import Breach, Budget
 from tasks.models.log import TaskRow
-from tasks.queries import graph
+from tasks.queries import budgets, graph
 from tasks.queries.visibility import visible_to
 from tasks.rules import budgets as rules
 from tasks.rules.access import Scope
@@ -76,10 +76,10 @@ class _Passed(NamedTuple):
 
 def preview(terms: Terms, stored: Budget | None = None) -> Preview:
     """It covers every agent. `stored` is the budget that would take these terms, which cancels a workflow only once."""
-    workflows = _workflows(terms, clock.now())
+    workflows = _workflows(terms, now := clock.now())
     passed = list(_replay(terms, [workflow for workflow in workflows if _is_over(terms, workflow)]))
     done = set(stored.breaches.exclude(enforced_at=None).values_list("task", flat=True)) if stored else set()
-    running = [each for each in passed if each.workflow.running and each.workflow.root not in done]
+    running = _live(terms, [each for each in passed if each.workflow.running and each.workflow.root not in done], now)
     after = [spent for each in passed if (spent := each.spent_after) is not None]
     return Preview(
         covered=len(workflows),
@@ -173,6 +173,18 @@ def _replay(terms: Terms, workflows: list[_Workflow]) -> Iterator[_Passed]:
             own = [charge for pk in workflow.tasks for charge in charges[pk]]
             if passing := rules.passed(terms, own, workflow.started_at, workflow.until):
                 yield _Passed(workflow, passing)
+
+
+def _live(terms: Terms, passed: list[_Passed], now: Time) -> list[_Passed]:
+    """Those that a budget which has just been set acts on."""
+    alike = defaultdict(list)
+    for each in passed:
+        alike[rules.live_since(terms, each.workflow.started_at, now, changed=True)] += each.workflow.tasks
+    restored_at, heard = budgets.restored_at(), set[int]()
+    for since, pks in alike.items():
+        events = budgets.live_events(pks, since, restored_at, now)
+        heard.update(events.values_list("task", flat=True).distinct())
+    return [each for each in passed if not heard.isdisjoint(each.workflow.tasks)]
 
 
 def _costliest(passed: list[_Passed]) -> list[Stop]:

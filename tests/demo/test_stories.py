@@ -73,5 +73,14 @@ def test_the_orchestrators_delegates_outlive_it(demo):
     assert "delegate_still_running" in task["checks"]
 
 
+def test_a_budget_stops_every_task_of_the_runaway(demo):
+    runaway = demo.find("investigator", lambda task: task["state"] == "canceled")
+    assert len(runaway["references"]) > 1
+    for scout in runaway["references"]:
+        demo.find("scout", lambda task, scout=scout: (task["taskId"], task["state"]) == (scout["taskId"], "canceled"))
+    [breach] = [b for b in demo.get("/api/v1/budgets/breaches").json()["breaches"] if b["taskId"] == runaway["taskId"]]
+    assert breach["enforcedAt"] and Decimal(breach["overshoot"]) > 0
+
+
 def test_the_printed_link_signs_in_and_the_page_says_that_costs_are_simulated(demo):
     assert "simulated" in demo.http.get(demo.link, follow_redirects=True).text

@@ -10,7 +10,7 @@ from dashboard.access import Request, viewer_page
 from dashboard.links import task_url
 from dashboard.live import LiveView
 from dashboard.responses import asked_task, attachment, whole_number
-from dashboard.views import effects, findings, quotes, resume, warnings
+from dashboard.views import budgets, effects, findings, quotes, resume, warnings
 from dashboard.views.task import cancel, history, pictures, settling, summary
 from tasks.queries import detail, waterfall
 from tasks.queries.tasks import get_task
@@ -20,6 +20,7 @@ from tasks.rules.access import Principal
 TABS: dict[str, dict[str, Any]] = {
     "summary": {
         "cancel/follow_up.html": cancel.follow_up,
+        "budgets/panel.html": budgets.panel,
         "task/checks.html": summary.checks,
         "task/warnings.html": warnings.with_quotes,
         "cancel/delegated.html": cancel.delegated,
