@@ -45,6 +45,7 @@ ENTRIES = (
         (
             Page("spend", "Spend", "s"),
             Page("statements", "Statements"),
+            Page("budgets", "Budgets"),
             Page("prices", "Prices"),
         ),
     ),

@@ -99,7 +99,7 @@ def panel(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
     found = list(queries.breaches_touching(view.pk, scope)[:PAGE]) if Breach.objects.exists() else []
     passed, standings = {(breach.task_id, breach.budget_id) for breach in found}, []
     if queries.budgets(scope):
-        roots = sorted(workflows.roots_of([view.pk]).get(view.pk, [view.pk]))[:MOST_WORKFLOWS]
+        roots = workflows.roots_of([view.pk])[view.pk][:MOST_WORKFLOWS]
         for root, first in graph.folded(roots).items():
             for standing in queries.standings(root, scope) if can_see(scope, first.agent) else ():
                 if (root, standing.budget.pk) not in passed:

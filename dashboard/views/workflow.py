@@ -109,7 +109,7 @@ def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
             "earlier": max(0, start - ROWS),
             "more": end < len(tree.members),
         }
-    return context
+    return context | budgets.panel(view, principal, params)
 
 
 def _favoured(tree: Tree, failing: set[int], keep: set[str]) -> list[outline.Line]:
@@ -204,7 +204,7 @@ def _reasons(tree: Tree, lower_bounds: int) -> tuple[str, ...]:
     return tuple(f"{count:,} task{'' if count == 1 else 's'} {why}" for why, count in counts.items() if count)
 
 
-LIVE = LiveView("workflow", load, ["workflow/head.html", "workflow/waterfall.html"])
+LIVE = LiveView("workflow", load, ["workflow/head.html", "budgets/panel.html", "workflow/waterfall.html"])
 
 
 @viewer_page
