@@ -6,19 +6,19 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from django.db import DatabaseError, DataError
-from django.db.models import FloatField, Max, Q, Sum
+from django.db.models import FloatField, Q, Sum
 from django.db.models.functions import Cast
 
 from tasks.budgets import enforcing, trees
 from tasks.clock import now
 from tasks.db.sql import among, many, select
-from tasks.models.access import AuditEntry
 from tasks.models.agents import Agent
 from tasks.models.budgets import Breach, BreachTask, Budget, Handled
 from tasks.models.derived import ChargeRow, EdgeRow
-from tasks.models.log import EventRow, TaskRow
+from tasks.models.log import TaskRow
+from tasks.queries import budgets as queries
 from tasks.rules import budgets as rules
-from tasks.rules.events import FILE, NOT_ENDED, OPERATOR
+from tasks.rules.events import NOT_ENDED
 from tasks.rules.units import Time
 
 log = logging.getLogger(__name__)
@@ -134,7 +134,7 @@ def _deal_with(over: Sequence[tuple[Budget, int, _Workflow]], deadlines: dict[in
             news.append((budget, root, workflow, todo))
     if not news:
         return
-    restored_at = AuditEntry.objects.filter(action="restore").aggregate(at=Max("at"))["at"] or 0
+    restored_at = queries.restored_at()
     news = [new for new in news if _is_live(new[0], new[2], restored_at)]
     # A delegation may have been stored since the look began.
     unsure = trees.resolve(roots := {root for _, root, _, _ in news})
@@ -160,12 +160,7 @@ def _is_owed(budget: Budget, task: _Member, handled: str | None) -> bool:
 def _is_live(budget: Budget, workflow: _Workflow, restored_at: Time) -> bool:
     at = now()
     since = rules.live_since(budget.terms, workflow.started_at, at, changed=budget.swept_at != budget.changed_at)
-    heard = EventRow.objects.filter(
-        task__among=workflow.pks,
-        received_at__gt=max(since, restored_at),
-        at__gt=min(since, at - rules.QUIET_AT_A_CHANGE),  # A sender's clock may be hours behind.
-    )
-    return heard.exclude(source__in=(FILE, OPERATOR)).exclude(imported=True).exists()
+    return queries.live_events(workflow.pks, since, restored_at, at).exists()
 
 
 def _act(budget: Budget, workflow: _Workflow, todo: Sequence[_Member]) -> None:

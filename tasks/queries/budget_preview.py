@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from django.db.models import Count, Q
 
 from tasks import clock
 from tasks.db.sql import among, many, select
-from tasks.eventlog.names import load as load_names
+from tasks.models.agents import Agent
 from tasks.models.budgets import Breach, Budget
 from tasks.models.log import TaskRow
 from tasks.queries import budgets, graph
@@ -19,6 +18,7 @@ from tasks.queries.visibility import visible_to
 from tasks.rules import budgets as rules
 from tasks.rules.access import Scope
 from tasks.rules.budgets import MINUTE, Passing, Terms
+from tasks.rules.events import NOT_ENDED, TERMINAL
 from tasks.rules.task import Task
 from tasks.rules.units import Money, Time
 
@@ -110,15 +110,14 @@ def has_tasks(terms: Terms) -> bool:
 
 
 def _roots(terms: Terms, since: Time) -> list[int]:
-    query = """
+    query = f"""
         SELECT task.id, agent.name, task.type FROM task JOIN tasks_agent agent ON agent.id = task.agent_id
-        WHERE (started_at >= %s OR ended_at IS NULL OR task.id IN (
+        WHERE state {among()} AND (started_at >= %s OR ended_at IS NULL OR task.id IN (
             SELECT root_id FROM workflow_member JOIN task part ON part.id = task_id WHERE part.ended_at IS NULL))
         AND NOT EXISTS (SELECT 1 FROM workflow_member WHERE task_id = task.id AND root_id != task.id)"""
-    names = load_names()
-    former = [name for name in (terms.agent, terms.type) if name]
-    covers = cache(lambda agent, type: rules.applies(terms, agent, type, [n for n in former if names.current(n) == agent]))
-    return [pk for pk, agent, type in select(query, since) if covers(agent, type)]
+    former = {agent.name: agent.former_names for agent in Agent.objects.all()}
+    rows = select(query, many({*NOT_ENDED, *TERMINAL}), since)  # A bare message has neither state.
+    return [pk for pk, agent, type in rows if rules.applies(terms, agent, type, former.get(agent, ()))]
 
 
 def _workflows(terms: Terms, now: Time) -> list[_Workflow]:

@@ -1,21 +1,24 @@
 """Budgets, the workflows that passed them, and what came of that."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Max, OuterRef, QuerySet, Subquery
 
 from tasks.clock import now
+from tasks.models.access import AuditEntry
 from tasks.models.budgets import Breach, Budget, Handled
+from tasks.models.log import EventRow
 from tasks.models.outbox import CANCEL, Attempt, Result
 from tasks.queries import delegates, graph
 from tasks.queries.visibility import can_see, visible_to
 from tasks.rules import budgets as rules
 from tasks.rules.access import Scope
 from tasks.rules.calls import is_lower_bound
+from tasks.rules.events import FILE, OPERATOR
 from tasks.rules.task import Task
-from tasks.rules.units import Money
+from tasks.rules.units import Money, Time
 
 _NOT_STOPPED = {
     Handled.NO_URL.value: "no URL is set for the agent",
@@ -100,6 +103,21 @@ def outcomes(found: Iterable[Breach], scope: Scope) -> list[Outcome]:
     listed = list(found)
     workflows = {root: _workflow(root, scope) for root in {breach.task_id for breach in listed}}
     return [_outcome(breach, workflows[breach.task_id], scope) for breach in listed]
+
+
+def restored_at() -> Time:
+    """When a backup was last restored. What arrived before that is not live."""
+    return AuditEntry.objects.filter(action="restore").aggregate(at=Max("at"))["at"] or 0
+
+
+def live_events(pks: Collection[int], since: Time, restored: Time, at: Time) -> QuerySet[EventRow]:
+    """The events that show these tasks to be live. `since` is from `rules.live_since`."""
+    heard = EventRow.objects.filter(
+        task__among=pks,
+        received_at__gt=max(since, restored),
+        at__gt=min(since, at - rules.QUIET_AT_A_CHANGE),  # A sender's clock may be hours behind.
+    )
+    return heard.exclude(source__in=(FILE, OPERATOR)).exclude(imported=True)
 
 
 def _workflow(root: int, scope: Scope) -> _Workflow:

@@ -73,8 +73,16 @@ def test_a_preview_replays_whole_workflows_of_the_last_30_days(history):
     totals = {key: found[key] for key in ("covered", "stopped", "spentAfter", "unseen", "cancelsNow")}
     assert totals == {"covered": 6, "stopped": 2, "spentAfter": "2.5", "unseen": 3, "cancelsNow": 1}
     assert [(each["taskId"], each["spentAfter"]) for each in found["workflows"]] == [("tree", "2.5"), ("dear", "0")]
-    assert [(each["taskId"], datetime.fromisoformat(each["passedAt"])) for each in found["running"]] == [("tree", ago(40))]
+    assert [(each["taskId"], datetime.fromisoformat(each["passedAt"])) for each in found["running"]] == [
+        ("tree", ago(40))
+    ]
     assert not Budget.objects.exists()
+
+
+def test_a_preview_does_not_promise_to_cancel_an_imported_workflow():
+    send(ev.task("imported", at=ago(9)), ev.spend("imported", "9", at=ago(8)), source="file")
+    past = budgets.preview(COMMAND_LINE, "Cap", {"amount": "5"}).past
+    assert (past.stopped, past.cancels_now) == (1, 0)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +105,9 @@ def test_the_command_previews_and_changes_only_what_is_given(history):
     assert "It observes" in command("set", " Cap ", "--amount", " $5 ", "--agent", " worker", "--minutes", "1.5")
     assert "It is enforced" in command("set", "Cap", "--enforce")
     assert "Did you mean 'report'?" in command("set", "Cap", "--type", "reprot", "--minutes", "")
-    assert [(b.terms, b.enforced) for b in Budget.objects.all()] == [(Terms(5 * UNIT, "USD", None, "worker", "reprot"), True)]
+    assert [(b.terms, b.enforced) for b in Budget.objects.all()] == [
+        (Terms(5 * UNIT, "USD", None, "worker", "reprot"), True)
+    ]
     assert command("list").startswith("Cap: 5 USD, for each workflow of agent 'worker' and type 'reprot'; enforced")
     detail = AuditEntry.objects.filter(action="budget.set").earliest("pk").detail
     assert detail == "5 USD or 1.5 minutes, for each workflow of agent 'worker'; observing"

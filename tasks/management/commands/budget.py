@@ -82,8 +82,12 @@ class Command(ActionsCommand):
 
 def _line(stop: Stop, terms: Terms) -> str:
     passed = f"passed {limit_text(terms, stop.passing.limit)} at {rfc3339(stop.passing.at)}"
-    return f"  {stop.task.agent!r} {stop.task.id!r} {passed}. {_after(stop.spent_after, stop.lower_bound, terms)}".rstrip()
+    return (
+        f"  {stop.task.agent!r} {stop.task.id!r} {passed}. {_after(stop.spent_after, stop.lower_bound, terms)}".rstrip()
+    )
 
 
 def _after(spent: int | None, lower_bound: bool, terms: Terms) -> str:
-    return "" if spent is None else f"Spent after that: {'at least ' * lower_bound}{money_text(spent)} {terms.currency}."
+    return (
+        "" if spent is None else f"Spent after that: {'at least ' * lower_bound}{money_text(spent)} {terms.currency}."
+    )
