@@ -1,17 +1,21 @@
 """A task as a row: of the list on a page, and of its spreadsheet."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from decimal import Decimal
+from decimal import ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from dashboard import wording
+from dashboard.links import about
 from dashboard.views.downloads import time
 from tasks.queries.filters import FilterForm
+from tasks.queries.nesting import Folded, Line
 from tasks.queries.tasks import TaskView
+from tasks.rules import workflows
 from tasks.rules.calls import estimate, is_lower_bound
 from tasks.rules.lineage import SPREADING
 from tasks.rules.spend import Parts, parts
@@ -25,7 +29,17 @@ COLUMNS = (
 SETTLED = wording.Label("Settled", "neutral", "completed", "Nothing of this canceled task is open.")
 
 
+class Place(NamedTuple):
+    """Where a task stands in its workflow."""
+
+    depth: int
+    url: str  # of the workflow's page; empty if the row has no link to it
+    tasks: int  # of the workflow that it began
+    spend: wording.Total | None
+
+
 class Row(NamedTuple):
+    place: Place
     pk: int
     agent: str
     id: str
@@ -48,12 +62,46 @@ def check_marks(view: TaskView) -> list[wording.Label]:
     return wording.most_serious_first(wording.check_label(check.name, check.open) for check in view.checks)
 
 
-def row(view: TaskView, rates: dict[str, Money]) -> SafeString:
+def rows(lines: Iterable[Line], rates: Mapping[int, dict[str, Money]], given: dict[str, str]) -> Iterator[SafeString]:
+    for line in lines:
+        yield row(line.view, rates.get(line.view.pk, {}), _place(line))
+        if line.folded:
+            yield _folded(line.folded, given)
+
+
+def _place(line: Line) -> Place:
+    task, total = line.view.task, line.total
+    url = about("workflow", task.agent, task.id) if total or (line.delegated and not line.depth) else ""
+    if total is None:
+        return Place(line.depth, url, 0, None)
+    return Place(line.depth, url, total.tasks + total.hidden + total.unknown, _workflow_spend(total))
+
+
+def _workflow_spend(total: workflows.Total) -> wording.Total:
+    rounding = ROUND_FLOOR if total.at_least else ROUND_HALF_UP
+    figures = [wording.money(amount, currency, rounding) for currency, amount in sorted(total.spend.items())]
+    lacking = {
+        "a task's own total is a lower bound": total.lower_bound,
+        f"{total.silent:,} reported no spend": total.silent,
+        f"{total.hidden:,} outside your access": total.hidden,
+        f"{total.unknown:,} never heard of": total.unknown,
+    }
+    figures += [wording.unpriced(total.unpriced)] if total.unpriced else []
+    return wording.Total(" + ".join(figures), tuple(reason for reason, holds in lacking.items() if holds))
+
+
+def _folded(folded: Folded, given: dict[str, str]) -> SafeString:
+    head = folded.under
+    query = urlencode(given | {"workflow": f"{quote(head.task.agent, safe='')}/{head.task.id}"})
+    return render_to_string("overview/folded.html", {"pk": head.pk, "count": folded.tasks, "query": query})
+
+
+def row(view: TaskView, rates: dict[str, Money], place: Place) -> SafeString:
     task, warnings, checks = view.task, warning_marks(view), check_marks(view)
     marks = (*warnings[:1], *([SETTLED] if view.settled else checks[:1]))
     more = len(warnings[1:]) + (0 if view.settled else len(checks[1:]))
     burn = " + ".join(wording.money(rate, currency) for currency, rate in rates.items())
-    identity = (view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
+    identity = (place, view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
     return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total(task), burn))
 
 

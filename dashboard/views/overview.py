@@ -14,7 +14,7 @@ from dashboard.responses import attachment
 from dashboard.views import listing
 from tasks.api.spreadsheet import Download, csv_response
 from tasks.derived import freshness
-from tasks.queries import agents, burn, cancels, search
+from tasks.queries import agents, burn, cancels, nesting, search
 from tasks.queries.attention import needing_attention
 from tasks.queries.search import Filters
 from tasks.rules.access import Principal, Scope
@@ -27,21 +27,25 @@ PERIODS = {"15m": "15 minutes", "1h": "hour", "24h": "24 hours", "7d": "7 days",
 
 def _list(params: QueryDict, principal: Principal, limit: int = 50) -> dict[str, Any]:
     filters = Filters(params)
-    page = search.find(filters, principal.agents, params.get("cursor"), limit, freshness.for_page)
-    rates, given = burn.rates(page.tasks), filters.given()
+    page = nesting.find(filters, principal.agents, params.get("cursor"), limit, freshness.for_page)
+    listed = [line.view for line in page.lines]
+    rates, given = burn.rates(listed), filters.given()
     unsorted = {name: value for name, value in given.items() if name != "sort"}
     return {
         "filters": filters,
         "given": given,
-        "behind": any(view.behind for view in page.tasks),
-        "rows": [listing.row(view, rates.get(view.pk, {})) for view in page.tasks],
+        "behind": any(view.behind for view in listed),
+        "rows": list(listing.rows(page.lines, rates, given)),
+        "listed": len(listed),
+        "folded": sum(line.folded.tasks for line in page.lines if line.folded),
         "next": page.next and urlencode(given | {"cursor": page.next}),
         "paged": bool(params.get("cursor")),
         "running": principal.is_operator and cancels.count_running_matches(filters, principal.agents),
         "query": urlencode(given),
         "unsorted": urlencode(unsorted),
         "by_burn": urlencode(unsorted | {"sort": "burn"}),
-        "nothing_yet": not page.tasks and not search.any_task(principal.agents),
+        "by_spend": urlencode(unsorted | {"sort": "spend"}),
+        "nothing_yet": not listed and not search.any_task(principal.agents),
     }
 
 

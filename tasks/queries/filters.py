@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
 
 from tasks.rules.refusals import INVALID, Refused
-from tasks.rules.units import SECOND, Time, to_time
+from tasks.rules.units import MOST_MONEY, SECOND, Money, Time, to_money, to_time
 from tasks.wire.text import clean
 
 LONGEST_SEARCH = 512  # characters
@@ -81,6 +82,26 @@ class Moment(Optional):
             return to_time(found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC))
         except (ValueError, OverflowError):
             raise forms.ValidationError(f"{value[:80]!r} is not a date or time such as 2026-03-02T10:00:00Z") from None
+
+
+class Amount(Optional):
+    def to_python(self, value: Any) -> Money | None:
+        if not (text := (value or "").strip()):
+            return None
+        if not re.fullmatch(r"\d{1,10}(\.\d{0,9})?|\.\d{1,9}", text, re.ASCII) or to_money(Decimal(text)) > MOST_MONEY:
+            raise forms.ValidationError(f"{value[:80]!r} is not an amount such as 5 or 0.25")
+        return to_money(Decimal(text))
+
+
+class Currency(Text):
+    def to_python(self, value: Any) -> str:
+        return super().to_python(value).strip().upper()
+
+
+class TaskName(Text):
+    def validate(self, value: str) -> None:
+        if value and not all(value.partition("/")):
+            raise forms.ValidationError(f"{value[:80]!r} is not an agent and a task id, such as translator/t1")
 
 
 class Duration(Optional):

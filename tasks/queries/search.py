@@ -3,27 +3,31 @@
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import msgspec
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from tasks.clock import now
 from tasks.db import search_index
 from tasks.db.sql import select
-from tasks.models.derived import CheckRow
+from tasks.models.derived import CheckRow, SpendRow
 from tasks.models.log import TaskRow
-from tasks.queries import burn, paging, scoped
-from tasks.queries.filters import Choice, Duration, FilterForm, Moment, Search, Text
+from tasks.queries import burn, graph, paging, scoped
+from tasks.queries.filters import Amount, Choice, Currency, Duration, FilterForm, Moment, Search, TaskName, Text
 from tasks.queries.report import documents
-from tasks.queries.tasks import TaskView, Wait, views
+from tasks.queries.tasks import TaskView, Wait, pks_named, views
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
 from tasks.rules.lineage import LEVELS, SPREADING
+from tasks.rules.units import MOST_MONEY
 
 WARNED = {"any": Q(level__in=SPREADING), "open": Q(open=True) | Q(level="at_risk")}
 LATEST = 2_000  # tasks among which a search looks first
+
+Found = tuple[int, str]  # a task, and the cursor of the page that would follow it
 
 _LOOKUPS = {
     "agent": "agent__name",
@@ -47,7 +51,16 @@ class Filters(FilterForm):
     since = Moment()
     until = Moment()
     within = Duration()
-    sort = Choice(("newest", "burn"))
+    workflow = TaskName()
+    currency = Currency()
+    min_spend = Amount()
+    max_spend = Amount()
+    sort = Choice(("newest", "burn", "spend"))
+
+    @property
+    def spend(self) -> QuerySet[SpendRow]:
+        """Tasks' totals in the one currency that is filtered and sorted by."""
+        return SpendRow.objects.filter(currency=self.cleaned_data["currency"] or "USD")
 
 
 class Page(NamedTuple):
@@ -67,47 +80,90 @@ def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow
     if check := given["check"]:
         failed = {"any": Q(), "open": Q(open=True)}.get(check, Q(name=check))
         rows = rows.filter(pk__in=CheckRow.objects.filter(failed, due__lte=now()).values("task"))
+    if given["workflow"]:
+        agent, _, task_id = given["workflow"].partition("/")
+        tree = graph.walk(pks_named(unquote(agent), task_id, scope), "up", where="edge.delegated_at IS NOT NULL")
+        rows = rows.filter(pk__among=tree)
+    if (bounds := filters.lookups({"min_spend": "amount__gte", "max_spend": "amount__lte"})) or given["currency"]:
+        rows = rows.filter(pk__in=filters.spend.filter(**bounds).values("task"))
     if given["within"] is not None:
         rows = rows.filter(started_at__gte=now() - given["within"], started_at__lte=now() + burn.AHEAD)
     return rows
 
 
 def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50, wait: Wait = None) -> Page:
-    """Newest first. Sorted by burn, the tasks that are spending come before those."""
+    """Newest first. Sorted by burn, the tasks that are spending come before those; by spend, all that have any."""
     rows = matching(filters, scope)
+    if filters.cleaned_data["sort"] == "spend":
+        rest = rows.filter(~Exists(filters.spend.filter(task=OuterRef("pk"))))
+        return _page(_by_spend(_dearest(filters, rows), cursor, limit), rest, scope, cursor, limit, wait)
     if filters.cleaned_data["q"] and not cursor and filters.cleaned_data["sort"] != "burn":
         # A common word fills the first page from the latest tasks, with no need to sort all that have it.
         query = "SELECT MIN(started_at), MIN(id) FROM (SELECT started_at, id FROM task ORDER BY 1 DESC LIMIT %s) latest"
-        [(since, first)] = select(query, LATEST)
-        latest = matching(filters, scope, first or 0).filter(started_at__gt=since or 0)
+        [(since, lowest)] = select(query, LATEST)
+        latest = matching(filters, scope, lowest or 0).filter(started_at__gt=since or 0)
         rows = latest if latest[limit:].exists() else rows
-    return _page(rows, _burning(filters, rows), scope, cursor, limit, wait)
+    first = _burning(filters, rows)
+    return _page(_ranked(first, cursor, limit), _without(rows, first), scope, cursor, limit, wait)
+
+
+def newest(rows: QuerySet[TaskRow], scope: Scope, cursor: str | None, limit: int, wait: Wait = None) -> Page:
+    return _page(None if cursor else [], rows, scope, cursor, limit, wait)
 
 
 def every(filters: Filters, scope: Scope, wait: Wait = None) -> Iterator[list[TaskView]]:
-    """All pages. Burn is ranked once, so that no task is skipped or repeated as the rates change."""
+    """All pages. Burn and spend are ranked once, so that no task is skipped or repeated as they change."""
     rows = matching(filters, scope)
-    first = _burning(filters, rows)
-    return paging.every(lambda cursor: _page(rows, first, scope, cursor, 200, wait))
+    if filters.cleaned_data["sort"] == "spend":
+        first = list(_dearest(filters, rows).values_list("task_id", flat=True))
+    else:
+        first = _burning(filters, rows)
+    rest = _without(rows, first)
+    return paging.every(lambda cursor: _page(_ranked(first, cursor, 200), rest, scope, cursor, 200, wait))
 
 
 def _burning(filters: Filters, rows: QuerySet[TaskRow]) -> list[int]:
     return burn.ranked(rows) if filters.cleaned_data["sort"] == "burn" else []
 
 
-def _page(rows: QuerySet[TaskRow], first: list[int], scope: Scope, cursor: str | None, limit: int, wait: Wait) -> Page:
-    """The tasks in `first` come before the rest. Among them a cursor is "b" and how many to skip."""
-    rows = rows.exclude(pk__among=first) if first else rows
-    if among_first := re.fullmatch(r"b(\d{1,9})", cursor or "b0", re.ASCII):
-        skip = int(among_first[1])
-        found = [(pk, f"b{place}") for place, pk in enumerate(first[skip : skip + limit + 1], skip + 1)]
-    else:
-        found, (started_at, last_pk) = [], paging.read_cursor(cursor or "", 2)
+def _without(rows: QuerySet[TaskRow], pks: list[int]) -> QuerySet[TaskRow]:
+    return rows.exclude(pk__among=pks) if pks else rows
+
+
+def _ranked(first: list[int], cursor: str | None, limit: int) -> list[Found] | None:
+    """Among the tasks in `first`, a cursor is "b" and how many to skip. None for any other cursor."""
+    if not (among_first := re.fullmatch(r"b(\d{1,9})", cursor or "b0", re.ASCII)):
+        return None
+    skip = int(among_first[1])
+    return [(pk, f"b{place}") for place, pk in enumerate(first[skip : skip + limit + 1], skip + 1)]
+
+
+def _dearest(filters: Filters, rows: QuerySet[TaskRow]) -> QuerySet[SpendRow]:
+    return filters.spend.filter(Exists(rows.filter(pk=OuterRef("task")))).order_by("-amount", "-task_id")
+
+
+def _by_spend(spend: QuerySet[SpendRow], cursor: str | None, limit: int) -> list[Found] | None:
+    """Among the tasks that have spend, a cursor is "s", an amount and a task. None for any other cursor."""
+    if cursor:
+        last = re.fullmatch(r"s(\d{1,19})_(\d{1,18})", cursor, re.ASCII)
+        if not last or int(last[1]) > MOST_MONEY:
+            return None
+        spend = spend.filter(Q(amount__lt=last[1]) | Q(task__lt=last[2]), amount__lte=last[1])
+    return [(pk, f"s{amount}_{pk}") for amount, pk in spend.values_list("amount", "task_id")[: limit + 1]]
+
+
+def _page(
+    first: list[Found] | None, rows: QuerySet[TaskRow], scope: Scope, cursor: str | None, limit: int, wait: Wait
+) -> Page:
+    """The tasks in `first`, and then the newest of the rows. With None, the cursor is one among the rows."""
+    if first is None:
+        started_at, last_pk = paging.read_cursor(cursor or "", 2)
         last = TaskRow.objects.filter(pk=last_pk).values_list("a2a_id", "pk").first() or ("", 0)
         rows = rows.extra(where=["(task.started_at, task.a2a_id, task.id) < (%s, %s, %s)"], params=[started_at, *last])
+    found = first or []
     # Ties go by task id, so that the order does not depend on which was stored first.
-    newest = rows.order_by("-started_at", "-a2a_id", "-pk").values_list("started_at", "pk")[: limit + 1 - len(found)]
-    found += [(pk, f"{started_at}_{pk}") for started_at, pk in newest]
+    latest = rows.order_by("-started_at", "-a2a_id", "-pk").values_list("started_at", "pk")[: limit + 1 - len(found)]
+    found += [(pk, f"{started_at}_{pk}") for started_at, pk in latest]
     found, after = paging.cut(found, limit, lambda row: row[1])
     return Page(views([pk for pk, _ in found], scope, wait), after)
 

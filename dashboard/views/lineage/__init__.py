@@ -7,6 +7,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
 
+from dashboard import wording
 from dashboard.access import Request, viewer_page
 from dashboard.live import LiveView
 from dashboard.views.lineage import panel, picture, table
@@ -76,11 +77,12 @@ def _table(around: Neighbourhood, options: Options) -> dict[str, Any]:
     page = Paginator(around.keys, ROWS).get_page(options.page)
     rows = list(table.rows(around, page.object_list))
     tasks = graph.folded([row.member.key for row in rows if row.member.known])
+    spend = {pk: wording.total(task) for pk, task in tasks.items()}
     turns = {"First": 1, "Previous": page.number - 1} if page.has_previous() else {}
     turns |= {"Next": page.number + 1, "Last": page.paginator.num_pages} if page.has_next() else {}
     return {
         "page": page,
-        "rows": [(row, tasks.get(row.member.key), options.selecting(row.member.key)) for row in rows],
+        "rows": [(row, tasks.get(key := row.member.key), spend.get(key), options.selecting(key)) for row in rows],
         "turns": {text: options.url(page=number) for text, number in turns.items()},
     }
 

@@ -15,7 +15,7 @@ class Command(TaskwakeCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         for name in Filters.base_fields:
-            parser.add_argument(f"--{name}")
+            parser.add_argument(f"--{name.replace('_', '-')}")
 
     def handle(self, *args: Any, **options: Any) -> None:
         filters = Filters(options)
