@@ -3,7 +3,6 @@
 A tree is given as each task's parent, by position. The first task is the root, and each is followed by all below it.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -33,25 +32,20 @@ def choose(parents: Sequence[int], rankings: Iterable[Iterable[int]], most: int,
 
 
 def outline(parents: Sequence[int], chosen: Collection[int]) -> list[Line]:
-    """The chosen tasks in the tree's own order. Each other task is folded under its nearest chosen ancestor."""
-    nearest = [0] * len(parents)
-    folded = defaultdict(list)
+    """The chosen tasks in the tree's own order.
+
+    The others are folded under their nearest chosen ancestor, in one line that stands where the first of them would.
+    """
+    lines, nearest, levels = [Line(0, 0)], [0] * len(parents), {0: 0}
+    folded: dict[int, list[int]] = {}
     for position in range(1, len(parents)):
-        nearest[position] = position if position in chosen else nearest[parents[position]]
-        if position not in chosen:
-            folded[nearest[position]].append(position)
-
-    lines: list[Line] = []
-    above: list[int] = []
-
-    def close(until: int | None) -> None:
-        while above and above[-1] != until:
-            if (done := above.pop()) in folded:
-                lines.append(Line(done, len(above) + 1, folded[done]))
-
-    for position in sorted(chosen):
-        close(nearest[parents[position]])
-        lines.append(Line(position, len(above)))
-        above.append(position)
-    close(None)
+        nearest[position] = above = nearest[parents[position]]
+        if position in chosen:
+            nearest[position], levels[position] = position, levels[above] + 1
+            lines.append(Line(position, levels[position]))
+        elif above in folded:
+            folded[above].append(position)
+        else:
+            folded[above] = [position]
+            lines.append(Line(above, levels[above] + 1, folded[above]))
     return lines

@@ -33,12 +33,13 @@ class Bar(NamedTuple):
 def _last(task: Timed) -> Time:
     """A decision may come days after the end, so of an ended task only charges count."""
     end = task.last_at if task.ended_at is None else task.ended_at
-    return max(at for at in (task.started_at, end, task.charged_at, task.requested_at) if at is not None)
+    return max(at for at in (task.started_at, end, task.charged_at) if at is not None)
 
 
 def time_axis(tasks: Collection[Timed], requested_at: Time | None, now: Time) -> Axis:
     """It ends at the last news, so an idle page does not change. Only after a cancel request does it run on."""
-    first, last = min(task.started_at for task in tasks), max(map(_last, tasks))
+    first = min(task.started_at for task in tasks)
+    last = max(max(_last(task), task.requested_at or first) for task in tasks)
     if requested_at is None:
         return axis(first, last, None, None)
     if any(task.ended_at is None for task in tasks):

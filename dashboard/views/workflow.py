@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import ROUND_FLOOR, ROUND_HALF_UP
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -24,6 +25,7 @@ from tasks.queries import cancels, waterfall
 from tasks.queries.tasks import TaskView, views
 from tasks.queries.waterfall import Member, Tree
 from tasks.rules.access import Principal, Scope
+from tasks.rules.events import OPERATOR
 from tasks.rules.task import Task
 
 ROWS = 100
@@ -59,7 +61,7 @@ class Fold(NamedTuple):
     indent: int
     tasks: int
     running: int
-    spend: str
+    spend: wording.Total
     since: str
     start: int  # where the full list shows the first of them
 
@@ -88,19 +90,21 @@ def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "running": len(running),
         "failing": len(failing),
         "can_reach": cancels.running(running, scope).any_reachable,
-        "total": _total(spend, _reasons(tree, lacking.lower_bounds)),
+        "total": _total(spend, _reasons(tree, len(lacking.lower_bounds))),
         "estimate": lacking.estimate,
         "axis": along,
         "ticks": ticks(along),
         "length": along.phases[-1].end - along.phases[0].start,
-        "rows": _rows(tree, lines, along, scope),
+        "rows": _rows(tree, lacking, lines, along, scope),
         "drawn": sum(not line.folded for line in lines),
     }
     if tree.requested_at is not None:
         context["line"] = along.place(tree.requested_at)
-        context["since"] = wording.window_spend(spend, lacking.at_least)
-        context["own_since"] = wording.window_spend(tree.spend([tree.first]))
-        context["delegates_since"] = wording.window_spend(tree.spend(tree.members[1:]))
+        context["since"] = wording.window_spend(spend, lacking.any_of(tree.members))
+        context["own_since"] = wording.window_spend(tree.spend([tree.first]), lacking.any_of([tree.first]))
+        context["delegates_since"] = wording.window_spend(
+            tree.spend(others := tree.members[1:]), lacking.any_of(others)
+        )
     if start is not None:
         end = start + len(lines)
         context["listing"] = {
@@ -143,7 +147,9 @@ def _in_order(tree: Tree, start: int) -> list[outline.Line]:
     return [outline.Line(position, member.depth - least) for position, member in enumerate(some, start)]
 
 
-def _rows(tree: Tree, lines: list[outline.Line], along: Axis, scope: Scope) -> list[Row | Fold]:
+def _rows(
+    tree: Tree, lacking: waterfall.Lacking, lines: list[outline.Line], along: Axis, scope: Scope
+) -> list[Row | Fold]:
     pks = [pk for line in lines if not line.folded and (pk := tree.members[line.position].ref.pk) in tree.seen]
     read = {view.pk: view for view in views(pks, scope)}
     rows: list[Row | Fold] = []
@@ -153,18 +159,23 @@ def _rows(tree: Tree, lines: list[outline.Line], along: Axis, scope: Scope) -> l
         if folded:
             rest = [tree.members[each] for each in folded]
             spend, running = tree.spend(rest), sum(each.running for each in rest)
-            total = str(_total(spend, ()))
+            total = _total(spend, ("some of them may have spent more",) if lacking.any_of(rest) else ())
             rows.append(Fold(f"below-{key}", member, indent, len(rest), running, total, _since(spend), folded[0]))
             continue
         row = Row(key, member, indent, indent != member.depth)
         if view := read.get(member.ref.pk or 0):
             marks = _marks(view)
-            row = row._replace(task=view.task, bar=bar(member, along, tree.requested_at))
+            row = row._replace(task=view.task, bar=bar(_as_heard(member, view.task), along, tree.requested_at))
             row = row._replace(
                 since=_since(tree.spend([member])), marks=marks[:MOST_MARKS], more_marks=len(marks[MOST_MARKS:])
             )
         rows.append(row)
     return rows
+
+
+def _as_heard(member: Member, task: Task) -> Member:
+    """What an operator does here, such as asking for a cancel, is no sign that the task is alive."""
+    return replace(member, last_at=max((at for source, at in task.sources.items() if source != OPERATOR), default=None))
 
 
 def _marks(view: TaskView) -> list[wording.Label]:
@@ -196,7 +207,7 @@ def _total(spend: Task, reasons: tuple[str, ...]) -> wording.Total:
 def _reasons(tree: Tree, lower_bounds: int) -> tuple[str, ...]:
     """Why the workflow may have spent more than its total."""
     counts = {
-        "may have calls that are not in it": lower_bounds,
+        "may have unreported calls": lower_bounds,
         "reported no spend": tree.silent,
         "never heard of": tree.unknown,
         "outside your access": tree.hidden,

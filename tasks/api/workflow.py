@@ -84,7 +84,7 @@ def get_workflow(
         **_name(tree.first.ref),
         "delegatedBy": [_name(ref) for ref in waterfall.delegators(tree.pk, scope, MOST_DELEGATORS)],
         "cancelRequestedAt": _time(tree.requested_at),
-        "spend": _spend(tree.spend(tree.members), lacking.at_least, lacking.estimate),
+        "spend": _spend(tree.spend(tree.members), lacking.any_of(tree.members), lacking.estimate),
         "delegatesSpend": _amounts(tree.spend(tree.members[1:])),
         "total": len(tree.members),
         "running": len(tree.running),

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
+from django.db.models import Exists, OuterRef, Q
 
 from tasks.clock import now
 from tasks.db.sql import among, many, select
+from tasks.models.derived import CallRow
+from tasks.models.log import TaskRow
 from tasks.queries import delegates, graph
 from tasks.queries.tasks import Ref, TaskView, refs
 from tasks.queries.visibility import can_see
@@ -28,7 +31,6 @@ class Member:
     ref: Ref
     parent: "Member | None"  # of several, the nearest to the first task
     depth: int
-    delegated_at: Time | None = None
     state: str | None = None
     started_at: Time = 0
     ended_at: Time | None = None
@@ -42,6 +44,10 @@ class Member:
     @property
     def running(self) -> bool:
         return self.state is not None and self.ended_at is None
+
+    @property
+    def reported(self) -> bool:
+        return bool(self.ledgers or self.unpriced)
 
 
 class Tree(NamedTuple):
@@ -63,7 +69,7 @@ class Tree(NamedTuple):
     @property
     def silent(self) -> int:
         """How many reported no spend."""
-        return sum(not (member.ledgers or member.unpriced) for member in self.seen.values())
+        return sum(not member.reported for member in self.seen.values())
 
     def spend(self, members: Iterable[Member]) -> Task:
         """As if they were one task, whose window opened at the cancel request."""
@@ -80,9 +86,12 @@ class Tree(NamedTuple):
 class Lacking(NamedTuple):
     """What a workflow's total lacks."""
 
-    lower_bounds: int  # tasks whose own total is "at least"
+    lower_bounds: set[int]  # tasks whose own total is "at least"
     estimate: Estimate
-    at_least: bool
+
+    def any_of(self, members: Iterable[Member]) -> bool:
+        """Whether these may have spent more than is reported of them."""
+        return any(not each.reported or each.ref.pk in self.lower_bounds for each in members)
 
 
 class _Seen(msgspec.Struct):
@@ -95,7 +104,7 @@ class _Seen(msgspec.Struct):
 def tree(pk: int, scope: Scope) -> Tree:
     """The task must be within the scope. Each task is in the tree once, despite cycles and shared delegates."""
     pks = graph.walk([pk], "up", where="edge.delegated_at IS NOT NULL")
-    query = f"""SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id, delegated_at, {_COLUMNS}
+    query = f"""SELECT edge.task_id, target_id, COALESCE(agent.name, named_agent), named_id, {_COLUMNS}
                 FROM edge LEFT JOIN task ON task.id = edge.target_id
                 LEFT JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE edge.task_id {among()} AND delegated_at IS NOT NULL ORDER BY edge.task_id, number"""
@@ -103,22 +112,21 @@ def tree(pk: int, scope: Scope) -> Tree:
     for row in select(query, many(pks)):
         edges[row[0]].append(row)
     [columns] = select(f"SELECT {_COLUMNS} FROM task WHERE id = %s", pk)
-    first = Member(refs([pk], scope)[pk], None, 0, None, *columns)
+    first = Member(refs([pk], scope)[pk], None, 0, *columns)
 
     seen, hidden, unknown = {pk: first}, set(), set()
     below: dict[Member, list[Member]] = defaultdict(list)
     waiting = deque([(pk, first)])
     while waiting:
         owner, parent = waiting.popleft()
-        for _, target, agent, task_id, at, *columns in edges.get(owner, ()):
+        for _, target, agent, task_id, *columns in edges.get(owner, ()):
             if target in seen or target in hidden or (target is None and (agent, task_id) in unknown):
                 continue
             if not can_see(scope, agent) or (target is None and parent.ref.hidden):
                 member = Member(Ref(target, None, None, hidden=True), parent, parent.depth + 1)
             else:
                 known = () if target is None else columns
-                member = Member(Ref(target, agent, task_id), parent, parent.depth + 1, None, *known)
-                member.delegated_at = None if parent.ref.hidden else at
+                member = Member(Ref(target, agent, task_id), parent, parent.depth + 1, *known)
             below[parent].append(member)
             if target is None:
                 unknown.add((agent, task_id))
@@ -178,16 +186,15 @@ def _add(ledger: Ledger, more: Ledger) -> None:
 
 def lacking(found: Tree) -> Lacking:
     """Only a task that was canceled, or has model calls, can lack anything. Of those, only the calls are decoded."""
-    query = f"""SELECT folded FROM task WHERE id {among()}
-                AND (state = 'canceled' OR EXISTS (SELECT 1 FROM model_call WHERE task_id = task.id))"""
-    decode, count, estimate = msgspec.json.Decoder(_Seen).decode, 0, Estimate()
-    for (blob,) in select(query, many(found.seen)):
+    may_lack = Q(state="canceled") | Exists(CallRow.objects.filter(task=OuterRef("pk")))
+    rows = TaskRow.objects.filter(may_lack, pk__among=found.seen).values_list("pk", "folded")
+    decode, lower_bounds, estimate = msgspec.json.Decoder(_Seen).decode, set(), Estimate()
+    for pk, blob in rows.iterator():
         part = decode(blob)
         if calls.is_lower_bound(task := Task("", "", state=part.state, calls=part.calls)):
-            count += 1
-            if task.calls:
-                estimate = estimate.plus(calls.estimate(task).missing)
-    return Lacking(count, estimate, bool(count or found.silent or found.unknown or found.hidden))
+            lower_bounds.add(pk)
+            estimate = estimate.plus(calls.estimate(task).missing)
+    return Lacking(lower_bounds, estimate)
 
 
 def failing(found: Tree) -> set[int]:

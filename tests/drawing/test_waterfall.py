@@ -43,7 +43,7 @@ def test_a_task_of_a_moment_is_visible_and_on_its_own_side_of_the_request(at):
 def test_the_rest_is_folded_under_the_nearest_drawn_ancestor():
     parents = [0, 0, 1, 1, 0, 4]
     chosen = choose(parents, [[3]], 3)
-    assert outline(parents, chosen) == [Line(0, 0), Line(1, 1), Line(3, 2), Line(1, 2, [2]), Line(0, 1, [4, 5])]
+    assert outline(parents, chosen) == [Line(0, 0), Line(1, 1), Line(1, 2, [2]), Line(3, 2), Line(0, 1, [4, 5])]
 
 
 def test_a_task_far_down_is_drawn_without_its_ancestors():

@@ -46,6 +46,7 @@ def story(server):
         ev.effect(HOSTILE, HOSTILE, key=HOSTILE, description=HOSTILE),
         ev.spend(HOSTILE, model=HOSTILE, tokens={"input": 5, "output": 1}),
         ev.task("reader", text=HOSTILE, references=[HOSTILE]),
+        *(ev.delegated(HOSTILE, to) for to in ("mid", HOSTILE + "unknown")),
         ev.cancel_request(HOSTILE, by=HOSTILE, reason=HOSTILE),
         ev.status(HOSTILE, "canceled"),
     )
@@ -83,7 +84,9 @@ def test_every_page(page):
     urls += ["/tasks/worker/mid", "/tasks/worker/slow", f"/tasks/worker/{LONG}y", "/tasks?q=nothing&state=failed"]
     urls += ["/cancel?agent=worker&task=mid", "/lineage?agent=worker&task=up", "/tasks/worker/unknown", "/nowhere"]
     about = urlencode({"agent": "worker", "task": HOSTILE})
-    urls += [f"/{name}?{about}" for name in ("task", "review", "lineage", "findings/new")] + ["/tasks/worker/reader"]
+    urls += [f"/{name}?{about}" for name in ("task", "review", "lineage", "workflow", "findings/new")] + [
+        "/tasks/worker/reader"
+    ]
     found = []
     for url in dict.fromkeys(urls):
         found += faults(page, url[:80]) if page.goto(url).status < 500 else [f"{url}: a server error"]

@@ -69,7 +69,7 @@ def test_it_shows_each_task_once_with_the_total_and_what_followed_the_request(si
     text = text_of(sign_in().get(PAGE))
     assert "Total spend at least 3.00 EUR + $3.75" in text
     assert "1 task reported no spend, 1 task never heard of" in text
-    assert "First task: none reported Delegates: 3.00 EUR + at least $2.00, at most $2.25" in text
+    assert "First task: none reported Delegates: at least 3.00 EUR + at least $2.00 to $2.25" in text
     assert "The first task has ended, and 2 delegates have not." in text
     table = text.partition("Tasks over time")[2]
     names = re.findall("Plan|Left half|Shared part|ghost|Right half", table)
@@ -124,6 +124,15 @@ def test_a_running_first_task_is_canceled_with_the_rest(sign_in):
     assert requested() == ["boss", "part"]
 
 
+def test_our_own_request_does_not_make_a_silent_task_look_alive(sign_in):
+    send(ev.task("boss", at=0), ev.delegated("boss", "part", at=1), ev.task("part", at=1))
+    opened(client := sign_in(), "/cancel/workflow?agent=worker&task=boss")()
+    page = client.get(PAGE)
+    for row in page.context["rows"]:
+        heard, onward = row.bar.stretches
+        assert onward.kind == "onward" and heard.right < page.context["line"]
+
+
 def test_once_the_first_task_has_ended_the_line_is_a_delegates_request(sign_in):
     send(
         *(ev.task(name, at=0) for name in ("boss", "early", "late")),
@@ -134,7 +143,7 @@ def test_once_the_first_task_has_ended_the_line_is_a_delegates_request(sign_in):
         ev.cancel_request("late", at=5),
         ev.spend("late", "0.30", at=6),
     )
-    assert "Delegates: $0.30" in text_of(sign_in().get(PAGE))
+    assert "Delegates: at least $0.30" in text_of(sign_in().get(PAGE))
 
 
 def test_an_aborted_call_makes_the_total_a_lower_bound_with_an_estimate_beside_it(sign_in):
