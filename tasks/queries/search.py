@@ -26,6 +26,7 @@ from tasks.rules.units import MOST_MONEY
 
 WARNED = {"any": Q(level__in=SPREADING), "open": Q(open=True) | Q(level="at_risk")}
 LATEST = 2_000  # tasks among which a search looks first
+_FEW = 2_000
 
 Found = tuple[int, str]  # a task, and the cursor of the page that would follow it
 
@@ -85,7 +86,7 @@ def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow
         tree = graph.walk(pks_named(unquote(agent), task_id, scope), "up", where="edge.delegated_at IS NOT NULL")
         rows = rows.filter(pk__among=tree)
     if (bounds := filters.lookups({"min_spend": "amount__gte", "max_spend": "amount__lte"})) or given["currency"]:
-        rows = rows.filter(pk__in=filters.spend.filter(**bounds).values("task"))
+        rows = rows.filter(Exists(filters.spend.filter(task=OuterRef("pk"), **bounds)))
     if given["within"] is not None:
         rows = rows.filter(started_at__gte=now() - given["within"], started_at__lte=now() + burn.AHEAD)
     return rows
@@ -139,7 +140,10 @@ def _ranked(first: list[int], cursor: str | None, limit: int) -> list[Found] | N
 
 
 def _dearest(filters: Filters, rows: QuerySet[TaskRow]) -> QuerySet[SpendRow]:
-    return filters.spend.filter(Exists(rows.filter(pk=OuterRef("task")))).order_by("-amount", "-task_id")
+    """Few tasks are sorted. For many, it is quicker to go down the index of amounts until a page is full."""
+    some = list(rows.values_list("pk", flat=True)[: _FEW + 1])
+    wanted = Q(task__among=some) if len(some) <= _FEW else Exists(rows.filter(pk=OuterRef("task")))
+    return filters.spend.filter(wanted).order_by("-amount", "-task_id")
 
 
 def _by_spend(spend: QuerySet[SpendRow], cursor: str | None, limit: int) -> list[Found] | None:

@@ -85,7 +85,9 @@ def spenders():
 
 
 @pytest.mark.parametrize("limit", [1, 2, 50])
-def test_sorted_by_spend_unreported_comes_after_zero(spenders, limit):
+@pytest.mark.parametrize("few", [1, 100])
+def test_sorted_by_spend_unreported_comes_after_zero(spenders, monkeypatch, limit, few):
+    monkeypatch.setattr(search, "_FEW", few)
     first, *tied, free, silent, euro = outline(limit=limit, sort="spend").split()
     assert (first, sorted(tied), free, silent, euro) == ("dear", ["cheap", "tie"], "free", "silent", "euro")
 

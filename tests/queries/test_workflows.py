@@ -1,16 +1,21 @@
 """Which tasks belong to which workflow, and what they come to."""
 
 import random
+from importlib import import_module
 
 import pytest
+from django.apps import apps
+from django.db import connection
 
 from tasks.derived import derive
 from tasks.derived import workflows as derived
 from tasks.models.derived import EdgeRow, SpendRow
 from tasks.models.log import TaskRow
-from tasks.models.workflows import MemberRow
+from tasks.models.workflows import DelegationRow, MemberRow
 from tasks.queries import workflows
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.units import UNIT
+from tasks.services import agent_lifecycle, erasure
 from tasks.services.rebuild import rebuild
 from tests.support import events as ev
 from tests.support.recording import send
@@ -105,3 +110,30 @@ def test_a_rebuild_repairs_members_and_spend():
     rebuild()
     assert stored() == right
     assert list(SpendRow.objects.values_list("task", "currency", "amount")) == [(pk("a"), "USD", 3 * UNIT)]
+
+
+def test_an_upgrade_fills_in_members_and_spend():
+    delegate("ab", "bc")
+    send(ev.spend("a", "1", at=300), ev.spend("b", "0", at=300))
+    right = stored(), set(SpendRow.objects.values_list("task", "currency", "amount"))
+    for model in (DelegationRow, MemberRow, SpendRow):
+        model.objects.all().delete()
+    migration = import_module("tasks.migrations.0008_workflows")
+    migration.queue_delegations(apps, connection.schema_editor())
+    migration.copy_spend(apps, connection.schema_editor())
+    assert (stored(), set(SpendRow.objects.values_list("task", "currency", "amount"))) == right
+
+
+def test_a_rename_joins_a_workflow_and_erasure_and_removal_keep_it():
+    send(ev.task("a", at=0), ev.delegated("a", "b", to_agent="new", at=1))
+    send(ev.task("b", at=2), ev.spend("b", "5", at=3), agent="old")
+    assert stored() == set()
+    agent_lifecycle.rename(COMMAND_LINE, "old", "new")
+    assert stored() == (right := {("a", "a", None, 0), ("a", "b", "a", 1)})
+    for agent, task in (("worker", "a"), ("new", "b")):
+        erasure.erase(COMMAND_LINE, agent, task, "Asked to")
+    agent_lifecycle.remove(COMMAND_LINE, "new")
+    assert stored() == right
+    assert (
+        workflows.totals([pk("a")], None)[pk("a")].spend == {"USD": SpendRow.objects.get().amount} == {"USD": 5 * UNIT}
+    )
