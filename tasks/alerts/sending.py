@@ -9,7 +9,7 @@ import msgspec
 from django.conf import settings
 from django.urls import reverse
 
-from tasks.models.alerts import Alert, Delivery
+from tasks.models.alerts import Alert, Delivery, Kind
 from tasks.rules.units import rfc3339
 from tasks.services import alert_settings, credentials
 
@@ -32,7 +32,8 @@ def path_of(alert: Alert) -> str:
         return reverse("alerts")
     if alert.a2a_id is None:
         return f"{reverse('agent')}?{urlencode({'agent': alert.agent.name})}"
-    return f"{reverse('task')}?{urlencode({'agent': alert.agent.name, 'task': alert.a2a_id})}"
+    page = "workflow" if alert.kind == Kind.BUDGET else "task"
+    return f"{reverse(page)}?{urlencode({'agent': alert.agent.name, 'task': alert.a2a_id})}"
 
 
 def _post(url: str, key: str, alert: Alert, link: str) -> str:

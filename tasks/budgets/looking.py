@@ -9,16 +9,19 @@ from django.db import DatabaseError, DataError
 from django.db.models import FloatField, Q, Sum
 from django.db.models.functions import Cast
 
-from tasks.budgets import enforcing, trees
+from tasks.budgets import enforcing
 from tasks.clock import now
 from tasks.db.sql import among, many, select
+from tasks.derived import freshness
 from tasks.models.agents import Agent
 from tasks.models.budgets import Breach, BreachTask, Budget, Handled
-from tasks.models.derived import ChargeRow, EdgeRow
+from tasks.models.derived import ChargeRow
 from tasks.models.log import TaskRow
+from tasks.models.workflows import DelegationRow, MemberRow
 from tasks.queries import budgets as queries
+from tasks.queries.workflows import roots_of
 from tasks.rules import budgets as rules
-from tasks.rules.events import NOT_ENDED
+from tasks.rules.events import NOT_ENDED, STATES
 from tasks.rules.units import Time
 
 log = logging.getLogger(__name__)
@@ -66,9 +69,8 @@ def sweep(budgets: Sequence[Budget]) -> dict[int, Time]:
 
 def look(budgets: Sequence[Budget], pks: Collection[int]) -> dict[int, Time]:
     """At the workflows of these tasks. Returns when to look again though nothing happens, by first task."""
-    trees.resolve(pks)
-    roots, delegates = trees.tops(pks)
-    _withdraw(pks, roots, delegates)
+    roots = _roots(pks)
+    _withdraw(pks, roots)
     applying = _applying(budgets, roots)
     deadlines: dict[int, Time] = {}
     over: list[tuple[Budget, int, _Workflow]] = []
@@ -85,18 +87,35 @@ def look(budgets: Sequence[Budget], pks: Collection[int]) -> dict[int, Time]:
     return deadlines
 
 
-def _withdraw(changed: Collection[int], roots: Collection[int], delegates: Collection[int]) -> None:
+def _roots(pks: Collection[int]) -> set[int]:
+    """A cancel cannot be taken back, so no task is taken for a first one while a delegation to it awaits derivation."""
+    unsure = _awaiting(pks) if _awaiting(pks) and not freshness.for_cancel() else set()
+    return {root for roots in roots_of(pks).values() for root in roots} - unsure
+
+
+def _awaiting(pks: Collection[int]) -> set[int]:
+    """The delegates of the delegations by or to these tasks that no workflow reflects yet."""
+    waiting = """SELECT task.id FROM edge JOIN task ON task.a2a_id = edge.named_id
+        WHERE edge.delegated_at IS NOT NULL AND COALESCE(edge.target_id, task.id) = task.id AND task.id != edge.task_id
+        AND NOT EXISTS (SELECT 1 FROM delegation WHERE parent_id = edge.task_id AND delegation.task_id = task.id)"""
+    query = f"{waiting} AND edge.task_id {among()} UNION {waiting} AND task.id {among()}"
+    return {pk for (pk,) in select(query, *[many(pks)] * 2)}
+
+
+def _withdraw(changed: Collection[int], roots: Collection[int]) -> None:
     """What was only observed of a task that has turned out to be a delegate is no longer true."""
-    delegated = EdgeRow.objects.filter(task__among=changed, delegated_at__isnull=False).values("target")
-    mistaken = Breach.objects.filter(Q(task__among=delegates) | Q(task__in=delegated), enforced_at=None)
+    delegates = DelegationRow.objects.filter(Q(task__among=changed) | Q(parent__among=changed)).values("task")
+    mistaken = Breach.objects.filter(task__in=delegates, enforced_at=None)
     if pks := list(mistaken.exclude(task__among=roots).values_list("pk", flat=True)):
         enforcing.withdraw(pks)
 
 
 def _applying(budgets: Sequence[Budget], roots: Collection[int]) -> dict[int, list[Budget]]:
     alike = defaultdict(list)
-    for pk, agent, type in TaskRow.objects.filter(pk__among=roots).values_list("pk", "agent_id", "type"):
-        alike[agent, type].append(pk)
+    rows = TaskRow.objects.filter(pk__among=roots).values_list("pk", "agent_id", "type", "state")
+    for pk, agent, type, state in rows:
+        if state in STATES:  # Else it was answered by a bare message, and is no task.
+            alike[agent, type].append(pk)
     agents = {agent.pk: agent for agent in Agent.objects.filter(pk__among={agent for agent, _ in alike})}
     found = {}
     for (agent, type), pks in alike.items():
@@ -108,7 +127,10 @@ def _applying(budgets: Sequence[Budget], roots: Collection[int]) -> dict[int, li
 def _workflows(roots: Collection[int], currencies: Collection[str]) -> Iterator[tuple[int, _Workflow]]:
     if not roots:
         return
-    members = trees.members(roots)
+    members = {root: [root] for root in roots}
+    delegates = MemberRow.objects.filter(root__among=roots, depth__gt=0).order_by("depth", "task_id")
+    for root, pk in delegates.values_list("root_id", "task_id"):
+        members[root].append(pk)
     every = {pk for pks in members.values() for pk in pks}
     query = f"""SELECT task.id, started_at, ended_at, (SELECT url != '' FROM tasks_agent WHERE id = task.agent_id)
                 FROM task WHERE task.id {among()}"""
@@ -136,9 +158,7 @@ def _deal_with(over: Sequence[tuple[Budget, int, _Workflow]], deadlines: dict[in
         return
     restored_at = queries.restored_at()
     news = [new for new in news if _is_live(new[0], new[2], restored_at)]
-    # A delegation may have been stored since the look began.
-    unsure = trees.resolve(roots := {root for _, root, _, _ in news})
-    first = set(trees.tops(roots).roots) - unsure
+    first = _roots({root for _, root, _, _ in news})  # A delegation may have been stored since the look began.
     for budget, root, workflow, todo in news:
         if root not in first:
             deadlines[root] = now()

@@ -13,6 +13,7 @@ from tasks.models.log import EventRow
 from tasks.models.outbox import CANCEL, Attempt, Result
 from tasks.queries import delegates, graph
 from tasks.queries.visibility import can_see, visible_to
+from tasks.queries.workflows import roots_of
 from tasks.rules import budgets as rules
 from tasks.rules.access import Scope
 from tasks.rules.calls import is_lower_bound
@@ -84,12 +85,12 @@ def breaches(scope: Scope) -> QuerySet[Breach]:
 
 def breaches_touching(pk: int, scope: Scope) -> QuerySet[Breach]:
     """Those of the workflows that this task begins or works for."""
-    return breaches(scope).filter(task__among=graph.walk([pk], "down", where="edge.delegated_at IS NOT NULL"))
+    return breaches(scope).filter(task__among=[pk, *roots_of([pk])[pk]])
 
 
 def standings(root: int, scope: Scope) -> list[Standing]:
     """The budgets that apply to the workflow that this task begins. A delegate has none of its own."""
-    if not (every := budgets(scope)) or graph.walk([root], "down", most=2, where="edge.delegated_at IS NOT NULL")[1:]:
+    if not (every := budgets(scope)) or root not in roots_of([root])[root]:
         return []
     task = graph.folded([root])[root]
     if not (applying := [b for b in every if rules.applies(b.terms, task.agent, task.type, task.agent_names)]):
