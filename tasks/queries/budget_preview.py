@@ -71,7 +71,7 @@ class _Passed(NamedTuple):
 
     @property
     def lower_bound(self) -> bool:
-        return self.workflow.unseen or self.workflow.canceled
+        return self.workflow.unseen or self.workflow.canceled or self.workflow.running > 0
 
 
 def preview(terms: Terms, stored: Budget | None = None) -> Preview:
@@ -138,7 +138,9 @@ def _workflows(terms: Terms, now: Time) -> list[_Workflow]:
         FROM charge WHERE task_id {among()} GROUP BY task_id"""
     spend = {row[0]: row for row in select(query, *[terms.currency] * 3, pks)}
     query = "SELECT task_id FROM edge WHERE delegated_at IS NOT NULL AND COALESCE(target_id, 0) = 0"
-    to_strangers = {pk for (pk,) in select(query)}
+    partial = {
+        pk for (pk,) in select(f"{query} UNION SELECT task_id FROM model_call WHERE state IN ('aborted', 'lost')")
+    }
 
     found = []
     for root in roots:
@@ -150,7 +152,7 @@ def _workflows(terms: Terms, now: Time) -> list[_Workflow]:
             workflow.started_at = min(workflow.started_at, started_at)
             workflow.until = max(workflow.until, now if ended_at is None else ended_at)
             workflow.running += ended_at is None
-            workflow.unseen |= bool(lacking) or pk in to_strangers
+            workflow.unseen |= bool(lacking) or pk in partial
             workflow.canceled |= bool(canceled)
             if high is not None:
                 workflow.spent = (workflow.spent or 0) + int(high) * _HALF + int(low)
@@ -159,7 +161,9 @@ def _workflows(terms: Terms, now: Time) -> list[_Workflow]:
 
 
 def _is_over(terms: Terms, workflow: _Workflow) -> bool:
-    return rules.passed(terms, [(workflow.until, workflow.spent or 0)], workflow.started_at, workflow.until) is not None
+    return (terms.amount is not None and (workflow.spent or 0) > terms.amount) or (
+        terms.duration is not None and workflow.until - workflow.started_at > terms.duration
+    )
 
 
 def _replay(terms: Terms, workflows: list[_Workflow]) -> Iterator[_Passed]:
@@ -176,7 +180,7 @@ def _replay(terms: Terms, workflows: list[_Workflow]) -> Iterator[_Passed]:
 
 def _live(terms: Terms, passed: list[_Passed], now: Time) -> list[_Passed]:
     """Those that a budget which has just been set acts on."""
-    alike = defaultdict(list)
+    alike: dict[Time, list[int]] = defaultdict(list)
     for each in passed:
         alike[rules.live_since(terms, each.workflow.started_at, now, changed=True)] += each.workflow.tasks
     restored_at, heard = budgets.restored_at(), set[int]()

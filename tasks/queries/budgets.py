@@ -52,6 +52,7 @@ class Standing(NamedTuple):
     spent: Money | None  # None if nothing was reported in its currency
     ran: int  # microseconds
     cannot_see: list[str]
+    lower_bound: bool  # show `spent` as "at least"
 
 
 class _Workflow(NamedTuple):
@@ -96,7 +97,12 @@ def standings(root: int, scope: Scope) -> list[Standing]:
     if not (applying := [b for b in every if rules.applies(b.terms, task.agent, task.type, task.agent_names)]):
         return []
     workflow = _workflow(root, scope)
-    return [Standing(b, workflow.spent(b.terms), workflow.ran, workflow.cannot_see(b.terms)) for b in applying]
+    ran, cut_short = workflow.ran, any(map(is_lower_bound, workflow.tasks))
+    unseen = [workflow.cannot_see(budget.terms) for budget in applying]
+    return [
+        Standing(budget, workflow.spent(budget.terms), ran, sentences, cut_short or bool(sentences))
+        for budget, sentences in zip(applying, unseen, strict=True)
+    ]
 
 
 def outcomes(found: Iterable[Breach], scope: Scope) -> list[Outcome]:

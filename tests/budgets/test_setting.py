@@ -79,6 +79,14 @@ def test_a_preview_replays_whole_workflows_of_the_last_30_days(history):
     assert not Budget.objects.exists()
 
 
+def test_a_preview_counts_aborted_calls_and_unknown_delegates_as_unseen():
+    send(*finished("cut", "1"), ev.call("cut", "c1", "aborted", at=ago(9, 1)))
+    send(*finished("boss", "1"), ev.delegated("boss", "stranger", at=ago(9, 1)), *finished("plain", "1"))
+    catch_up()
+    past = budgets.preview(COMMAND_LINE, "Cap", {"amount": "5"}).past
+    assert (past.covered, past.unseen) == (3, 2)
+
+
 def test_a_preview_does_not_promise_to_cancel_an_imported_workflow():
     send(ev.task("imported", at=ago(9)), ev.spend("imported", "9", at=ago(8)), source="file")
     past = budgets.preview(COMMAND_LINE, "Cap", {"amount": "5"}).past
@@ -100,7 +108,7 @@ def test_a_preview_follows_the_terms(history, given, covered, stopped, after):
 
 
 def test_the_command_previews_and_changes_only_what_is_given(history):
-    assert "Spent after that: 2.5 USD" in command("set", "Cap", "--amount", "5", "--dry-run")
+    assert "Spent after that: at least 2.5 USD" in command("set", "Cap", "--amount", "5", "--dry-run")
     assert not Budget.objects.exists()
     assert "It observes" in command("set", " Cap ", "--amount", " $5 ", "--agent", " worker", "--minutes", "1.5")
     assert "It is enforced" in command("set", "Cap", "--enforce")

@@ -83,6 +83,7 @@ def test_every_page(page):
     assert len(set(urls)) > 20
     urls += ["/tasks/worker/mid", "/tasks/worker/slow", f"/tasks/worker/{LONG}y", "/tasks?q=nothing&state=failed"]
     urls += ["/cancel?agent=worker&task=mid", "/lineage?agent=worker&task=up", "/tasks/worker/unknown", "/nowhere"]
+    urls += ["/budgets/edit", "/budgets/preview?name=Cap&amount=0.01&minutes=0.01"]
     about = urlencode({"agent": "worker", "task": HOSTILE})
     urls += [f"/{name}?{about}" for name in ("task", "review", "lineage", "workflow", "findings/new")] + [
         "/tasks/worker/reader"
