@@ -12,12 +12,16 @@ from tasks.api.errors import errors
 from tasks.api.identity import Needs, Request
 from tasks.api.schemas import AboutTask, task_name, time_text
 from tasks.api.spreadsheet import csv_response
+from tasks.api.tasks import Delegates
 from tasks.derived import freshness
 from tasks.models.bulk import BulkCancel
 from tasks.models.outbox import Attempt
 from tasks.queries import bulk_cancels, cost_records
 from tasks.queries import cancels as queries
+from tasks.queries.report import delegates_record, spend_record
 from tasks.queries.tasks import refs, task_named
+from tasks.rules import calls
+from tasks.rules.access import Scope
 from tasks.rules.refusals import NOT_FOUND, Refused
 from tasks.rules.targets import OUTCOMES, Role
 from tasks.rules.units import money_text, rfc3339
@@ -28,6 +32,7 @@ router = Router(auth=Needs("viewer"), tags=["Cancels"])
 
 
 COLUMNS = ("agent", "taskId", "role", "outcome", "state", "overdue", "endedAt", "detail")
+COST_COLUMNS = ("currency", "window", "after", "uncertain", "atLeast", "delegatesSinceRequest", "delegatesUncertain")
 
 
 class CancelRequest(AboutTask):
@@ -86,6 +91,9 @@ class TargetOutcome(AboutTask):
     overdue: bool
     endedAt: str | None
     detail: str = Field(description="Of the latest attempt.")
+    spend: list[dict[str, Any]] = Field(description="As a task's `spend`, without `billable`.")
+    atLeast: bool
+    delegates: Delegates | None = Field(description="As a task's. They may be targets too, so do not add these up.")
 
 
 class BulkOutcomes(Schema):
@@ -155,7 +163,10 @@ def request_bulk_cancel(request: Request, wanted: BulkRequest) -> JsonResponse:
     """202 says that the requests are stored, not that any task has stopped. If one task is unknown, none is asked."""
     names = [(task.agent, task.taskId) for task in wanted.tasks]
     requested = cancels.request_named(request.principal, names, wanted.reason, wanted.key)
-    return JsonResponse(_document(_report(request, requested.stored.pk)) | {"repeat": requested.repeat}, status=202)
+    return JsonResponse(
+        _document(_report(request, requested.stored.pk), request.principal.agents) | {"repeat": requested.repeat},
+        status=202,
+    )
 
 
 @router.get("bulk-cancels/{int:id}", response={200: BulkProgress, **errors(404)})
@@ -164,14 +175,17 @@ def get_bulk_cancel(request: Request, id: int) -> JsonResponse:
     freshness.for_answer()
     report = _report(request, id)
     freshness.for_answer()  # So that no cost is older than the outcome beside it.
-    return JsonResponse(_document(report) | {"cost": cost_records.of_sum(bulk_cancels.cost(report.targets))})
+    scope = request.principal.agents
+    cost = cost_records.of_sum(bulk_cancels.cost(report.targets, scope))
+    return JsonResponse(_document(report, scope) | {"cost": cost})
 
 
 @router.get("bulk-cancels/{int:id}.csv", response={200: None, **errors(404)})
 def get_bulk_cancel_as_csv(request: Request, id: int) -> HttpResponseBase:
     """The same, as CSV."""
     freshness.for_answer()
-    return csv_response(f"cancels-{id}.csv", COLUMNS, _rows(_report(request, id)))
+    targets = _targets(_report(request, id), request.principal.agents)
+    return csv_response(f"cancels-{id}.csv", (*COLUMNS, *COST_COLUMNS), map(_row, targets))
 
 
 def _report(request: Request, pk: int) -> bulk_cancels.Report:
@@ -180,7 +194,7 @@ def _report(request: Request, pk: int) -> bulk_cancels.Report:
     raise Refused("No such bulk cancel is known, or its agents are outside your access.", NOT_FOUND)
 
 
-def _document(report: bulk_cancels.Report) -> dict[str, Any]:
+def _document(report: bulk_cancels.Report, scope: Scope) -> dict[str, Any]:
     return {
         "id": report.bulk.pk,
         "page": reverse("bulk-cancel", args=[report.bulk.pk]),
@@ -189,14 +203,28 @@ def _document(report: bulk_cancels.Report) -> dict[str, Any]:
         "requestedAt": rfc3339(report.bulk.requested_at),
         "totals": report.totals(),
         "hidden": report.hidden,
-        "targets": [dict(zip(COLUMNS, row, strict=True)) for row in _rows(report)],
+        "targets": list(_targets(report, scope)),
     }
 
 
-def _rows(report: bulk_cancels.Report) -> Iterator[tuple[object, ...]]:
-    for target, task, attempt in bulk_cancels.details(report.targets):
+def _targets(report: bulk_cancels.Report, scope: Scope) -> Iterator[dict[str, Any]]:
+    for target, task, attempt, theirs in bulk_cancels.details(report.targets, scope):
         ended_at, detail = time_text(task.ended_at), attempt.detail if attempt else ""
-        yield task.agent, task.id, target.role, target.outcome, task.state, target.overdue, ended_at, detail
+        about = (task.agent, task.id, target.role, target.outcome, task.state, target.overdue, ended_at, detail)
+        own = {"spend": spend_record(task), "atLeast": calls.is_lower_bound(task)}
+        yield dict(zip(COLUMNS, about, strict=True)) | own | {"delegates": delegates_record(task, theirs)}
+
+
+def _row(target: dict[str, Any]) -> list[object]:
+    """A target keeps to one row, so with several currencies each cell lists its amounts in the order of `currency`."""
+    figures = {
+        each["currency"]: each | ({} if each["windowReported"] else {"window": None}) for each in target["spend"]
+    }
+    for each in target["delegates"]["spend"] if target["delegates"] else ():
+        theirs = {"delegatesSinceRequest": each["sinceRequest"], "delegatesUncertain": each["uncertain"]}
+        figures.setdefault(each["currency"], {"currency": each["currency"]}).update(theirs)
+    cells = {name: ";".join(each.get(name) or "" for each in figures.values()) for name in COST_COLUMNS} | target
+    return [cells[name] for name in (*COLUMNS, *COST_COLUMNS)]
 
 
 def _described(attempt: Attempt) -> dict[str, Any]:

@@ -68,6 +68,35 @@ class EstimatedTokens(Schema):
     callsWithUnseenOutput: int = Field(description="Aborted calls whose estimate has only their input.")
 
 
+class DelegatesSpend(Schema):
+    currency: str
+    total: str
+    sinceRequest: str | None = Field(
+        description="Began at or after this task's first cancel request. Null without one."
+    )
+    uncertain: str | None = Field(description="The charges that span that request.")
+
+
+class Delegates(Schema):
+    """At every depth, each once. Those outside your access, or never heard of, are only in `delegatesLack`."""
+
+    tasks: int
+    spend: list[DelegatesSpend]
+
+
+class DelegatesLack(Schema):
+    """Calls and tokens count from the first cancel request. With no request, only calls in flight do."""
+
+    atLeast: bool = Field(description="The delegates' figures are lower bounds.")
+    estimate: dict[str, str] = Field(description="Of their calls that reported nothing, by currency.")
+    runningTasks: int
+    unreportedTasks: int
+    unknownTasks: int = Field(description="Named in a delegation, and never heard of.")
+    hiddenTasks: int = Field(description="Outside your access.")
+    unpricedTokens: int
+    estimateUnpricedTokens: int
+
+
 class Artifact(Schema):
     artifactId: str
     name: str | None
@@ -109,6 +138,8 @@ class Task(Schema):
     estimate: list[Estimate] = Field(description="Never part of `spend`. Empty when there is nothing to estimate.")
     estimatedTokens: EstimatedTokens | None
     atLeast: bool = Field(description="The totals lack a model call, or may: they are lower bounds.")
+    delegates: Delegates | None
+    delegatesLack: DelegatesLack | None
     artifacts: list[Artifact]
     references: list[TaskName]
     warnings: list[TaskWarning]

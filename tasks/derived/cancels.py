@@ -1,7 +1,7 @@
 """Keeps a row for each task with a cancel, and their sums by hour, day and week."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -9,6 +9,7 @@ from django.db import transaction
 
 from tasks.db import hints
 from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
+from tasks.derived.delegate_costs import Delegated
 from tasks.eventlog.folding import task_decoder
 from tasks.models.cancels import CancelRow, TallyRow
 from tasks.models.derived import ChargeRow
@@ -25,7 +26,7 @@ _TALLY_KEYS = Columns(TallyRow, "length start agent_id type")
 _SLICE = 2_000
 
 
-def update(changed: Collection[int]) -> None:
+def update(changed: Collection[int], delegated: Mapping[int, Delegated]) -> None:
     # A late event can take an outcome away, so tasks that had one are looked at too.
     query = f"""SELECT id, agent_id, folded FROM task WHERE id {among()}
                 AND (outcome IS NOT NULL OR EXISTS (SELECT 1 FROM cancel WHERE task_id = task.id))"""
@@ -36,7 +37,10 @@ def update(changed: Collection[int]) -> None:
     views = [TaskView(pk, task) for pk, _, folded in found if (task := decode_task(folded)).outcome]
     billable, useful = report.billable(views), _useful(views)
     wanted = {
-        view.pk: _row(view, agents[view.pk], tally.of(view.task, billable[view.pk], useful[view.pk])) for view in views
+        view.pk: _row(
+            view, agents[view.pk], tally.of(view.task, billable[view.pk], useful[view.pk]), delegated.get(view.pk)
+        )
+        for view in views
     }
     stored = {row[0]: row for row in CancelRow.objects.filter(task__among=agents).values_list(*_CANCELS.names)}
     if not (moved := [pk for pk in agents if wanted.get(pk) != stored.get(pk)]):
@@ -77,11 +81,16 @@ def _useful(views: Sequence[TaskView]) -> dict[int, Counter[str]]:
     return sums
 
 
-def _row(view: TaskView, agent: int, figures: Tally) -> Row:
+def _row(view: TaskView, agent: int, figures: Tally, delegated: Delegated | None) -> Row:
     task, stop = view.task, None
+    if delegated and task.window is not None:
+        figures.delegates = delegated.counted_once
+        figures.counts["delegated"] = 1
+        if delegated.outliving:
+            figures.counts |= {"outlived": 1, "outliving_delegates": delegated.outliving}
     if (last := task.last_requested_at) is not None:
         since_last = task if last == task.requested_at else detail.as_if_requested_at(view, last)
-        stop = _encode(stopping.stop(task, since_last))
+        stop = _encode(stopping.stop(task, since_last, delegated.whole if delegated else {}))
     return (view.pk, agent, task.type, tally.moment(task), f" {' '.join(figures.counts)} ", _encode(figures), stop)
 
 

@@ -5,7 +5,9 @@ from collections.abc import Collection
 from tasks.db.sql import Columns, among, many, select
 from tasks.derived import ledger, upkeep
 from tasks.eventlog.folding import task_decoder
+from tasks.models.cancels import CancelRow
 from tasks.models.derived import CheckRow
+from tasks.queries.spending import decode_tally
 from tasks.rules.checks import Surroundings, failed
 from tasks.rules.effects import entries
 from tasks.rules.review import is_open
@@ -21,12 +23,13 @@ def update(changed: Collection[int]) -> None:
         return
     pks = [row[0] for row in rows]
     delegates, reported = _delegates(pks), ledger.reported(pks)
+    outliving = _outliving(pks) if delegates else {}
     wanted, effects, decode_task = [], {}, task_decoder()
     for pk, folded, limit, _ in rows:
         task = decode_task(folded)
         effects[pk] = list(entries(task, reported[pk]))
         running, total = delegates.get(pk, (0, 0))
-        for check in failed(task, Surroundings(limit, running, effects[pk], total)):
+        for check in failed(task, Surroundings(limit, running, effects[pk], total, outliving.get(pk, 0))):
             wanted.append((pk, check.name, check.since, check.due, check.evidence, check.weight, is_open(check, task)))
     ledger.save(effects, {row[0]: row[3] for row in rows})
     query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"
@@ -38,6 +41,12 @@ def _delegators(changed: Collection[int]) -> list[int]:
     query = f"""SELECT edge.task_id FROM edge JOIN task ON task.id = edge.task_id
                 WHERE edge.target_id {among()} AND edge.delegated_at IS NOT NULL AND task.outcome = 'honored'"""
     return [pk for (pk,) in select(query, many(changed))]
+
+
+def _outliving(pks: Collection[int]) -> dict[int, int]:
+    """As this round has stored it with each cancel."""
+    rows = CancelRow.objects.filter(task__among=pks, marks__contains=" outlived ").values_list("pk", "tally")
+    return {pk: decode_tally(text).count("outliving_delegates") for pk, text in rows}
 
 
 def _delegates(pks: Collection[int]) -> dict[int, tuple[int, int]]:

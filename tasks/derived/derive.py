@@ -12,7 +12,7 @@ from django.db import OperationalError
 
 from tasks.db import locks
 from tasks.db.sql import select
-from tasks.derived import cancels, checks, edges, task_types, upkeep, warnings, workflows
+from tasks.derived import cancels, checks, delegate_costs, edges, task_types, upkeep, warnings, workflows
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, names
 from tasks.eventlog.changes import mark
@@ -84,8 +84,9 @@ def _round(quick: bool = False) -> bool:
     task_types.update(changed, renamed)
     changed |= edges.update(changed, renamed)
     workflows.update(changed)
-    cancels.update(changed)
-    checks.update(changed)
+    delegated = delegate_costs.around(changed)
+    cancels.update(changed | delegated.keys(), delegated)
+    checks.update(changed | delegated.keys())
     warnings.update(changed, quick)
     Change.objects.filter(id__among=ids).delete()
     return full

@@ -38,6 +38,8 @@ def update(changed: Collection[int], names: Names) -> set[int]:
         if (meant := resolve(own_agent, agent, candidates[named_id])) != target or agent != named_agent:
             moves.append((edge_pk, agent, meant))
             moved.add(task)
+            if target is not None:  # As a delegate, it may now count for another cancel.
+                moved.add(target)
     if moves:
         with transaction.atomic():
             _TARGETS.update(sorted(moves))

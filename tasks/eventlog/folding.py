@@ -29,7 +29,7 @@ from tasks.models.log import TaskRow
 from tasks.rules import fold
 from tasks.rules.arrival import Arrivals
 from tasks.rules.checks import may_fail
-from tasks.rules.events import Event
+from tasks.rules.events import Chunk, Event
 from tasks.rules.names import Names
 from tasks.rules.task import Link, ModelCall, Task, Trail
 from tasks.rules.units import ALWAYS, MOST_MONEY, Money, Time
@@ -68,10 +68,10 @@ def task_decoder() -> Callable[[bytes], Task]:
 class LockedTask:
     """A task that is loaded and locked until the transaction ends."""
 
-    __slots__ = ("agent", "arrivals", "copied", "names", "pk", "spent", "task", "trail", "until")
+    __slots__ = ("agent", "arrivals", "copied", "names", "pk", "spent", "task", "trail", "under_cancel", "until")
 
     def __init__(self, agent: Agent, row: Row, names: Names, resume: bool = True) -> None:
-        self.pk, task_id, arrivals, folded, self.until, *copied = row
+        self.pk, task_id, arrivals, folded, self.until, self.under_cancel, *copied = row
         self.agent, self.copied, self.names, self.trail = agent, tuple(copied), names, Trail()
         self.arrivals = _decode_arrivals(arrivals)
         self.task = names.update(_decode_task(folded) if folded and resume else Task(agent.name, task_id))
@@ -85,6 +85,8 @@ class LockedTask:
                 self._flush(event.at)
             fold.apply(task, event, self.trail)
             self.until = event.at
+            if self.under_cancel and (event.carried or type(event.body) is not Chunk):
+                self.trail.notable = True  # What it spends is part of that cancel's cost.
         self.names.update(task)
 
     def rewind(self, before: Time) -> None:
@@ -114,7 +116,7 @@ class LockedTask:
 
 
 def _select(where: str) -> str:
-    columns = f"id, a2a_id, arrivals, folded, folded_until, {', '.join(_COPIED)}"
+    columns = f"id, a2a_id, arrivals, folded, folded_until, under_cancel, {', '.join(_COPIED)}"
     # One order of locking for all writers, so that none can deadlock.
     return f"SELECT {columns} FROM task WHERE {where}" + (" ORDER BY a2a_id FOR UPDATE" if postgres() else "")
 
@@ -170,7 +172,7 @@ def save(tasks: Collection[LockedTask]) -> None:
     for changed, rows in updates.items():
         _update_of(changed).update(rows)
     notable = [locked for locked in tasks if locked.trail.notable]
-    urgent = any(may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
+    urgent = any(t.under_cancel or may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
     changes.mark([locked.pk for locked in notable], urgent)
     changes.mark_text([locked.pk for locked in tasks if locked.trail.text])
     hints.announce(locked.pk for locked in tasks)

@@ -30,6 +30,7 @@ class TaskRow(models.Model):
     ended_at = models.BigIntegerField(null=True)
     reach_at = models.BigIntegerField(null=True)
     checked = models.BooleanField()  # rules.checks.may_fail
+    under_cancel = models.BooleanField(null=True)  # true once it has been a delegate of a task with a cancel
 
     class Meta:
         db_table = "task"

@@ -8,7 +8,7 @@ from tasks.clock import now
 from tasks.db.sql import select
 from tasks.models.bulk import BulkCancel
 from tasks.models.outbox import CANCEL, MAY_HAVE_ARRIVED, Attempt
-from tasks.queries import graph, spending
+from tasks.queries import delegate_costs, delegates, graph, spending
 from tasks.queries.visibility import can_see
 from tasks.rules import lifecycle, tally
 from tasks.rules.access import Scope
@@ -41,6 +41,7 @@ class Detail(NamedTuple):
     standing: Standing
     task: Task
     attempt: Attempt | None  # the latest
+    delegates: Tally | None  # since its own first request, whether or not they are targets too
 
     @property
     def stopped(self) -> bool:
@@ -72,19 +73,21 @@ def report(pk: int, scope: Scope) -> Report | None:
     return Report(bulk, targets, len(rows) - len(targets)) if targets else None
 
 
-def details(targets: Sequence[Standing]) -> Iterator[Detail]:
+def details(targets: Sequence[Standing], scope: Scope) -> Iterator[Detail]:
     for start in range(0, len(targets), _READ_AT_ONCE):
         some = targets[start : start + _READ_AT_ONCE]
         pks = [target.pk for target in some]
         tasks, attempts = graph.folded(pks), _latest_attempts(pks)
+        starts = {pk: task.requested_at for pk, task in tasks.items() if delegates.has_any(task)}
+        delegated = delegate_costs.since(starts, scope)
         for target in some:
-            yield Detail(target, tasks[target.pk], attempts.get(target.pk))
+            yield Detail(target, tasks[target.pk], attempts.get(target.pk), delegated.get(target.pk))
 
 
-def cost(targets: Sequence[Standing]) -> Tally:
+def cost(targets: Sequence[Standing], scope: Scope) -> Tally:
     """What their cancels came to. One that had ended first is left out, even if an earlier cancel ended it."""
     asked = [target.pk for target in targets if target.outcome != "ended_first"]
-    return tally.total(entry.tally for entry in spending.of_tasks(asked))
+    return tally.total(entry.tally for entry in spending.of_tasks(asked, scope))
 
 
 def including(pk: int, most: int) -> list[BulkCancel]:

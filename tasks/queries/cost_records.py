@@ -30,10 +30,57 @@ CALL_COUNTS = {
     "estimateUnpricedTokens": "unpriced_estimate",
 }
 CALL_COLUMNS = ("windowReported", "atLeast", *ESTIMATE_COLUMNS, *CALL_COUNTS)
+_DELEGATE_AMOUNTS = {"sinceRequest": "window", "uncertain": "uncertain", "alsoInBefore": "also_before"}
+_DELEGATE_COUNTS = {
+    "runningTasks": "running",
+    "unreportedTasks": "unreported",
+    "unknownTasks": "unknown",
+    "hiddenTasks": "hidden",
+    "unpricedTokens": "unpriced_tokens",
+    "estimateUnpricedTokens": "unpriced_estimate",
+}
+DELEGATE_COLUMNS = (
+    *("delegatesSinceRequest", "delegatesUncertain", "delegatesAlsoInBefore", "delegatesEstimate"),
+    *("delegatesAtLeast", "delegatesUnpricedTokens", "outlivedTasks"),
+)
 
 
 def of_sum(summed: Tally) -> Record:
-    return {"spend": spend(summed), **_counts(summed, COUNTS), **calls(summed)}
+    return {"spend": spend(summed), **_counts(summed, COUNTS), **calls(summed), **delegates(summed)}
+
+
+def delegates(summed: Tally) -> Record:
+    """What their delegates spent, each charge once."""
+    theirs, outlived = summed.of_delegates, {"outlivedTasks": summed.count("outlived")}
+    if not theirs.counts:
+        return {"delegates": None, **outlived}
+    amounts = [
+        {"currency": name, **_texts(_DELEGATE_AMOUNTS, (theirs.amount(name, n) for n in _DELEGATE_AMOUNTS.values()))}
+        for name in sorted(theirs.money)
+    ]
+    counts = {"tasks": theirs.count("tasks"), "ownCancelTasks": theirs.count("own_cancel")}
+    return {"delegates": {**counts, "spend": amounts, **delegates_lack(theirs)}, **outlived}
+
+
+def delegates_lack(theirs: Tally) -> Record:
+    """What stands beside the delegates' reported spend."""
+    estimate = {name: money_text(theirs.estimate(name, "missing") or 0) for name in sorted(theirs.estimates)}
+    return {"atLeast": _lacks_spend(theirs), "estimate": estimate, **_counts(theirs, _DELEGATE_COUNTS)}
+
+
+def _lacks_spend(theirs: Tally) -> bool:
+    return any(map(theirs.count, ("lower_bound", "unreported", "unknown", "hidden", "unpriced_tokens")))
+
+
+def _delegate_columns(summed: Tally, currency: str, counted: bool) -> Record:
+    theirs = summed.of_delegates
+    amounts = [
+        *(theirs.amount(currency, name) for name in _DELEGATE_AMOUNTS.values()),
+        theirs.estimate(currency, "missing"),
+    ]
+    counts = (theirs.count("unpriced_tokens"), summed.count("outlived")) if counted else (None, None)
+    exact = (None if amount is None else Decimal(money_text(amount)) for amount in amounts)
+    return dict(zip(DELEGATE_COLUMNS, (*exact, _lacks_spend(theirs), *counts), strict=True))
 
 
 def spend(summed: Tally) -> list[Record]:
@@ -58,6 +105,7 @@ def row(summed: Tally, currency: str, counted: bool = True) -> Record:
         "atLeast": summed.is_lower_bound,
         **{key: Decimal(value) if isinstance(value, str) else value for key, value in figures.items()},
         **(counts if counted else dict.fromkeys(counts)),
+        **_delegate_columns(summed, currency, counted),
     }
 
 

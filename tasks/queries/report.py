@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from tasks.models.derived import ChargeRow
-from tasks.queries import content
+from tasks.queries import content, cost_records, delegate_costs, delegates
 from tasks.queries.tasks import Ref, TaskView, paths
 from tasks.rules import artifacts, calls, spend
 from tasks.rules.access import Scope
 from tasks.rules.policy import billable_until, is_decided, policy, uses
+from tasks.rules.tally import Tally
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
 
@@ -18,6 +19,7 @@ Document = dict[str, Any]
 
 def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
     digests, billed = content.digests(views), billable(views)
+    delegated = delegate_costs.since({v.pk: v.task.requested_at for v in views if delegates.has_any(v.task)}, scope)
     routes = paths(((v.pk, w.source.pk) for v in views for w in v.warnings if w.source.pk is not None), scope)
     return [
         {
@@ -35,6 +37,8 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
             "estimate": _estimate(task),
             "estimatedTokens": _estimated_tokens(task),
             "atLeast": calls.is_lower_bound(task),
+            "delegates": delegates_record(task, delegated.get(view.pk)),
+            "delegatesLack": cost_records.delegates_lack(delegated[view.pk]) if view.pk in delegated else None,
             "artifacts": [
                 {
                     "artifactId": artifact_id,
@@ -99,15 +103,35 @@ def _cancel(task: Task) -> Document | None:
 
 
 def _spend(task: Task, billed: Counter[str]) -> list[Document]:
+    decided = is_decided(task)
+    return [each | {"billable": _money(billed[each["currency"]]) if decided else None} for each in spend_record(task)]
+
+
+def spend_record(task: Task) -> list[Document]:
     return [
         {
             "currency": currency,
             **{name: _money(amount) for name, amount in spend.parts(ledger, task.window)._asdict().items()},
             "windowReported": None if task.requested_at is None else ledger.window_reported or bool(ledger.window),
-            "billable": _money(billed[currency]) if is_decided(task) else None,
         }
         for currency, ledger in sorted(task.ledgers.items())
     ]
+
+
+def delegates_record(task: Task, theirs: Tally | None) -> Document | None:
+    if theirs is None:
+        return None
+    requested = task.requested_at is not None
+    amounts = [
+        {
+            "currency": currency,
+            "total": money_text(figures.get("total", 0)),
+            "sinceRequest": money_text(figures.get("window", 0)) if requested else None,
+            "uncertain": money_text(figures.get("uncertain", 0)) if requested else None,
+        }
+        for currency, figures in sorted(theirs.money.items())
+    ]
+    return {"tasks": theirs.count("tasks"), "spend": amounts}
 
 
 def _tokens(task: Task) -> Document | None:

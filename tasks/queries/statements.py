@@ -8,7 +8,7 @@ import msgspec
 
 from tasks.clock import now
 from tasks.queries import content, cost_records, graph, spending
-from tasks.queries.cost_records import AMOUNT_KEYS, CALL_COLUMNS, COUNTS, Record
+from tasks.queries.cost_records import AMOUNT_KEYS, CALL_COLUMNS, COUNTS, DELEGATE_COLUMNS, Record
 from tasks.queries.filters import Choice, FilterForm, Text
 from tasks.queries.spending import Entry, Selection
 from tasks.queries.tasks import TaskView, Wait
@@ -18,8 +18,8 @@ from tasks.rules.tally import Tally
 from tasks.rules.task import Task
 from tasks.rules.units import rfc3339
 
-_TOTAL_FIGURES = ("currency", *AMOUNT_KEYS, *COUNTS, *CALL_COLUMNS)
-_TASK_FIGURES = ("currency", *AMOUNT_KEYS, *CALL_COLUMNS)
+_TOTAL_FIGURES = ("currency", *AMOUNT_KEYS, *COUNTS, *CALL_COLUMNS, *DELEGATE_COLUMNS)
+_TASK_FIGURES = ("currency", *AMOUNT_KEYS, *CALL_COLUMNS, *DELEGATE_COLUMNS)
 _TASK = ("agent", "taskId", "type", "at", "outcome", "policy", "unpricedTokens", "droppedEvents")
 _ARTIFACT = ("artifactId", "name", "status", "use", "delivered", "bytes", "sha256")
 
@@ -69,12 +69,12 @@ def groups(statement: Statement) -> dict[str, Tally]:
     return dict(sorted(sums.items()))
 
 
-def lines(entries: list[Entry], wait: Wait, hashed: bool = True) -> list[Line]:
+def lines(entries: list[Entry], scope: Scope, wait: Wait, hashed: bool = True) -> list[Line]:
     """The entries are read again after their tasks and `wait`, so no task has the figures of an earlier state."""
     tasks = graph.folded(pks := [entry.pk for entry in entries])
     if wait:
         wait()
-        entries = spending.of_tasks(pks)
+        entries = spending.of_tasks(pks, scope)
     counted = [TaskView(entry.pk, tasks[entry.pk]) for entry in entries if entry.tally.count("tasks")]
     digests = content.digests(counted) if hashed else {}
     return [Line(entry, tasks[entry.pk], _artifacts(entry.pk, tasks[entry.pk], digests)) for entry in entries]
@@ -85,7 +85,9 @@ def table(statement: Statement, of: str, wait: Wait) -> tuple[list[str], Iterato
     if of == "totals":
         return [statement.by, *_TOTAL_FIGURES], _total_rows(groups(statement))
     pages = spending.every(statement.selection, "tasks")
-    every = (line for entries in pages for line in lines(entries, wait, hashed=of == "artifacts"))
+    every = (
+        line for entries in pages for line in lines(entries, statement.selection.scope, wait, hashed=of == "artifacts")
+    )
     if of == "tasks":
         rows = ([*_about(line), *row] for line in every for row in cost_records.rows(line.entry.tally, _TASK_FIGURES))
         return [*_TASK, *_TASK_FIGURES], rows
@@ -101,7 +103,7 @@ def as_json(statement: Statement, wait: Wait) -> Iterator[str]:
     sums: dict[str, Tally] = defaultdict(Tally)
     separator = "\n"
     for entries in spending.every(selection):
-        found = lines(entries, wait)
+        found = lines(entries, selection.scope, wait)
         _group(sums, (line.entry for line in found), by)
         if listed := [line for line in found if line.entry.tally.count("tasks")]:
             yield separator + ",\n".join(_json(_task_record(line)) for line in listed)
@@ -138,7 +140,8 @@ def _total_rows(sums: Mapping[str, Tally]) -> Iterator[list[Any]]:
 def _task_record(line: Line) -> Record:
     made = [dict(zip(_ARTIFACT, artifact, strict=True)) for artifact in line.artifacts]
     about, figures = dict(zip(_TASK, _about(line), strict=True)), line.entry.tally
-    return about | {"spend": cost_records.spend(figures), "artifacts": made} | cost_records.calls(figures)
+    own = {"spend": cost_records.spend(figures), "artifacts": made} | cost_records.calls(figures)
+    return about | own | cost_records.delegates(figures)
 
 
 def _json(value: object) -> str:

@@ -17,6 +17,7 @@ class Surroundings(NamedTuple):
     running_delegates: int = 0
     effects: Sequence[Entry] = ()
     delegates: int = 0  # running or not
+    outliving_delegates: int = 0  # at any depth: never asked to cancel, and began a charge or effect after its end
 
 
 class Fault(NamedTuple):
@@ -144,6 +145,17 @@ def delegate_still_running(task: Task, around: Surroundings) -> Fault | None:
     evidence = f"No end has been reported for {around.running_delegates} of the tasks that it delegated to."
     # Weighed by all of them, or a new one could take the place of an acknowledged one that has ended.
     return Fault(end, evidence, around.delegates)
+
+
+@check(
+    "Delegate outlived the cancel",
+    "Look at what the delegates spent and did. Make the agent pass a cancel on, or cancel its delegates with it.",
+)
+def delegate_outlived_cancel(task: Task, around: Surroundings) -> Fault | None:
+    if not (count := around.outliving_delegates) or (end := _canceled_at(task)) is None:
+        return None
+    evidence = f"{count:,} of its delegates, never asked to cancel, began a charge or a side effect after its end."
+    return Fault(end, evidence, count)
 
 
 @check(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tasks.rules import calls
-from tasks.rules.tally import time_to_end
+from tasks.rules.tally import Tally, time_to_end
 from tasks.rules.task import Task
 from tasks.rules.units import Money
 
@@ -24,6 +24,7 @@ class Stop(Struct, omit_defaults=True):
     aborted: bool = False
     aborted_estimate: dict[str, Money] = {}  # by currency
     window_estimate: dict[str, Money] = {}  # of the whole window
+    delegates: dict[int, Tally] = {}  # by their agent, from the first request
 
 
 class Times(NamedTuple):
@@ -67,7 +68,7 @@ class Forecast(NamedTuple):
     window_estimates: list[Estimated]
 
 
-def stop(task: Task, since_last: Task) -> Stop:
+def stop(task: Task, since_last: Task, delegates: dict[int, Tally]) -> Stop:
     """`since_last` is the task with its window's spend counted from the last request."""
     costs = {}
     for currency, ledger in task.ledgers.items():
@@ -90,6 +91,23 @@ def stop(task: Task, since_last: Task) -> Stop:
         aborted=bool(seen and seen.aborted),
         aborted_estimate=estimate.aborted.money,
         window_estimate={name: calls.window_cost(task, estimate, name) or 0 for name in currencies},
+        delegates=delegates,
+    )
+
+
+def stop_of_delegates(spent: Tally) -> Stop:
+    """One cancel's delegates as if they were one task, which is pending while any of them runs."""
+    costs = {
+        currency: (least, least + (spent.amount(currency, "uncertain") or 0))
+        for currency in spent.money
+        if (least := spent.amount(currency, "window")) is not None
+    }
+    return Stop(
+        "pending" if spent.count("running") else "honored",
+        costs=costs,
+        unpriced=spent.count("unpriced_tokens") > 0,
+        lower_bound=any(map(spent.count, ("lower_bound", "hidden", "unknown", "unreported"))),
+        aborted_estimate={currency: spent.estimate(currency, "missing") or 0 for currency in spent.estimates},
     )
 
 

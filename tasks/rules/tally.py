@@ -27,16 +27,25 @@ class Tally(Struct, omit_defaults=True):
     stops: dict[int, int] = {}  # how many honored cancels took each time
     money: dict[str, dict[str, int]] = {}  # by currency: amounts, and the counts that say which are known
     estimates: dict[str, dict[str, int]] = {}  # by currency; apart, since they say nothing of what was reported
+    delegates: dict[int, "Tally"] = {}  # by their agent, and in no other figure: see `rules.delegate_costs`
 
     def add(self, other: "Tally", sign: int = 1) -> None:
         _add(self.counts, other.counts, sign)
         _add(self.stops, other.stops, sign)
         _add_by_currency(self.money, other.money, sign)
         _add_by_currency(self.estimates, other.estimates, sign)
+        for agent, share in other.delegates.items():
+            self.delegates.setdefault(agent, Tally()).add(share, sign)
+            if not self.delegates[agent].counts:
+                del self.delegates[agent]
+
+    @property
+    def of_delegates(self) -> "Tally":
+        return total(self.delegates.values())
 
     @property
     def currencies(self) -> list[str]:
-        return sorted({*self.money, *self.estimates})
+        return sorted({*self.money, *self.estimates}.union(*(share.currencies for share in self.delegates.values())))
 
     @property
     def is_lower_bound(self) -> bool:

@@ -13,7 +13,7 @@ from tasks.ingest import traces
 from tasks.rules.access import COMMAND_LINE
 
 CASES = sorted(Path(__file__).parent.glob("*/*.case.json"))
-MONEY = {"total", "before", "window", "after", "uncertain", "billable"}
+MONEY = {"total", "before", "window", "after", "uncertain", "billable", "sinceRequest"}
 
 
 def name(ref):
@@ -23,6 +23,7 @@ def name(ref):
 def as_in_cases(task):
     return task | {
         "spend": {spend["currency"]: spend for spend in task["spend"]},
+        "delegates": (them := task["delegates"]) and them | {"spend": {s["currency"]: s for s in them["spend"]}},
         "artifacts": {artifact["artifactId"]: artifact for artifact in task["artifacts"]},
         "references": sorted(map(name, task["references"])),
         "warnings": {name(w["source"]): w | {"path": list(map(name, w["path"]))} for w in task["warnings"]},

@@ -166,6 +166,8 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
         "delegates": listed(delegated.running, scope, delegated.depths, *running_delegates),
         "dependents": listed(dependents, scope, depths, *running_dependents),
         "past": past,
+        "past_delegates": spending.delegates_forecast(task.agent, scope, but=view.pk),
+        "outlived": spending.outlived([task.agent]),
         "few": past.times.sample < FEW,
         "effects": effects,
         "effects_total": effects_total,
@@ -243,6 +245,7 @@ def _confirm(
     theirs = delegates.of({*pks, *above}, scope)
     working = running(theirs.running, scope)
     effects_total, effects = effects_so_far(pks, UNFOLDED)
+    by_agent = count_by_agent(pks)
     context = {
         **form.showing({"selected": pks, "delegate": working.pks}),
         "chosen": chosen,
@@ -250,7 +253,8 @@ def _confirm(
         "now": clock.now(),
         "targets": listed(pks, scope, no_url=found.no_url),
         "in_flight": in_flight_among(pks),
-        "by_agent": count_by_agent(pks),
+        "by_agent": by_agent,
+        "outlived": spending.outlived([agent for agent, _ in by_agent]),
         "delegated": theirs,
         "delegates": listed(theirs.running, scope, theirs.depths, *working),
         "downstream": count_downstream(pks, scope),

@@ -47,9 +47,11 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     own = [target.pk for target in report.targets if target.role == "task"]
     others = [target.pk for target in report.targets if target.role != "task"]
     start = report.bulk.requested_at
-    own_cost = bulk_cancels.cost([target for target in report.targets if target.role == "task"])
-    others_cost = bulk_cancels.cost([target for target in report.targets if target.role != "task"])
+    own_cost = bulk_cancels.cost([target for target in report.targets if target.role == "task"], principal.agents)
+    others_cost = bulk_cancels.cost([target for target in report.targets if target.role != "task"], principal.agents)
     cost = tally.total([own_cost, others_cost])
+    theirs = cost.of_delegates
+    beyond_targets = theirs.money or theirs.count("tasks") > theirs.count("own_cancel")
     return {
         "report": report,
         "bulk": report.bulk,
@@ -59,9 +61,10 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "totals": [(name, LABELS[name], count) for name, count in report.totals().items()],
         "own_spend": _spent(own, start, own_cost),
         "others_spend": _spent(others, start, others_cost),
+        "delegates": words.delegates(theirs) if beyond_targets else None,
         "estimate": words.estimate(cost),
         "reasons": words.reasons(cost),
-        "rows": [_row(detail) for detail in bulk_cancels.details(shown)],
+        "rows": [_row(detail) for detail in bulk_cancels.details(shown, principal.agents)],
         "only": only,
         "first": skip + 1,
         "last": skip + len(shown),
@@ -80,9 +83,12 @@ def _spent(pks: list[int], start: Time, cost: Tally) -> dict[str, Any] | None:
     return {"text": text, "silent": spent.silent, "estimate": words.estimate(cost)}
 
 
-def _row(detail: bulk_cancels.Detail) -> tuple[bulk_cancels.Detail, Label, tracking.Tracking | None]:
+def _row(
+    detail: bulk_cancels.Detail,
+) -> tuple[bulk_cancels.Detail, Label, tracking.Tracking | None, words.Delegates | None]:
     target = detail.standing
-    return detail, LABELS[target.outcome], tracking.status(target.pk) if target.overdue else None
+    theirs = None if detail.task.requested_at is None else words.delegates(detail.delegates)
+    return detail, LABELS[target.outcome], tracking.status(target.pk) if target.overdue else None, theirs
 
 
 OUTCOMES = LiveView("bulk-cancel", _load, ["cancel/totals.html", "cancel/targets.html"])

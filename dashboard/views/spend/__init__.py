@@ -83,11 +83,14 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
             "headline": charts.headline(subject, total, currency),
             "reported": charts.headline(subject, total, currency) != charts.NONE_REPORTED,
             "estimate": charts.estimate(subject, total, currency),
-            "legend": [(name, text, total.amount(currency, name) or None) for name, text in subject.series.items()],
+            "legend": [
+                (name, subject.series[name], amount or None)
+                for name, amount in charts.values(subject, total, currency).items()
+            ],
             "groups": [charts.by_group(subject, groups[by], by, selection, currency) for by in groups],
             **charts.over_time(subject, steps, currency),
         }
-        for subject in (charts.COST, charts.THROWN)
+        for subject in (charts.COST, charts.THROWN, *([charts.DELEGATES] if total.delegates else []))
     ]
     narrowing = {"agent": selection.agent, "type": selection.type}
     days = {"from": rfc3339(max(0, selection.since))[:10], "to": rfc3339(selection.until - 1)[:10]}
@@ -108,6 +111,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "fleet": scorecard.score(total, selection),
         "lacks": words.lacks(total, selection),
         "estimate": words.estimate(total, currency),
+        "delegates": words.delegates(total.of_delegates, currency),
         "reasons": words.reasons(total, selection),
         **scorecard.scores(groups["agent"], selection, currency),
     }

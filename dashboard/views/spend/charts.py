@@ -13,6 +13,7 @@ from tasks.rules.units import Money, to_datetime
 
 MOST_BARS = 8
 NONE_REPORTED = "none reported"
+_ONLY = {"thrown": "thrown", "delegates": "delegated"}  # the tasks behind a subject's bars
 
 
 class Subject(NamedTuple):
@@ -32,6 +33,14 @@ COST = Subject(
     "window",
     "Estimate, missing from the window",
 )
+DELEGATES = Subject(
+    "delegates",
+    "What their delegates spent",
+    "Spend of delegated tasks, at any depth, since the request. Each charge counts once, here or in the chart above.",
+    {"window": "Since the request", "uncertain": "Uncertain"},
+    "missing",
+    "Estimate for unreported calls",
+)
 THROWN = Subject(
     "thrown",
     "What was thrown away",
@@ -48,12 +57,17 @@ class Step(NamedTuple):
     url: str
 
 
+def figures(subject: Subject, summed: Tally) -> Tally:
+    return summed.of_delegates if subject is DELEGATES else summed
+
+
 def values(subject: Subject, summed: Tally, currency: str) -> dict[str, Money]:
+    summed = figures(subject, summed)
     return {name: summed.amount(currency, name) or 0 for name in subject.series}
 
 
 def headline(subject: Subject, summed: Tally, currency: str) -> str:
-    amounts = values(subject, summed, currency)
+    amounts, summed = values(subject, summed, currency), figures(subject, summed)
     if subject is THROWN:
         if not summed.count("honored"):  # They may well have reported spend, but none of it can be thrown away.
             return "none canceled"
@@ -62,11 +76,11 @@ def headline(subject: Subject, summed: Tally, currency: str) -> str:
         return words.reported(amounts["thrown"], amounts["thrown"], currency, summed)
     if not any(amounts.values()) and summed.amount(currency, "window") is None:
         return NONE_REPORTED
-    return words.reported(amounts["window"] + amounts["after"], sum(amounts.values()), currency, summed)
+    return words.reported(amounts["window"] + amounts.get("after", 0), sum(amounts.values()), currency, summed)
 
 
 def estimate(subject: Subject, summed: Tally, currency: str) -> Money:
-    return summed.estimate(currency, subject.estimate) or 0
+    return figures(subject, summed).estimate(currency, subject.estimate) or 0
 
 
 def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[str, Any]:
@@ -81,7 +95,7 @@ def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[st
         column: dict[str, Any] = {"slot": slot, "short": short, "long": long, "url": step.url, "texts": texts}
         column |= {
             "tasks": step.tally.count("tasks"),
-            "told": ("\n".join(told) or "None reported") + _unpriced(step.tally),
+            "told": ("\n".join(told) or "None reported") + _unpriced(figures(subject, step.tally)),
         }
         if any(estimates):
             column["slot"], column["beside"] = bars.halves(slot)
@@ -94,7 +108,8 @@ def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[st
 
 
 def by_group(subject: Subject, groups: Mapping[str, Tally], by: str, selection: Selection, currency: str) -> dict:
-    stacks = {name: values(subject, summed, currency) for name, summed in groups.items() if summed.count("tasks")}
+    mark = "delegated" if subject is DELEGATES else "tasks"
+    stacks = {name: values(subject, summed, currency) for name, summed in groups.items() if summed.count(mark)}
     sizes = {name: sum(amounts.values()) for name, amounts in stacks.items()}
     estimates = {name: estimate(subject, groups[name], currency) for name in stacks}
     ranked = sorted(stacks, key=lambda name: (-stacks[name].get("thrown", 0), -sizes[name], -estimates[name], name))
@@ -102,11 +117,11 @@ def by_group(subject: Subject, groups: Mapping[str, Tally], by: str, selection: 
     rows = [
         {
             "name": name,
-            "url": words.tasks_url(words.narrowed(selection, by, name), "thrown" if subject is THROWN else ""),
+            "url": words.tasks_url(words.narrowed(selection, by, name), _ONLY.get(subject.key, "")),
             "segments": bars.stack(stacks[name], largest),
             "estimate": estimates[name],
             "estimate_segments": bars.stack({"estimate": estimates[name]}, largest),
-            "text": headline(subject, groups[name], currency) + _unpriced(groups[name]),
+            "text": headline(subject, groups[name], currency) + _unpriced(figures(subject, groups[name])),
         }
         for name in ranked[:MOST_BARS]
     ]
@@ -114,7 +129,7 @@ def by_group(subject: Subject, groups: Mapping[str, Tally], by: str, selection: 
 
 
 def _unpriced(summed: Tally) -> str:
-    return " + unpriced" if summed.count("unpriced") else ""
+    return " + unpriced" if summed.count("unpriced_tokens") > 0 else ""
 
 
 def _named(selection: Selection) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from tasks.rules.units import SECOND
 MOST_AGENTS = 100
 _OUTCOMES = ("honored", "pending", "not_honored")
 _COUNTED = ("tasks", *_OUTCOMES, "active", "cut_artifacts")
-_COSTS = ("currency", "window", "after", "uncertain", *cost_records.CALL_COLUMNS)
+_COSTS = ("currency", "window", "after", "uncertain", *cost_records.CALL_COLUMNS, *cost_records.DELEGATE_COLUMNS)
 COLUMNS = (
     *("agent", "cancels", "honored", "pending", "notHonored", "activeAfterCancel", "cutArtifacts"),
     *("medianSeconds", "p95Seconds"),
@@ -36,7 +36,11 @@ def score(summed: Tally, selection: Selection) -> dict[str, Any]:
 def scores(agents: Mapping[str, Tally], selection: Selection, currency: str) -> dict[str, Any]:
     """The most trouble first."""
     trouble = {
-        name: (-summed.count("not_honored") - summed.count("active"), -summed.count("tasks"), name)
+        name: (
+            -summed.count("not_honored") - summed.count("active") - summed.count("outlived"),
+            -summed.count("tasks"),
+            name,
+        )
         for name, summed in agents.items()
         if summed.count("tasks")
     }
@@ -46,6 +50,7 @@ def scores(agents: Mapping[str, Tally], selection: Selection, currency: str) -> 
             "agent": name,
             "cost": charts.headline(charts.COST, agents[name], currency),
             "estimate": words.estimate(agents[name], currency),
+            "delegates": words.delegates(agents[name].of_delegates, currency),
             **score(agents[name], selection._replace(agent=name)),
         }
         for name in shown

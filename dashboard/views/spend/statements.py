@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from dashboard import wording
 from dashboard.access import Request, viewer_page
 from dashboard.views.spend import words
 from tasks.clock import now
@@ -46,6 +47,24 @@ def exact_figures(tallies: Sequence[Tally]) -> list[list[Figures]]:
     ]
 
 
+def exact_delegates(summed: Tally) -> words.Delegates | None:
+    theirs = summed.of_delegates
+    if (said := words.delegates(theirs)) is None:
+        return None
+    figures = []
+    for currency in sorted(theirs.money):
+        if (since := theirs.amount(currency, "window")) is not None:
+            text = f"{_text(since, 2)} {currency}"
+            if uncertain := theirs.amount(currency, "uncertain"):
+                text += f", and {_text(uncertain, 2)} uncertain"
+            if also := theirs.amount(currency, "also_before"):
+                text += f" ({_text(also, 2)} of it is also under Before, on delegates that were canceled later)"
+            figures.append(f"at least {text}" if theirs.is_lower_bound else text)
+    if figures and (tokens := theirs.count("unpriced_tokens")) > 0:
+        figures.append(wording.unpriced(tokens))
+    return said._replace(text="; ".join(figures) or said.text)
+
+
 def _text(amount: Money | None, places: int) -> str | None:
     if amount is None:
         return None
@@ -63,13 +82,14 @@ class TaskFilters(FilterForm):
 
 def listed(selection: Selection, only: str, cursor: str, wait: Wait) -> dict[str, Any]:
     entries, after = spending.page(selection, only, cursor, PAGE)
-    lines = statement_queries.lines(entries, wait)
+    lines = statement_queries.lines(entries, selection.scope, wait)
     rows = [
         {
             "line": line,
             "figures": exact,
             "estimate": words.estimate(line.entry.tally),
             "reasons": words.reasons(line.entry.tally),
+            "delegates": exact_delegates(line.entry.tally),
             "took": time_to_end(line.task),
             "artifacts": sorted(line.artifacts, key=lambda artifact: not artifact.delivered)[:MOST_ARTIFACTS],
             "more": max(0, len(line.artifacts) - MOST_ARTIFACTS),
@@ -115,12 +135,20 @@ def statements(request: Request) -> HttpResponse:
         "query": words.query(dated),
         "unfiltered": words.query(dated | {"agent": "", "type": ""}),
         "groups": [
-            (name, groups[name], exact, words.estimate(groups[name]), words.query(dated | {by: name}))
+            (
+                name,
+                groups[name],
+                exact,
+                words.estimate(groups[name]),
+                exact_delegates(groups[name]),
+                words.query(dated | {by: name}),
+            )
             for name, exact in zip(shown, rows, strict=True)
         ],
         "more_groups": len(named) - len(shown),
         "total": total,
         "totals": totals,
+        "delegates": exact_delegates(total),
         "estimate": words.estimate(total),
         "reasons": words.reasons(total, selection),
         "lacks": words.lacks(total, selection),

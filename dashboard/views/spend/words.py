@@ -9,7 +9,7 @@ from django.urls import reverse
 from dashboard import wording
 from tasks.queries.spending import Selection
 from tasks.rules.tally import Tally
-from tasks.rules.task import Estimate
+from tasks.rules.task import Estimate, Ledger, Task
 from tasks.rules.units import Money, rfc3339
 
 MARKS = {
@@ -18,6 +18,8 @@ MARKS = {
     "unrequested": "Canceled with no known request",
     "undecided": "Canceled with no policy",
     "active": "Active after cancel",
+    "delegated": "With delegates",
+    "outlived": "Outlived by a delegate",
     "thrown": "With spend that was thrown away",
     "cut": "With a cut artifact",
     "delivered": "With a delivered artifact",
@@ -47,6 +49,22 @@ _LACKS = {
     "gaps": "lost events on the way here",
     "too_late": "had ended before the request came: left out",
 }
+
+_DELEGATES_LACK = {
+    "unreported": "{:,} reported no spend at all.",
+    "own_cancel": "{:,} counted with a cancel of their own.",
+    "unknown": "Leaves out {:,} never heard of.",
+    "hidden": "Leaves out {:,} outside your access.",
+    "running": "{:,} still running.",
+}
+
+
+class Delegates(NamedTuple):
+    """What delegates spent since the request, in words."""
+
+    text: str
+    estimate: str
+    lacks: str
 
 
 class Lack(NamedTuple):
@@ -106,6 +124,23 @@ def estimate(summed: Tally, currency: str | None = None) -> Estimates:
         for name in ("missing", "window")
     )
     return Estimates(wording.estimated(Estimate(missing, tokens, tokens)), wording.estimated(Estimate(window)))
+
+
+def delegates(theirs: Tally | None, currency: str | None = None) -> Delegates | None:
+    """In one currency, or else in each. None if there are no delegates."""
+    if theirs is None or not theirs.counts:
+        return None
+    ledgers = {
+        name: Ledger(window=since, uncertain=theirs.amount(name, "uncertain") or 0, window_reported=True)
+        for name in ([currency] if currency else theirs.money)
+        if (since := theirs.amount(name, "window")) is not None
+    }
+    tokens = Ledger(window=max(0, theirs.count("unpriced_tokens")))
+    text = wording.window_spend(Task("", "", requested_at=0, ledgers=ledgers, unpriced=tokens), theirs.is_lower_bound)
+    if theirs.count("tasks") == theirs.count("own_cancel") and not (ledgers or tokens.window):
+        text = "not known" if theirs.count("unknown") or theirs.count("hidden") else "counted as cancels"
+    lacking = (said.format(count) for name, said in _DELEGATES_LACK.items() if (count := theirs.count(name)))
+    return Delegates(text, estimate(theirs, currency).missing, " ".join(lacking))
 
 
 def lacks(summed: Tally, selection: Selection) -> list[Lack]:

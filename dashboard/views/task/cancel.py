@@ -7,12 +7,15 @@ from django.http import QueryDict
 
 from dashboard import wording
 from dashboard.views.cancel.lists import listed
+from dashboard.views.spend import words
 from tasks.models.outbox import Attempt, Result
-from tasks.queries import bulk_cancels, cancels, delegates, detail, tracking
+from tasks.queries import bulk_cancels, cancels, delegate_costs, delegates, detail, tracking
 from tasks.queries.tasks import TaskView
-from tasks.rules import artifacts, lifecycle
+from tasks.rules import artifacts, calls, lifecycle, tally
 from tasks.rules.access import Principal
 from tasks.rules.events import CancelRequest
+from tasks.rules.tally import Tally
+from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
 
 MOST_REQUESTS = 20
@@ -46,10 +49,30 @@ def status(view: TaskView, principal: Principal, params: QueryDict) -> dict[str,
     if task.requested_at is not None and task.ended_at is not None:
         context["window_length"] = task.ended_at - task.requested_at
         context["short_window"] = context["window_length"] < SECOND
-    if task.requested_at is not None and delegates.has_any(task):
-        context["all_delegates"] = found = delegates.of([view.pk], principal.agents)
-        context["delegates_spent"] = delegates.spent_since(found.depths, task.requested_at)
+    theirs = Tally()
+    if task.window is not None and delegates.has_any(task):
+        theirs = delegate_costs.since({view.pk: tally.moment(task)}, principal.agents).get(view.pk, theirs)
+    context["delegates_spent"] = words.delegates(theirs)
+    context["outlived"] = any(check.name == "delegate_outlived_cancel" for check in view.checks)
+    context["spent_after"] = wording.part_spend(task, "after") if any(e.after for e in task.ledgers.values()) else ""
+    context["dearest"] = _dearest(task, theirs) if task.ended_at is not None else set()
     return context
+
+
+def _dearest(task: Task, theirs: Tally) -> set[str]:
+    """The figure of the headline that cost the most, in each currency."""
+    missing, found = calls.estimate(task).missing.money, set()
+    for currency in {*task.ledgers, *missing, *theirs.currencies}:
+        own, spent = task.ledgers.get(currency), theirs.money.get(currency, {})
+        costs = {
+            "window": own.window + own.uncertain if own and task.requested_at is not None else 0,
+            "after": own.after if own else 0,
+            "delegates": spent.get("window", 0) + spent.get("uncertain", 0),
+            "estimate": missing.get(currency, 0),
+        }
+        if any(costs.values()):
+            found.add(max(costs, key=costs.__getitem__))
+    return found
 
 
 def requests(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
