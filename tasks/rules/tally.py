@@ -36,7 +36,7 @@ class Tally(Struct, omit_defaults=True):
         _add_by_currency(self.estimates, other.estimates, sign)
         for agent, share in other.delegates.items():
             self.delegates.setdefault(agent, Tally()).add(share, sign)
-            if not self.delegates[agent].counts:
+            if self.delegates[agent] == Tally():
                 del self.delegates[agent]
 
     @property
