@@ -70,11 +70,11 @@ def _limits(terms: Terms) -> str:
     return " or ".join(spend + ([] if terms.duration is None else [budgets.limits_text(terms._replace(amount=None))]))
 
 
-def _outcomes(found: list[Breach], scope: Scope) -> list[dict[str, Any]]:
+def _outcomes(found: list[Breach], scope: Scope, read: queries.Workflows | None = None) -> list[dict[str, Any]]:
     firsts = graph.folded({breach.task_id for breach in found})
     return [
         outcome._asdict() | {"task": firsts[outcome.breach.task_id], "limits": _limits(outcome.breach.terms)}
-        for outcome in queries.outcomes(found, scope)
+        for outcome in queries.outcomes(found, scope, read)
     ]
 
 
@@ -95,19 +95,19 @@ BUDGETS = LiveView("budgets", _load, ["budgets/list.html"])
 
 def panel(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     """The context of budgets/panel.html, for any task of a workflow."""
-    scope = principal.agents
+    scope, read = principal.agents, queries.Workflows(principal.agents)
     found = list(queries.breaches_touching(view.pk, scope)[:PAGE]) if Breach.objects.exists() else []
     passed, standings = {(breach.task_id, breach.budget_id) for breach in found}, []
     if queries.budgets(scope):
         roots = workflows.roots_of([view.pk])[view.pk][:MOST_WORKFLOWS]
         for root, first in graph.folded(roots).items():
-            for standing in queries.standings(root, scope) if can_see(scope, first.agent) else ():
+            for standing in queries.standings(root, scope, read) if can_see(scope, first.agent) else ():
                 if (root, standing.budget.pk) not in passed:
                     standings.append(standing._asdict() | {"task": first, "own": root == view.pk})
     asked = BreachTask.objects.filter(task=view.pk, handled=Handled.REQUESTED, breach__among=[b.pk for b in found])
     return {
         "budget_standings": standings,
-        "budget_outcomes": [row | {"own": row["breach"].task_id == view.pk} for row in _outcomes(found, scope)],
+        "budget_outcomes": [row | {"own": row["breach"].task_id == view.pk} for row in _outcomes(found, scope, read)],
         "budget_cancel": asked.select_related("breach").order_by("at").first() if found else None,
     }
 

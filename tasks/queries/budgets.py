@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+import msgspec
 from django.db.models import Max, OuterRef, QuerySet, Subquery
 
 from tasks.clock import now
+from tasks.db.sql import among, many, select
 from tasks.models.access import AuditEntry
 from tasks.models.budgets import Breach, Budget, Handled
 from tasks.models.log import EventRow
@@ -18,7 +20,7 @@ from tasks.rules import budgets as rules
 from tasks.rules.access import Scope
 from tasks.rules.calls import is_lower_bound
 from tasks.rules.events import FILE, OPERATOR
-from tasks.rules.task import Task
+from tasks.rules.task import Calls, Ledger, Task
 from tasks.rules.units import Money, Time
 
 _NOT_STOPPED = {
@@ -55,6 +57,17 @@ class Standing(NamedTuple):
     lower_bound: bool  # show `spent` as "at least"
 
 
+class _Figures(msgspec.Struct, gc=False):
+    """All that budgets read of a stored `Task`. Decoding the rest would triple the time of a large workflow's page."""
+
+    state: str = "unknown"
+    first_at: Time | None = None
+    ended_at: Time | None = None
+    ledgers: dict[str, Ledger] = {}
+    unpriced: Ledger | None = None
+    calls: Calls | None = None
+
+
 class _Workflow(NamedTuple):
     tasks: list[Task]
     unknown: int
@@ -73,6 +86,16 @@ class _Workflow(NamedTuple):
         return rules.cannot_see(terms, self.tasks, self.unknown) + [outside] * bool(self.hidden)
 
 
+class Workflows(dict[int, _Workflow]):
+    """By first task, each read when it is first needed. A page passes one to both `standings` and `outcomes`."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def __missing__(self, root: int) -> _Workflow:
+        return self.setdefault(root, _workflow(root, self._scope))
+
+
 def budgets(scope: Scope) -> list[Budget]:
     """By name. Those for any agent are shown to everyone."""
     return [budget for budget in Budget.objects.order_by("name") if can_see(scope, budget.agent or None)]
@@ -89,14 +112,14 @@ def breaches_touching(pk: int, scope: Scope) -> QuerySet[Breach]:
     return breaches(scope).filter(task__among=[pk, *roots_of([pk])[pk]])
 
 
-def standings(root: int, scope: Scope) -> list[Standing]:
+def standings(root: int, scope: Scope, workflows: Workflows | None = None) -> list[Standing]:
     """The budgets that apply to the workflow that this task begins. A delegate has none of its own."""
     if not (every := budgets(scope)) or root not in roots_of([root])[root]:
         return []
     task = graph.folded([root])[root]
     if not (applying := [b for b in every if rules.applies(b.terms, task.agent, task.type, task.agent_names)]):
         return []
-    workflow = _workflow(root, scope)
+    workflow = _workflow(root, scope) if workflows is None else workflows[root]
     ran, cut_short = workflow.ran, any(map(is_lower_bound, workflow.tasks))
     unseen = [workflow.cannot_see(budget.terms) for budget in applying]
     return [
@@ -105,11 +128,10 @@ def standings(root: int, scope: Scope) -> list[Standing]:
     ]
 
 
-def outcomes(found: Iterable[Breach], scope: Scope) -> list[Outcome]:
+def outcomes(found: Iterable[Breach], scope: Scope, workflows: Workflows | None = None) -> list[Outcome]:
     """Each reads its whole workflow, so pass a page of breaches at most."""
-    listed = list(found)
-    workflows = {root: _workflow(root, scope) for root in {breach.task_id for breach in listed}}
-    return [_outcome(breach, workflows[breach.task_id], scope) for breach in listed]
+    workflows = Workflows(scope) if workflows is None else workflows
+    return [_outcome(breach, workflows[breach.task_id], scope) for breach in found]
 
 
 def restored_at() -> Time:
@@ -129,7 +151,9 @@ def live_events(pks: Collection[int], since: Time, restored: Time, at: Time) -> 
 
 def _workflow(root: int, scope: Scope) -> _Workflow:
     below = delegates.of([root], scope)
-    return _Workflow(list(graph.folded([root, *below.depths]).values()), len(below.unknown), below.hidden)
+    decode = msgspec.json.Decoder(_Figures).decode
+    rows = select(f"SELECT folded FROM task WHERE id {among()}", many([root, *below.depths]))
+    return _Workflow(cast(list[Task], [decode(blob) for (blob,) in rows]), len(below.unknown), below.hidden)
 
 
 def _outcome(breach: Breach, workflow: _Workflow, scope: Scope) -> Outcome:
