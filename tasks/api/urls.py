@@ -34,6 +34,7 @@ ROUTERS = [
     "tasks.api.workflow.router",
     "tasks.api.safety.router",
     "tasks.api.statements.router",
+    "tasks.api.spend.router",
     "tasks.api.effects.router",
 ]
 

@@ -12,7 +12,7 @@ from django.db import OperationalError
 
 from tasks.db import locks
 from tasks.db.sql import select
-from tasks.derived import cancels, checks, delegate_costs, edges, task_types, upkeep, warnings, workflows
+from tasks.derived import cancels, checks, delegate_costs, edges, spend, task_types, upkeep, warnings, workflows
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, names
 from tasks.eventlog.changes import mark
@@ -87,6 +87,7 @@ def _round(quick: bool = False) -> bool:
     delegated = delegate_costs.around(changed)
     cancels.update(changed | delegated.keys(), delegated)
     checks.update(changed | delegated.keys())
+    spend.update(changed)
     warnings.update(changed, quick)
     Change.objects.filter(id__among=ids).delete()
     return full

@@ -34,6 +34,11 @@ def for_page() -> bool:
     return derive.catch_up(_PAGE_WAIT)
 
 
+def for_spend_page() -> bool:
+    """Like `for_page`, and waits for the sums of all spend too, which other pages do not need."""
+    return derive.catch_up(_PAGE_WAIT, everything=True)
+
+
 def for_answer() -> None:
     derive.catch_up()
 

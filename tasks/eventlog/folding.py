@@ -173,7 +173,7 @@ def save(tasks: Collection[LockedTask]) -> None:
         _update_of(changed).update(rows)
     notable = [locked for locked in tasks if locked.trail.notable]
     urgent = any(t.under_cancel or may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
-    changes.mark([locked.pk for locked in notable], urgent)
+    changes.mark([locked.pk for locked in tasks if locked.trail.notable or locked.trail.spent], urgent)
     changes.mark_text([locked.pk for locked in tasks if locked.trail.text])
     hints.announce(locked.pk for locked in tasks)
 

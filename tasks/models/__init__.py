@@ -16,6 +16,7 @@ from tasks.models import (
     passages,
     policies,
     prices,
+    spend,
     workflows,
 )
 
@@ -35,5 +36,6 @@ __all__ = [
     "passages",
     "policies",
     "prices",
+    "spend",
     "workflows",
 ]

@@ -84,6 +84,7 @@ def read(task: Task, spend: Spend, event: Event, at: Time) -> tuple[Spend, Rise,
 def enter(
     task: Task, spend: Spend, rise: Rise, start: Time, at: Time, trail: Trail, even_nothing: bool = False
 ) -> None:
+    trail.spent = True
     if spend.tokens is not None:
         task.tokens = rise.tokens if task.tokens is None else task.tokens.plus(rise.tokens)
     if rise.amount is not None:

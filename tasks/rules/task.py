@@ -356,7 +356,7 @@ class SeenMessage(NamedTuple):
 class Trail:
     """New rows from folding, waiting to be saved. They are separate so that a Task does not grow with its chunks."""
 
-    __slots__ = ("calls", "charges", "effects", "links", "messages", "names", "notable", "pieces", "text")
+    __slots__ = ("calls", "charges", "effects", "links", "messages", "names", "notable", "pieces", "spent", "text")
 
     def __init__(self) -> None:
         self.charges: list[Charge] = []
@@ -367,4 +367,5 @@ class Trail:
         self.effects: list[tuple[int, Time, Effect]] = []
         self.links: dict[int, Link] = {}
         self.notable = False  # warnings or checks may have changed
+        self.spent = False  # spend was reported
         self.text = False  # its input or output may have changed

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from django.db import transaction
 
-from tasks.derived import cancels, derive, freshness, workflows
+from tasks.derived import cancels, derive, freshness, spend, workflows
 from tasks.derived.passages import matching
 from tasks.eventlog import folding
 from tasks.models.log import TaskRow
@@ -29,6 +29,7 @@ def rebuild(progress: Callable[[int], None] = lambda tasks: None) -> int:
         progress(len(pks))
     freshness.for_command()
     cancels.recount()
+    spend.recount()
     with derive.paused():
         workflows.recount()
     return done

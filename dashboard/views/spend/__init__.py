@@ -1,4 +1,4 @@
-"""The spend page: what cancels cost and how agents respond to them, summed by hour, day or week."""
+"""The spend page: all spend, then what cancels cost and how agents respond to them, by hour, day or week."""
 
 from collections import defaultdict
 from typing import Any
@@ -10,20 +10,20 @@ from django.urls import path
 from dashboard.access import Request, viewer_page
 from dashboard.live import LiveView
 from dashboard.views import downloads
-from dashboard.views.spend import charts, scorecard, statements, words
+from dashboard.views.spend import breakdown, charts, scorecard, statements, words
 from tasks.clock import now
 from tasks.derived import freshness
 from tasks.queries import agents, burn, spending
+from tasks.queries.breakdown import COLUMNS, GROUPINGS, STEPS
 from tasks.queries.filters import Choice, FilterForm, Text
 from tasks.queries.spending import Selection
 from tasks.rules import tally
 from tasks.rules.access import Principal, Scope
-from tasks.rules.periods import DAY, HOUR, WEEK, floor
+from tasks.rules.periods import DAY, WEEK, floor
 from tasks.rules.tally import Tally
 from tasks.rules.units import rfc3339
 
 RANGES = {"24h": "24 hours", "7d": "7 days", "30d": "30 days", "13w": "13 weeks", "all": "All time"}
-_STEPS = {"24h": (HOUR, 24), "7d": (DAY, 7), "30d": (DAY, 30), "13w": (WEEK, 13)}
 _DEFAULT_RANGE = "30d"
 _MOST_COLUMNS = 60
 
@@ -33,6 +33,7 @@ class SpendFilters(FilterForm):
     agent = Text()
     type = Text()
     currency = Text()
+    by = Choice(GROUPINGS)
 
 
 def _span(filters: SpendFilters, scope: Scope) -> tuple[Selection, int, int]:
@@ -44,7 +45,7 @@ def _span(filters: SpendFilters, scope: Scope) -> tuple[Selection, int, int]:
         weeks = (last - first) // WEEK + 1
         step = -(-weeks // _MOST_COLUMNS) * WEEK if weeks > 8 else DAY
         return selection._replace(since=first, until=last + WEEK), min(step, WEEK), step
-    length, count = _STEPS[name]
+    length, count = STEPS[name]
     until = floor(now(), length) + length
     return selection._replace(since=until - count * length, until=until), length, length
 
@@ -73,6 +74,7 @@ def _currency(total: Tally, wanted: str | None) -> tuple[str, list[str]]:
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     filters = SpendFilters(params)
     given = filters.given()
+    all_spend = breakdown.load(given, principal.agents)
     selection, length, step = _span(filters, principal.agents)
     steps, groups = _sums(selection, length, step)
     total = tally.total(groups["agent"].values())
@@ -96,6 +98,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     days = {"from": rfc3339(max(0, selection.since))[:10], "to": rfc3339(selection.until - 1)[:10]}
     return {
         "watch": set(),  # Sums need no more than the periodic look.
+        "all": all_spend,
         "selection": selection,
         "range": given.get("range", _DEFAULT_RANGE),
         "asked": words.query(given),
@@ -105,7 +108,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "days": words.query(days | narrowing),
         "currency": currency,
         "currencies": [(name, words.query(given | {"currency": name})) for name in currencies],
-        "types": sorted({*groups["type"], selection.type} - {""})[:200],
+        "types": sorted({*groups["type"], *all_spend["types"], selection.type} - {""})[:200],
         "burn": burn.of_fleet(selection),
         "pictures": pictures,
         "fleet": scorecard.score(total, selection),
@@ -117,7 +120,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     }
 
 
-SPEND = LiveView("spend", _load, ["spend/stats.html", "spend/figures.html"])
+SPEND = LiveView("spend", _load, ["spend/breakdown.html", "spend/stats.html", "spend/figures.html"])
 
 
 @viewer_page
@@ -137,6 +140,8 @@ def _scores(params: QueryDict, principal: Principal) -> downloads.Rows:
 
 urlpatterns = [
     path("spend", spend, name="spend"),
+    path("spend/breakdown", breakdown.page, name="spend-breakdown"),
+    *downloads.routes("spend", COLUMNS, breakdown.rows),
     path("spend/tasks", statements.counted, name="spend-tasks"),
     path("statements", statements.statements, name="statements"),
     *downloads.routes("scorecard", scorecard.COLUMNS, _scores),

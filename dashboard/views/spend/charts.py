@@ -89,7 +89,7 @@ def over_time(subject: Subject, steps: Sequence[Step], currency: str) -> dict[st
     largest = max(*(sum(amounts.values()) for amounts in stacks), *estimates)
     ticks, columns = bars.scale(largest), []
     for step, amounts, estimated, slot in zip(steps, stacks, estimates, bars.slots(len(steps)), strict=True):
-        short, long = _named(step.selection)
+        short, long = named(step.selection)
         texts = [wording.money(amount, currency) if amount else "—" for amount in amounts.values()]
         told = [f"{name}: {text}" for name, text in zip(subject.series.values(), texts, strict=True) if text != "—"]
         column: dict[str, Any] = {"slot": slot, "short": short, "long": long, "url": step.url, "texts": texts}
@@ -132,13 +132,17 @@ def _unpriced(summed: Tally) -> str:
     return " + unpriced" if summed.count("unpriced_tokens") > 0 else ""
 
 
-def _named(selection: Selection) -> tuple[str, str]:
+def named(selection: Selection) -> tuple[str, str]:
     start, length = to_datetime(selection.since), selection.until - selection.since
     day = f"{start:%b} {start.day}"
     if length == HOUR:
         return f"{start:%H:%M}", f"{day}, {start:%H:%M} UTC"
     if length == DAY:
         return day, f"{day}, {start.year}"
+    if length % DAY:
+        return f"{day}, {start:%H}h", f"{length // HOUR} hours from {day}, {start:%H:%M} UTC"
+    if length % WEEK:
+        return day, f"{length // DAY} days from {day}, {start.year}"
     if length == WEEK:
         return day, f"Week from {day}, {start.year}"
     return f"{start:%b %Y}", f"{length // WEEK} weeks from {day}, {start.year}"
