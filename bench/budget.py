@@ -12,7 +12,7 @@ from tests.support import events as ev
 from tests.support.waiting import wait_for
 
 RATE = 1000
-SECONDS = 15
+SECONDS = 12
 WORKFLOWS = 40
 _BATCH = 50
 
@@ -64,12 +64,15 @@ def delays(server, agent, workflows, events):
     server.add_agent("worker", "--url", agent.url)
     server.run("budget", "set", "cap", "--amount", "5", "--minutes", "60", "--enforce")  # It watches the load too.
     pour(server, [event for number in range(workflows) for event in workflow(number)])
+    # A server that has just started is still loading the A2A client and the price list.
+    pour(server, [*load.events(200, mixed=True, seed=1), ev.task("first"), ev.spend("first", "6")])
+    wait_for(lambda: arrived, "a first cancel")
     batches = list(load.batched(load.events(events, mixed=True), _BATCH))
     with ThreadPoolExecutor() as threads:
         rate = threads.submit(stream, server, batches)
         sent = list(charge(server, workflows, events / RATE))
-    wait_for(lambda: len(arrived) >= 3 * workflows, "the cancels")
-    assert len(agent.asked("CancelTask")) == count(server, "outbox") == 3 * workflows
+    wait_for(lambda: len(arrived) > 3 * workflows, "the cancels")
+    assert len(agent.asked("CancelTask")) == count(server, "outbox") == 3 * workflows + 1
     return [max(map(arrived.get, tasks_of(number))) - at for number, at in enumerate(sent)], rate.result()
 
 

@@ -12,7 +12,7 @@ from tasks.models.budgets import Budget
 from tasks.rules.units import SECOND, Time
 
 _POLL = 0.5  # seconds between looks for a changed budget, which may come from another process
-_PAUSE, _LONGEST_PAUSE = 0.05, 0.25  # seconds between looks under load
+_PAUSE, _LONGEST_PAUSE = 0.05, 0.15  # seconds between looks under load
 _SWEEP = 3.0  # seconds at least between sweeps, for hints that were lost
 
 
