@@ -72,6 +72,17 @@ def public_url() -> str:
     return value.lower()
 
 
+def trace_url() -> str:
+    value = url("TRACE_URL", "https", "http")
+    parts = urlsplit(value)
+    if value and (not parts.hostname or "{traceId}" not in value or "{" in parts.netloc or "@" in parts.netloc):
+        raise BadSetting(
+            "TASKWAKE_TRACE_URL must have a host, no password, and {traceId} after the host: "
+            "https://jaeger.example.com/trace/{traceId}"
+        )
+    return value
+
+
 def limits() -> Limits:
     fields = dataclasses.asdict(Limits())
     return Limits(**{name: number(f"LIMIT_{name.upper()}", default) for name, default in fields.items()})

@@ -25,6 +25,7 @@ _CREDENTIAL_KINDS = {"none": "None", "bearer": "Bearer token", "key": "API key",
 _ADVANCED_FIELDS = (
     "model",
     "spend_total",
+    "caller_path",
     "cancel_limit",
     "automatic_references",
     "skip_text",
@@ -134,6 +135,7 @@ class AgentForm(forms.Form):
     scope = _text("Scope (optional)")
     model = _text("Default model", "Prices the tokens that name no model.")
     spend_total = _text("Running total", "A dotted path, inside an event's metadata, to a running total in USD.")
+    caller_path = _text("Caller", "A dotted path, in the metadata of a task or its first message, to who started it.")
     cancel_limit = forms.IntegerField(
         label="Cancel limit, in seconds",
         required=False,

@@ -33,6 +33,7 @@ SECRET_FILE = None if environment.text("SECRET_KEY") else DATA_DIR / "secret"
 SECRET_KEY = environment.secret(SECRET_FILE) if SECRET_FILE else environment.text("SECRET_KEY")
 SECRET_KEY_FALLBACKS = environment.old_secrets(SECRET_FILE)
 PUBLIC_URL = environment.public_url()
+TRACE_URL = environment.trace_url()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *environment.words("ALLOWED_HOSTS")]
 if PUBLIC_URL:
     _host = urlsplit(PUBLIC_URL).hostname or ""

@@ -253,3 +253,9 @@ def across(place: int, start: int = 0) -> str:
 @register.simple_tag
 def context_lineage_url(context_id: str) -> str:
     return f"{reverse('lineage')}?{urlencode({'context': context_id})}"
+
+
+@register.simple_tag
+def trace_url(trace_id: str) -> str:
+    """Empty if no template is set. The id was checked to be hexadecimal when it was read."""
+    return settings.TRACE_URL.replace("{traceId}", trace_id)

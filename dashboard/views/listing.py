@@ -25,6 +25,7 @@ COLUMNS = (
     *("agent", "taskId", "contextId", "type", "state", "startedAt", "endedAt"),
     *("cancel", "requestedAt", "seconds", "currency", *Parts._fields),
     *("unpricedTokens", "artifacts", "warnings", "checks", "droppedEvents", "atLeast", "estimate"),
+    "caller",
 )
 SETTLED = wording.Label("Settled", "neutral", "completed", "Nothing of this canceled task is open.")
 
@@ -52,6 +53,7 @@ class Row(NamedTuple):
     more: int  # those beyond them
     spend: wording.Total
     burn: str
+    caller: str | None
 
 
 def warning_marks(view: TaskView) -> list[wording.Label]:
@@ -102,7 +104,7 @@ def row(view: TaskView, rates: dict[str, Money], place: Place) -> SafeString:
     more = len(warnings[1:]) + (0 if view.settled else len(checks[1:]))
     burn = " + ".join(wording.money(rate, currency) for currency, rate in rates.items())
     identity = (place, view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
-    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total(task), burn))
+    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total(task), burn, task.caller))
 
 
 @lru_cache(maxsize=1024)
@@ -139,6 +141,7 @@ def table(pages: Iterable[list[TaskView]]) -> Iterator[list[Any]]:
                     *(a if a is None else Decimal(money_text(a)) for a in amounts),
                     *after,
                     Decimal(money_text(estimates[currency])) if currency in estimates else None,
+                    task.caller,
                 ]
 
 

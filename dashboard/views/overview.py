@@ -16,12 +16,22 @@ from tasks.api.spreadsheet import Download, csv_response
 from tasks.derived import freshness
 from tasks.queries import agents, burn, cancels, nesting, search
 from tasks.queries.attention import needing_attention
+from tasks.queries.policies import undecided
 from tasks.queries.search import Filters
+from tasks.queries.tasks import TaskView
+from tasks.queries.urgent import now_urgent
 from tasks.rules.access import Principal, Scope
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import STATES
 
 ALWAYS_COUNTED = ("working", "completed", "canceled", "failed")
+# Each reason's badge, and the filters of the task list that has the rest.
+URGENT = {
+    "after_cancel": (wording.Label("Spending after a cancel", "bad", "spend"), "outcome=any&sort=burn"),
+    "delegates": (wording.Label("Canceled, delegates run on", "bad", "lineage"), "check=delegate_still_running"),
+    "spending": (wording.Label("Spending fastest", "neutral", "spend"), "sort=burn"),
+    "spreading": (wording.Label("Warned and not ended", "warn", "warning"), "warning=open"),
+}
 PERIODS = {"15m": "15 minutes", "1h": "hour", "24h": "24 hours", "7d": "7 days", "30d": "30 days"}
 
 
@@ -49,6 +59,10 @@ def _list(params: QueryDict, principal: Principal, limit: int = 50) -> dict[str,
     }
 
 
+def _serious_marks(view: TaskView) -> list[wording.Label]:
+    return [mark for mark in listing.check_marks(view) if mark.text != CHECKS["no_policy"].title]
+
+
 def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
     counts = search.count_by_state(principal.agents)
     attention = needing_attention(principal.agents, freshness.for_page)
@@ -58,9 +72,11 @@ def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
     return {
         **listed,
         **attention,
+        "urgent": [(group, *URGENT[group.reason]) for group in now_urgent(principal.agents, freshness.for_page)],
+        "undecided": undecided(principal.agents, limit=4),
         "behind": listed["behind"] or any(view.behind for some in attention.values() for view in some.tasks),
         "warned_rows": [(view, listing.warning_marks(view)) for view in attention["warned"].tasks],
-        "failing_rows": [(view, listing.check_marks(view)) for view in attention["failing"].tasks],
+        "failing_rows": [(view, _serious_marks(view)) for view in attention["failing"].tasks],
         "counts": [(state, wording.STATES[state], counts.get(state, 0), pending.get(state)) for state in shown],
     }
 
@@ -79,7 +95,10 @@ def _selects(scope: Scope) -> dict[str, tuple[str, dict[str, str]]]:
         "type": ("Type", {name: name for name in search.types(scope)}),
         "outcome": ("Cancel", {"any": "Any cancel", **wording.OUTCOMES}),
         "warning": ("Warning", {"open": "Open warning", "any": "Any warning", **levels}),
-        "check": ("Check", {"open": "Open check", "any": "Any failed check", **checks}),
+        "check": (
+            "Check",
+            {"open": "Open check", "serious": "Open, other than No policy", "any": "Any failed check", **checks},
+        ),
         "within": ("Started", {key: f"Last {text}" for key, text in PERIODS.items()}),
     }
 

@@ -23,7 +23,7 @@ from dashboard.responses import (
 )
 from dashboard.views import downloads
 from tasks.derived import freshness
-from tasks.queries import reviews, safety
+from tasks.queries import policies, reviews, safety
 from tasks.queries.decisions import KINDS, question, seen
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
@@ -73,8 +73,9 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         group, more = reviews.group(view.pk, principal.agents, skip, IN_ONE)
         after = about("review", view.task.agent, view.task.id, before=skip + IN_ONE) if more else None
         return {"groups": [_shown(group, principal, everything=True)], "next": after, "one": view.task}
-    groups, cursor = reviews.queue(principal.agents, params.get("before"), GROUPS, IN_EACH)
+    groups, cursor = reviews.queue(principal.agents, params.get("before"), GROUPS, IN_EACH, without="no_policy")
     return {
+        "undecided": None if params.get("before") else policies.undecided(principal.agents, GROUPS),
         "groups": [_shown(group, principal) for group in groups],
         "next": cursor and f"{reverse('review')}?before={cursor}",
     }
@@ -83,7 +84,7 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
 def _shown(group: reviews.Group, principal: Principal, everything: bool = False) -> dict[str, Any]:
     view = group.view
     checks = (
-        [(check, _check_checkbox_value(view, check)) for check in view.checks if check.open or everything]
+        [(check, _check_checkbox_value(view, check)) for check in view.checks if everything or _is_queued(check)]
         if view
         else []
     )
@@ -96,6 +97,11 @@ def _shown(group: reviews.Group, principal: Principal, everything: bool = False)
     ]
     more = 0 if everything else group.open_dependents - len(dependents)
     return {**group._asdict(), "checks": checks, "dependents": dependents, "more": more}
+
+
+def _is_queued(check: Failed) -> bool:
+    """Missing policies are listed by type instead."""
+    return check.open and check.name != "no_policy"
 
 
 def _check_checkbox_value(view: TaskView, check: Failed) -> str | None:

@@ -36,7 +36,15 @@ class Backlog:
         return bool(self._gaps)
 
     def add(
-        self, source: str, agent: str | None, task_id: str, kind: str, body: Any, id: str | None, time: int | None
+        self,
+        source: str,
+        agent: str | None,
+        task_id: str,
+        kind: str,
+        body: Any,
+        id: str | None,
+        time: int | None,
+        beside: dict[str, str] | None = None,
     ) -> None:
         frozen, protobuf = freeze(body)
         size = len(frozen) + OVERHEAD
@@ -48,7 +56,7 @@ class Backlog:
             self._bytes += size
             self.added += 1
             self._events.append(
-                Event(source, agent, task_id, id or self._new_id(), time or clock.now(), kind, frozen, protobuf)
+                Event(source, agent, task_id, id or self._new_id(), time or clock.now(), kind, frozen, protobuf, beside)
             )
 
     def drop(self, source: str, agent: str | None, task_id: str, cause: str) -> None:

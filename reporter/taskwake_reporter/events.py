@@ -22,6 +22,7 @@ class Event(NamedTuple):
     kind: str
     body: bytes
     protobuf: Any  # The class that reads `body`; None when that is JSON already.
+    beside: dict[str, str] | None = None  # More keys, next to `id` and `time`.
 
 
 @dataclass
@@ -57,7 +58,7 @@ def write(event: Event) -> Line:
     body = event.body
     if event.protobuf:
         body = _to_json(as_dict(event.protobuf.FromString(body))).encode()
-    head = {"id": event.id, "time": clock.rfc3339(event.time)}
+    head = {"id": event.id, "time": clock.rfc3339(event.time), **(event.beside or {})}
     if event.agent:
         head["agent"] = event.agent
     text = b"%s,%s:%s}" % (_to_json(head)[:-1].encode(), _to_json(event.kind).encode(), body)

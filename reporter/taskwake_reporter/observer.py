@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-from . import clock
+from . import callers, clock
 from .a2a_objects import ENDED, RUNNING, cancel_request, is_in_history, kind_of, message_for, state_of, task_id_of
 from .outbox import Outbox
 from .quiet import never_raises
@@ -42,6 +42,7 @@ class Observer:
         self.states = Recent()
         self._owners = Recent()
         self._first_messages = Recent()
+        self._started_by = Recent()  # Waits for the task's first event.
 
     def share(self, other: "Observer") -> None:
         """Take on the other's current task and listeners."""
@@ -59,8 +60,10 @@ class Observer:
     @never_raises
     def execution_began(self, context: Any) -> None:
         task_id = context.task_id
-        self._owners[task_id] = _user(context.call_context)
+        self._owners[task_id] = callers.user(context.call_context)
         self._unannounced[task_id] = context.current_task is None and task_id not in self.states
+        if self._unannounced[task_id]:
+            self._started_by[task_id] = callers.started_by(context.call_context)
         if context.message is None:
             return
         if context.current_task is not None:
@@ -76,7 +79,7 @@ class Observer:
         task_id = task_id_of(kind, event)
         if kind != "artifactUpdate":
             self.states[task_id] = state_of(event)
-        self._outbox.put(task_id, kind, event)
+        self._outbox.put(task_id, kind, event, beside=self._started_by.pop(task_id, None))
         self.announce(task_id)
         message = self._first_messages.pop(task_id, None)
         if message is not None and not is_in_history(message, kind, event):
@@ -125,7 +128,7 @@ class Observer:
         """
         for listener in self.listeners:
             never_raises(listener.cancel_arrived)(params.id)
-        arrived, user = clock.now(), _user(call_context)
+        arrived, user = clock.now(), callers.user(call_context)
         owed = params.id not in self.states or self._owners.get(params.id) != user
         if not owed:
             self._cancel_arrived(params, user, arrived)
@@ -144,10 +147,3 @@ class Observer:
     def _cancel_arrived(self, params: Any, user: str | None, time: int) -> None:
         body, request_id = cancel_request(params, user)
         self._outbox.put(params.id, "cancelRequest", body, id=request_id, time=time)
-
-
-def _user(call_context: Any) -> str | None:
-    try:
-        return str(call_context.user.user_name) if call_context.user.is_authenticated else None
-    except Exception:  # No context, or a user class without a name.
-        return None

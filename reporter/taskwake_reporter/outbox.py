@@ -61,11 +61,12 @@ class Outbox:
         peer: str | None = None,
         id: str | None = None,
         time: int | None = None,
+        beside: dict[str, str] | None = None,
     ) -> None:
         """Queue an event of our own agent, or what we saw of `peer` as its client."""
         if self.closed:
             return
-        self.backlog.add("client" if peer else "reporter", peer or self.agent, task_id, kind, body, id, time)
+        self.backlog.add("client" if peer else "reporter", peer or self.agent, task_id, kind, body, id, time, beside)
         if self._sender:
             self._sender.wake()
         else:

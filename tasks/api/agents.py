@@ -39,6 +39,7 @@ class AgentSettings(Schema):
     subscribeLegacy: bool | None = None
     model: str | None = None
     spendTotal: str | None = None
+    callerPath: str | None = Field(None, description="A dotted path, in metadata, to who started a task.")
     cancelLimit: int | None = Field(None, description="Seconds.")
     automaticReferences: bool | None = None
     matchText: bool | None = None

@@ -1,5 +1,6 @@
 """Reading tasks. The schemas are for OpenAPI: `queries.report` makes the real thing, and a test holds them equal."""
 
+from typing import Literal
 from urllib.parse import unquote
 
 from django.http import JsonResponse
@@ -123,10 +124,18 @@ class TaskWarning(Schema):
     path: list[TaskName] = Field(description="A shortest path from the source to this task.")
 
 
+class Caller(Schema):
+    name: str
+    source: Literal["metadata", "signedIn"]
+    signedIn: str | None = Field(description="The signed-in user that the agent saw, whichever source gave the name.")
+
+
 class Task(Schema):
     agent: str
     taskId: str
     contextId: str | None
+    caller: Caller | None
+    traceId: str | None
     type: str
     state: str
     startedAt: str | None

@@ -62,7 +62,7 @@ def purge() -> None:
 
 
 def tasks_with(text: str, first: int = 0) -> RawSQL:
-    """The tasks whose id or context begins with `text`, or with a message or artifact name that has all its words.
+    """The tasks whose id, context or caller begins with `text`, or with all its words in a message or artifact name.
 
     Those with a row id below `first` may be left out.
     """
@@ -79,6 +79,6 @@ def tasks_with(text: str, first: int = 0) -> RawSQL:
         has = f"SELECT task_id FROM {{table}} WHERE id IN ({rowids} {later})"
         query = " ".join(f'"{word}"*' for word in words)
     tables = _TABLES if words else ()
-    selects = [f"SELECT id FROM task WHERE {begins.format(column)}" for column in ("a2a_id", "context_id")]
+    selects = [f"SELECT id FROM task WHERE {begins.format(column)}" for column in ("a2a_id", "context_id", "caller")]
     selects += [has.format(table=table, vector=_VECTOR, first=first) for table in tables]
-    return RawSQL(" UNION ALL ".join(selects), [*prefix, *prefix, *[query] * len(tables)])
+    return RawSQL(" UNION ALL ".join(selects), [*prefix * 3, *[query] * len(tables)])

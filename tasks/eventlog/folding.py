@@ -33,8 +33,20 @@ from tasks.rules.events import Chunk, Event
 from tasks.rules.names import Names
 from tasks.rules.task import Link, ModelCall, Task, Trail
 from tasks.rules.units import ALWAYS, MOST_MONEY, Money, Time
+from tasks.wire import callers
 
-_COPIED = ("context_id", "type", "state", "outcome", "started_at", "requested_at", "ended_at", "reach_at", "checked")
+_COPIED = (
+    "caller",
+    "context_id",
+    "type",
+    "state",
+    "outcome",
+    "started_at",
+    "requested_at",
+    "ended_at",
+    "reach_at",
+    "checked",
+)
 _NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state started_at checked")
 _CHARGES = Columns(
     ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
@@ -83,6 +95,8 @@ class LockedTask:
         for event in events:
             if task.step and task.step % _CHECKPOINT_EVERY == 0:
                 self._flush(event.at)
+            if self.agent.caller_path and task.named_caller is None:
+                task.named_caller = callers.in_metadata(event, self.agent.caller_path, task.has_input)
             fold.apply(task, event, self.trail)
             self.until = event.at
             if self.under_cancel and (event.carried or type(event.body) is not Chunk):
@@ -188,7 +202,7 @@ def _copy(locked: LockedTask) -> Row:
     task = locked.task
     started_at = task.first_at if task.first_at is not None else now()
     reach_at = min(task.reach.values(), default=None)
-    identity = (task.context_id, task.type, task.state, task.outcome)
+    identity = (task.caller, task.context_id, task.type, task.state, task.outcome)
     return (*identity, started_at, task.requested_at, task.ended_at, reach_at, may_fail(task))
 
 

@@ -16,6 +16,7 @@ class Agent(models.Model):
     subscribe_legacy = models.BooleanField(default=False)  # subscribe even though it speaks 0.3
     model = models.TextField(default="")  # prices the tokens that name none
     spend_total = models.TextField(default="")
+    caller_path = models.TextField(default="", db_default="")  # in metadata, to who started a task
     cancel_limit = models.PositiveIntegerField(default=60)  # seconds
     automatic_references = models.BooleanField(default=False)
     match_text = models.BooleanField(default=True)  # look for passages that its tasks share with others

@@ -21,6 +21,7 @@ class TaskRow(models.Model):
     erased_at = models.BigIntegerField(null=True)
 
     # Copied from `folded`, to filter, sort and walk the graph by.
+    caller = models.TextField(null=True)
     context_id = models.TextField(null=True)
     type = models.TextField()
     state = models.TextField()
@@ -41,6 +42,7 @@ class TaskRow(models.Model):
             models.Index(fields=["agent", "started_at"], name="task_by_agent"),
             models.Index(fields=["type", "started_at"], name="task_by_type"),
             models.Index(fields=["context_id"], name="task_by_context"),
+            models.Index(fields=["caller", "started_at"], name="task_by_caller", condition=Q(caller__isnull=False)),
             models.Index(fields=["outcome", "started_at"], name="task_by_outcome", condition=Q(outcome__isnull=False)),
             models.Index(fields=["agent"], name="task_erased", condition=Q(erased_at__isnull=False)),
         ]

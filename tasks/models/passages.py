@@ -6,7 +6,7 @@ from tasks.models.log import UNCHECKED, TaskRow
 
 
 class Work(models.TextChoices):
-    REFOLD = "refold"  # an earlier release stored the tasks, so their log is read again first
+    REFOLD = "refold"  # an earlier release stored the tasks, or a setting changed, so their log is read again first
     INDEX = "index"
     COMPARE = "compare"
     SWEEP = "sweep"  # drop the fingerprints of texts that are gone

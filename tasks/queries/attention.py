@@ -25,19 +25,17 @@ class Some(NamedTuple):
 
 def needing_attention(scope: Scope, wait: Wait = None, most: int = 4) -> dict[str, Some]:
     """Open windows, the longest open first; warned tasks and failed checks, the newest first."""
-    checks = visible_to(scope, CheckRow.objects).filter(open=True, due__lte=now())
+    checks = visible_to(scope, CheckRow.objects).filter(open=True, due__lte=now()).exclude(name="no_policy")
     warnings = visible_to(scope, scoped.warnings(scope)).filter(WARNED["open"])
     windows = matching(Filters(outcome="pending"), scope).order_by("requested_at", "pk").values_list("pk", flat=True)
     waiting, warned, failing = list(windows[: MOST_COUNTED + 1]), _latest_tasks(warnings), _latest_tasks(checks)
     last_stored = TaskRow.objects.filter(pk__among=warned[: 25 * most])
     newest = last_stored.order_by("-started_at", "-pk").values_list("pk", flat=True)
     latest = checks.order_by("-since", "-task_id").values_list("task_id", flat=True)
-    some = most * len(CHECKS)
-    gravest = [*latest.exclude(name="no_policy")[:some], *latest[:some]]  # A missing policy can wait.
     kinds = {
         "windows": (len(waiting), waiting[:most]),
         "warned": (len(warned), list(newest[:most]) if warned else []),
-        "failing": (len(failing), list(dict.fromkeys(gravest))[:most]),
+        "failing": (len(failing), list(dict.fromkeys(latest[: most * len(CHECKS)]))[:most]),
     }
     found = {view.pk: view for view in views([pk for _, pks in kinds.values() for pk in pks], scope, wait)}
     return {

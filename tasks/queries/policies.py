@@ -1,7 +1,10 @@
 """Each task type's policy for partial results, and the types that have none."""
 
+from typing import NamedTuple
+
 from django.db.models import Count, Max, Q
 
+from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.models.policies import Policy
 from tasks.queries.visibility import visible_to
@@ -25,3 +28,16 @@ def types_without(scope: Scope, limit: int) -> list[tuple[str, int, int]]:
     rows = visible_to(scope, TaskRow.objects).exclude(type__in=Policy.objects.values("task_type")).values_list("type")
     counted = rows.annotate(canceled=Count("pk", filter=Q(state="canceled")), tasks=Count("pk"))
     return list(counted.order_by("-canceled", "type")[:limit])
+
+
+class Undecided(NamedTuple):
+    types: list[tuple[str, int]]  # each with its number of tasks, the largest first
+    more: bool
+
+
+def undecided(scope: Scope, limit: int) -> Undecided:
+    """The tasks that fail the check `no_policy`, by type."""
+    checks = visible_to(scope, CheckRow.objects).filter(name="no_policy", open=True)
+    counted = checks.values_list("task__type").annotate(tasks=Count("*")).order_by("-tasks", "task__type")
+    found = list(counted[: limit + 1])
+    return Undecided(found[:limit], len(found) > limit)

@@ -27,6 +27,8 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
             "taskId": task.id,
             "contextId": task.context_id,
             "type": task.type,
+            "caller": _caller(task),
+            "traceId": task.trace_id,
             "state": task.state,
             "startedAt": _time(task.first_at),
             "endedAt": _time(task.ended_at),
@@ -89,6 +91,12 @@ def billable(views: Sequence[TaskView]) -> dict[int, Counter[str]]:
             if amount and at <= until[pk]:
                 sums[pk][currency] += amount
     return sums
+
+
+def _caller(task: Task) -> Document | None:
+    if task.caller is None:
+        return None
+    return {"name": task.caller, "source": "metadata" if task.named_caller else "signedIn", "signedIn": task.signed_in}
 
 
 def _cancel(task: Task) -> Document | None:

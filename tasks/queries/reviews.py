@@ -37,9 +37,9 @@ class Waiting(NamedTuple):
     seen: str  # sent with the form and checked when it comes back
 
 
-def queue(scope: Scope, cursor: str | None, limit: int, each: int) -> paging.Page[Group]:
-    """Newest first, with the nearest `each` open dependents of each group."""
-    warnings, checks = _warnings(scope).filter(open=True), _open_checks(scope)
+def queue(scope: Scope, cursor: str | None, limit: int, each: int, without: str = "") -> paging.Page[Group]:
+    """Newest first, with the nearest `each` open dependents of each group. The check `without` makes no group."""
+    warnings, checks = _warnings(scope).filter(open=True), _open_checks(scope).exclude(name=without)
     if cursor:
         [before] = paging.read_cursor(cursor, 1)
         warnings, checks = warnings.filter(source__lt=before), checks.filter(task__lt=before)

@@ -25,6 +25,7 @@ from tasks.rules.lineage import LEVELS, SPREADING
 from tasks.rules.units import MOST_MONEY
 
 WARNED = {"any": Q(level__in=SPREADING), "open": Q(open=True) | Q(level="at_risk")}
+FAILED = {"any": Q(), "open": Q(open=True), "serious": Q(open=True) & ~Q(name="no_policy")}
 LATEST = 2_000  # tasks among which a search looks first
 _FEW = 2_000
 
@@ -35,6 +36,7 @@ _LOOKUPS = {
     "state": "state",
     "type": "type",
     "context": "context_id",
+    "caller": "caller",
     "since": "started_at__gte",
     "until": "started_at__lt",
 }
@@ -46,9 +48,10 @@ class Filters(FilterForm):
     state = Choice(STATES)
     type = Text()
     context = Text()
+    caller = Text()
     outcome = Choice(("any", "pending", "honored", "not_honored", "too_late"))
     warning = Choice(("any", "open", *LEVELS))
-    check = Choice(("any", "open", *CHECKS))
+    check = Choice((*FAILED, *CHECKS))
     since = Moment()
     until = Moment()
     within = Duration()
@@ -79,7 +82,7 @@ def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow
     if level := given["warning"]:
         rows = rows.filter(pk__in=scoped.warnings(scope).filter(WARNED.get(level, Q(level=level))).values("task"))
     if check := given["check"]:
-        failed = {"any": Q(), "open": Q(open=True)}.get(check, Q(name=check))
+        failed = FAILED.get(check, Q(name=check))
         rows = rows.filter(pk__in=CheckRow.objects.filter(failed, due__lte=now()).values("task"))
     if given["workflow"]:
         agent, _, task_id = given["workflow"].partition("/")

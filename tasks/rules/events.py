@@ -251,3 +251,5 @@ class Event(Struct, kw_only=True, gc=False):
     key: str | None = None  # stands in for a missing id, so that a file can be imported twice
     at: Time | None = None  # by the dashboard's clock; given when the event is recorded
     terms: Terms | None = None
+    caller: str | None = None  # the signed-in user that the agent saw
+    trace_id: str | None = None

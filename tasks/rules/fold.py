@@ -37,6 +37,8 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
         trail.notable = True
     task.last_at = task.sources[event.source] = at
     task.context_id = task.context_id or event.context_id
+    task.signed_in = task.signed_in or event.caller
+    task.trace_id = task.trace_id or event.trace_id
     if type(body) is Chunk and artifacts.is_pushed_again(task, body, event):
         return
     _apply_fact(task, body, event, at, trail)

@@ -221,6 +221,9 @@ class Task(Struct, omit_defaults=True):
     message_type: str | None = None
     title: str | None = None  # how its first message begins
     opened_by_user: bool = False  # that message is the caller's
+    signed_in: str | None = None  # the user that the agent saw
+    named_caller: str | None = None  # at the path in metadata that is set for its agent
+    trace_id: str | None = None
     step: int = 0  # how many events have been folded
     first_at: Time | None = None
     last_at: Time | None = None
@@ -267,6 +270,11 @@ class Task(Struct, omit_defaults=True):
     @property
     def agent_first_name(self) -> str:
         return self.agent_names[0] if self.agent_names else self.agent
+
+    @property
+    def caller(self) -> str | None:
+        """A path is set where the signed-in user says too little, as a gateway's account does. So it comes first."""
+        return self.named_caller or self.signed_in
 
     @property
     def named_type(self) -> str | None:

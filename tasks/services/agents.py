@@ -30,6 +30,7 @@ SETTINGS = (
     "subscribe_legacy",
     "model",
     "spend_total",
+    "caller_path",
     "cancel_limit",
     "automatic_references",
     "match_text",
@@ -115,7 +116,7 @@ def save(name: str, **changes: Any) -> Agent:
     agent, created = Agent.objects.select_for_update(no_key=True).get_or_create(name=checked_name(name))
     if created and (current := names.load().current(name)) != name:
         raise Refused(f"name: it is a former name of {current}, and still means that agent", INVALID)
-    model, matched = agent.model, agent.match_text
+    model, matched, caller_path = agent.model, agent.match_text, agent.caller_path
     derived_from = (agent.cancel_limit, agent.automatic_references)
     if "url" in changes and agent.url and origin_of(agent.url) != origin_of(changes["url"]):
         agent.credentials = agent.grpc_address = ""
@@ -130,6 +131,8 @@ def save(name: str, **changes: Any) -> Agent:
         derive.mark_agent(agent)
     if not created and agent.match_text != matched:
         matching.mark_agent(agent)
+    if not created and agent.caller_path != caller_path:
+        matching.fold_again(agent)
     if not created and agent.model not in ("", model):
         transaction.on_commit(lambda: prices.price_agent(agent))
     return agent
@@ -161,11 +164,13 @@ def _check(agent: Agent) -> None:
         raise Refused("gRPC address: it must be HOST:PORT", INVALID)
     if not 1 <= agent.cancel_limit <= MOST_CANCEL_LIMIT:
         raise Refused(f"cancel limit: it must be from 1 to {MOST_CANCEL_LIMIT} seconds", INVALID)
-    for label, text in (("model", agent.model), ("spend total", agent.spend_total)):
+    for label, text in (("model", agent.model), ("spend total", agent.spend_total), ("caller path", agent.caller_path)):
         if len(text) > settings.LIMITS.name or clean(text) != text:
             raise Refused(f"{label}: it must be plain text of at most {settings.LIMITS.name} characters", INVALID)
     if agent.spend_total and "" in agent.spend_total.split("."):
         raise Refused("spend total: it must be a dotted path, such as usage.cost", INVALID)
+    if agent.caller_path and "" in agent.caller_path.split("."):
+        raise Refused("caller path: it must be a dotted path, such as user.email", INVALID)
 
 
 def _check_url(url: str) -> None:

@@ -15,7 +15,7 @@ from tasks.rules.access import Principal
 from tasks.rules.events import Event, Terms
 from tasks.rules.names import Names
 from tasks.rules.units import rfc3339
-from tasks.services import agent_lifecycle, audit
+from tasks.services import agent_lifecycle, agents, audit
 from tasks.wire.decoding import digest
 from tasks.wire.errors import BadEvent
 from tasks.wire.files.exports import AgentSettings, Header, Logged, write_line
@@ -39,7 +39,9 @@ def lines() -> Iterator[bytes]:
     yield write_line(Header(1))
     for agent in Agent.objects.order_by("name"):
         chosen = (agent.cancel_limit, agent.automatic_references, agent.match_text)
-        yield write_line(AgentSettings(agent.name, *chosen, agent.name_history, agent.retired))
+        yield write_line(
+            AgentSettings(agent.name, *chosen, agent.name_history, agent.retired, caller_path=agent.caller_path)
+        )
     rows = EventRow.objects.order_by("id").values_list("agent__name", "at", "source", "raw", "key", "terms")
     for name, at, source, raw, key, terms in rows.iterator(_ROWS_AT_ONCE):
         yield write_line(Logged(name, rfc3339(at), source, raw, key, _terms.decode(terms) if terms else None))
@@ -57,6 +59,8 @@ def restore_agent(line: AgentSettings) -> None:
             setattr(agent, field, getattr(line, field))
             agent.save(update_fields=[field])
             (matching if field == "match_text" else derive).mark_agent(agent)
+    if line.caller_path and not agent.caller_path:
+        agents.save(agent.name, caller_path=line.caller_path)
 
 
 def restore_event(line: Logged, keys: Keys, names: Names) -> Event:

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tasks.rules.events import Body, Call, CallsSeen, Event, Message, Snapshot, Spend, Status
-from tasks.wire import a2a, own
+from tasks.wire import a2a, callers, own
 from tasks.wire.decoding import decode, digest
 from tasks.wire.delegations import delegations
 from tasks.wire.envelopes import unwrap
@@ -69,6 +69,8 @@ def event_of(
         id=optional_name(outer, "id", limits),
         time=read_time(outer.get("time"), "time", notes),
     )
+    if "caller" in outer or "traceId" in outer:
+        event.caller, event.trace_id = callers.read_caller(outer, notes), callers.read_trace_id(outer, notes)
     if type(body) is Snapshot or (type(body) is Status and body.timestamp is not None):
         event.digest = digest((*stable_facts(event), event.metadata))
     return event

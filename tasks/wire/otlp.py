@@ -77,7 +77,7 @@ def read_saved(export: Json, limits: Limits) -> list[Sent]:
 def spend_event(agent: str, task_id: str, span: Span) -> bytes:
     """The spend event for a model call. Its id makes an exporter's retry a duplicate."""
     spend: Json = {"taskId": task_id, "counter": span.charged_as}
-    event = {"agent": agent, "id": f"span:{span.key}", "spend": spend}
+    event = {"agent": agent, "id": f"span:{span.key}", "traceId": span.key[:32], "spend": spend}
     if (used := span.tokens) is not None:
         cached = {"cacheRead": used.cache_read, "cacheWrite": used.cache_write}
         spend["tokens"] = {"input": used.input, "output": used.output, **cached}

@@ -3,6 +3,7 @@ import pytest
 from tasks.derived.derive import catch_up
 from tasks.eventlog.record import decide
 from tasks.queries.attention import needing_attention
+from tasks.queries.urgent import now_urgent
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
 from tasks.services import people
@@ -34,7 +35,7 @@ def test_what_needs_a_person_comes_before_the_list(operator):
     attention, tasks = text_of(operator.get("/")).split("Burn / min")
     assert "Open cancel windows 1 View all Slow x" in attention and "in the window: $0.25" in attention
     assert "Warned tasks 1 View all User of x worker May have used" in attention
-    assert "Failed checks 2" in attention and "Cancel overdue" in attention
+    assert "Failed checks 1" in attention and "Cancel overdue" in attention and "secret 1 task" in attention
     assert "Working 2 1 asked to cancel" in attention
     assert "Cancel requested Slow x" in tasks and "Working User of x" in tasks
 
@@ -70,4 +71,31 @@ def test_missing_policies_do_not_push_a_graver_check_off_the_overview(db):
     send(ev.status("zombie", "canceled", at=0), ev.spend("zombie", "1", at=1))
     send(*(event for n in range(9) for event in (ev.chunk(f"t{n}", "a", at=5), ev.status(f"t{n}", "canceled", at=6))))
     catch_up()
-    assert needing_attention(None)["failing"].tasks[0].task.id == "zombie"
+    assert [view.task.id for view in needing_attention(None)["failing"].tasks] == ["zombie"]
+
+
+@pytest.mark.parametrize("url", ["/", "/review"])
+def test_missing_policies_are_one_line_for_each_type(operator, url):
+    for n, kind in enumerate(["memo", "essay", "essay"]):
+        send(ev.task(f"t{n}", type=kind, at=0), ev.chunk(f"t{n}", "a", at=1), ev.status(f"t{n}", "canceled", at=2))
+    catch_up()
+    text = text_of(operator.get(url))
+    assert "essay 2 tasks memo 1 task" in text
+    assert "It left artifacts" not in text and "Nothing to review" not in text
+
+
+def test_what_costs_money_or_spreads_now_comes_first(operator):
+    incident("a")
+    send(ev.task("slow"), ev.spend("slow", "1"), ev.task("fast"), ev.spend("fast", "9"))
+    send(ev.spend("done", "50"), ev.status("done", "completed"))
+    send(ev.event("delegated", {"taskId": "boss", "to": {"taskId": "slow"}}), ev.status("boss", "canceled"))
+    catch_up()
+    assert [(group.reason, [each.view.task.id for each in group.tasks]) for group in now_urgent(None)] == [
+        ("after_cancel", ["a-slow"]),
+        ("delegates", ["boss"]),
+        ("spending", ["fast", "slow"]),
+        ("spreading", ["a-user"]),
+    ]
+    assert now_urgent(frozenset({"secret"})) == []
+    text = text_of(operator.get("/"))
+    assert text.index("Spending after a cancel Slow a worker $0.25") < text.index("Open cancel windows")

@@ -37,6 +37,11 @@ def mark_agent(agent: Agent) -> None:
     mark_text(list(TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)))
 
 
+def fold_again(agent: Agent) -> None:
+    """After a change to a setting that folding reads."""
+    mark_text(list(TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)), Work.REFOLD)
+
+
 def distrust() -> None:
     """Have each task's input indexed again when it is next read, even if it has not changed."""
     IndexedText.objects.update(digest=None)

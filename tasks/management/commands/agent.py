@@ -92,6 +92,7 @@ def _describe_add(add: ArgumentParser) -> None:
     add.add_argument(
         "--spend-total", metavar="PATH", help="dotted path, in an event's metadata, to a running USD total"
     )
+    add.add_argument("--caller-path", metavar="PATH", help="dotted path, in metadata, to who started a task")
     add.add_argument("--cancel-limit", type=int, metavar="SECONDS", help="when a cancel is overdue (default: 60)")
     add.add_argument("--automatic-references", action=BooleanOptionalAction, help="its framework adds references")
     add.add_argument("--match-text", action=BooleanOptionalAction, help="look for quotes in its tasks (default: on)")

@@ -29,6 +29,7 @@ class AgentSettings(_Line, tag="agent"):
     match_text: bool = True
     name_history: list[_Name] | None = None
     retired: bool = False
+    caller_path: str = ""
 
 
 class Logged(_Line, tag="event"):

@@ -44,20 +44,20 @@ def read_inference_gateway(usage: Json, place: Place, limits: Limits) -> list[Sp
 
 def add_spend_total(event: Event, path: str) -> None:
     """Reads a total in USD from the path in the metadata that an administrator set for the agent."""
-    amount = money(_find(event.metadata, path), _LIMITS)
+    amount = money(at_path(event.metadata, path), _LIMITS)
     if amount is not None:
         reading = Spend(amount=amount, counter="", origin=SPEND_TOTAL, meter=SPEND_TOTAL)
         if reading not in event.carried:
             event.carried = (*event.carried, reading)
 
 
-def _find(holder: object, path: str) -> object:
+def at_path(holder: object, path: str) -> object:
     """Follow a dotted path. A key may hold dots itself, as an extension's URI does."""
     if type(holder) is not dict:
         return None
     if path in holder:
         return holder[path]
     for dot in (index for index, character in enumerate(path) if character == "."):
-        if (found := _find(holder.get(path[:dot]), path[dot + 1 :])) is not None:
+        if (found := at_path(holder.get(path[:dot]), path[dot + 1 :])) is not None:
             return found
     return None

@@ -1,0 +1,58 @@
+"""The tasks that are costing money or spreading now, the most urgent first."""
+
+from typing import NamedTuple
+
+from tasks.clock import now
+from tasks.models.derived import CheckRow
+from tasks.queries import burn, scoped
+from tasks.queries.search import WARNED, Filters, matching
+from tasks.queries.tasks import TaskView, Wait, views
+from tasks.queries.visibility import visible_to
+from tasks.rules.access import Scope
+from tasks.rules.events import NOT_ENDED
+from tasks.rules.units import Money
+
+
+class Urgent(NamedTuple):
+    view: TaskView
+    rates: dict[str, Money]  # spent in the last minute, by currency
+
+
+class Group(NamedTuple):
+    reason: str
+    tasks: list[Urgent]
+    more: bool
+
+
+def now_urgent(scope: Scope, wait: Wait = None, most: int = 3) -> list[Group]:
+    """Up to `most` tasks for each reason. A task is listed once, under its gravest."""
+    rows = matching(Filters(), scope)
+    spending = burn.ranked(rows)
+    spenders = rows.filter(pk__among=spending).values_list("pk", "outcome", "ended_at")
+    canceled, running = set(), set()
+    for pk, outcome, ended_at in spenders if spending else ():
+        if outcome in ("pending", "honored"):
+            canceled.add(pk)
+        elif ended_at is None:
+            running.add(pk)
+    checks = visible_to(scope, CheckRow.objects).filter(name="delegate_still_running", open=True, due__lte=now())
+    warnings = visible_to(scope, scoped.warnings(scope)).filter(WARNED["open"], task__state__in=NOT_ENDED)
+    enough = 4 * most + 1  # even if each of the graver reasons takes some
+    candidates = {
+        "after_cancel": [pk for pk in spending if pk in canceled],
+        "delegates": list(checks.order_by("-since").values_list("task_id", flat=True)[:enough]),
+        "spending": [pk for pk in spending if pk in running],
+        "spreading": list(warnings.order_by("-task_id").values_list("task_id", flat=True).distinct()[:enough]),
+    }
+    chosen: dict[str, list[int]] = {}
+    listed: set[int] = set()
+    for reason, pks in candidates.items():
+        chosen[reason] = [pk for pk in pks if pk not in listed][: most + 1]
+        listed.update(chosen[reason][:most])
+    found = {view.pk: view for view in views(list(listed), scope, wait)}
+    rates = burn.rates(list(found.values()))
+    return [
+        Group(reason, [Urgent(found[pk], rates.get(pk, {})) for pk in pks[:most] if pk in found], len(pks) > most)
+        for reason, pks in chosen.items()
+        if pks
+    ]

@@ -1,0 +1,76 @@
+from types import SimpleNamespace
+
+import pytest
+from taskwake_reporter import callers
+
+from dashboard import environment
+from tasks.derived.derive import catch_up
+from tasks.queries import search
+from tasks.queries.report import documents
+from tasks.rules.access import COMMAND_LINE
+from tasks.services import agents, erasure
+from tests.pages.reading import text_of
+from tests.support import events as ev
+from tests.support.recording import send
+
+TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
+
+
+def found(**filters):
+    catch_up()
+    return {task["taskId"]: task for task in documents(search.find(search.Filters(filters), None).tasks, None)}
+
+
+def test_the_signed_in_user_is_shown_searched_and_erased(operator, settings):
+    send(ev.task("t", at=0) | {"caller": "<b>ada</b>", "traceId": TRACE.upper()}, ev.task("other", at=0))
+    send(ev.status("t", "completed", at=1) | {"caller": "later"})
+    assert found()["t"]["caller"] == {"name": "<b>ada</b>", "source": "signedIn", "signedIn": "<b>ada</b>"}
+    assert list(found(caller="<b>ada</b>")) == list(found(q="<b>ad")) == ["t"]
+    assert "for <b>ada</b>" in text_of(operator.get("/tasks"))
+    assert f"Caller <b>ada</b> Signed in, as the agent saw it. Trace {TRACE}" in text_of(
+        operator.get("/tasks/worker/t")
+    )
+    settings.TRACE_URL = "https://traces.example/?id={traceId}"
+    assert f'href="https://traces.example/?id={TRACE}"' in operator.get("/tasks/worker/t").content.decode()
+    erasure.erase(COMMAND_LINE, "worker", "t", "asked")
+    assert (found()["t"]["caller"], found()["t"]["traceId"], found(caller="<b>ada</b>")) == (None, None, {})
+
+
+def test_a_path_applies_to_stored_tasks_and_to_new_ones(db):
+    own, first, odd = ev.task("own", at=0) | {"caller": "gateway"}, ev.task("first", at=0), ev.task("odd", at=0)
+    later, new = ev.message("odd", at=1), ev.message("new", at=1)
+    own["task"]["metadata"] = {"user": {"id": "ada"}}
+    first["task"]["history"][0]["metadata"] = {"user.id": 17}
+    odd["task"]["metadata"] = {"user": {"id": {"no": "name"}}}
+    later["message"]["metadata"] = new["message"]["metadata"] = {"user": {"id": "bo"}}
+    send(own, first, odd, later)
+    agents.change(COMMAND_LINE, "worker", caller_path="user.id")
+    send(new)
+    names = {id: task["caller"] and task["caller"]["name"] for id, task in found().items()}
+    assert names == {"own": "ada", "first": "17", "odd": None, "new": "bo"}
+    assert found()["own"]["caller"] == {"name": "ada", "source": "metadata", "signedIn": "gateway"}
+    erasure.erase(COMMAND_LINE, "worker", "first", "asked")
+    assert found()["first"]["caller"] is None
+    agents.change(COMMAND_LINE, "worker", caller_path="")
+    assert (list(found(caller="gateway")), found(caller="ada")) == (["own"], {})
+
+
+def test_bad_values_are_left_out_and_the_event_is_kept(db):
+    bad = [({"a": 1}, "0" * 32), ("x" * 513, TRACE + "/.."), ([], 5)]
+    send(*(ev.task(f"t{n}") | {"caller": caller, "traceId": trace} for n, (caller, trace) in enumerate(bad)))
+    assert [(task["caller"], task["traceId"]) for task in found().values()] == [(None, None)] * 3
+
+
+@pytest.mark.parametrize("template", ["javascript:{traceId}", "https://t.example/", "https://{traceId}.example/"])
+def test_a_bad_template_is_refused(monkeypatch, template):
+    monkeypatch.setenv("TASKWAKE_TRACE_URL", template)
+    with pytest.raises(environment.BadSetting, match="TASKWAKE_TRACE_URL must"):
+        environment.trace_url()
+
+
+def test_the_reporter_reads_the_user_and_the_traceparent():
+    user = SimpleNamespace(user_name="ada", is_authenticated=True)
+    context = SimpleNamespace(user=user, state={"headers": {"traceparent": f"00-{TRACE}-00f067aa0ba902b7-01"}})
+    assert callers.started_by(context) == {"caller": "ada", "traceId": TRACE}
+    user.is_authenticated, context.state["headers"]["traceparent"] = False, "nonsense"
+    assert callers.started_by(context) == callers.started_by(None) == {}
