@@ -95,7 +95,7 @@ def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "axis": along,
         "ticks": ticks(along),
         "length": along.phases[-1].end - along.phases[0].start,
-        "rows": _rows(tree, lacking, lines, along, scope),
+        "rows": _rows(tree, lacking, lines, along, _read(view, tree, lines, scope)),
         "drawn": sum(not line.folded for line in lines),
     }
     if tree.requested_at is not None:
@@ -147,11 +147,15 @@ def _in_order(tree: Tree, start: int) -> list[outline.Line]:
     return [outline.Line(position, member.depth - least) for position, member in enumerate(some, start)]
 
 
+def _read(first: TaskView, tree: Tree, lines: list[outline.Line], scope: Scope) -> dict[int, TaskView]:
+    """The tasks that are drawn. The first is not read again: it holds a link for each of its delegates."""
+    pks = [pk for line in lines if line.position and not line.folded and (pk := tree.members[line.position].ref.pk)]
+    return {view.pk: view for view in (first, *views(pks, scope))}
+
+
 def _rows(
-    tree: Tree, lacking: waterfall.Lacking, lines: list[outline.Line], along: Axis, scope: Scope
+    tree: Tree, lacking: waterfall.Lacking, lines: list[outline.Line], along: Axis, read: dict[int, TaskView]
 ) -> list[Row | Fold]:
-    pks = [pk for line in lines if not line.folded and (pk := tree.members[line.position].ref.pk) in tree.seen]
-    read = {view.pk: view for view in views(pks, scope)}
     rows: list[Row | Fold] = []
     for position, level, folded in lines:
         member, indent = tree.members[position], min(level, DEEPEST_INDENT)
@@ -208,6 +212,7 @@ def _reasons(tree: Tree, lower_bounds: int) -> tuple[str, ...]:
     """Why the workflow may have spent more than its total."""
     counts = {
         "may have unreported calls": lower_bounds,
+        "used tokens that have no price": sum(member.has_unpriced for member in tree.members),
         "reported no spend": tree.silent,
         "never heard of": tree.unknown,
         "outside your access": tree.hidden,

@@ -12,7 +12,7 @@ from tasks.clock import now
 from tasks.db.sql import among, many, select
 from tasks.models.derived import CallRow
 from tasks.models.log import TaskRow
-from tasks.queries import delegates, graph
+from tasks.queries import delegates, graph, workflows
 from tasks.queries.tasks import Ref, TaskView, refs
 from tasks.queries.visibility import can_see
 from tasks.rules import calls
@@ -48,6 +48,10 @@ class Member:
     @property
     def reported(self) -> bool:
         return bool(self.ledgers or self.unpriced)
+
+    @property
+    def has_unpriced(self) -> bool:
+        return bool(self.unpriced and self.unpriced.total)
 
 
 class Tree(NamedTuple):
@@ -91,7 +95,7 @@ class Lacking(NamedTuple):
 
     def any_of(self, members: Iterable[Member]) -> bool:
         """Whether these may have spent more than is reported of them."""
-        return any(not each.reported or each.ref.pk in self.lower_bounds for each in members)
+        return any(not each.reported or each.has_unpriced or each.ref.pk in self.lower_bounds for each in members)
 
 
 class _Seen(msgspec.Struct):
@@ -211,7 +215,10 @@ def delegators(pk: int, scope: Scope, most: int) -> list[Ref]:
 
 
 def topmost(pk: int, scope: Scope) -> Ref:
-    """The furthest task that the reader may see of those that delegated to this one, at any depth; else itself."""
+    """The first task of its workflow. If that is hidden, the furthest above it that the reader may see, or itself."""
+    for _, root in sorted(refs(workflows.roots_of([pk])[pk], scope).items()):
+        if not root.hidden:
+            return root
     above = graph.walk([pk], "down", where="edge.delegated_at IS NOT NULL")
     named = refs(above, scope)
     return next(named[each] for each in reversed(above) if not named[each].hidden)

@@ -160,6 +160,20 @@ def test_an_aborted_call_makes_the_total_a_lower_bound_with_an_estimate_beside_i
     assert "Total spend at least $2.00 Estimate of what it lacks: ≈ $0.0" in text_of(client.get(PAGE))
 
 
+def test_tokens_with_no_price_are_named_in_the_total(sign_in):
+    send(ev.task("boss"), ev.spend("boss", "1"), ev.delegated("boss", "part"), ev.task("part"))
+    send(ev.spend("part", model="home-made", tokens={"input": 5, "output": 1}))
+    assert "at least $1.00 + 6 unpriced tokens 1 task used tokens that have no price" in text_of(sign_in().get(PAGE))
+
+
+def test_the_way_up_ends_at_the_last_task_that_the_reader_may_see(sign_in):
+    send(ev.task("top", agent="helper"), ev.delegated("top", "boss", to_agent="worker", agent="helper"))
+    send(ev.task("boss"), ev.delegated("boss", "part"), ev.task("part"))
+    client = sign_in("viewer", ["worker"])
+    assert html.escape(PAGE) in client.get("/tasks/worker/part").content.decode()
+    assert "Delegated by a task outside your access" in text_of(client.get(PAGE))
+
+
 def test_a_task_that_delegates_or_is_a_delegate_links_to_its_workflow(sign_in):
     send(*map(ev.task, ("boss", "part", "leaf", "alone")), ev.delegated("boss", "part"), ev.delegated("part", "leaf"))
     client = sign_in()
