@@ -65,7 +65,8 @@ def delays(server, agent, workflows, events):
     server.run("budget", "set", "cap", "--amount", "5", "--minutes", "60", "--enforce")  # It watches the load too.
     pour(server, [event for number in range(workflows) for event in workflow(number)])
     # A server that has just started is still loading the A2A client and the price list.
-    pour(server, [*load.events(200, mixed=True, seed=1), ev.task("first"), ev.spend("first", "6")])
+    pour(server, load.events(200, mixed=True, seed=1))
+    server.send(ev.task("first"), ev.spend("first", "6"))
     wait_for(lambda: arrived, "a first cancel")
     batches = list(load.batched(load.events(events, mixed=True), _BATCH))
     with ThreadPoolExecutor() as threads:

@@ -184,8 +184,9 @@ def _is_live(budget: Budget, workflow: _Workflow, restored_at: Time) -> bool:
 
 
 def _act(budget: Budget, workflow: _Workflow, todo: Sequence[_Member]) -> None:
-    charges = ChargeRow.objects.filter(task__among=workflow.pks, currency=budget.currency, amount__isnull=False)
-    passing = rules.passed(budget.terms, charges.values_list("at", "amount"), workflow.started_at, workflow.until)
+    query = f"SELECT at, amount FROM charge WHERE task_id {among()} AND currency = %s AND amount IS NOT NULL"
+    charges = select(query, many(workflow.pks), budget.currency)
+    passing = rules.passed(budget.terms, charges, workflow.started_at, workflow.until)
     # One that was over and done with before the budget was set is history.
     if passing and (todo or passing.at >= budget.changed_at):
         enforcing.act(budget, workflow.pks, passing, [task.pk for task in todo])

@@ -1,10 +1,12 @@
 """Budgets. Destinations that take spend alerts take those of budgets too."""
 
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def add_kind(apps, schema_editor):
+def add_kind(apps: Any, schema_editor: Any) -> None:
     for destination in apps.get_model("tasks", "Destination").objects.using(schema_editor.connection.alias):
         if "spend" in destination.kinds:
             destination.kinds.append("budget")
