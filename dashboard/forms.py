@@ -27,6 +27,7 @@ _ADVANCED_FIELDS = (
     "spend_total",
     "caller_path",
     "cancel_limit",
+    "stall_limit",
     "automatic_references",
     "skip_text",
     "subscribe_legacy",
@@ -136,6 +137,13 @@ class AgentForm(forms.Form):
     model = _text("Default model", "Prices the tokens that name no model.")
     spend_total = _text("Running total", "A dotted path, inside an event's metadata, to a running total in USD.")
     caller_path = _text("Caller", "A dotted path, in the metadata of a task or its first message, to who started it.")
+    stall_limit = forms.IntegerField(
+        label="Stall limit, in seconds",
+        required=False,
+        min_value=1,
+        max_value=agents.MOST_STALL_LIMIT,
+        help_text="A task that is silent, or waits for input, for longer than this has stalled.",
+    )
     cancel_limit = forms.IntegerField(
         label="Cancel limit, in seconds",
         required=False,

@@ -31,6 +31,11 @@ STATES = {
     "failed": Label("Failed", "bad", "failed"),
     "rejected": Label("Rejected", "bad", "rejected"),
     "unknown": Label("Unknown", "neutral", "unknown", "The agent has not reported a state."),
+    events.BARE_MESSAGE: Label("Message", "neutral", "info", "The agent answered with a message, and made no task."),
+}
+DOUBTS = {
+    "lost": Label("Lost", "bad", "unknown", "The agent, when asked, did not know this task."),
+    "stalled": Label("Stalled", "warn", "waiting", "It has been silent, or waiting, past its agent's limit."),
 }
 OUTCOMES = {
     "pending": "Cancel requested",
@@ -139,8 +144,14 @@ _ON_DISCARDED = {
 _WIDE = Context(prec=60)  # Sums have no bound.
 
 
-def state_of(state: str, outcome: str | None = None) -> Label:
-    return STATES["pending" if outcome == "pending" else state]
+def state_of(state: str, outcome: str | None = None, doubt: str | None = None) -> Label:
+    if outcome == "pending":
+        return STATES["pending"]
+    return DOUBTS[doubt] if doubt else STATES[state]
+
+
+def task_state(task: Task) -> Label:
+    return state_of(events.BARE_MESSAGE if task.is_bare_message else task.state, task.outcome, task.doubt)
 
 
 def output_name(task: Task, artifact_id: str) -> str:
@@ -255,7 +266,7 @@ def shortfalls(task: Task) -> tuple[str, ...]:
         return ("nobody sees its model calls",)
     lost = task.calls.lost if task.calls else 0
     some = {
-        "in flight": counts.in_flight,
+        "last seen in flight" if task.doubt else "in flight": counts.in_flight,
         "aborted": counts.aborted - lost,
         "whose end is unknown": lost,
         "with no usage": counts.without_usage,

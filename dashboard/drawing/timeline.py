@@ -116,7 +116,7 @@ def timeline(
     times += [edge for found in spans.values() for edge in (min(found)[0], max(end for _, end, _ in found))]
     times += [edge for call in calls for edge in (call.since, call.at)]
     if task.ended_at is None:  # An open window grows. Of any other task, nothing is known after its last event.
-        times += [task.last_at or now, *([now] if task.window else [])]
+        times += [task.last_at or now, *([task.untracked_at or now] if task.window else [])]
     scale = axis(min(times), max(times), task.window, task.ended_at)
 
     lanes = [Lane(name, marks, scale) for name, marks in shared.items() if marks]

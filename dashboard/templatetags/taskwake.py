@@ -108,6 +108,12 @@ def clock(at: Time | datetime | None) -> str:
 
 
 @register.simple_tag
+def open_for(task: Task, since: Time) -> str:
+    """The clock of an open window. It stands still once the task is no longer tracked."""
+    return clock(since) if task.untracked_at is None else duration(max(task.untracked_at - since, 0))
+
+
+@register.simple_tag
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
 
@@ -127,7 +133,12 @@ def badge(text: str, tone: str = "neutral", shape: str = "") -> SafeString:
 @register.simple_tag
 def state_badge(task: Any) -> SafeString:
     """For anything with a `state` and an `outcome`, or the name of a state."""
-    label = wording.STATES[task] if isinstance(task, str) else wording.state_of(task.state, task.outcome)
+    if isinstance(task, str):
+        label = wording.STATES[task]
+    elif isinstance(task, Task):
+        label = wording.task_state(task)
+    else:
+        label = wording.state_of(task.state, task.outcome, getattr(task, "doubt", None))
     return _badge(label, "badge state")
 
 

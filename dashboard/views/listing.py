@@ -1,6 +1,7 @@
 """A task as a row: of the list on a page, and of its spreadsheet."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from decimal import ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from tasks.queries.nesting import Folded, Line
 from tasks.queries.tasks import TaskView
 from tasks.rules import workflows
 from tasks.rules.calls import estimate, is_lower_bound
+from tasks.rules.checks import DOUBT_CHECKS
 from tasks.rules.lineage import SPREADING
 from tasks.rules.spend import Parts, parts
 from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
@@ -54,6 +56,9 @@ class Row(NamedTuple):
     spend: wording.Total
     burn: str
     caller: str | None
+    doubt: str | None
+    quiet_since: Time | None  # only with a doubt
+    untracked: bool
 
 
 def warning_marks(view: TaskView) -> list[wording.Label]:
@@ -100,11 +105,14 @@ def _folded(folded: Folded, given: dict[str, str]) -> SafeString:
 
 def row(view: TaskView, rates: dict[str, Money], place: Place) -> SafeString:
     task, warnings, checks = view.task, warning_marks(view), check_marks(view)
+    if task.doubt and not task.outcome:  # Its state says it.
+        checks = check_marks(replace(view, checks=[c for c in view.checks if c.name not in DOUBT_CHECKS]))
     marks = (*warnings[:1], *([SETTLED] if view.settled else checks[:1]))
     more = len(warnings[1:]) + (0 if view.settled else len(checks[1:]))
     burn = " + ".join(wording.money(rate, currency) for currency, rate in rates.items())
+    known = (task.caller, task.doubt, task.quiet_since if task.doubt else None, task.untracked_at is not None)
     identity = (place, view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
-    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total(task), burn, task.caller))
+    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total(task), burn, *known))
 
 
 @lru_cache(maxsize=1024)

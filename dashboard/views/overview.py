@@ -66,7 +66,7 @@ def _serious_marks(view: TaskView) -> list[wording.Label]:
 def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
     counts = search.count_by_state(principal.agents)
     attention = needing_attention(principal.agents, freshness.for_page)
-    pending = search.pending_by_state(principal.agents)
+    pending, doubted = search.pending_by_state(principal.agents), search.doubted_by_state(principal.agents)
     shown = [state for state in STATES if state in ALWAYS_COUNTED or state in counts]
     listed = _list(params, principal, limit=25)
     return {
@@ -77,7 +77,10 @@ def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "behind": listed["behind"] or any(view.behind for some in attention.values() for view in some.tasks),
         "warned_rows": [(view, listing.warning_marks(view)) for view in attention["warned"].tasks],
         "failing_rows": [(view, _serious_marks(view)) for view in attention["failing"].tasks],
-        "counts": [(state, wording.STATES[state], counts.get(state, 0), pending.get(state)) for state in shown],
+        "counts": [
+            (state, wording.STATES[state], counts.get(state, 0), pending.get(state), doubted.get(state))
+            for state in shown
+        ],
     }
 
 

@@ -36,6 +36,7 @@ class Observer:
         self.listeners: list[Listener] = []
         self._unannounced = Recent()  # Executions with no event yet, and whether each began with no task.
         self._held_delegations = Recent()
+        self._replied = Recent()  # Executions that were answered with a plain message.
         self.reset()
 
     def reset(self) -> None:
@@ -47,7 +48,7 @@ class Observer:
     def share(self, other: "Observer") -> None:
         """Take on the other's current task and listeners."""
         self.current_task, self.listeners, self._unannounced = other.current_task, other.listeners, other._unannounced
-        self._held_delegations = other._held_delegations
+        self._held_delegations, self._replied = other._held_delegations, other._replied
 
     @contextmanager
     def working_on(self, task_id: str | None) -> Iterator[None]:
@@ -61,6 +62,7 @@ class Observer:
     def execution_began(self, context: Any) -> None:
         task_id = context.task_id
         self._owners[task_id] = callers.user(context.call_context)
+        self._replied.pop(task_id, None)
         self._unannounced[task_id] = context.current_task is None and task_id not in self.states
         if self._unannounced[task_id]:
             self._started_by[task_id] = callers.started_by(context.call_context)
@@ -74,9 +76,10 @@ class Observer:
     @never_raises
     def happened(self, event: Any) -> None:
         if not (kind := kind_of(event)):
-            self._first_messages.pop(self.current_task.get(), None)
+            self._answered(self.current_task.get(), event)
             return
         task_id = task_id_of(kind, event)
+        self._replied.pop(task_id, None)
         if kind != "artifactUpdate":
             self.states[task_id] = state_of(event)
         self._outbox.put(task_id, kind, event, beside=self._started_by.pop(task_id, None))
@@ -84,6 +87,15 @@ class Observer:
         message = self._first_messages.pop(task_id, None)
         if message is not None and not is_in_history(message, kind, event):
             self._outbox.put(task_id, "message", message_for(task_id, message))
+
+    def _answered(self, task_id: str | None, message: Any) -> None:
+        """Says that there will be no task, so that what the request spent can be told. Its text stays here."""
+        self._first_messages.pop(task_id, None)
+        if task_id and self.may_be_no_task(task_id) and hasattr(message, "message_id"):
+            body = {"taskId": task_id, "messageId": message.message_id, "role": "ROLE_AGENT", "parts": []}
+            self._outbox.put(task_id, "message", body)
+            self._replied[task_id] = True
+            self.announce(task_id)
 
     @never_raises
     def state_forced(self, task: Any) -> None:
@@ -93,7 +105,7 @@ class Observer:
         self._outbox.put(task.id, "statusUpdate", {"taskId": task.id, "contextId": task.context_id, "status": status})
 
     def announce(self, task_id: str) -> None:
-        """The task exists. Tells the listeners, once for each execution."""
+        """The agent has answered. Tells the listeners, once for each execution."""
         if self._unannounced.pop(task_id, None) is not None:
             for listener in self.listeners:
                 listener.task_appeared(task_id)
@@ -101,13 +113,15 @@ class Observer:
                 self.delegated(task_id, to, time)
 
     def delegated(self, task_id: str, to: str, time: int | None = None) -> None:
+        if task_id in self._replied:  # Only a task delegates.
+            return
         if self.may_be_no_task(task_id):  # The event would invent one.
             self._held_delegations.setdefault(task_id, []).append((to, clock.now()))
         else:
             self._outbox.put(task_id, "delegated", {"taskId": task_id, "to": {"taskId": to}}, time=time)
 
     def may_be_no_task(self, task_id: str) -> bool:
-        """The agent has answered with a plain message, or yet may."""
+        """The agent may yet answer with a plain message."""
         return bool(self._unannounced.get(task_id))
 
     def has_ended(self, task_id: str) -> bool:

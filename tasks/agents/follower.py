@@ -25,6 +25,7 @@ _STREAMING_STATES = ("submitted", "working")
 _GOOD_STREAM_SECONDS = 30
 _CALLS_AT_ONCE = 8
 _POLLS_A_SECOND = 25  # of one agent, in the ordinary course
+_LONGEST_PAUSE = 300  # seconds between questions about a task that is merely silent
 _BYTES_A_SECOND = 100_000  # of one task's snapshots, each of which is kept in the log if it differs
 
 
@@ -88,7 +89,8 @@ class Follower:
             await streams.record_closed(self._agent, self.id)  # The process that held the stream died.
             task = await self._known()
         self._live = recording.has_live_source(task)
-        if not self._may_stream():  # Only a cancel is pending: its own reply may make asking needless.
+        silent = self._reason and self._reason.only_silent_since is not None
+        if not (silent or self._may_stream()):  # Only a cancel is pending: its own reply may make asking needless.
             await self._wait_until_due()
         while not self._leaving:
             state = await self._poll()
@@ -113,6 +115,7 @@ class Follower:
         queue = self._group.urgent if self._urgent else self._group.routine
         self._urgent, self._answered = False, asked
         async with queue:
+            began = now()
             try:
                 state = await self._record(await self._group.client.get_task(self.id))
                 problem, self._failures, self._lost = "", 0, False
@@ -121,6 +124,8 @@ class Follower:
                 if isinstance(failure, TooLarge):
                     health.refused(self._agent.name, failure)
                 state = await self._fall_back_on_the_list(failure)
+                if isinstance(failure, NotFound) and state is None:
+                    await recording.record_not_found(self._agent, self.id, began)
         self._polled_at, reason = now(), self._reason
         if reason and (problem != self._problem or problem or reason.pending_since or reason.followed or asked):
             self._group.unsaved_polls[self.id] = PollResult(self._agent.pk, self.id, self._polled_at, problem, asked)
@@ -166,6 +171,10 @@ class Follower:
     def _due(self) -> Time:
         reason, polled = self._reason or PollReason(), self._polled_at
         pending, heard = reason.pending_since, reason.last_at or polled
+        if reason.only_silent_since is not None:
+            least = min(tracking.ASK_AFTER, self._agent.stall_limit)
+            pause = _clamp((polled - reason.only_silent_since) / SECOND / 2, least, _LONGEST_PAUSE)
+            return polled + int(max(pause, len(self._group.followers) / _POLLS_A_SECOND) * SECOND)
         if self._failures:
             longest = 30 if pending and not self._lost else 600 if self._lost and not reason.followed else 60
             return polled + int(backoff(self._failures, longest) * SECOND)

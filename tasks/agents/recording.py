@@ -10,12 +10,13 @@ from tasks.agents.failures import NoAnswer
 from tasks.clock import now
 from tasks.db.threads import in_thread
 from tasks.eventlog import health
-from tasks.eventlog.record import Batch
+from tasks.eventlog.record import Batch, own_event
 from tasks.eventlog.writer import writer
 from tasks.models.agents import Agent
 from tasks.queries import tracking
 from tasks.rules.events import CLIENT, PUSH, REPORTER, STREAM, TERMINAL, Event, Snapshot, Status
 from tasks.rules.task import Task
+from tasks.rules.units import Time
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.events import read_event
 
@@ -67,6 +68,15 @@ async def record(batch: Batch) -> None:
     health.heard(agent, batch.events[0].source)
     for _, error in receipt.refused:
         health.refused(agent, error)
+
+
+async def record_not_found(agent: Agent, task_id: str, asked_at: Time) -> None:
+    """Once for each loss. It is timed by the question, so that whatever was heard meanwhile clears it."""
+    task = await in_thread(tracking.known, agent.pk, task_id)
+    if task and task.ended_at is None and task.lost_at is None and not task.is_bare_message:
+        event = own_event(agent.name, task_id, {"taskNotFound": {}})
+        if (task.last_at or 0) <= asked_at:
+            await asyncio.wrap_future(writer.submit(Batch([event], asked_at)))
 
 
 async def record_snapshot(agent: Agent, snapshot: Batch, streamed: bool) -> None:

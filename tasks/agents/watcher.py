@@ -176,4 +176,4 @@ class AgentWatcher:
 
 
 def _settings(agent: Agent) -> tuple[object, ...]:
-    return *jobs.client_key(agent), agent.watch, agent.subscribe_legacy
+    return *jobs.client_key(agent), agent.watch, agent.subscribe_legacy, agent.stall_limit

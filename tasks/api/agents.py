@@ -41,6 +41,7 @@ class AgentSettings(Schema):
     spendTotal: str | None = None
     callerPath: str | None = Field(None, description="A dotted path, in metadata, to who started a task.")
     cancelLimit: int | None = Field(None, description="Seconds.")
+    stallLimit: int | None = Field(None, description="Seconds.")
     automaticReferences: bool | None = None
     matchText: bool | None = None
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 
+from tasks.clock import now
 from tasks.db.sql import Columns, among, many, select
 from tasks.derived import ledger, upkeep
+from tasks.derived.stalls import STALLED
 from tasks.eventlog.folding import task_decoder
 from tasks.models.cancels import CancelRow
 from tasks.models.derived import CheckRow
@@ -16,20 +18,23 @@ _CHECKS = Columns(CheckRow, "task_id name since due evidence weight open")
 
 
 def update(changed: Collection[int]) -> None:
-    query = f"""SELECT task.id, folded, cancel_limit, agent.id FROM task
+    query = f"""SELECT task.id, folded, cancel_limit, agent.id, stall_limit, {STALLED} FROM task
                 JOIN tasks_agent agent ON agent.id = task.agent_id
-                WHERE task.id {among()} AND (checked OR EXISTS (SELECT 1 FROM failed_check WHERE task_id = task.id))"""
-    if not (rows := select(query, many({*changed, *_delegators(changed), *ledger.sharing_a_key(changed)}))):
+                WHERE task.id {among()}
+                AND (checked OR {STALLED} OR EXISTS (SELECT 1 FROM failed_check WHERE task_id = task.id))"""
+    at = now()
+    if not (rows := select(query, at, many({*changed, *_delegators(changed), *ledger.sharing_a_key(changed)}), at)):
         return
     pks = [row[0] for row in rows]
     delegates, reported = _delegates(pks), ledger.reported(pks)
     outliving = _outliving(pks) if delegates else {}
     wanted, effects, decode_task = [], {}, task_decoder()
-    for pk, folded, limit, _ in rows:
+    for pk, folded, limit, _, stall_limit, stalled in rows:
         task = decode_task(folded)
         effects[pk] = list(entries(task, reported[pk]))
         running, total = delegates.get(pk, (0, 0))
-        for check in failed(task, Surroundings(limit, running, effects[pk], total, outliving.get(pk, 0))):
+        around = Surroundings(limit, running, effects[pk], total, outliving.get(pk, 0), stall_limit, bool(stalled))
+        for check in failed(task, around):
             wanted.append((pk, check.name, check.since, check.due, check.evidence, check.weight, is_open(check, task)))
     ledger.save(effects, {row[0]: row[3] for row in rows})
     query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"

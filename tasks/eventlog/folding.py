@@ -26,16 +26,17 @@ from tasks.models.derived import (
     SpendRow,
 )
 from tasks.models.log import TaskRow
-from tasks.rules import fold
+from tasks.rules import fold, liveness
 from tasks.rules.arrival import Arrivals
 from tasks.rules.checks import may_fail
-from tasks.rules.events import Chunk, Event
+from tasks.rules.events import BARE_MESSAGE, Chunk, Event
 from tasks.rules.names import Names
 from tasks.rules.task import Link, ModelCall, Task, Trail
-from tasks.rules.units import ALWAYS, MOST_MONEY, Money, Time
+from tasks.rules.units import ALWAYS, MOST_MONEY, SECOND, Money, Time
 from tasks.wire import callers
 
 _COPIED = (
+    "quiet_since",
     "caller",
     "context_id",
     "type",
@@ -177,17 +178,19 @@ def save(tasks: Collection[LockedTask]) -> None:
     _write_rows(tasks)
     _EDGES.upsert([_edge(t.pk, link) for t in tasks for link in t.trail.links.values()], keys=2, also=_KEEP_TARGET)
     _write_spend(tasks)
-    updates = defaultdict(list)
+    updates, stalls = defaultdict(list), False
     for locked in tasks:
         row = (locked.pk, _encode(locked.arrivals), _encode(locked.task), locked.until, locked.task.last_at)
         copied = _copy(locked)
         changed = tuple(map(ne, copied, locked.copied))
+        if changed[0] and _is_stalled(locked, locked.copied[0]) != _is_stalled(locked, copied[0]):
+            locked.trail.notable = stalls = True
         updates[changed].append((*row, *compress(copied, changed)))
     for changed, rows in updates.items():
         _update_of(changed).update(rows)
     notable = [locked for locked in tasks if locked.trail.notable]
     urgent = any(t.under_cancel or may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
-    changes.mark([locked.pk for locked in tasks if locked.trail.notable or locked.trail.spent], urgent)
+    changes.mark([locked.pk for locked in tasks if locked.trail.notable or locked.trail.spent], urgent or stalls)
     changes.mark_text([locked.pk for locked in tasks if locked.trail.text])
     hints.announce(locked.pk for locked in tasks)
 
@@ -202,8 +205,14 @@ def _copy(locked: LockedTask) -> Row:
     task = locked.task
     started_at = task.first_at if task.first_at is not None else now()
     reach_at = min(task.reach.values(), default=None)
-    identity = (task.caller, task.context_id, task.type, task.state, task.outcome)
-    return (*identity, started_at, task.requested_at, task.ended_at, reach_at, may_fail(task))
+    state, ended_at = (BARE_MESSAGE, task.replied_at) if task.is_bare_message else (task.state, task.ended_at)
+    quiet_since = None if locked.arrivals.historic else liveness.quiet_since(task)
+    identity = (task.caller, task.context_id, task.type, state, task.outcome)
+    return (quiet_since, *identity, started_at, task.requested_at, ended_at, reach_at, may_fail(task))
+
+
+def _is_stalled(locked: LockedTask, quiet_since: Time | None) -> bool:
+    return quiet_since is not None and quiet_since + locked.agent.stall_limit * SECOND <= now()
 
 
 def _spent(task: Task) -> dict[str, Money]:

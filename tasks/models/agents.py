@@ -4,6 +4,8 @@ from hashlib import sha256
 
 from django.db import models
 
+from tasks.rules.liveness import STALL_LIMIT
+
 
 class Agent(models.Model):
     name = models.TextField(unique=True)
@@ -18,6 +20,7 @@ class Agent(models.Model):
     spend_total = models.TextField(default="")
     caller_path = models.TextField(default="", db_default="")  # in metadata, to who started a task
     cancel_limit = models.PositiveIntegerField(default=60)  # seconds
+    stall_limit = models.PositiveIntegerField(default=STALL_LIMIT, db_default=STALL_LIMIT)  # seconds
     automatic_references = models.BooleanField(default=False)
     match_text = models.BooleanField(default=True)  # look for passages that its tasks share with others
 

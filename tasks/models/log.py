@@ -24,12 +24,13 @@ class TaskRow(models.Model):
     caller = models.TextField(null=True)
     context_id = models.TextField(null=True)
     type = models.TextField()
-    state = models.TextField()
+    state = models.TextField()  # or BARE_MESSAGE: no task, and then `ended_at` is the time of the answer
     outcome = models.TextField(null=True)
     started_at = models.BigIntegerField()
     requested_at = models.BigIntegerField(null=True)
     ended_at = models.BigIntegerField(null=True)
     reach_at = models.BigIntegerField(null=True)
+    quiet_since = models.BigIntegerField(null=True)  # rules.liveness; most events move it, so it has no index
     checked = models.BooleanField()  # rules.checks.may_fail
     under_cancel = models.BooleanField(null=True)  # true once it has been a delegate of a task with a cancel
 

@@ -8,8 +8,9 @@ from tasks.clock import now
 from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.queries import scoped
-from tasks.queries.search import WARNED, Filters, matching
+from tasks.queries.search import WARNED
 from tasks.queries.tasks import TaskView, Wait, views
+from tasks.queries.tracking import open_windows
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS
@@ -24,10 +25,10 @@ class Some(NamedTuple):
 
 
 def needing_attention(scope: Scope, wait: Wait = None, most: int = 4) -> dict[str, Some]:
-    """Open windows, the longest open first; warned tasks and failed checks, the newest first."""
+    """The newest first, so that old ones can never hide them."""
     checks = visible_to(scope, CheckRow.objects).filter(open=True, due__lte=now()).exclude(name="no_policy")
     warnings = visible_to(scope, scoped.warnings(scope)).filter(WARNED["open"])
-    windows = matching(Filters(outcome="pending"), scope).order_by("requested_at", "pk").values_list("pk", flat=True)
+    windows = open_windows(scope).order_by("-requested_at", "-pk").values_list("pk", flat=True)
     waiting, warned, failing = list(windows[: MOST_COUNTED + 1]), _latest_tasks(warnings), _latest_tasks(checks)
     last_stored = TaskRow.objects.filter(pk__among=warned[: 25 * most])
     newest = last_stored.order_by("-started_at", "-pk").values_list("pk", flat=True)

@@ -100,13 +100,15 @@ class InFlight(NamedTuple):
     estimate: Estimate  # of what they have cost so far
     output_unseen: int  # the calls whose estimate has only their input
     silent_since: Time | None  # the longest silent call's last report. A killed process leaves its calls in flight.
+    in_doubt: int = 0  # the calls of lost and stalled tasks
 
 
 def in_flight(tasks: Iterable[Task]) -> InFlight:
-    flying = [call for task in tasks if task.calls for call in task.calls.open.values()]
+    calls = [(call, task.doubt) for task in tasks if task.calls for call in task.calls.open.values()]
+    flying, in_doubt = [call for call, _ in calls], sum(doubt is not None for _, doubt in calls)
     estimate = reduce(Estimate.plus, (call.estimate for call in flying if call.estimate), Estimate())
     unseen = sum(call.output_unseen for call in flying)
-    return InFlight(len(flying), estimate, unseen, min((call.at for call in flying), default=None))
+    return InFlight(len(flying), estimate, unseen, min((call.at for call in flying), default=None), in_doubt)
 
 
 def in_flight_among(pks: Sequence[int]) -> InFlight:

@@ -9,6 +9,8 @@ from tasks import clock
 from tasks.models.derived import Change, CheckRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import CANCEL, Attempt
+from tasks.queries.tracking import open_windows as tracked_windows
+from tasks.queries.visibility import task_rows
 from tasks.rules.units import SECOND
 
 
@@ -19,7 +21,7 @@ class Backlog:
 
 
 def tasks_by_state() -> dict[str, int]:
-    return _count_by(TaskRow.objects.all(), "state")
+    return _count_by(task_rows(None), "state")
 
 
 def cancels_by_outcome() -> dict[str, int]:
@@ -35,7 +37,7 @@ def failed_checks_by_name() -> dict[str, int]:
 
 
 def open_windows() -> Backlog:
-    return _backlog(TaskRow.objects.filter(outcome="pending"), "requested_at")
+    return _backlog(tracked_windows(None), "requested_at")
 
 
 def outbox() -> Backlog:

@@ -16,6 +16,9 @@ Side: TypeAlias = Literal["up", "down"]
 
 ALL = 2**62  # as a limit on a walk
 EDGE_COLUMNS = ("task_id", "target_id", "referenced_at", "delegated_at", "resumed_at", "declared", "quoted", "shared")
+# SQL for `Task.doubt`, on `task`.
+DOUBT = """(SELECT SUBSTR(MIN(name), 6) FROM failed_check
+            WHERE task_id = task.id AND task.ended_at IS NULL AND name IN ('task_lost', 'task_stalled'))"""
 _NOTHING: Mapping[str, int] = {}
 
 
@@ -70,4 +73,11 @@ def nodes(pks: Collection[int]) -> dict[int, Node]:
 
 def folded(pks: Collection[int]) -> dict[int, Task]:
     decode_task = task_decoder()
-    return {pk: decode_task(blob) for pk, blob in select(f"SELECT id, folded FROM task WHERE id {among()}", many(pks))}
+    query = f"""SELECT id, folded, quiet_since IS NOT NULL AND EXISTS (
+                    SELECT 1 FROM failed_check WHERE task_id = task.id AND name = 'task_stalled')
+                FROM task WHERE id {among()}"""
+    found = {}
+    for pk, blob, stalled in select(query, many(pks)):
+        task = found[pk] = decode_task(blob)
+        task.stalled = bool(stalled)
+    return found

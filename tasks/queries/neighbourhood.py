@@ -47,6 +47,7 @@ class Member(NamedTuple):
     id: str | None = None
     state: str | None = None
     outcome: str | None = None
+    doubt: str | None = None
     # Of the warning that most needs a person:
     level: str | None = None
     standing: str | None = None
@@ -197,11 +198,11 @@ def _members(pks: Collection[int], scope: Scope, warnings: str) -> Iterator[tupl
         pk: (level, standing, bool(discarded), bool(no_output), evidence)
         for pk, level, standing, discarded, no_output, evidence in mildest_first
     }
-    query = f"""SELECT task.id, agent.name, a2a_id, state, outcome FROM task
+    query = f"""SELECT task.id, agent.name, a2a_id, state, outcome, {graph.DOUBT} FROM task
                 JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
-    for pk, agent, task_id, state, outcome in select(query, many(pks)):
+    for pk, agent, task_id, *standing in select(query, many(pks)):
         allowed = can_see(scope, agent)
-        yield pk, Member(pk, agent, task_id, state, outcome, *gravest.get(pk, ())) if allowed else Member(pk)
+        yield pk, Member(pk, agent, task_id, *standing, *gravest.get(pk, ())) if allowed else Member(pk)
 
 
 def _gravity(level: Level, standing: str, discarded: bool, no_output: bool, evidence: str | None) -> tuple[object, ...]:

@@ -7,7 +7,7 @@ from django.db.models import Count, Max, Q
 from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.models.policies import Policy
-from tasks.queries.visibility import visible_to
+from tasks.queries.visibility import task_rows, visible_to
 from tasks.rules.access import Scope
 
 
@@ -25,7 +25,7 @@ def current(scope: Scope) -> list[Policy]:
 
 def types_without(scope: Scope, limit: int) -> list[tuple[str, int, int]]:
     """Types that have no policy, as (type, canceled tasks, tasks), the most canceled first."""
-    rows = visible_to(scope, TaskRow.objects).exclude(type__in=Policy.objects.values("task_type")).values_list("type")
+    rows = task_rows(scope).exclude(type__in=Policy.objects.values("task_type")).values_list("type")
     counted = rows.annotate(canceled=Count("pk", filter=Q(state="canceled")), tasks=Count("pk"))
     return list(counted.order_by("-canceled", "type")[:limit])
 

@@ -17,9 +17,9 @@ from tasks.queries import burn, graph, paging, scoped
 from tasks.queries.filters import Amount, Choice, Currency, Duration, FilterForm, Moment, Search, TaskName, Text
 from tasks.queries.report import documents
 from tasks.queries.tasks import TaskView, Wait, pks_named, views
-from tasks.queries.visibility import visible_to
+from tasks.queries.visibility import task_rows, visible_to
 from tasks.rules.access import Scope
-from tasks.rules.checks import CHECKS
+from tasks.rules.checks import CHECKS, DOUBT_CHECKS
 from tasks.rules.events import STATES
 from tasks.rules.lineage import LEVELS, SPREADING
 from tasks.rules.units import MOST_MONEY
@@ -74,7 +74,7 @@ class Page(NamedTuple):
 
 def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow]:
     given = filters.cleaned_data
-    rows = visible_to(scope, TaskRow.objects).filter(**filters.lookups(_LOOKUPS))
+    rows = task_rows(scope).filter(**filters.lookups(_LOOKUPS))
     if given["q"]:
         rows = rows.filter(pk__in=search_index.tasks_with(given["q"], first))
     if outcome := given["outcome"]:
@@ -180,13 +180,19 @@ def any_task(scope: Scope) -> bool:
 
 
 def count_by_state(scope: Scope) -> dict[str, int]:
-    return dict(visible_to(scope, TaskRow.objects).values_list("state").annotate(count=Count("*")))
+    return dict(task_rows(scope).values_list("state").annotate(count=Count("*")))
 
 
 def pending_by_state(scope: Scope) -> dict[str, int]:
     return dict(
         visible_to(scope, TaskRow.objects).filter(outcome="pending").values_list("state").annotate(count=Count("*"))
     )
+
+
+def doubted_by_state(scope: Scope) -> dict[str, int]:
+    """Those that are lost or stalled."""
+    checks = visible_to(scope, CheckRow.objects).filter(name__in=DOUBT_CHECKS)
+    return dict(checks.values_list("task__state").annotate(count=Count("task", distinct=True)))
 
 
 def types(scope: Scope, most: int = 200) -> list[str]:

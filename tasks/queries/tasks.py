@@ -171,6 +171,8 @@ def _add_checks(found: dict[int, TaskView]) -> None:
         select(query, many(found), now()), key=lambda row: order.index(row[1])
     ):
         found[pk].checks.append(Failed(name, since, evidence, weight, bool(is_open)))
+    for view in found.values():  # The checks may have been derived since the task was read.
+        view.task.stalled = any(check.name == "task_stalled" for check in view.checks)
 
 
 def _add_open_dependents(found: dict[int, TaskView], scope: Scope) -> None:

@@ -5,18 +5,23 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Least
 
+from tasks.clock import now
 from tasks.models.agents import Agent
 from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import Follow
 from tasks.queries import graph
+from tasks.queries.visibility import visible_to
+from tasks.rules.access import Scope
 from tasks.rules.events import NOT_ENDED, REPORTER
 from tasks.rules.task import Task
-from tasks.rules.units import Time
+from tasks.rules.units import SECOND, Time
 
 MOST_TASKS = 10_000  # Of each kind that is polled, the newest.
+ASK_AFTER = 30  # seconds of silence, unless the agent's stall limit is shorter
 
 
 class Tracking(NamedTuple):
@@ -36,6 +41,7 @@ class PollReason:
     followed: bool = False
     stream_closed: bool = False
     asked_at: Time | None = None
+    only_silent_since: Time | None = None  # set if its silence is the only reason
 
 
 def followed(agent: str) -> list[Follow]:
@@ -65,6 +71,12 @@ def all_reported(agent: int, ids: Collection[str]) -> bool:
     return len(pks) == len(ids) and all(REPORTER in task.sources for task in graph.folded(pks).values())
 
 
+def open_windows(scope: Scope) -> QuerySet[TaskRow]:
+    """The tasks with a pending cancel, but for those that are no longer tracked."""
+    stopped = Follow.objects.filter(stopped=True, agent=OuterRef("agent"), a2a_id=OuterRef("a2a_id"))
+    return visible_to(scope, TaskRow.objects).filter(~Exists(stopped), outcome="pending")
+
+
 def callable_agents() -> list[Agent]:
     return list(Agent.objects.exclude(url=""))
 
@@ -90,6 +102,11 @@ def to_poll(agents: Collection[Agent]) -> dict[int, dict[str, PollReason]]:
             reason = reasons[agent][task_id]
             reason.last_at, reason.pending_since = last_at, requested_at
             reason.stream_closed |= kind == "closed"
+
+    patience = Least(F("agent__stall_limit"), ASK_AFTER, output_field=BigIntegerField()) * SECOND
+    silent = live.filter(agent__watch=False, quiet_since__lte=now() - patience).order_by("-quiet_since")
+    for agent, task_id, since in silent.values_list("agent_id", "a2a_id", "quiet_since")[:MOST_TASKS]:
+        reasons[agent].setdefault(task_id, PollReason(only_silent_since=since))
 
     for row in follows.filter(Q(followed=True) | Q(stopped=True) | Q(asked_at__isnull=False)):
         if row.stopped:

@@ -13,8 +13,9 @@ from django.db.models import Manager, Model, Q, QuerySet
 from tasks.db.sql import among, many, select
 from tasks.models.agents import Agent
 from tasks.models.derived import EdgeRow
-from tasks.models.log import EventRow
+from tasks.models.log import EventRow, TaskRow
 from tasks.rules.access import Scope
+from tasks.rules.events import BARE_MESSAGE
 from tasks.rules.passages import DISMISS, QUOTE
 from tasks.rules.review import REVIEW
 from tasks.rules.task import Decided, Task
@@ -35,6 +36,11 @@ def visible_to(scope: Scope, rows: QuerySet[Table] | Manager[Table], agent: str 
         return rows.filter(name__in=scope)
     agent = agent or ("agent" if hasattr(rows.model, "agent") else "task__agent")
     return rows.filter(**{f"{agent}__name__in": scope})
+
+
+def task_rows(scope: Scope) -> QuerySet[TaskRow]:
+    """For lists and counts: without the requests that were answered by a bare message."""
+    return visible_to(scope, TaskRow.objects).exclude(state=BARE_MESSAGE)
 
 
 def can_see(scope: Scope, agent: str | None) -> bool:

@@ -2,12 +2,14 @@
 
 from msgspec import Struct
 
-from tasks.rules.events import FILE, POLL, REPLY, Decision, Event, Snapshot, Status, StreamClosed
+from tasks.rules.events import FILE, POLL, REPLY, Decision, Event, NotFound, Snapshot, Status, StreamClosed
+from tasks.rules.liveness import NOT_LIVE
 from tasks.rules.units import SECOND, Time
 
 CLOCK_TOLERANCE = SECOND // 4
 _CLOCK_STEP = 2 * SECOND  # A smaller rise in the measured offset is taken for delay on the way.
 _RECENT_STATUSES = 16
+_HISTORY = 7 * 24 * 3600 * SECOND  # An event that is older when it arrives was not heard live.
 
 
 class Clock(Struct, array_like=True, gc=False):
@@ -26,6 +28,7 @@ class Arrivals(Struct, omit_defaults=True, gc=False):
     statuses: list[str] = []  # digests of those that came with an id; the others are keyed by theirs
     snapshot: str | None = None
     stream_closed: bool = False
+    historic: bool = False  # its latest event came from an export or a replay, though it names a live source
     clocks: dict[str, Clock] = {}
 
 
@@ -62,6 +65,8 @@ def admit(arrivals: Arrivals, event: Event, received: Time, sender: str, offset:
 
     if type(body) is Decision:
         return at
+    if event.at is not None or event.source not in NOT_LIVE:
+        arrivals.historic = event.at is not None or max(at, arrivals.latest or at) < received - _HISTORY
     if arrivals.latest is None or at > arrivals.latest:
         arrivals.latest = at
     if type(body) is Status or type(body) is Snapshot:
@@ -72,6 +77,8 @@ def admit(arrivals: Arrivals, event: Event, received: Time, sender: str, offset:
             arrivals.statuses = [*arrivals.statuses[1 - _RECENT_STATUSES :], event.digest]
     elif type(body) is StreamClosed:
         arrivals.stream_closed = True
+    elif type(body) is NotFound:
+        arrivals.snapshot = None  # Even an unchanged answer would now be news.
     return at
 
 

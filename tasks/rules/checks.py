@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from tasks.rules.calls import outlives_end
 from tasks.rules.effects import OPEN, Entry, label
+from tasks.rules.events import WAITING
 from tasks.rules.policy import is_decided
 from tasks.rules.task import Task
 from tasks.rules.units import SECOND, Time
@@ -18,6 +19,8 @@ class Surroundings(NamedTuple):
     effects: Sequence[Entry] = ()
     delegates: int = 0  # running or not
     outliving_delegates: int = 0  # at any depth: never asked to cancel, and began a charge or effect after its end
+    stall_limit: int = 0  # seconds
+    stalled: bool = False  # it was heard live, and that limit has passed
 
 
 class Fault(NamedTuple):
@@ -46,6 +49,7 @@ class Failed(NamedTuple):
 
 
 CHECKS: dict[str, Check] = {}
+DOUBT_CHECKS = ("task_lost", "task_stalled")  # Such a task may not be running, whatever its state says.
 _ALONE = Surroundings()
 _CALL_ENDS_WITHIN = 3 * SECOND  # of its task, with the time that the report of an abort takes to arrive
 
@@ -129,10 +133,34 @@ def conflicting_end(task: Task, around: Surroundings) -> Fault | None:
     "A closed stream is no result. Give the agent a URL so that it can be asked, or ask it yourself.",
 )
 def stream_closed_unresolved(task: Task, around: Surroundings) -> Fault | None:
-    if task.stream_closed_at is None or task.state not in ("submitted", "working", "unknown"):
+    if task.stream_closed_at is None or task.state not in ("submitted", "working", "unknown") or task.is_bare_message:
         return None
     evidence = f"A stream closed and no status has come since. The last known state is {task.state}."
     return Fault(task.stream_closed_at, evidence)
+
+
+@check(
+    "Task lost",
+    "The agent may have restarted and forgotten it: start the work again if it is still wanted. Or the task is hidden"
+    " from the dashboard's credentials, and may still run: give the agent those of the client that started it.",
+)
+def task_lost(task: Task, around: Surroundings) -> Fault | None:
+    if task.lost_at is None or task.doubt != "lost":
+        return None
+    evidence = f"The agent, when asked, did not know this task. The last known state is {task.state}."
+    return Fault(task.lost_at, evidence, task.lost_step)
+
+
+@check(
+    "Task stalled",
+    "Give it what it waits for, or cancel it. If such pauses are usual for this agent, raise its stall limit.",
+)
+def task_stalled(task: Task, around: Surroundings) -> Fault | None:
+    if not around.stalled or task.quiet_since is None:
+        return None
+    what = "waited for input" if task.state in WAITING else "shown no sign of life"
+    evidence = f"It has {what} for longer than the agent's limit of {around.stall_limit:,} s."
+    return Fault(task.quiet_since, evidence, task.quiet_step)
 
 
 @check(

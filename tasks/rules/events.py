@@ -25,6 +25,8 @@ STATES = (
 )
 TERMINAL = frozenset({"completed", "canceled", "failed", "rejected"})
 NOT_ENDED = tuple(state for state in STATES if state not in TERMINAL)
+WAITING = ("input-required", "auth-required")
+BARE_MESSAGE: Final = "message"  # in place of a state, in the row of a request that was answered with no task
 
 # Where an event came from.
 REPORTER: Final = "reporter"  # code inside the agent
@@ -186,6 +188,10 @@ class StreamClosed(Fact):
     pass
 
 
+class NotFound(Fact):
+    """The agent, asked by the dashboard, said that it does not know the task."""
+
+
 class Gap(Fact):
     """The sender had to drop this many of the task's events."""
 
@@ -216,6 +222,7 @@ Body: TypeAlias = (
     | Delegated
     | Effect
     | StreamClosed
+    | NotFound
     | Gap
     | Decision
 )

@@ -1,6 +1,6 @@
 """(task so far, event) → task. Events are applied in order of time, ties in order of arrival."""
 
-from tasks.rules import artifacts, flights, lifecycle, links, messages, overlaps, sources, spend
+from tasks.rules import artifacts, flights, lifecycle, links, liveness, messages, overlaps, sources, spend
 from tasks.rules.events import (
     Body,
     Call,
@@ -14,6 +14,7 @@ from tasks.rules.events import (
     Event,
     Gap,
     Message,
+    NotFound,
     Snapshot,
     Spend,
     Status,
@@ -32,6 +33,9 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
         task.decisions.append(Decided(at, body))
         trail.notable = True
         return
+    if type(body) is NotFound:
+        liveness.not_found(task, at, trail)
+        return
     if task.first_at is None:
         task.first_at = at
         trail.notable = True
@@ -41,9 +45,11 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
     task.trace_id = task.trace_id or event.trace_id
     if type(body) is Chunk and artifacts.is_pushed_again(task, body, event):
         return
+    state, before = task.state, liveness.progress(task, event)
     _apply_fact(task, body, event, at, trail)
     for fact in event.carried:
         _apply_fact(task, fact, event, at, trail)
+    liveness.heard(task, event, at, state, before, trail)
     if task.calls is not None:
         flights.give_up(task, task.calls, at, trail)
         overlaps.release(task, task.calls, trail)

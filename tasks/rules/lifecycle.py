@@ -4,8 +4,6 @@ from tasks.rules.events import FILE, TERMINAL, CancelRequest, Event, Snapshot, S
 from tasks.rules.task import Task, Trail
 from tasks.rules.units import Time
 
-TRACKING = "tracking"  # the kind of decision that stops or resumes asking about a task
-
 
 def set_state(task: Task, status: Status | Snapshot, event: Event, at: Time, trail: Trail) -> None:
     if status.state == "submitted" and task.submitted_at is None:
@@ -63,5 +61,4 @@ def note_activity(task: Task, kind: str, at: Time, trail: Trail) -> None:
 
 
 def is_stopped(task: Task) -> bool:
-    decided = task.decided(TRACKING).get("")
-    return decided is not None and decided.decision.value == "stopped"
+    return task.untracked_at is not None

@@ -26,5 +26,9 @@ def task_ended(state: str) -> Refused:
     return Refused(f"The task has already ended: it is {state}.")
 
 
+def no_task() -> Refused:
+    return Refused("The request was answered by a message, so there is no task to cancel.")
+
+
 def no_url(agent: str) -> Refused:
     return Refused(f"No URL is registered for the agent {agent}, so nothing can be sent to it.", UNREACHABLE)

@@ -10,7 +10,9 @@ from tasks.rules.prices import Price, Tokens
 from tasks.rules.units import ALWAYS, Money, Time
 
 Outcome: TypeAlias = Literal["pending", "honored", "not_honored", "too_late"]
+Doubt: TypeAlias = Literal["lost", "stalled"]
 SAID = ""  # in place of an artifact's id: what a task said in status messages. No artifact has an empty id.
+TRACKING = "tracking"  # the kind of decision that stops or resumes asking about a task
 REPEAT = "repeat"  # in place of a call's state: another call of the task is the same one
 MOMENTS = ("before", "window", "after", "unknown")  # unknown: before the end, in a window with no known start
 
@@ -237,6 +239,15 @@ class Task(Struct, omit_defaults=True):
     conflict: tuple[str, Time] | None = None  # a different terminal state, after the end
     stream_closed_at: Time | None = None  # None again once a status follows
 
+    # Kept by `rules.liveness`.
+    has_state: bool = False  # a status or a snapshot has come
+    replied_at: Time | None = None  # when it was answered by a message, before any state
+    quiet_since: Time | None = None  # its last sign of life, or the start of its wait for input
+    quiet_step: int = 0
+    lost_at: Time | None = None  # when the agent did not know it; None again once it is heard of
+    lost_step: int = 0
+    stalled: bool = False  # never stored, since it depends on the time: set for readers, from the check
+
     requested_at: Time | None = None  # the first request that came in time
     last_requested_at: Time | None = None
     requests: int = 0
@@ -283,6 +294,24 @@ class Task(Struct, omit_defaults=True):
     @property
     def type(self) -> str:
         return self.named_type or self.agent
+
+    @property
+    def is_bare_message(self) -> bool:
+        """A request that was answered with no task. It is kept for its spend, and is in no list or count of tasks."""
+        return self.replied_at is not None and not (self.has_state or self.artifacts or self.requests)
+
+    @property
+    def doubt(self) -> Doubt | None:
+        """Why its state may no longer be true."""
+        if self.ended_at is not None or self.is_bare_message:
+            return None
+        return "lost" if self.lost_at is not None else "stalled" if self.stalled else None
+
+    @property
+    def untracked_at(self) -> Time | None:
+        """When an operator stopped tracking it. The clock of its window stops there."""
+        decided = self.decided(TRACKING).get("")
+        return decided.at if decided and decided.decision.value == "stopped" else None
 
     @property
     def outcome(self) -> Outcome | None:

@@ -22,6 +22,7 @@ from tasks.services import audit, credentials, prices, tokens
 from tasks.services.validation import checked_name
 from tasks.wire.text import clean
 
+MOST_STALL_LIMIT = 365 * 86_400
 MOST_CANCEL_LIMIT = 30 * 86_400
 SETTINGS = (
     "url",
@@ -32,6 +33,7 @@ SETTINGS = (
     "spend_total",
     "caller_path",
     "cancel_limit",
+    "stall_limit",
     "automatic_references",
     "match_text",
 )
@@ -117,7 +119,7 @@ def save(name: str, **changes: Any) -> Agent:
     if created and (current := names.load().current(name)) != name:
         raise Refused(f"name: it is a former name of {current}, and still means that agent", INVALID)
     model, matched, caller_path = agent.model, agent.match_text, agent.caller_path
-    derived_from = (agent.cancel_limit, agent.automatic_references)
+    derived_from = (agent.cancel_limit, agent.stall_limit, agent.automatic_references)
     if "url" in changes and agent.url and origin_of(agent.url) != origin_of(changes["url"]):
         agent.credentials = agent.grpc_address = ""
     if changes.get("grpc_address", "") not in ("", agent.grpc_address):
@@ -127,7 +129,7 @@ def save(name: str, **changes: Any) -> Agent:
         setattr(agent, field, value)
     _check(agent)
     agent.save()
-    if not created and derived_from != (agent.cancel_limit, agent.automatic_references):
+    if not created and derived_from != (agent.cancel_limit, agent.stall_limit, agent.automatic_references):
         derive.mark_agent(agent)
     if not created and agent.match_text != matched:
         matching.mark_agent(agent)
@@ -164,6 +166,8 @@ def _check(agent: Agent) -> None:
         raise Refused("gRPC address: it must be HOST:PORT", INVALID)
     if not 1 <= agent.cancel_limit <= MOST_CANCEL_LIMIT:
         raise Refused(f"cancel limit: it must be from 1 to {MOST_CANCEL_LIMIT} seconds", INVALID)
+    if not 1 <= agent.stall_limit <= MOST_STALL_LIMIT:
+        raise Refused(f"stall limit: it must be from 1 to {MOST_STALL_LIMIT} seconds", INVALID)
     for label, text in (("model", agent.model), ("spend total", agent.spend_total), ("caller path", agent.caller_path)):
         if len(text) > settings.LIMITS.name or clean(text) != text:
             raise Refused(f"{label}: it must be plain text of at most {settings.LIMITS.name} characters", INVALID)

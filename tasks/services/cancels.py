@@ -29,7 +29,7 @@ from tasks.queries.visibility import visible_to
 from tasks.rules import lifecycle
 from tasks.rules.access import Principal, Scope
 from tasks.rules.events import Event
-from tasks.rules.refusals import UNREACHABLE, Refused, no_url, task_ended, unknown_task
+from tasks.rules.refusals import UNREACHABLE, Refused, no_task, no_url, task_ended, unknown_task
 from tasks.rules.targets import Handled, Role
 from tasks.rules.units import SECOND
 from tasks.services import audit, tracking
@@ -151,6 +151,8 @@ def store_requests(principal: Principal, pks: list[int], reason: str, key: str) 
             repeated.repeat, outcomes[pk] = True, repeated
         elif task.ended_at is not None:
             outcomes[pk] = task_ended(task.state)
+        elif task.is_bare_message:
+            outcomes[pk] = no_task()
         elif not agent.url:
             outcomes[pk] = no_url(agent.name)
         else:

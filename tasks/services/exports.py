@@ -40,7 +40,7 @@ def lines() -> Iterator[bytes]:
     for agent in Agent.objects.order_by("name"):
         chosen = (agent.cancel_limit, agent.automatic_references, agent.match_text)
         yield write_line(
-            AgentSettings(agent.name, *chosen, agent.name_history, agent.retired, caller_path=agent.caller_path)
+            AgentSettings(agent.name, *chosen, agent.name_history, agent.retired, agent.caller_path, agent.stall_limit)
         )
     rows = EventRow.objects.order_by("id").values_list("agent__name", "at", "source", "raw", "key", "terms")
     for name, at, source, raw, key, terms in rows.iterator(_ROWS_AT_ONCE):
@@ -54,7 +54,7 @@ def count() -> int:
 def restore_agent(line: AgentSettings) -> None:
     """A setting that was chosen here stands: an old export must not undo it."""
     agent = agent_lifecycle.restore(line.agent, line.name_history or [], line.retired)
-    for field in ("cancel_limit", "automatic_references", "match_text"):
+    for field in ("cancel_limit", "stall_limit", "automatic_references", "match_text"):
         if getattr(agent, field) == getattr(Agent(), field) != getattr(line, field):
             setattr(agent, field, getattr(line, field))
             agent.save(update_fields=[field])

@@ -15,14 +15,15 @@ from tasks.eventlog import folding
 from tasks.eventlog.record import decide
 from tasks.models.agents import Agent
 from tasks.models.log import TaskRow
-from tasks.models.outbox import Follow, Watch
+from tasks.models.outbox import CANCEL, Attempt, Follow, Result, Watch
 from tasks.queries import graph
 from tasks.queries.agents import owner_named
 from tasks.queries.tasks import task_named
 from tasks.rules.access import Principal
 from tasks.rules.events import Decision, Event
-from tasks.rules.lifecycle import TRACKING, is_stopped
+from tasks.rules.lifecycle import is_stopped
 from tasks.rules.refusals import INVALID, Refused, no_url, task_ended
+from tasks.rules.task import TRACKING
 from tasks.rules.units import Time
 from tasks.services import audit
 from tasks.services.validation import checked_reason
@@ -73,7 +74,7 @@ def ask_now(principal: Principal, agent: str, task_id: str) -> bool:
 
 
 def stop_tracking(principal: Principal, agent: str, task_id: str, reason: str) -> bool:
-    """Stop asking about a task. Its state stays what the agent last said."""
+    """Stop asking about a task, and withdraw a queued cancel. Its state stays what the agent last said."""
     principal.require("operator")
     return _decide(principal, agent, task_id, True, checked_reason(reason))
 
@@ -138,7 +139,19 @@ def _decide(principal: Principal, agent: str, task_id: str, stopped: bool, reaso
         raise task_ended(task.state)
     if changed:
         set_stopped(locked.agent, task.id, stopped, clean(principal.name), reason)
+        if stopped:
+            _withdraw_cancel(locked.pk)
     return _audited(changed, principal, "tracking.stop" if stopped else "tracking.resume", task.agent, task.id, reason)
+
+
+def _withdraw_cancel(pk: int) -> None:
+    for attempt in Attempt.objects.select_for_update().filter(task=pk, open=True, purpose=CANCEL):
+        attempt.in_doubt |= bool(attempt.owner)  # It is being sent at this moment.
+        fate = "It is not known whether it arrived" if attempt.in_doubt else "It never reached the agent"
+        attempt.result = Result.NO_ANSWER if attempt.in_doubt else Result.UNNEEDED
+        attempt.detail = f"Withdrawn when tracking was stopped. {fate}, and it will not be sent again."
+        attempt.open, attempt.owner, attempt.answered_at = False, "", now()
+        attempt.save()
 
 
 def _audited(changed: int, principal: Principal, action: str, agent: str, task_id: str, reason: str = "") -> bool:

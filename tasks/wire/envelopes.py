@@ -7,9 +7,9 @@ from tasks.wire.errors import BadEvent, shown
 from tasks.wire.fields import Object, letters, read_object
 
 _PUBLIC = (*a2a.READERS, *own.READERS)
-BODIES = frozenset({*_PUBLIC, "decision"})
+BODIES = frozenset({*_PUBLIC, "decision", "taskNotFound"})
 # The first release ignored these keys, so they are a body only where there is no other.
-_LATER = ("call", "callsSeen")
+_LATER = ("call", "callsSeen", "taskNotFound")
 _FIRST = BODIES.difference(_LATER)
 _KINDS = {kind.lower(): kind for kind in a2a.READERS}
 

@@ -39,6 +39,8 @@ def event_of(
     outer, kind, content = unwrap(value)
     if kind == "decision" and not trusted:
         raise BadEvent("only an operator decides, so it is read from an export alone", kind)
+    if kind == "taskNotFound" and not trusted:
+        raise BadEvent("only the dashboard asks an agent, so it is read from an export alone", kind)
     task_id: str | None
     try:
         fields = read_object(content)
@@ -51,7 +53,8 @@ def event_of(
             body, carried = reader(fields, limits, notes)
             metadata = _metadata(kind, fields)
         else:
-            body, carried, metadata = own.READERS.get(kind, own.read_decision)(fields, limits, notes), [], None
+            read = own.READERS.get(kind) or own.TRUSTED_READERS[kind]
+            body, carried, metadata = read(fields, limits, notes), [], None
     except BadEvent as error:
         raise error.within(kind) from None
 

@@ -14,6 +14,7 @@ from tasks.rules.events import (
     Delegated,
     Effect,
     Gap,
+    NotFound,
     Spend,
     StreamClosed,
 )
@@ -175,6 +176,11 @@ def read_decision(body: Object, limits: Limits, notes: list[Note]) -> Decision:
     return Decision(read_name(body, "kind", limits), subject, value, by, reason, detail)
 
 
+def _not_found(body: Object, limits: Limits, notes: list[Note]) -> NotFound:
+    return NotFound()
+
+
+TRUSTED_READERS: dict[str, Reader] = {"decision": read_decision, "taskNotFound": _not_found}  # never from a sender
 READERS: dict[str, Reader] = {
     "cancelRequest": _cancel_request,
     "callsSeen": _calls_seen,

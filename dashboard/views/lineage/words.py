@@ -20,7 +20,7 @@ KINDS = {
 
 def state(member: Member) -> Label:
     if member.state is not None:
-        return wording.state_of(member.state, member.outcome)
+        return wording.state_of(member.state, member.outcome, member.doubt)
     return HIDDEN if member.hidden else UNRESOLVED
 
 

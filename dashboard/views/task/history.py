@@ -26,6 +26,7 @@ KINDS = {
     "Status": "statusUpdate",
     "Snapshot": "task",
     "Chunk": "artifactUpdate",
+    "NotFound": "taskNotFound",
 }
 _CALL_STATE = re.compile(rf'"state"\s*:\s*"({"|".join(CALL_STATES)})"')
 
@@ -43,7 +44,8 @@ def model_calls(view: TaskView, principal: Principal, params: QueryDict) -> dict
         return {}
     made = calls.of_task(view.pk, view.task, ROWS + 1)
     made.sort(key=lambda call: (not call.estimate, -call.since))
-    shown = [(call, wording.CALL_STATES[call.state], call.at - call.since) for call in made[:ROWS]]
+    labels = wording.CALL_STATES | ({"inFlight": wording.CALL_STATES["lost"]} if view.task.doubt else {})
+    shown = [(call, labels[call.state], call.at - call.since) for call in made[:ROWS]]
     return {"calls": shown, "more_calls": len(made) > ROWS}
 
 

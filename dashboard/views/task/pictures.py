@@ -39,7 +39,7 @@ def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
         "calls_cut_at": calls_cut and MOST_CALLS,
         "call_counts": counts(task),
         "in_flight": in_flight([task]),
-        "state": wording.STATES[task.state],
+        "state": wording.state_of(task.state, doubt=task.doubt),
         "cut_at": more and MOST_READ,
         "said_cut_at": len(said) > MOST_READ and MOST_READ,
     }

@@ -94,6 +94,7 @@ def _describe_add(add: ArgumentParser) -> None:
     )
     add.add_argument("--caller-path", metavar="PATH", help="dotted path, in metadata, to who started a task")
     add.add_argument("--cancel-limit", type=int, metavar="SECONDS", help="when a cancel is overdue (default: 60)")
+    add.add_argument("--stall-limit", type=int, metavar="SECONDS", help="when a task has stalled (default: 1800)")
     add.add_argument("--automatic-references", action=BooleanOptionalAction, help="its framework adds references")
     add.add_argument("--match-text", action=BooleanOptionalAction, help="look for quotes in its tasks (default: on)")
     add.add_argument("--subscribe-legacy", action=BooleanOptionalAction, help="subscribe although it speaks A2A 0.3")

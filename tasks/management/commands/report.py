@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from tasks.derived import freshness
+from tasks.derived import freshness, stalls
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
 from tasks.queries.search import Filters, as_json, every, matching
@@ -19,6 +19,7 @@ class Command(TaskwakeCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         filters = Filters(options)
+        stalls.mark_due()  # No server may be running.
         freshness.for_command()
         for text in as_json(self._pages(filters), None):
             self.stdout.write(text, ending="")

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tasks.rules.events import Terms
+from tasks.rules.liveness import STALL_LIMIT
 from tasks.wire.errors import BadEvent
 
 _TAG = "taskwakeExport"
@@ -30,6 +31,7 @@ class AgentSettings(_Line, tag="agent"):
     name_history: list[_Name] | None = None
     retired: bool = False
     caller_path: str = ""
+    stall_limit: Annotated[int, Meta(ge=1, lt=2**31)] = STALL_LIMIT
 
 
 class Logged(_Line, tag="event"):
