@@ -97,11 +97,11 @@ class Delegations:
         whole, rest = self._entries
         for pk in self.delegates:
             if (owner := owners.get(pk, pk)) != pk and owner in self.starts:
-                for at, key, value in rest.get(pk) or whole.get(pk, ()):
+                for at, key, value in rest.get(pk) or whole.get(pk) or ():
                     if at >= self.starts[owner]:
                         sums[owner][key] += value
         for pk, some in self._children.items():
-            if (owner := owners.get(pk)) in self.starts and (unknown := sum(child < 0 for child in some)):
+            if (owner := owners.get(pk, pk)) in self.starts and (unknown := sum(child < 0 for child in some)):
                 sums[owner][delegate_costs.UNKNOWN[1]] += unknown
         return {pk: delegate_costs.shares(summed) for pk, summed in sums.items()}
 

@@ -137,6 +137,9 @@ def delegates(theirs: Tally | None, currency: str | None = None) -> Delegates | 
     }
     tokens = Ledger(window=max(0, theirs.count("unpriced_tokens")))
     text = wording.window_spend(Task("", "", requested_at=0, ledgers=ledgers, unpriced=tokens), theirs.is_lower_bound)
+    if currency and ledgers and not tokens.window:  # As the figures beside it on the Spend page.
+        own = ledgers[currency]
+        text = reported(own.window, own.window + own.uncertain, currency, theirs)
     if theirs.count("tasks") == theirs.count("own_cancel") and not (ledgers or tokens.window):
         text = "not known" if theirs.count("unknown") or theirs.count("hidden") else "counted as cancels"
     lacking = (said.format(count) for name, said in _DELEGATES_LACK.items() if (count := theirs.count(name)))
