@@ -29,7 +29,7 @@ def update(changed: Collection[int]) -> None:
     wanted = set(_rows(changed))
     query = f"SELECT id, {', '.join(_ROWS.names)} FROM spend_hour WHERE task_id {among()}"
     stored = {row[1:]: row[0] for row in select(query, many(changed))}
-    old, new = stored.keys() - wanted, sorted(wanted - stored.keys())
+    old, new = stored.keys() - wanted, sorted(wanted - stored.keys(), key=tuple)
     if old or new:
         with _writing():
             execute(f"DELETE FROM spend_hour WHERE id {among()}", many([stored[row] for row in old]))

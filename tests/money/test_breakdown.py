@@ -16,7 +16,7 @@ from tasks.queries import breakdown, burn
 from tasks.queries.breakdown import GROUPINGS, Breakdown, BreakdownForm
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.units import UNIT
-from tasks.services import alert_settings, tokens
+from tasks.services import agent_lifecycle, alert_settings, prices, tokens
 from tasks.services.rebuild import rebuild
 from tests.pages.reading import link, text_of
 from tests.support import events as ev
@@ -126,3 +126,14 @@ def test_a_charge_in_the_future_is_not_burning_now(viewer):
     text = text_of(viewer.get("/spend"))
     assert "All spend $1.00 1 charge of $900.00 is dated in the future" in text and "$1.00 / min" in text
     assert "All spend $901.00" in text_of(viewer.get(ALL))
+
+
+def test_prices_corrections_and_renames_show(db):
+    send(ev.spend("t", model="house", tokens={"input": 1_000_000}, at=1))
+    assert read().total.count("unpriced_tokens") == 1_000_000
+    prices.set_price(COMMAND_LINE, "house", input=300 * UNIT, output=UNIT)
+    assert dollars("model") == [("house", 300)] and not read().total.count("unpriced_tokens")
+    prices.set_price(COMMAND_LINE, "house", input=3 * UNIT, output=UNIT)
+    prices.correct_price(COMMAND_LINE, "house", "A typo")
+    agent_lifecycle.rename(COMMAND_LINE, "worker", "writer")
+    assert dollars("agent") == dollars("type") == [("writer", 3)]
