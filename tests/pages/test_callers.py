@@ -1,7 +1,9 @@
+import json
 from types import SimpleNamespace
 
 import pytest
-from taskwake_reporter import callers
+from taskwake_reporter import callers, events
+from taskwake_reporter.observer import Observer
 
 from dashboard import environment
 from tasks.derived.derive import catch_up
@@ -74,3 +76,18 @@ def test_the_reporter_reads_the_user_and_the_traceparent():
     assert callers.started_by(context) == {"caller": "ada", "traceId": TRACE}
     user.is_authenticated, context.state["headers"]["traceparent"] = False, "nonsense"
     assert callers.started_by(context) == callers.started_by(None) == {}
+
+
+def test_they_travel_beside_the_first_event_only():
+    from a2a.types import Task
+
+    def put(task_id, kind, body, beside=None):
+        event = events.Event("reporter", None, task_id, "e", 0, kind, *events.freeze(body), beside)
+        sent.append(json.loads(events.write(event).json))
+
+    sent, observer = [], Observer(SimpleNamespace(put=put))
+    call = SimpleNamespace(user=SimpleNamespace(user_name="ada", is_authenticated=True))
+    observer.execution_began(SimpleNamespace(task_id="t", call_context=call, current_task=None, message=None))
+    observer.happened(Task(id="t"))
+    observer.happened(Task(id="t"))
+    assert [(line.get("caller"), line["task"]) for line in sent] == [("ada", {"id": "t"}), (None, {"id": "t"})]
