@@ -57,12 +57,13 @@ def test_the_check_stays_when_the_delegates_end(events, fails):
     assert (OUTLIVED in task("boss")["checks"], task("boss")["settled"]) == (fails, not fails)
 
 
-def test_only_a_charge_under_a_cancel_is_queued_and_it_reaches_the_stored_sums(viewer):
+def test_only_a_charge_under_a_cancel_is_urgent_and_it_reaches_the_stored_sums(viewer):
     send(ev.task("other", at=0), ev.task("its", at=0), ev.delegated("other", "its", at=1))
     catch_up()
     send(ev.spend("its", "1", at=20))
-    assert not Change.objects.exists()
+    assert not Change.objects.filter(urgent=True).exists()
     send(deep("3", at=20))
+    assert Change.objects.filter(urgent=True).exists()
     assert summed(viewer) == [("3", "0")]
     text = text_of(viewer.get("/spend?range=all"))
     assert "Delegates since the request $3.00" in text and "delegates outlived 1" in text
