@@ -42,7 +42,7 @@ def of(task: Task, charges: Iterable[Charged]) -> dict[Slot, Tally]:
     if not slots:  # A running total of 0 is a report, though it makes no charge.
         for currency in task.ledgers:
             slots[Slot(began, "", currency)].add(Tally(money={currency: {"tasks": 1}}))
-    if not slots:
+    if not slots and not task.is_bare_message:
         slots[Slot(began)].add(Tally({"unreported": 1}))
     if task.calls is not None:
         some = (*task.calls.open.values(), *task.calls.unreported.values())

@@ -137,3 +137,11 @@ def test_prices_corrections_and_renames_show(db):
     prices.correct_price(COMMAND_LINE, "house", "A typo")
     agent_lifecycle.rename(COMMAND_LINE, "worker", "writer")
     assert dollars("agent") == dollars("type") == [("writer", 3)]
+
+
+def test_a_bare_message_counts_for_its_agent_but_not_as_a_silent_task(viewer):
+    reply = {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": "Hello"}]}
+    send(*(ev.event("message", reply | {"taskId": id}, at=1) for id in ("paid", "free")), ev.spend("paid", "2", at=2))
+    assert dollars("agent") == [("worker", 2)] and not read().total.count("unreported")
+    for by in ("task", "workflow"):
+        assert viewer.get(link(viewer.get(f"{ALL}&by={by}"), "worker/paid"), follow=True).status_code == 200
