@@ -34,7 +34,8 @@ def test_it_neither_disguises_a_file_nor_turns_a_sentence(operator):
     send(ev.task("t", type="a\u202eb"), ev.chunk("t", "a", name="photo\u202egpj.exe"), ev.status("t", "canceled"))
     catch_up()
     assert "photo\ufffdgpj.exe" in text_of(operator.get("/tasks/worker/t?tab=artifacts"))
-    assert "“a\ufffdb” has no policy" in text_of(operator.get("/review"))
+    assert "“a\ufffdb” has no policy" in text_of(operator.get("/review?agent=worker&task=t"))
+    assert "a\ufffdb 1 task" in text_of(operator.get("/review"))
 
 
 @pytest.mark.parametrize("url", ["/", "/review", "/effects", f"/task?{ABOUT}", f"/lineage?{ABOUT}"])

@@ -20,10 +20,12 @@ def test_an_operator_settles_a_task(server, page):
     page.get_by_role("button", name="Safe").click()
     expect(page.get_by_role("checkbox")).to_have_count(0)
 
-    page.get_by_role("link", name="Translate").click()
-    page.get_by_role("link", name="Set for the type").click()
+    page.locator("#no-policy").get_by_role("link", name="Set policy").click()
     page.get_by_label("Keep.").check()
     page.get_by_label("Reason").fill("Finished documents are good")
     page.get_by_role("button", name="Set policy").click()
+    expect(page.get_by_role("heading", name="Nothing to review")).to_be_visible()
+
+    page.goto("/tasks/worker/u")
     expect(page.locator("#settled")).to_have_text("Settled")
     expect(page.locator("#policy")).to_contain_text("Finished documents are good")
