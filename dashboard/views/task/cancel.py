@@ -15,7 +15,7 @@ from tasks.rules import artifacts, calls, lifecycle, tally
 from tasks.rules.access import Principal
 from tasks.rules.events import CancelRequest
 from tasks.rules.tally import Tally
-from tasks.rules.task import Task
+from tasks.rules.task import TRACKING, Task
 from tasks.rules.units import SECOND, Time
 
 MOST_REQUESTS = 20
@@ -102,7 +102,7 @@ def follow_up(view: TaskView, principal: Principal, params: QueryDict) -> dict[s
     stopped = task.ended_at is None and lifecycle.is_stopped(task)
     if stopped or any(check.name == "cancel_overdue" for check in view.checks):
         context["tracking"] = tracking.status(view.pk)
-        context["tracking_stopped"] = task.decided(lifecycle.TRACKING)[""] if stopped else None
+        context["tracking_stopped"] = task.decided(TRACKING)[""] if stopped else None
     return context
 
 
