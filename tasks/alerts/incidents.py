@@ -110,6 +110,8 @@ def _spending(agents: Mapping[str, Agent], limits: Mapping[str, Limit]) -> Itera
                     if most is not None and spent > most:
                         did = "spent at least" if kind == Kind.SPEND and is_lower_bound(task) else "reported"
                         text = f"It {did} {money_text(spent)} {limit.currency}{span}. The limit is {money_text(most)}."
+                        if kind == Kind.SPEND and (task.last_at or 0) > now() and burn.has_future(pk):
+                            text += " Some of that is dated in the future, so check the agent's clock."
                         yield _about(task, agents, kind, f"{kind.value} {pk}", text)
 
 

@@ -23,6 +23,10 @@ def last_minute(charges: QuerySet[ChargeRow]) -> QuerySet[ChargeRow]:
     return charges.filter(at__gt=now() - SPAN, at__lte=now() + AHEAD)
 
 
+def has_future(pk: int) -> bool:
+    return ChargeRow.objects.filter(task=pk, at__gt=now() + AHEAD, amount__gt=0).exists()
+
+
 def _recent() -> QuerySet:
     charges = last_minute(ChargeRow.objects.filter(amount__gt=0))
     # As floats, which cannot overflow, and are exact up to nine million a minute.

@@ -145,3 +145,10 @@ def test_a_bare_message_counts_for_its_agent_but_not_as_a_silent_task(viewer):
     assert dollars("agent") == [("worker", 2)] and not read().total.count("unreported")
     for by in ("task", "workflow"):
         assert viewer.get(link(viewer.get(f"{ALL}&by={by}"), "worker/paid"), follow=True).status_code == 200
+
+
+def test_a_charge_in_the_future_passes_a_spend_limit_and_the_alert_says_so(db):
+    alert_settings.set_limit(COMMAND_LINE, None, "USD", 5 * UNIT, None)
+    send(ev.task("later"), ev.spend("later", "900", at=datetime.now(UTC) + timedelta(hours=3)), ev.spend("now", "6"))
+    incidents.scan()
+    assert {a.a2a_id: "dated in the future" in a.text for a in Alert.objects.all()} == {"later": True, "now": False}
