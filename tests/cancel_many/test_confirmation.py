@@ -36,7 +36,7 @@ def family(db):
 def test_it_shows_the_whole_impact_and_stores_nothing(operator):
     page = operator.get(CANCEL)
     text = text_of(page)
-    assert "Delegated tasks still running 2" in text and "Finished part" not in text
+    assert "Delegated tasks that may be running 3" in text and "Finished part" not in text
     assert "Near part · worker directly" in text and "Deep part · helper 2 steps away" in text
     assert "1 delegated task was never heard of, and may be running: ghost" in text
     assert "Dependents put at risk 2" in text and "Read the notes · worker 2 steps away" in text
@@ -115,7 +115,7 @@ def test_a_delegate_outside_the_scope_is_counted_and_neither_named_nor_asked(sig
 
 def test_a_circle_of_delegations_does_not_offer_the_task_itself(operator):
     send(ev.delegated("child", "boss"))
-    assert "Delegated tasks still running 2" in text_of(operator.get(CANCEL))
+    assert "Delegated tasks that may be running 3" in text_of(operator.get(CANCEL))
 
 
 def test_the_delegates_of_a_canceled_task_can_still_be_canceled(operator):
