@@ -1,6 +1,7 @@
 """The project's template tags and filters."""
 
 from datetime import datetime
+from decimal import ROUND_FLOOR, ROUND_HALF_UP
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
@@ -42,11 +43,17 @@ register.filter(clip)
 
 
 @register.filter
-def money(amount: Money | None, currency: str = "USD") -> str:
+def money(amount: Money | None, currency: str = "USD", rounding: str = ROUND_HALF_UP) -> str:
     if not isinstance(amount, int):
         return NOTHING
-    text = wording.money(amount, currency)
+    text = wording.money(amount, currency, rounding)
     return format_html('<span class="money" title="{} {}">{}</span>', money_text(amount), currency, text)
+
+
+@register.simple_tag
+def bounded(amount: Money | None, currency: str, lower_bound: bool) -> str:
+    """`money` that may stand after "at least", which rounding up would make untrue."""
+    return money(amount, currency, ROUND_FLOOR if lower_bound else ROUND_HALF_UP)
 
 
 @register.filter

@@ -81,7 +81,7 @@ def _place(line: Line) -> Place:
     url = about("workflow", task.agent, task.id) if total or (line.delegated and not line.depth) else ""
     if total is None:
         return Place(line.depth, url, 0, None)
-    return Place(line.depth, url, total.tasks + total.hidden + total.unknown, _workflow_spend(total))
+    return Place(line.depth, url, total.members - total.messages, _workflow_spend(total))
 
 
 def _workflow_spend(total: workflows.Total) -> wording.Total:
@@ -89,6 +89,7 @@ def _workflow_spend(total: workflows.Total) -> wording.Total:
     figures = [wording.money(amount, currency, rounding) for currency, amount in sorted(total.spend.items())]
     lacking = {
         "a task's own total is a lower bound": total.lower_bound,
+        "some tokens have no price": total.unpriced,
         f"{total.silent:,} reported no spend": total.silent,
         f"{total.hidden:,} outside your access": total.hidden,
         f"{total.unknown:,} never heard of": total.unknown,

@@ -25,8 +25,10 @@ from tasks.queries import cancels, waterfall
 from tasks.queries.tasks import TaskView, views
 from tasks.queries.waterfall import Member, Tree
 from tasks.rules.access import Principal, Scope
+from tasks.rules.checks import DOUBT_CHECKS
 from tasks.rules.events import OPERATOR
 from tasks.rules.task import Task
+from tasks.rules.units import Time
 
 ROWS = 100
 LATER_ROWS = 40  # for tasks that come to matter while the page is open
@@ -70,6 +72,7 @@ def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     view, scope = asked_task(params, principal), principal.agents
     tree = waterfall.tree(view.pk, scope)
     running, failing, lacking = tree.running, waterfall.failing(tree), waterfall.lacking(tree)
+    in_doubt = waterfall.in_doubt(running)
     along = time_axis(tree.seen.values(), tree.requested_at, clock.now())
     start = whole_number(params, "from")
     if start is None:
@@ -88,13 +91,15 @@ def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "delegators": delegators,
         "topmost": waterfall.topmost(view.pk, scope) if delegators else None,
         "running": len(running),
+        "in_doubt": in_doubt,
+        "ended": len(tree.seen) - tree.messages - len(running),
         "failing": len(failing),
         "can_reach": cancels.running(running, scope).any_reachable,
         "total": _total(spend, _reasons(tree, len(lacking.lower_bounds))),
         "estimate": lacking.estimate,
         "axis": along,
         "ticks": ticks(along),
-        "length": along.phases[-1].end - along.phases[0].start,
+        "length": (_last_alive(tree) if 0 < in_doubt == len(running) else along.phases[-1].end) - along.phases[0].start,
         "rows": _rows(tree, lacking, lines, along, _read(view, tree, lines, scope)),
         "drawn": sum(not line.folded for line in lines),
     }
@@ -114,6 +119,12 @@ def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
             "more": end < len(tree.members),
         }
     return context | budgets.panel(view, principal, params)
+
+
+def _last_alive(tree: Tree) -> Time:
+    """Our own questions and requests are events too, so the last event says nothing of a task that is in doubt."""
+    ends = [member.ended_at or member.started_at for member in tree.seen.values()]
+    return max(*ends, waterfall.last_sign_of_life(tree.running))
 
 
 def _favoured(tree: Tree, failing: set[int], keep: set[str]) -> list[outline.Line]:
@@ -179,11 +190,14 @@ def _rows(
 
 def _as_heard(member: Member, task: Task) -> Member:
     """What an operator does here, such as asking for a cancel, is no sign that the task is alive."""
+    if task.doubt:  # Nor is an answer to our polls that shows no change.
+        return replace(member, last_at=task.quiet_since)
     return replace(member, last_at=max((at for source, at in task.sources.items() if source != OPERATOR), default=None))
 
 
 def _marks(view: TaskView) -> list[wording.Label]:
-    checks = [wording.check_label(check.name, check.open) for check in view.checks if check.name != "no_policy"]
+    said = DOUBT_CHECKS if view.task.doubt and view.task.outcome != "pending" else ()  # by its state
+    checks = [wording.check_label(c.name, c.open) for c in view.checks if c.name not in ("no_policy", *said)]
     warnings = [wording.warning_label(warning) for warning in view.warnings if warning.level != "possible"]
     return wording.most_serious_first({label.text: label for label in (*checks, *warnings)}.values())
 

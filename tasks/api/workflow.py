@@ -43,7 +43,8 @@ class WorkflowTask(TaskName):
     known: bool | None = Field(description="False: it was delegated to and never heard of. Null outside your access.")
     parent: TaskName | None
     depth: int
-    state: str | None = None
+    state: str | None = Field(None, description="`message` for a request that was answered by a bare message.")
+    doubt: str | None = Field(None, description="`lost` or `stalled`: its state may no longer be true.")
     startedAt: str | None = None
     endedAt: str | None = None
     cancelRequestedAt: str | None = None
@@ -57,8 +58,10 @@ class WorkflowPage(TaskName):
     cancelRequestedAt: str | None
     spend: WorkflowSpend = Field(description="Of all the tasks that you may see, each counted once.")
     delegatesSpend: list[WorkflowAmount] = Field(description="The same, without the first task.")
-    total: int = Field(description="Tasks on all pages.")
+    total: int = Field(description="Entries of `tasks` on all pages.")
+    messages: int = Field(description="Those of them that were answered by a bare message, and are no tasks.")
     running: int
+    inDoubt: int = Field(description="Those of the running that are lost or stalled.")
     notReported: int = Field(description="Tasks that reported no spend.")
     unknown: int
     outsideAccess: int
@@ -87,7 +90,9 @@ def get_workflow(
         "spend": _spend(tree.spend(tree.members), lacking.any_of(tree.members), lacking.estimate),
         "delegatesSpend": _amounts(tree.spend(tree.members[1:])),
         "total": len(tree.members),
+        "messages": tree.messages,
         "running": len(tree.running),
+        "inDoubt": waterfall.in_doubt(tree.running),
         "notReported": tree.silent,
         "unknown": tree.unknown,
         "outsideAccess": tree.hidden,
@@ -107,6 +112,7 @@ def _task(tree: Tree, member: Member, view: TaskView | None) -> dict[str, Any]:
         return place
     return place | {
         "state": member.state,
+        "doubt": view.task.doubt,
         "startedAt": _time(member.started_at),
         "endedAt": _time(member.ended_at),
         "cancelRequestedAt": _time(member.requested_at),

@@ -113,8 +113,11 @@ def _withdraw(changed: Collection[int], roots: Collection[int]) -> None:
 def _applying(budgets: Sequence[Budget], roots: Collection[int]) -> dict[int, list[Budget]]:
     alike = defaultdict(list)
     rows = TaskRow.objects.filter(pk__among=roots).values_list("pk", "agent_id", "type", "state")
+    # A request that was answered by a bare message is no task, but the tasks that it delegated to can be stopped.
+    bare = [pk for pk, _, _, state in rows if state not in STATES]
+    delegating = set(MemberRow.objects.filter(root__among=bare).values_list("root_id", flat=True)) if bare else ()
     for pk, agent, type, state in rows:
-        if state in STATES:  # Else it was answered by a bare message, and is no task.
+        if state in STATES or pk in delegating:
             alike[agent, type].append(pk)
     agents = {agent.pk: agent for agent in Agent.objects.filter(pk__among={agent for agent, _ in alike})}
     found = {}

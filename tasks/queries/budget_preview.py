@@ -112,11 +112,12 @@ def has_tasks(terms: Terms) -> bool:
 def _roots(terms: Terms, since: Time) -> list[int]:
     query = f"""
         SELECT task.id, agent.name, task.type FROM task JOIN tasks_agent agent ON agent.id = task.agent_id
-        WHERE state {among()} AND (started_at >= %s OR ended_at IS NULL OR task.id IN (
+        WHERE (state {among()} OR EXISTS (SELECT 1 FROM workflow_member WHERE root_id = task.id))
+        AND (started_at >= %s OR ended_at IS NULL OR task.id IN (
             SELECT root_id FROM workflow_member JOIN task part ON part.id = task_id WHERE part.ended_at IS NULL))
         AND NOT EXISTS (SELECT 1 FROM workflow_member WHERE task_id = task.id AND root_id != task.id)"""
     former = {agent.name: agent.former_names for agent in Agent.objects.all()}
-    rows = select(query, many({*NOT_ENDED, *TERMINAL}), since)  # A bare message has neither state.
+    rows = select(query, many({*NOT_ENDED, *TERMINAL}), since)  # A bare message counts only if it delegated.
     return [pk for pk, agent, type in rows if rules.applies(terms, agent, type, former.get(agent, ()))]
 
 

@@ -62,7 +62,7 @@ class _Figures(msgspec.Struct, gc=False):
 
     state: str = "unknown"
     first_at: Time | None = None
-    ended_at: Time | None = None
+    ended_at: Time | None = None  # replaced by the column, which also has the answer of a bare message
     ledgers: dict[str, Ledger] = {}
     unpriced: Ledger | None = None
     calls: Calls | None = None
@@ -77,6 +77,12 @@ class _Workflow(NamedTuple):
     def ran(self) -> int:
         last_end = max(now() if task.ended_at is None else task.ended_at for task in self.tasks)
         return max(0, last_end - min(task.first_at or last_end for task in self.tasks))
+
+    @property
+    def lower_bound(self) -> bool:
+        """As on the workflow's page."""
+        lacks = (is_lower_bound(t) or not t.ledgers or (t.unpriced and t.unpriced.total) for t in self.tasks)
+        return bool(self.unknown or self.hidden or any(lacks))
 
     def spent(self, terms: rules.Terms) -> Money | None:
         return rules.spent(terms, self.tasks) if any(terms.currency in task.ledgers for task in self.tasks) else None
@@ -117,10 +123,12 @@ def standings(root: int, scope: Scope, workflows: Workflows | None = None) -> li
     if not (every := budgets(scope)) or root not in roots_of([root])[root]:
         return []
     task = graph.folded([root])[root]
+    if task.is_bare_message and not delegates.has_any(task):
+        return []
     if not (applying := [b for b in every if rules.applies(b.terms, task.agent, task.type, task.agent_names)]):
         return []
     workflow = _workflow(root, scope) if workflows is None else workflows[root]
-    ran, cut_short = workflow.ran, any(map(is_lower_bound, workflow.tasks))
+    ran, cut_short = workflow.ran, workflow.lower_bound
     unseen = [workflow.cannot_see(budget.terms) for budget in applying]
     return [
         Standing(budget, workflow.spent(budget.terms), ran, sentences, cut_short or bool(sentences))
@@ -152,8 +160,11 @@ def live_events(pks: Collection[int], since: Time, restored: Time, at: Time) -> 
 def _workflow(root: int, scope: Scope) -> _Workflow:
     below = delegates.of([root], scope)
     decode = msgspec.json.Decoder(_Figures).decode
-    rows = select(f"SELECT folded FROM task WHERE id {among()}", many([root, *below.depths]))
-    return _Workflow(cast(list[Task], [decode(blob) for (blob,) in rows]), len(below.unknown), below.hidden)
+    tasks = []
+    for blob, ended_at in select(f"SELECT folded, ended_at FROM task WHERE id {among()}", many([root, *below.depths])):
+        tasks.append(figures := decode(blob))
+        figures.ended_at = ended_at
+    return _Workflow(cast(list[Task], tasks), len(below.unknown), below.hidden)
 
 
 def _outcome(breach: Breach, workflow: _Workflow, scope: Scope) -> Outcome:
@@ -171,7 +182,7 @@ def _outcome(breach: Breach, workflow: _Workflow, scope: Scope) -> Outcome:
         spent,
         over=_beyond(spent or 0, breach.amount),
         over_time=_beyond(workflow.ran, breach.duration),
-        lower_bound=bool(unseen) or any(map(is_lower_bound, workflow.tasks)),
+        lower_bound=bool(unseen) or workflow.lower_bound,
         running=sum(task.ended_at is None for task in workflow.tasks),
         handled=dict(handled),
         cannot_see=unseen,

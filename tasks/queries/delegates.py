@@ -72,8 +72,8 @@ def of(pks: Collection[int], scope: Scope) -> Delegates:
 def spent_since(pks: Collection[int], start: Time) -> Spent:
     """A charge that spans the moment is uncertain, as on a task's own window."""
     ledgers, tokens = window_ledgers(ChargeRow.objects.filter(task__among=pks), start, None)
-    query = (
-        f"SELECT COUNT(*) FROM task WHERE id {among()} AND NOT EXISTS (SELECT 1 FROM charge WHERE task_id = task.id)"
-    )
+    query = f"""SELECT COUNT(*) FROM task WHERE id {among()}
+                AND NOT EXISTS (SELECT 1 FROM charge WHERE task_id = task.id)
+                AND NOT EXISTS (SELECT 1 FROM task_spend WHERE task_id = task.id)"""
     [(silent,)] = select(query, many(pks))
     return Spent(Task("", "", requested_at=start, ledgers=ledgers, unpriced=tokens), silent)

@@ -72,7 +72,7 @@ def _lines(heads: list[TaskView], below: Mapping[int, list[int]], scope: Scope) 
     listed = {view.pk: view for view in (*heads, *(views(delegates, scope) if delegates else ()))}
     roots = workflows.roots_of(listed)
     began = [pk for pk, view in listed.items() if pk in roots[pk] and has_any(view.task)]
-    totals = {pk: t for pk, t in workflows.totals(began, scope).items() if t.tasks + t.hidden + t.unknown > 1}
+    totals = {pk: t for pk, t in workflows.totals(began, scope).items() if t.members > 1}
     lines = []
     for head in heads:
         shown, more = trees[head.pk]

@@ -1,22 +1,24 @@
 """A task and all that it delegated, as a tree with times and spend. It reads columns, so it suits any size."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, Max, OuterRef, Q
 
 from tasks.clock import now
 from tasks.db.sql import among, many, select
-from tasks.models.derived import CallRow
+from tasks.models.derived import CallRow, CheckRow, SpendRow
 from tasks.models.log import TaskRow
 from tasks.queries import delegates, graph, workflows
 from tasks.queries.tasks import Ref, TaskView, refs
 from tasks.queries.visibility import can_see
 from tasks.rules import calls
 from tasks.rules.access import Scope
+from tasks.rules.checks import DOUBT_CHECKS
+from tasks.rules.events import BARE_MESSAGE
 from tasks.rules.task import Calls, Estimate, Ledger, Task
 from tasks.rules.units import Time
 
@@ -65,6 +67,15 @@ class Tree(NamedTuple):
     @property
     def first(self) -> Member:
         return self.members[0]
+
+    @property
+    def messages(self) -> int:
+        """Requests that were answered by a bare message. Each has a place and spend, and is no task."""
+        return sum(member.state == BARE_MESSAGE for member in self.seen.values())
+
+    @property
+    def tasks(self) -> int:
+        return len(self.members) - self.messages
 
     @property
     def running(self) -> list[int]:
@@ -171,6 +182,10 @@ def _add_spend(members: dict[int, Member], requested_at: Time | None) -> None:
         if tokens:
             member.unpriced = member.unpriced or Ledger()
             _charge(member.unpriced, part, int(tokens))
+    # A running total of 0 is a report, though it makes no charge.
+    uncharged = SpendRow.objects.filter(task__among=[pk for pk, member in members.items() if not member.ledgers])
+    for pk, currency in uncharged.values_list("task_id", "currency"):
+        members[pk].ledgers[currency] = Ledger()
 
 
 def _charge(ledger: Ledger, part: str | None, amount: int) -> None:
@@ -205,6 +220,16 @@ def failing(found: Tree) -> set[int]:
     """The tasks that have an open failed check."""
     query = f"SELECT task_id FROM failed_check WHERE task_id {among()} AND open AND due <= %s AND name != 'no_policy'"
     return {pk for (pk,) in select(query, many(found.seen), now())}
+
+
+def in_doubt(running: Collection[int]) -> int:
+    """How many of these tasks are lost or stalled."""
+    rows = CheckRow.objects.filter(task__among=running, name__in=DOUBT_CHECKS)
+    return rows.values("task_id").distinct().count()
+
+
+def last_sign_of_life(running: Collection[int]) -> Time:
+    return TaskRow.objects.filter(pk__among=running).aggregate(at=Max("quiet_since"))["at"] or 0
 
 
 def delegators(pk: int, scope: Scope, most: int) -> list[Ref]:

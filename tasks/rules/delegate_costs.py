@@ -33,7 +33,7 @@ class Charged(NamedTuple):
 
 def of_task(agent: int, task: Task) -> Iterator[Entry]:
     """All but its charges."""
-    counts = {"tasks": True, "running": task.ended_at is None, "unreported": not (task.ledgers or task.unpriced)}
+    counts = {"tasks": True, "running": task.over_at is None, "unreported": not (task.ledgers or task.unpriced)}
     yield from ((FOREVER, (agent, "counts", "", name), 1) for name, holds in counts.items() if holds)
     for currency, ledger in task.ledgers.items():
         yield FOREVER, (agent, "money", currency, "tasks"), 1

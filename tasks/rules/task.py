@@ -301,6 +301,11 @@ class Task(Struct, omit_defaults=True):
         return self.replied_at is not None and not (self.has_state or self.artifacts or self.requests)
 
     @property
+    def over_at(self) -> Time | None:
+        """Its end, or the answer of a bare message. None while it may be running."""
+        return self.replied_at if self.is_bare_message else self.ended_at
+
+    @property
     def doubt(self) -> Doubt | None:
         """Why its state may no longer be true."""
         if self.ended_at is not None or self.is_bare_message:

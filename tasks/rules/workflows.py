@@ -23,6 +23,7 @@ class Total:
     """What a workflow's tasks come to. Every figure but `hidden` is of those that the reader may see."""
 
     tasks: int = 0
+    messages: int = 0  # requests that were answered by a bare message: no tasks, though their spend counts
     spend: dict[str, Money] = field(default_factory=dict)  # by currency; empty if none was reported
     unpriced: int = 0  # tokens
     silent: int = 0  # tasks that reported no spend
@@ -34,6 +35,10 @@ class Total:
     unknown: int = 0  # named in a delegation, and never heard of
 
     @property
+    def members(self) -> int:
+        return self.tasks + self.messages + self.hidden + self.unknown
+
+    @property
     def ended_at(self) -> Time | None:
         return None if self.running else self.last_ended_at
 
@@ -43,7 +48,8 @@ class Total:
         return bool(self.lower_bound or self.unpriced or self.silent or self.hidden or self.unknown)
 
     def add(self, task: Task) -> None:
-        self.tasks += 1
+        self.tasks += not task.is_bare_message
+        self.messages += task.is_bare_message
         for currency, ledger in task.ledgers.items():
             self.spend[currency] = self.spend.get(currency, 0) + ledger.total
         self.unpriced += task.unpriced.total if task.unpriced else 0
@@ -51,10 +57,10 @@ class Total:
         self.lower_bound |= is_lower_bound(task)
         if task.first_at is not None and (self.started_at is None or task.first_at < self.started_at):
             self.started_at = task.first_at
-        if task.ended_at is None:
+        if (end := task.over_at) is None:
             self.running += 1
-        elif self.last_ended_at is None or task.ended_at > self.last_ended_at:
-            self.last_ended_at = task.ended_at
+        elif self.last_ended_at is None or end > self.last_ended_at:
+            self.last_ended_at = end
 
 
 def place(tasks: Sequence[int], delegates: Mapping[int, Sequence[int]], above: Iterable[Member]) -> list[Member]:
