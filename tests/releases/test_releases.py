@@ -2,6 +2,8 @@
 
 import gzip
 import json
+from collections import Counter
+from decimal import Decimal
 
 import pytest
 
@@ -9,6 +11,7 @@ from tests.releases.make import HERE, SECRET_KEY
 from tests.support.server import Server
 
 RELEASES = sorted(report.parent for report in HERE.glob("*/report.json"))
+LATER_CHECKS = {"0.1.0": ["delegate_outlived_cancel"]}  # added since, and rightly failed by some of its tasks
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -23,7 +26,21 @@ def as_far_as(found, then):
 
 def assert_same_report(server, release):
     then = json.loads((release / "report.json").read_text())["tasks"]
-    assert as_far_as(server.report(), then) == then
+    found = server.report()
+    for task in found:
+        for key in ("checks", "openChecks"):
+            task[key] = [name for name in task[key] if name not in LATER_CHECKS.get(release.name, ())]
+    assert as_far_as(found, then) == then
+
+
+def all_spend(server, release):
+    """By workflow, once the total is known to be that of the release's tasks."""
+    then = Counter()
+    for task in json.loads((release / "report.json").read_text())["tasks"]:
+        then.update({spend["currency"]: Decimal(spend["total"]) for spend in task["spend"]})
+    found = server.get("/api/v1/spend?range=all&by=workflow").json()
+    assert then and {spend["currency"]: Decimal(spend["total"]) for spend in found["total"]["spend"]} == then
+    return found
 
 
 def unpacked(release, folder):
@@ -37,8 +54,10 @@ def test_its_database_opens_and_rebuilds(release, tmp_path):
     unpacked(release, tmp_path)
     with Server(tmp_path, TASKWAKE_SECRET_KEY=SECRET_KEY) as server:
         assert_same_report(server, release)
+        upgraded = all_spend(server, release)
         server.run("rebuild")
         assert_same_report(server, release)
+        assert all_spend(server, release) == upgraded
         assert "A summary of half a document" in server.get("/findings").text
         assert "Bearer token" in server.get("/agents/show?agent=translator").text
         assert "house-model" in server.run("price", "list").stdout
