@@ -14,6 +14,7 @@ from tasks.api.reading import described, next_url, read_filters, task_named
 from tasks.api.schemas import TaskName
 from tasks.derived import freshness
 from tasks.queries import report, search
+from tasks.rules.refusals import NOT_FOUND, Refused
 
 router = Router(auth=Needs("viewer"), tags=["Tasks"])
 
@@ -189,7 +190,10 @@ def get_task(request: Request, agent: str, taskId: str) -> JsonResponse:
 @router.get("task", response={200: Task, **errors(404)})
 def get_task_by_query(request: Request, agent: str, taskId: str) -> JsonResponse:
     """The same, for an id such as `..` that clients and proxies rewrite in a path."""
-    return JsonResponse(report.documents([task_named(request, agent, taskId)], request.principal.agents)[0])
+    view = task_named(request, agent, taskId)
+    if view.task.is_bare_message:
+        raise Refused("The request was answered by a message, so there is no task.", NOT_FOUND)
+    return JsonResponse(report.documents([view], request.principal.agents)[0])
 
 
 def _split(request: Request, decoded: str) -> tuple[str, str]:

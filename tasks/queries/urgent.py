@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
+from django.db.models import Exists, OuterRef
+
 from tasks.clock import now
-from tasks.models.derived import CheckRow
+from tasks.models.derived import CheckRow, EdgeRow
 from tasks.queries import burn, scoped
 from tasks.queries.search import WARNED, Filters, matching
 from tasks.queries.tasks import TaskView, Wait, views
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
+from tasks.rules.checks import DOUBT_CHECKS
 from tasks.rules.events import NOT_ENDED
 from tasks.rules.units import Money
 
@@ -37,6 +40,11 @@ def now_urgent(scope: Scope, wait: Wait = None, most: int = 3) -> list[Group]:
             running.add(pk)
     checks = visible_to(scope, CheckRow.objects).filter(name="delegate_still_running", open=True, due__lte=now())
     warnings = visible_to(scope, scoped.warnings(scope)).filter(WARNED["open"], task__state__in=NOT_ENDED)
+    # A lost or stalled task is doing nothing now, as far as anyone knows. It is among the failed checks.
+    doubted = CheckRow.objects.filter(name__in=DOUBT_CHECKS)
+    delegations = EdgeRow.objects.filter(task=OuterRef("task"), delegated_at__isnull=False, target__state__in=NOT_ENDED)
+    checks = checks.filter(Exists(delegations.filter(~Exists(doubted.filter(task=OuterRef("target"))))))
+    warnings = warnings.filter(~Exists(doubted.filter(task=OuterRef("task"))))
     enough = 4 * most + 1  # even if each of the graver reasons takes some
     candidates = {
         "after_cancel": [pk for pk in spending if pk in canceled],

@@ -49,7 +49,7 @@ from tasks.queries.search import Filters
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
 from tasks.rules.artifacts import status_if_stopped
-from tasks.rules.refusals import CONFLICT, INVALID, UNREACHABLE, Refused
+from tasks.rules.refusals import CONFLICT, INVALID, UNREACHABLE, Refused, no_task
 from tasks.rules.targets import Role
 from tasks.services import cancels
 
@@ -132,6 +132,8 @@ def cancel(request: Request) -> HttpResponse:
         return stay(request, task_url(agent, task_id))
     view = asked_task(request.GET, request.principal)
     task = view.task
+    if task.is_bare_message:
+        return problem(request, 409, "This is not a task", str(no_task()))
     if task.ended_at is not None:
         return problem(request, 409, "This task has ended", f"It is {task.state}, so there is nothing to cancel.")
     if not detail.has_url(task.agent):
