@@ -18,7 +18,7 @@ from tasks.eventlog.names import hold_agents
 from tasks.eventlog.pricing import set_terms
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.policies import Policy
-from tasks.rules import arrival, links
+from tasks.rules import arrival, links, liveness
 from tasks.rules.events import FILE, OPERATOR, Call, Decision, Event, Spend
 from tasks.rules.policy import TYPE_POLICY, type_policy
 from tasks.rules.units import Time
@@ -83,6 +83,8 @@ class _Recorder:
         ids = defaultdict(set)
         for event in events:
             event.agent = agents[event.agent].name  # The sender may use a name from before a rename.
+            if event.task_id is None and (reply := liveness.reply_id(event)) and not self._has_without_task(event):
+                event.task_id = reply
             if event.task_id is not None:
                 ids[event.agent].add(event.task_id)
         self.tasks = folding.lock_or_create(
@@ -149,11 +151,16 @@ class _Recorder:
     def _store_without_task(self, event: Event, batch: Batch) -> bool:
         """A message that belongs to no task is stored, but never folded. False for a duplicate."""
         agent, key = self.agents[event.agent], arrival.key_of(event)
-        if key is not None and EventRow.objects.filter(task=None, key=key, agent=agent).exists():
+        if self._has_without_task(event):
             return False
         event.at = arrival.admit(arrival.Arrivals(), event, batch.received, batch.sender, batch.offset)
         log.EVENTS.insert([log.row(event, None, agent.pk, key, batch.received, batch.sender == FILE)])
         return True
+
+    def _has_without_task(self, event: Event) -> bool:
+        """The first release stored a reply in this way even if it told of spend."""
+        agent, key = self.agents[event.agent], arrival.key_of(event)
+        return key is not None and EventRow.objects.filter(task=None, key=key, agent=agent).exists()
 
     def _too_many_references(self, locked: LockedTask, event: Event) -> str | None:
         if not (named := set(links.named(event))):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Least
+from django.db.models.functions import Coalesce, Least
 
 from tasks.clock import now
 from tasks.models.agents import Agent
@@ -22,6 +22,7 @@ from tasks.rules.units import SECOND, Time
 
 MOST_TASKS = 10_000  # Of each kind that is polled, the newest.
 ASK_AFTER = 30  # seconds of silence, unless the agent's stall limit is shorter
+_STATELESS_FOR = 3600 * SECOND  # An older task that was never heard live is history, and is not asked about.
 
 
 class Tracking(NamedTuple):
@@ -104,8 +105,11 @@ def to_poll(agents: Collection[Agent]) -> dict[int, dict[str, PollReason]]:
             reason.stream_closed |= kind == "closed"
 
     patience = Least(F("agent__stall_limit"), ASK_AFTER, output_field=BigIntegerField()) * SECOND
-    silent = live.filter(agent__watch=False, quiet_since__lte=now() - patience).order_by("-quiet_since")
-    for agent, task_id, since in silent.values_list("agent_id", "a2a_id", "quiet_since")[:MOST_TASKS]:
+    # Spans give no state, so only the agent can say whether such a task runs, or ever was one.
+    stateless = Q(state="unknown", last_at__gt=now() - _STATELESS_FOR)
+    silent = live.filter(Q(quiet_since__isnull=False) | stateless, agent__watch=False)
+    quiet = silent.annotate(since=Coalesce("quiet_since", "last_at")).filter(since__lte=now() - patience)
+    for agent, task_id, since in quiet.order_by("-since").values_list("agent_id", "a2a_id", "since")[:MOST_TASKS]:
         reasons[agent].setdefault(task_id, PollReason(only_silent_since=since))
 
     for row in follows.filter(Q(followed=True) | Q(stopped=True) | Q(asked_at__isnull=False)):

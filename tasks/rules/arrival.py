@@ -28,7 +28,7 @@ class Arrivals(Struct, omit_defaults=True, gc=False):
     statuses: list[str] = []  # digests of those that came with an id; the others are keyed by theirs
     snapshot: str | None = None
     stream_closed: bool = False
-    historic: bool = False  # its latest event came from an export or a replay, though it names a live source
+    historic: bool = False  # its latest event was not heard live, though it names a live source
     clocks: dict[str, Clock] = {}
 
 
@@ -65,8 +65,10 @@ def admit(arrivals: Arrivals, event: Event, received: Time, sender: str, offset:
 
     if type(body) is Decision:
         return at
-    if event.at is not None or event.source not in NOT_LIVE:
-        arrivals.historic = event.at is not None or max(at, arrivals.latest or at) < received - _HISTORY
+    if event.at is not None:
+        arrivals.historic = not event.was_live
+    elif event.source not in NOT_LIVE:
+        arrivals.historic = max(at, arrivals.latest or at) < received - _HISTORY
     if arrivals.latest is None or at > arrivals.latest:
         arrivals.latest = at
     if type(body) is Status or type(body) is Snapshot:

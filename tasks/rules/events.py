@@ -260,3 +260,4 @@ class Event(Struct, kw_only=True, gc=False):
     terms: Terms | None = None
     caller: str | None = None  # the signed-in user that the agent saw
     trace_id: str | None = None
+    was_live: bool = False  # restored from an export, in which its task could stall

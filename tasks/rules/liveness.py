@@ -1,5 +1,6 @@
 """Whether there is a task behind an id, and when it last showed that it was alive."""
 
+from tasks.rules.digests import digest
 from tasks.rules.events import (
     FILE,
     OPERATOR,
@@ -8,11 +9,13 @@ from tasks.rules.events import (
     REPLY,
     REPORTER,
     WAITING,
+    Call,
     CancelRequest,
     Event,
     Gap,
     Message,
     Snapshot,
+    Spend,
     Status,
     StreamClosed,
 )
@@ -22,6 +25,16 @@ from tasks.rules.units import Time
 STALL_LIMIT = 1800  # seconds, unless the agent has its own
 NOT_LIVE = frozenset({FILE, OPERATOR, OTLP})  # Spans never tell of an end, so their silence says nothing.
 _NOT_THE_TASKS_DOING = (CancelRequest, StreamClosed, Gap)
+
+
+def reply_id(event: Event) -> str | None:
+    """For an agent's message that names no task and tells of spend: the id under which that spend is kept."""
+    body = event.body
+    if event.task_id is not None or type(body) is not Message or body.role != "agent":
+        return None
+    if not any(type(fact) is Spend or type(fact) is Call for fact in event.carried):
+        return None
+    return "message-" + digest((event.context_id, body.id))
 
 
 def progress(task: Task, event: Event) -> tuple[object, ...] | None:

@@ -75,6 +75,7 @@ def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent
 def accept_message(attempt: Attempt, answer: Batch, detail: str) -> None:
     """Record the agent's answer, and the task that it names. A known answer counts even if the claim was lost."""
     (event,) = answer.events
+    named = event.task_id  # Recording gives an id to a reply that has spend and no task.
     with transaction.atomic():
         record(answer)
         mine = Attempt.objects.select_for_update().filter(pk=attempt.pk).exclude(result=Result.ACCEPTED).first()
@@ -82,7 +83,7 @@ def accept_message(attempt: Attempt, answer: Batch, detail: str) -> None:
             return
         mine.open, mine.owner, mine.message = False, "", ""
         mine.result, mine.detail, mine.answered_at = Result.ACCEPTED, detail, now()
-        mine.started = TaskRow.objects.filter(agent=mine.agent_id, a2a_id=event.task_id or "").first()
+        mine.started = TaskRow.objects.filter(agent=mine.agent_id, a2a_id=named or "").first()
         mine.awaits_end = mine.started is not None
         mine.save()
         if mine.started:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 import msgspec
+from django.db.models import Q
 
 from tasks.derived import derive
 from tasks.derived.passages import matching
@@ -11,6 +12,7 @@ from tasks.eventlog import log
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
+from tasks.rules import liveness
 from tasks.rules.access import Principal
 from tasks.rules.events import Event, Terms
 from tasks.rules.names import Names
@@ -42,9 +44,11 @@ def lines() -> Iterator[bytes]:
         yield write_line(
             AgentSettings(agent.name, *chosen, agent.name_history, agent.retired, agent.caller_path, agent.stall_limit)
         )
-    rows = EventRow.objects.order_by("id").values_list("agent__name", "at", "source", "raw", "key", "terms")
-    for name, at, source, raw, key, terms in rows.iterator(_ROWS_AT_ONCE):
-        yield write_line(Logged(name, rfc3339(at), source, raw, key, _terms.decode(terms) if terms else None))
+    columns = ("agent__name", "at", "source", "raw", "key", "terms", "task__quiet_since")
+    rows = EventRow.objects.order_by("id").values_list(*columns)
+    for name, at, source, raw, key, terms, quiet_since in rows.iterator(_ROWS_AT_ONCE):
+        priced = _terms.decode(terms) if terms else None
+        yield write_line(Logged(name, rfc3339(at), source, raw, key, priced, live=quiet_since is not None))
 
 
 def count() -> int:
@@ -70,6 +74,7 @@ def restore_event(line: Logged, keys: Keys, names: Names) -> Event:
     # With no terms at all, the event would be given today's.
     event = log.restore(line.agent, at, line.source, line.raw, msgspec.json.encode(line.terms or Terms()).decode())
     event.key = line.key or _RESTORED + keys.numbered(digest((names.first(line.agent), at, line.source, line.raw)))
+    event.was_live = line.live
     return event
 
 
@@ -88,7 +93,9 @@ def already_here(events: Sequence[Event]) -> set[int]:
     found = set()
     for (agent, task_id), positions in by_task.items():
         if task_id is None:
-            originals = EventRow.objects.filter(task=None, agent__name=agent)
+            replies = {reply for position in positions if (reply := liveness.reply_id(events[position]))}
+            paid = list(TaskRow.objects.filter(agent__name=agent, a2a_id__among=replies).values_list("pk", flat=True))
+            originals = EventRow.objects.filter(Q(task=None) | Q(task__in=paid), agent__name=agent)
         elif (agent, task_id) in tasks:
             originals = EventRow.objects.filter(task=tasks[agent, task_id])
         else:

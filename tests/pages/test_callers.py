@@ -1,19 +1,26 @@
 import json
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from io import StringIO
 from types import SimpleNamespace
 
 import pytest
+from django.core.management import CommandError, call_command
 from taskwake_reporter import callers, events
 from taskwake_reporter.observer import Observer
 
 from dashboard import environment
 from tasks.derived.derive import catch_up
+from tasks.models.agents import Agent
 from tasks.queries import search
 from tasks.queries.report import documents
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import agents, erasure
+from tasks.services import agents, erasure, exports, people
+from tests.files.importing import ingest
 from tests.pages.reading import text_of
 from tests.support import events as ev
-from tests.support.recording import send
+from tests.support.recording import report, send
+from tests.usage.helpers import span, trace
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 
@@ -91,3 +98,33 @@ def test_they_travel_beside_the_first_event_only():
     observer.happened(Task(id="t"))
     observer.happened(Task(id="t"))
     assert [(line.get("caller"), line["task"]) for line in sent] == [("ada", {"id": "t"}), (None, {"id": "t"})]
+
+
+def test_a_span_gives_the_trace_id(db):
+    send(ev.task("t", at=0))
+    trace(span(1, task="t", trace=TRACE), span(2, 1, tokens=(10, 1), trace=TRACE))
+    assert found()["t"]["traceId"] == TRACE
+
+
+@pytest.mark.parametrize("way", ["form", "command", "api"])
+def test_the_path_and_the_stall_limit_are_set_in_each_way_and_exported(client, transactional_db, way):
+    def change(path, limit):
+        if way == "command":
+            options = ["--caller-path", path, "--stall-limit", str(limit)]
+            return call_command("agent", "add", "worker", *options, stdout=StringIO(), stderr=StringIO())
+        if way == "form":
+            return client.post("/agents/edit?agent=worker", {"caller_path": path, "stall_limit": limit})
+        body = {"agent": "worker", "callerPath": path, "stallLimit": limit}
+        return client.post("/api/v1/agents/change", body, "application/json")
+
+    client.force_login(people.add("admin", "admin").user)
+    first = ev.task("t", at=datetime.now(UTC) - timedelta(minutes=5))
+    first["task"]["metadata"] = {"user": {"id": "ada"}}
+    send(first)
+    change("user.id", 60)
+    for bad in (("user..id", 60), ("user.id", 0)):
+        with suppress(CommandError):
+            change(*bad)
+    assert list(Agent.objects.values_list("caller_path", "stall_limit")) == [("user.id", 60)]
+    ingest(b"".join(exports.lines()).replace(b'"worker"', b'"copy"'))
+    assert [(task["caller"]["name"], task["checks"]) for task in report().values()] == [("ada", ["task_stalled"])] * 2

@@ -2,6 +2,7 @@ import pytest
 
 from dashboard import navigation
 from tasks.rules.access import Principal
+from tasks.services import people
 
 ADMIN, VIEWER = Principal("ada", "admin"), Principal("vic", "viewer")
 
@@ -47,3 +48,9 @@ def test_an_entry_leads_to_the_first_tab_that_may_be_opened(monkeypatch):
 
 def test_an_entry_with_no_page_to_open_is_left_out():
     assert "Settings" not in labels(navigation.at("/", VIEWER).entries)
+
+
+def test_every_page_in_it_opens(client, db):
+    client.force_login(people.add("ada", "admin").user)
+    pages = [page for entry in navigation.ENTRIES for page in entry.pages]
+    assert [page.url for page in pages if client.get(page.url).status_code != 200] == []

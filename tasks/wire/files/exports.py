@@ -41,6 +41,7 @@ class Logged(_Line, tag="event"):
     raw: str
     key: _Name | None = None
     terms: Terms | None = None
+    live: bool = False  # its task was heard live and had not ended, so it can stall
 
 
 Line: TypeAlias = Header | AgentSettings | Logged
