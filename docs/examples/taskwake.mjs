@@ -45,7 +45,12 @@ export class Reporter {
       if (!heard.has(bus)) bus.on("event", listener);
       heard.add(bus);
       // The request holds the references, and not every agent copies it into its task.
-      bus.once("event", ({ kind }) => kind !== "message" && this.#put(taskId, { message }));
+      bus.once("event", ({ kind, data }) => {
+        if (kind !== "message") return this.#put(taskId, { message });
+        // Says that there is no task, so that what the request spent does not pass for one. The text stays here.
+        const answer = { taskId, messageId: data.messageId, role: "ROLE_AGENT", parts: [] };
+        if (!request.task) this.#put(taskId, { message: answer });
+      });
       return this.#currentTask.run(taskId, () => execute(request, bus));
     };
 

@@ -93,7 +93,7 @@ class Observer:
         self._first_messages.pop(task_id, None)
         if task_id and self.may_be_no_task(task_id) and hasattr(message, "message_id"):
             body = {"taskId": task_id, "messageId": message.message_id, "role": "ROLE_AGENT", "parts": []}
-            self._outbox.put(task_id, "message", body)
+            self._outbox.put(task_id, "message", body, beside=self._started_by.pop(task_id, None))
             self._replied[task_id] = True
             self.announce(task_id)
 

@@ -19,6 +19,7 @@ const executor = {
   async execute({ taskId, contextId, task, userMessage }, bus) {
     const request = userMessage.parts[0].content.value;
     if (request === "just answer") {
+      reporter.report("spend", { amount: "0.01" });
       const answer = { messageId: "answer", role: "ROLE_AGENT", parts: [{ text: "answer" }] };
       return bus.publish(AgentEvent.message(Message.fromJSON(answer)));
     }

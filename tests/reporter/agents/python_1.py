@@ -23,6 +23,7 @@ class Agent(AgentExecutor):
     async def execute(self, context, queue):
         request = requests[context.task_id] = context.get_user_input()
         if request == "just answer":
+            reporter.spend("0.01")
             return await queue.enqueue_event(new_text_message("answer"))
         updater = TaskUpdater(queue, context.task_id, context.context_id)
         if context.current_task:
