@@ -266,17 +266,18 @@ def test_urllib3_with_and_without_decompression(seen):
     assert seen() == [EXACT] * 4
 
 
-def test_calls_wait_for_their_task_to_exist(seen, reporter, receiver):
-    for task_id in ("plain", "late"):
-        with reporter.task(task_id):
-            context = SimpleNamespace(task_id=task_id, call_context=None, message=None, current_task=None)
-            reporter._observer.execution_began(context)
-            stream([STREAM])
-            assert seen() == []
-            reporter.report(Message() if task_id == "plain" else Task(id=task_id))
-    reporter.report(Task(id="late"))
-    assert seen("taskId", "state") == [{"taskId": "late", "state": "finished"}]
-    assert receiver.bodies("callsSeen") == [{"taskId": "late"}]
+@pytest.mark.parametrize(("kind", "answer"), [("message", Message(message_id="m")), ("task", Task(id="t"))])
+def test_calls_wait_for_the_agents_first_event(seen, reporter, receiver, kind, answer):
+    with reporter.task("t"):
+        context = SimpleNamespace(task_id="t", call_context=None, message=None, current_task=None)
+        reporter._observer.execution_began(context)
+        stream([STREAM])
+        assert seen() == []
+        reporter.report(answer)
+        reporter.report(answer)
+    assert seen("taskId", "state") == [{"taskId": "t", "state": "finished"}]
+    assert receiver.bodies("callsSeen") == [{"taskId": "t"}]
+    assert kind in receiver.stored[0]
 
 
 def test_threads_take_the_task_and_pools_do_not_keep_it(reporter, monkeypatch):
