@@ -173,6 +173,6 @@ def _copy_policy(principal: Principal, old: str, new: str, agent: Agent) -> None
 def _derive_again(agent: Agent) -> None:
     """Queue its tasks, for their type and tallies, and those that name it, since an edge may now find its target."""
     own = TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)
-    naming = EdgeRow.objects.filter(named_agent__in=agent.name_history).values_list("task_id", flat=True)
+    naming = EdgeRow.objects.filter(named_agent__in=agent.name_history or ()).values_list("task_id", flat=True)
     changes.mark(pks := {*own, *naming})
     hints.announce(pks)

@@ -109,7 +109,8 @@ def conclude_message(pk: int) -> None:
     with transaction.atomic():
         attempt = Attempt.objects.get(pk=pk)
         # Tasks are locked before rows of the outbox everywhere, and this records events of these two.
-        tasks = TaskRow.objects.filter(pk__in=[attempt.task_id, attempt.started_id]).order_by("agent_id", "a2a_id")
+        pks = [pk for pk in (attempt.task_id, attempt.started_id) if pk is not None]
+        tasks = TaskRow.objects.filter(pk__in=pks).order_by("agent_id", "a2a_id")
         list(tasks.select_for_update().values_list("pk"))
         if Attempt.objects.filter(pk=pk, awaits_end=True).update(awaits_end=False):
             attempt.awaits_end = False
