@@ -159,7 +159,8 @@ def test_a_task_that_has_a_reporter_is_not_subscribed_to(py1, until_streaming):
     assert not py1.calls("subscribe", reported)
 
 
-def test_watching_stops_when_it_is_turned_off(py1, until_streaming):
+def test_watching_stops_when_it_is_turned_off(py1, until_streaming, monkeypatch):
+    monkeypatch.setattr(tracking_queries, "ASK_AFTER", 3600)  # Silent tasks are asked about, watched or not.
     register(py1.url, watch=True)
     until_streaming(task_id := py1.send(hold=1))
     register(py1.url, watch=False)

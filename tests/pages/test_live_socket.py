@@ -48,7 +48,10 @@ async def test_all_is_sent_on_connect_and_then_only_changes_though_no_hint_comes
         assert list((await until(socket, bool))["regions"]) == OVERVIEW.regions
         assert (await until(socket, bool))["regions"] == {}
         await in_thread(send, ev.spend("t", "7"))
-        assert list((await until(socket, shows("$7.00")))["regions"]) == ["overview/list.html"]
+        assert list((await until(socket, shows("$7.00")))["regions"]) == [
+            "overview/attention.html",
+            "overview/list.html",
+        ]
 
 
 async def test_a_hint_needs_no_periodic_check(monkeypatch):

@@ -121,7 +121,9 @@ def surfaces(client, token):
                 if task.id == id:
                     assert (False if warning.standing in OPEN else answer.safe) == api["safe"]
             if source == id:
-                assert ('id="settled"' in page.text) == all(group["ref"].id != id for group in queue)
+                in_queue = any(group["ref"].id == id for group in queue)
+                lacks_policy = "no_policy" in report()["worker", id]["checks"]  # The queue lists those by type.
+                assert ('id="settled"' in page.text) == (not in_queue and not lacks_policy)
         found[id] = api
     return found
 
