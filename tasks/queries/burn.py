@@ -1,11 +1,11 @@
 """The burn rate: what a task has reported spending in the last minute, whatever its state."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from django.db.models import FloatField, QuerySet, Sum
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Coalesce
 
 from tasks.clock import now
 from tasks.models.derived import ChargeRow
@@ -27,8 +27,8 @@ def has_future(pk: int) -> bool:
     return ChargeRow.objects.filter(task=pk, at__gt=now() + AHEAD, amount__gt=0).exists()
 
 
-def _recent() -> QuerySet:
-    charges = last_minute(ChargeRow.objects.filter(amount__gt=0))
+def _recent(**filters: object) -> QuerySet:
+    charges = last_minute(ChargeRow.objects.filter(amount__gt=0, **filters))
     # As floats, which cannot overflow, and are exact up to nine million a minute.
     return charges.values_list("task_id", "currency").annotate(rate=Sum(Cast("amount", FloatField())))
 
@@ -39,6 +39,15 @@ def rates(views: Sequence[TaskView]) -> dict[int, dict[str, Money]]:
     active = [view.pk for view in views if view.task.ledgers and (view.task.last_at or 0) > since]
     found: dict[int, dict[str, Money]] = defaultdict(dict)
     for pk, currency, rate in _recent().filter(task__among=active).order_by("currency") if active else ():
+        found[pk][currency] = int(rate)
+    return dict(found)
+
+
+def after_cancel(pks: Collection[int]) -> dict[int, dict[str, Money]]:
+    """As `rates`, fastest first, of the charges that came after each task's cancel was requested or reported."""
+    found: dict[int, dict[str, Money]] = defaultdict(dict)
+    charges = _recent(task__among=pks, at__gte=Coalesce("task__requested_at", "task__ended_at"))
+    for pk, currency, rate in charges.order_by("-rate", "-task_id") if pks else ():
         found[pk][currency] = int(rate)
     return dict(found)
 

@@ -18,7 +18,7 @@ from tasks.rules.units import Money
 
 class Urgent(NamedTuple):
     view: TaskView
-    rates: dict[str, Money]  # spent in the last minute, by currency
+    rates: dict[str, Money]  # spent in the last minute, by currency; under a cancel, only what came after it
 
 
 class Group(NamedTuple):
@@ -46,8 +46,9 @@ def now_urgent(scope: Scope, wait: Wait = None, most: int = 3) -> list[Group]:
     checks = checks.filter(Exists(delegations.filter(~Exists(doubted.filter(task=OuterRef("target"))))))
     warnings = warnings.filter(~Exists(doubted.filter(task=OuterRef("task"))))
     enough = 4 * most + 1  # even if each of the graver reasons takes some
+    after_cancel = burn.after_cancel(canceled)
     candidates = {
-        "after_cancel": [pk for pk in spending if pk in canceled],
+        "after_cancel": list(after_cancel),
         "delegates": list(checks.order_by("-since").values_list("task_id", flat=True)[:enough]),
         "spending": [pk for pk in spending if pk in running],
         "spreading": list(warnings.order_by("-task_id").values_list("task_id", flat=True).distinct()[:enough]),
@@ -58,7 +59,7 @@ def now_urgent(scope: Scope, wait: Wait = None, most: int = 3) -> list[Group]:
         chosen[reason] = [pk for pk in pks if pk not in listed][: most + 1]
         listed.update(chosen[reason][:most])
     found = {view.pk: view for view in views(list(listed), scope, wait)}
-    rates = burn.rates(list(found.values()))
+    rates = burn.rates(list(found.values())) | after_cancel
     return [
         Group(reason, [Urgent(found[pk], rates.get(pk, {})) for pk in pks[:most] if pk in found], len(pks) > most)
         for reason, pks in chosen.items()

@@ -99,3 +99,13 @@ def test_what_costs_money_or_spreads_now_comes_first(operator):
     assert now_urgent(frozenset({"secret"})) == []
     text = text_of(operator.get("/"))
     assert text.index("Spending after a cancel Slow a worker $0.25") < text.index("Open cancel windows")
+
+
+@pytest.mark.django_db
+def test_spend_from_before_a_cancel_is_not_shown_as_after_it():
+    for task in ("stopped", "goes-on"):
+        send(ev.spend(task, "5"))
+        send(ev.cancel_request(task))
+    send(ev.spend("goes-on", "0.25"))
+    [group] = now_urgent(None)
+    assert [(each.view.task.id, each.rates) for each in group.tasks] == [("goes-on", {"USD": 250_000_000})]
