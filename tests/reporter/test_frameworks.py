@@ -156,9 +156,10 @@ def test_the_call_of_strands_outlives_its_canceled_task_and_is_paid_in_full(agen
     run, task_id = held(agent)
     agent.seen(task_id, has_written(models.calls(run)[1]))
     agent.cancel(task_id)
-    task = canceled(agent, task_id, has_calls(finished=1, in_flight=1))
-    [estimate] = task["estimate"]
-    assert_near(estimate["inFlight"], true_cost(models.wait(run, "finished", "held")[1]))
+    canceled(agent, task_id, has_calls(finished=1, in_flight=1))
+    so_far = pytest.approx(true_cost(models.wait(run, "finished", "held")[1]), rel=Decimal("0.25"))
+    # The call's latest size may arrive after the task's end.
+    agent.seen(task_id, lambda task: Decimal(task["estimate"][0]["inFlight"]) == so_far)
 
     models.release(run)
     task = canceled(agent, task_id, has_calls(finished=2))
