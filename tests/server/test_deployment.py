@@ -67,7 +67,7 @@ def test_the_proxy_example_carries_pages_live_updates_and_events(install, browse
         assert "max-age" in page.goto(f"{url}/tasks/worker/a%2Fb").headers["strict-transport-security"]
         assert {cookie["secure"] for cookie in context.cookies()} == {True}
         expect(page.locator("#live")).to_have_attribute("data-state", "live")
-        # Under TLS 1.3 this client can hang: one thread reads session tickets while another sends the handshake.
+        # A precaution: this client reads and writes in two threads, and TLS 1.3 sends it session tickets unasked.
         trust.maximum_version = ssl.TLSVersion.TLSv1_2
         with connect(f"wss://127.0.0.1:{port}/ws/v1/events", ssl=trust, additional_headers=headers, proxy=None) as ws:
             ws.send(json.dumps({"batch": 1, "events": [ev.chunk("a/b", "doc", name="through-tls.txt")]}))
