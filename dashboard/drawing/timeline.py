@@ -179,5 +179,7 @@ def _requests(task: Task) -> list[Mark]:
     if task.last_requested_at is not None and task.last_requested_at != task.requested_at:
         marks.append(Mark(task.last_requested_at, "request", f"The last of {task.requests:,} cancel requests"))
     if task.late_request_at is not None:
-        marks.append(Mark(task.late_request_at, "request", "Cancel requested after the task had ended"))
+        undelivered = task.never_asked and task.window is None
+        text = "Cancel requested, and never delivered" if undelivered else "Cancel requested after the task had ended"
+        marks.append(Mark(task.late_request_at, "request", text))
     return marks

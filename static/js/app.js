@@ -86,11 +86,24 @@ document.addEventListener("htmx:before:swap", (event) => {
   else return;
   event.preventDefault();
 });
+
+// A form that comes back opens at its top, which may be far from what is wrong with it.
+function showError(within) {
+  const error = within.querySelector("form :is(.field .error, .notice[role=alert])");
+  if (!error) return;
+  const folded = error.closest("details");
+  if (folded) folded.open = true;
+  if (matchMedia("(hover: hover)").matches) error.closest(".field")?.querySelector("input, select, textarea")?.focus({ preventScroll: true });
+  error.scrollIntoView({ block: "center" });
+}
+
 new MutationObserver(() => {
   dialogs.querySelector("dialog:not([open])")?.showModal();
   // On a phone the keyboard would cover what must be read first.
   if (matchMedia("(hover: hover)").matches) dialogs.querySelector("[data-focus]")?.focus({ preventScroll: true });
+  showError(dialogs);
 }).observe(dialogs, { childList: true });
+showError(document);
 dialogs.addEventListener("close", ({ target }) => target.remove(), true);
 document.addEventListener("htmx:after:settle", () => showTimes());
 
@@ -101,5 +114,5 @@ for (const input of document.querySelectorAll("[data-instant]:not([data-instant=
 }
 
 const signal = document.getElementById("live");
-if (signal) goLive(signal);
+if (signal) goLive(signal, toast);
 showTimes();

@@ -18,7 +18,7 @@ const STATES = {
   ended: ["Signed out", "You were signed out, or your access was changed."],
 };
 
-export function goLive(signal) {
+export function goLive(signal, toast) {
   const problem = document.getElementById("live-problem");
   const pause = signal.querySelector("[data-pause]");
   const waiting = new Map(); // the newest HTML of each region that is not yet shown
@@ -70,10 +70,19 @@ export function goLive(signal) {
     showState();
   });
   document.addEventListener("visibilitychange", () => (heardAt = Date.now()));
-  pause.addEventListener("click", () => {
-    paused = !paused;
+  function setPaused(value) {
+    paused = value;
     pause.setAttribute("aria-pressed", paused);
     apply();
+  }
+  pause.addEventListener("click", () => setPaused(!paused));
+  // An action that went through answers with nothing, and leaves it to this page to show what came of it.
+  document.addEventListener("htmx:before:swap", ({ detail: { ctx } }) => {
+    if (ctx.request?.method !== "POST" || !ctx.response?.raw.ok || ctx.text) return;
+    if (["lost", "silent"].includes(state)) return location.reload();
+    if (paused) toast("Live updates are on again, to show what came of that.");
+    getSelection().removeAllRanges(); // A selection holds its region.
+    setPaused(false);
   });
   setInterval(() => {
     if (["live", "connecting"].includes(state) && !document.hidden && Date.now() - heardAt > SILENT_FOR) state = "silent";

@@ -11,9 +11,11 @@ from collections.abc import AsyncIterator, Callable
 from tasks.agents.failures import CallFailed, Unreachable, Unsupported
 from tasks.agents.follower import Follower, FollowerGroup, backoff
 from tasks.agents.responses import Listed, Page
+from tasks.clock import now
 from tasks.db import wakeup
 from tasks.db.threads import in_thread
 from tasks.queries import tracking
+from tasks.rules.units import Time
 
 ROUND_SECONDS = 1.0
 IDLE_SECONDS, REPORTED_SECONDS = 15, 60  # the longest pauses between rounds
@@ -25,6 +27,25 @@ _LONGEST_PAUSE = 10
 _FETCHED_AT_ONCE = 16
 
 
+class News:
+    """Tells the entries that the last round's answer lacked from those that it only did not reach."""
+
+    def __init__(self, before: dict[str, object], saw_all: bool) -> None:
+        self._before, self._saw_all = before, saw_all
+        self._to_come = set(before)  # What stands above one of these is newer than the last round.
+
+    def among(self, page: list[Listed]) -> set[str]:
+        """Call it with each page in turn."""
+        found = set()
+        for listed in page:
+            if self._before.get(listed.id, self) == listed.status:
+                self._to_come.clear()
+            elif self._saw_all or self._to_come or listed.id in self._before:
+                found.add(listed.id)
+                self._to_come.discard(listed.id)
+        return found
+
+
 class Discovery:
     def __init__(self, group: FollowerGroup, found: Callable[[Listed, bool], Follower | None]) -> None:
         """`found` is called with each task that is new or has changed, and whether to fetch it at once."""
@@ -32,6 +53,8 @@ class Discovery:
         self._group, self._found = group, found
         self._seen: dict[str, object] | None = None  # the top of the list in the last round
         self._total = 0
+        self._asked: Time | None = None  # when the last round began
+        self._saw_all = False  # it read the list to its end
         self._missed = asyncio.Event()
         self._news_at = time.monotonic()  # when the list last showed a change that no reporter had told of
         self._reported = False  # the reporter had told of its latest changes
@@ -72,6 +95,7 @@ class Discovery:
 
     async def _round(self) -> None:
         before, new, total = self._seen, 0, 0
+        asked, saw_all, news = now(), False, News(before or {}, self._saw_all)
         seen: dict[str, object] = {}
         reported: list[bool] = []  # for each page with changes
         async for page, _ in self._pages(_FIRST_PAGE, _RECENT_PAGES):
@@ -82,8 +106,10 @@ class Discovery:
             if changed and all(reported):
                 ids = {listed.id for listed in changed}
                 reported.append(await in_thread(tracking.all_reported, self._group.client.agent.pk, ids))
+            since_last_round, saw_all = news.among(page.tasks), not page.next
             for listed in await self._not_ended(changed):
-                self._found(listed, True)
+                if (follower := self._found(listed, True)) and listed.id in since_last_round:
+                    follower.lacked = self._asked
             if before is None or len(changed) < len(page.tasks) or len(seen) >= _RECENT_PAGES * _PAGE:
                 break
         if before is None or self.problem or total - self._total > new:
@@ -92,7 +118,7 @@ class Discovery:
             self._reported = all(reported)
         if self.problem or not all(reported):
             self._news_at = time.monotonic()
-        self._seen, self._total = seen, total
+        self._seen, self._total, self._asked, self._saw_all = seen, total, asked, saw_all
 
     async def _fetch(self, tasks: list[Listed]) -> None:
         """A few at a time, so that a long history does not keep new tasks waiting."""

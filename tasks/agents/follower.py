@@ -46,6 +46,7 @@ class Follower:
     def __init__(self, group: FollowerGroup, task_id: str, urgent: bool) -> None:
         self.id, self.polled = task_id, asyncio.Event()
         self.listed: bytes | None = None  # what ListTasks last said of it
+        self.lacked: Time | None = None  # when a list was asked for that did not yet show its latest status
         self.stream: asyncio.Task[None] | None = None
         self._group, self._agent = group, group.client.agent
         self._reason: PollReason | None = None
@@ -117,7 +118,7 @@ class Follower:
         async with queue:
             began = now()
             try:
-                state = await self._record(await self._group.client.get_task(self.id))
+                state = await self._record(await self._group.client.get_task(self.id), began)
                 problem, self._failures, self._lost = "", 0, False
             except CallFailed as failure:
                 problem, self._failures, self._lost = str(failure), self._failures + 1, isinstance(failure, NotFound)
@@ -132,8 +133,9 @@ class Follower:
         self._problem = problem
         return state
 
-    async def _record(self, answer: bytes) -> str | None:
-        snapshot = await recording.read_snapshot(self._agent, answer, POLL, self.id)
+    async def _record(self, answer: bytes, asked: Time | None = None) -> str | None:
+        snapshot = await recording.read_snapshot(self._agent, answer, POLL, self.id, asked)
+        snapshot.lacked = self.lacked
         state = recording.state_in(snapshot.events)
         await recording.wait_for_live_source(self._agent, snapshot, streamed=self.stream is not None)
         if self.stream and state in TERMINAL:

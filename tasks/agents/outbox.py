@@ -29,6 +29,7 @@ _PAUSE_SECONDS = 0.02  # lets several finished calls be replaced in one round
 
 async def run() -> None:
     sender = _Sender()
+    await _note_undelivered()
     try:
         with cancels.wakeup.listen() as woken:
             while True:
@@ -86,6 +87,15 @@ async def _send(claim: Claim, client: "Client") -> None:
         log.exception("Sending a request failed", extra={"agent": claim.agent.name})
         detail = "The dashboard failed while sending it; its log says why."
         await in_thread(dispatch.finish, claim.attempt, Result.NO_ANSWER, detail)
+
+
+async def _note_undelivered() -> None:
+    try:
+        await in_thread(dispatch.note_undelivered)
+    except DatabaseError:
+        raise
+    except Exception:  # It is tried again at the next start, and must not keep cancels from going out.
+        log.exception("Noting the cancels that were never delivered failed")
 
 
 async def _conclude_messages() -> None:

@@ -48,12 +48,13 @@ async def read(agent: Agent, answer: bytes, source: str, task_id: str | None) ->
     return event
 
 
-async def read_snapshot(agent: Agent, answer: bytes, source: str, task_id: str) -> Batch:
+async def read_snapshot(agent: Agent, answer: bytes, source: str, task_id: str, asked: Time | None) -> Batch:
+    """`asked` is when the question was put. None for an answer that may lack parts of the task."""
     received = now()
     event = await read(agent, answer, source, task_id)
     if type(event.body) is not Snapshot:
         raise NoAnswer("The agent's answer is not a task.")
-    return Batch([event], received)
+    return Batch([event], received, asked=asked)
 
 
 def state_in(events: Sequence[Event]) -> str | None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tasks.agents import recording
 from tasks.agents.failures import CallFailed, ErrorResponse, NoAnswer, NotFound, Unreachable, quoted
+from tasks.clock import now
 from tasks.db.threads import in_thread
 from tasks.eventlog.record import Batch
 from tasks.models.outbox import Result
@@ -39,11 +40,15 @@ async def send_cancel(claim: Claim, client: "Client") -> None:
         detail = "The dashboard stopped before an answer was recorded, and the task has ended since."
         await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, detail)
         return
+    if not await in_thread(dispatch.is_wanted, attempt):  # Reading the card, or that poll, may have taken a while.
+        await in_thread(dispatch.finish, attempt, *dispatch.after_the_end(attempt), sent=False)
+        return
     metadata = {"reason": attempt.reason, "taskwake": {"requestId": attempt.request_id}}
     timeout = min(max(agent.cancel_limit, 1), _TIMEOUT_WHEN_BUSY if claim.others_waiting else _TIMEOUT)
     try:
+        asked = now()
         answer = await client.cancel_task(task_id, metadata, timeout)
-        reply = await recording.read_snapshot(agent, answer, REPLY, task_id)
+        reply = await recording.read_snapshot(agent, answer, REPLY, task_id, asked)
     except Unreachable as failure:
         await in_thread(dispatch.finish, attempt, Result.UNREACHABLE, str(failure), again=True, sent=False)
     except CallFailed as failure:
@@ -105,7 +110,9 @@ async def _started_by(claim: Claim, client: "Client", context_id: str) -> bytes 
 async def _poll_state(claim: Claim, client: "Client") -> str | None:
     """Ask what state the task is in, and record the answer."""
     with suppress(CallFailed):
-        snapshot = await recording.read_snapshot(claim.agent, await client.get_task(claim.task_id), POLL, claim.task_id)
+        asked = now()
+        answer = await client.get_task(claim.task_id)
+        snapshot = await recording.read_snapshot(claim.agent, answer, POLL, claim.task_id, asked)
         await recording.record_snapshot(claim.agent, snapshot, streamed=claim.agent.watch)
         return recording.state_in(snapshot.events)
     return None

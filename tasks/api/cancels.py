@@ -64,7 +64,7 @@ class CancelAttempt(Schema):
 
 
 class CancelStored(CancelAttempt):
-    repeat: bool = Field(description="This is an earlier request, and nothing more was stored.")
+    repeat: bool = Field(description="This is an earlier request. No other was stored, though a new reason is kept.")
     bulkCancel: int | None = Field(description="If other tasks were included: the id for `GET /bulk-cancels/{id}`.")
     behind: bool = Field(description="Recent events were still being linked, so a related task may have been missed.")
 

@@ -88,7 +88,7 @@ def _row(view: TaskView, agent: int, figures: Tally, delegated: Delegated | None
         figures.counts["delegated"] = 1
         if delegated.outliving:
             figures.counts |= {"outlived": 1, "outliving_delegates": delegated.outliving}
-    if (last := task.last_requested_at) is not None:
+    if (last := task.last_requested_at) is not None and not task.never_asked:
         since_last = task if last == task.requested_at else detail.as_if_requested_at(view, last)
         stop = _encode(stopping.stop(task, since_last, delegated.whole if delegated else {}))
     return (view.pk, agent, task.type, tally.moment(task), f" {' '.join(figures.counts)} ", _encode(figures), stop)

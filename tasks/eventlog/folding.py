@@ -49,6 +49,7 @@ _COPIED = (
     "checked",
 )
 _NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state started_at checked")
+_ARRIVALS = Columns(TaskRow, "id arrivals")
 _CHARGES = Columns(
     ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
 )
@@ -193,6 +194,11 @@ def save(tasks: Collection[LockedTask]) -> None:
     changes.mark([locked.pk for locked in tasks if locked.trail.notable or locked.trail.spent], urgent or stalls)
     changes.mark_text([locked.pk for locked in tasks if locked.trail.text])
     hints.announce(locked.pk for locked in tasks)
+
+
+def save_arrivals(tasks: Collection[LockedTask]) -> None:
+    """For tasks that have no new event."""
+    _ARRIVALS.update([(locked.pk, _encode(locked.arrivals)) for locked in tasks])
 
 
 @cache

@@ -12,7 +12,7 @@ from django.db import transaction
 
 from tasks.clock import now
 from tasks.db.sql import Row, hold_lock
-from tasks.eventlog import folding, log
+from tasks.eventlog import folding, log, undelivered
 from tasks.eventlog.folding import LockedTask
 from tasks.eventlog.names import hold_agents
 from tasks.eventlog.pricing import set_terms
@@ -33,6 +33,8 @@ class Batch:
     received: Time = field(default_factory=now)
     sender: str = ""  # identifies the sender, and so its clock; FILE for an import
     offset: int | None = None  # how far that clock is behind ours, if the batch said when it was sent
+    asked: Time | None = None  # for an agent's answer with a whole task: when the question was put
+    lacked: Time | None = None  # when another question was put, whose answer did not yet show what this one does
 
 
 @dataclass(slots=True)
@@ -51,10 +53,11 @@ def record_all(batches: Sequence[Batch]) -> list[Receipt]:
         recorder = _Recorder([event for batch in batches for event in batch.events])
         receipts = [recorder.add(batch) for batch in batches]
         recorder.fold()
-        if applied := type_policies(recorder.touched):
+        if applied := type_policies(recorder.touched) + undelivered_requests(recorder.touched):
             recorder.add(Batch(applied))
             recorder.fold()
         folding.save(recorder.touched)
+        folding.save_arrivals(recorder.asked - recorder.touched)
         recorder.drop_empty_tasks()
     return receipts
 
@@ -102,6 +105,7 @@ class _Recorder:
         self.rows: list[Row] = []
         self.waiting: dict[LockedTask, list[Event]] = defaultdict(list)
         self.touched: set[LockedTask] = set()
+        self.asked: set[LockedTask] = set()
         self.named: dict[LockedTask, set[str]] = {}
 
     def add(self, batch: Batch) -> Receipt:
@@ -119,6 +123,9 @@ class _Recorder:
             else:
                 self._accept(locked, event, key, batch)
                 receipt.accepted += 1
+            if batch.asked is not None:  # An unchanged answer is not stored, but it bounds the time of the next change.
+                arrival.answered(locked.arrivals, batch.asked)
+                self.asked.add(locked)
         return receipt
 
     def fold(self) -> None:
@@ -142,6 +149,8 @@ class _Recorder:
     def _accept(self, locked: LockedTask, event: Event, key: str | None, batch: Batch) -> None:
         if key is not None:
             self.keys.add((locked.pk, key))
+        if batch.lacked is not None:
+            arrival.answered(locked.arrivals, batch.lacked)
         event.at = arrival.admit(locked.arrivals, event, batch.received, batch.sender, batch.offset)
         if event.terms is None and (locked.agent.spend_total or _needs_price(event)):
             set_terms(event, locked.agent)
@@ -177,6 +186,12 @@ class _Recorder:
 def _needs_price(event: Event) -> bool:
     facts = (event.body, *event.carried)
     return any(type(fact) is Call or (type(fact) is Spend and fact.amount is None) for fact in facts)
+
+
+def undelivered_requests(tasks: Iterable[LockedTask]) -> list[Event]:
+    """The decision events that say which cancel requests of ended tasks never reached the agent."""
+    notes = undelivered.unnoted(tasks)
+    return [decision_event(task.agent, task.id, note, f"{note.kind}:{note.subject}") for task, note in notes]
 
 
 def type_policies(tasks: Iterable[LockedTask]) -> list[Event]:

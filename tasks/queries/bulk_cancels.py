@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tasks.clock import now
 from tasks.db.sql import select
 from tasks.models.bulk import BulkCancel
-from tasks.models.outbox import CANCEL, MAY_HAVE_ARRIVED, Attempt
+from tasks.models.outbox import CANCEL, Attempt
 from tasks.queries import delegate_costs, delegates, graph, spending
 from tasks.queries.visibility import can_see
 from tasks.rules import lifecycle, tally
@@ -53,15 +53,15 @@ def report(pk: int, scope: Scope) -> Report | None:
     bulk = BulkCancel.objects.filter(pk=pk).first()
     if bulk is None:
         return None
-    query = f"""
+    query = """
         SELECT agent.name, task.id, role,
             EXISTS (SELECT 1 FROM failed_check WHERE task_id = task.id AND name = 'cancel_overdue' AND due <= %s),
             handled, state, ended_at,
             (SELECT result FROM outbox WHERE task_id = task.id AND purpose = %s ORDER BY id DESC LIMIT 1),
-            EXISTS (SELECT 1 FROM outbox WHERE task_id = task.id AND purpose = %s AND {MAY_HAVE_ARRIVED})
+            task.outcome
         FROM bulk_target JOIN task ON task.id = bulk_target.task_id JOIN tasks_agent agent ON agent.id = task.agent_id
         WHERE bulk_id = %s ORDER BY bulk_target.id"""
-    rows = select(query, now(), CANCEL, CANCEL, pk)
+    rows = select(query, now(), CANCEL, pk)
     targets = []
     for agent, task, role, overdue, *columns in rows:
         if can_see(scope, agent):

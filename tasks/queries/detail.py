@@ -69,7 +69,9 @@ def cancel_requests(view: TaskView, most: int) -> list[Event]:
     moments = [at for at in (task.requested_at, task.last_requested_at, task.late_request_at) if at is not None]
     if not moments:
         return []
-    rows = EventRow.objects.filter(task=view.pk, kind=CancelRequest.__name__, at__range=(min(moments), max(moments)))
+    rows = EventRow.objects.filter(task=view.pk, kind=CancelRequest.__name__, at__gte=min(moments))
+    if task.ended_at is None:  # After the end, only the first request's time is kept.
+        rows = rows.filter(at__lte=max(moments))
     latest = rows.order_by("-at", "-pk").values_list("at", "source", "raw", "terms")[:most]
     return [log.restore(task.agent, *row) for row in latest][::-1]
 

@@ -18,7 +18,7 @@ from tasks.rules.access import Scope
 from tasks.rules.events import BARE_MESSAGE
 from tasks.rules.passages import DISMISS, QUOTE
 from tasks.rules.review import REVIEW
-from tasks.rules.task import Decided, Task
+from tasks.rules.task import UNDELIVERED, Decided, Task
 
 Table = TypeVar("Table", bound=Model)
 
@@ -80,8 +80,10 @@ def decisions(task: Task, scope: Scope, warned_about: Collection[str] = ()) -> l
     """What people decided. `warned_about` has the subjects of the warnings that the reader sees on the task."""
 
     def shown(kind: str, subject: str, detail: dict[str, str]) -> bool:
-        if scope is None or kind == QUOTE:
-            return kind != QUOTE
+        if kind in (QUOTE, UNDELIVERED):  # The dashboard's own notes.
+            return False
+        if scope is None:
+            return True
         return detail.get("agent") in scope if kind == DISMISS else kind != REVIEW or subject in warned_about
 
     return [made for made in task.decisions if shown(made.decision.kind, made.decision.subject, made.decision.detail)]

@@ -8,6 +8,7 @@ from tasks.rules.units import SECOND, Time
 
 CLOCK_TOLERANCE = SECOND // 4
 _CLOCK_STEP = 2 * SECOND  # A smaller rise in the measured offset is taken for delay on the way.
+_STAMP_LAG = 2 * SECOND  # A timestamp may be cut to whole seconds, and is set before its status can be read.
 _RECENT_STATUSES = 16
 _HISTORY = 7 * 24 * 3600 * SECOND  # An event that is older when it arrives was not heard live.
 
@@ -30,6 +31,7 @@ class Arrivals(Struct, omit_defaults=True, gc=False):
     stream_closed: bool = False
     historic: bool = False  # its latest event was not heard live, though it names a live source
     clocks: dict[str, Clock] = {}
+    asked: Time | None = None  # when the latest question that the agent has answered was put
 
 
 def key_of(event: Event) -> str | None:
@@ -49,6 +51,11 @@ def is_repeat(arrivals: Arrivals, event: Event) -> bool:
         # After a closed stream, even an unchanged answer is stored: it shows that the task still exists.
         return event.digest == arrivals.snapshot and not (arrivals.stream_closed and event.source == POLL)
     return event.digest in arrivals.statuses
+
+
+def answered(arrivals: Arrivals, asked: Time) -> None:
+    """Whatever a later answer is first to show happened after this question was put."""
+    arrivals.asked = asked if arrivals.asked is None else max(asked, arrivals.asked)
 
 
 def admit(arrivals: Arrivals, event: Event, received: Time, sender: str, offset: int | None) -> Time:
@@ -95,6 +102,10 @@ def _inferred(arrivals: Arrivals, event: Event, received: Time) -> Time:
         # We may never have seen that state, and the request's own time would claim that the task stopped at once.
         if event.source == REPLY and body.state == "canceled" and at and latest and at < latest:
             at = None
+        if event.source != FILE and at is not None and arrivals.asked is not None and at < arrivals.asked:
+            # A new state dated well before an answer that lacked it shows a wrong clock, which tells nothing.
+            wrong_clock = (previous is None or previous[0] != body.state) and at < arrivals.asked - _STAMP_LAG
+            at = None if wrong_clock else arrivals.asked
     if event.source != FILE:
         at = received if at is None else min(at, received)
     if at is None:

@@ -31,6 +31,7 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
     task.step += 1
     if type(body) is Decision:  # Not the task's own activity.
         task.decisions.append(Decided(at, body))
+        lifecycle.void_window(task)
         trail.notable = True
         return
     if type(body) is NotFound:

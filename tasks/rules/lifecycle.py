@@ -1,7 +1,7 @@
 """Applies state changes and cancel requests to a task."""
 
 from tasks.rules.events import FILE, TERMINAL, CancelRequest, Event, Snapshot, Status
-from tasks.rules.task import Task, Trail
+from tasks.rules.task import Estimate, Task, Trail
 from tasks.rules.units import Time
 
 
@@ -19,6 +19,7 @@ def set_state(task: Task, status: Status | Snapshot, event: Event, at: Time, tra
         task.state, task.ended_at = status.state, at
         trail.text |= status.state != "completed" and bool(task.artifacts)  # A cut artifact may be listed again.
         trail.notable = True
+        void_window(task)
     elif not _overtaken(task, status, event):
         task.state, task.status_timestamp = status.state, status.timestamp
 
@@ -51,6 +52,19 @@ def _open_window(task: Task, at: Time) -> None:
         if ledger is not None and ledger.latest == at:
             ledger.window, ledger.uncertain = ledger.latest_moments, ledger.latest_spans
             ledger.window_reported = True
+
+
+def void_window(task: Task) -> None:
+    """An agent that no request reached had none to honor, so its task ran its course as if there had been none."""
+    if task.outcome != "not_honored" or not task.never_asked:
+        return
+    task.late_request_at, task.requested_at, task.last_requested_at = task.requested_at, None, None
+    for ledger in filter(None, (*task.ledgers.values(), task.unpriced)):
+        ledger.window, ledger.after, ledger.uncertain, ledger.window_reported = 0, 0, 0, False
+    if calls := task.calls:
+        calls.earlier.window = Estimate()
+        for call in (*calls.open.values(), *calls.unreported.values()):
+            call.window_size, call.in_window = 0, None
 
 
 def note_activity(task: Task, kind: str, at: Time, trail: Trail) -> None:

@@ -176,7 +176,7 @@ def _estimates(task: Task) -> dict[str, dict[str, int]]:
 
 def time_to_end(task: Task) -> int | None:
     """From the last request: an agent is not to blame for one that never reached it."""
-    if task.last_requested_at is None or task.ended_at is None:
+    if task.last_requested_at is None or task.ended_at is None or task.never_asked:
         return None
     return task.ended_at - task.last_requested_at
 

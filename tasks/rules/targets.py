@@ -10,7 +10,7 @@ Handled: TypeAlias = Literal["", "requested", "ended_first", "no_url"]  # "": it
 # What needs a person comes first.
 OUTCOMES = (
     *("not_honored", "refused", "not_found", "expired", "no_url", "no_answer", "unreachable", "not_requested"),
-    *("waiting", "requested", "canceled", "ended_first"),
+    *("withdrawn", "waiting", "requested", "canceled", "ended_first"),
 )
 
 
@@ -19,17 +19,17 @@ class Progress(NamedTuple):
     state: str
     ended_at: Time | None
     result: str | None  # of its latest attempt
-    reached: bool  # one of its attempts arrived, or may have
+    cancel: str | None  # the task's own outcome
 
 
 def outcome(progress: Progress, requested_at: Time) -> str:
-    handled, state, ended_at, result, reached = progress
+    handled, state, ended_at, result, cancel = progress
     if handled != "requested":
         return handled or "not_requested"
     if ended_at is None:
-        return "requested" if result in ("accepted", "unneeded") else result or "waiting"
+        return {"accepted": "requested", "unneeded": "withdrawn"}.get(result or "", result or "waiting")
     if ended_at < requested_at:  # It had already ended, but we heard of that after the request.
         return "ended_first"
     if state == "canceled":
         return "canceled"
-    return "not_honored" if reached else "ended_first"
+    return "not_honored" if cancel == "not_honored" else "ended_first"

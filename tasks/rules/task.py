@@ -13,6 +13,8 @@ Outcome: TypeAlias = Literal["pending", "honored", "not_honored", "too_late"]
 Doubt: TypeAlias = Literal["lost", "stalled"]
 SAID = ""  # in place of an artifact's id: what a task said in status messages. No artifact has an empty id.
 TRACKING = "tracking"  # the kind of decision that stops or resumes asking about a task
+UNDELIVERED = "undelivered"  # the kind of decision that notes a cancel request as never having reached the agent
+ASKED_AGAIN = "asked_again"  # and the kind that keeps a further reason for a request that is still being sent
 REPEAT = "repeat"  # in place of a call's state: another call of the task is the same one
 MOMENTS = ("before", "window", "after", "unknown")  # unknown: before the end, in a window with no known start
 
@@ -251,7 +253,7 @@ class Task(Struct, omit_defaults=True):
     requested_at: Time | None = None  # the first request that came in time
     last_requested_at: Time | None = None
     requests: int = 0
-    late_request_at: Time | None = None
+    late_request_at: Time | None = None  # the first after the end, or the first of all if none was delivered
     requested_by: str | None = None
     request_reason: str | None = None
     after_end: dict[str, Time] = {}  # the first "charge", "call", "artifact" and "effect" after the end
@@ -317,6 +319,15 @@ class Task(Struct, omit_defaults=True):
         """When an operator stopped tracking it. The clock of its window stops there."""
         decided = self.decided(TRACKING).get("")
         return decided.at if decided and decided.decision.value == "stopped" else None
+
+    @property
+    def never_asked(self) -> bool:
+        """It has ended, and every request that was made before that is known never to have reached the agent."""
+        if not self.requests or self.last_requested_at is None:
+            return bool(self.requests)  # `lifecycle.void_window` has taken their times away.
+        times = (noted.decision.detail.get("requestedAt", "") for noted in self.decided(UNDELIVERED).values())
+        in_time = sum(at.isdecimal() and len(at) < 20 and int(at) <= self.last_requested_at for at in times)
+        return self.ended_at is not None and in_time >= self.requests
 
     @property
     def outcome(self) -> Outcome | None:

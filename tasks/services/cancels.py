@@ -19,7 +19,7 @@ from tasks.db.wakeup import Wakeup
 from tasks.derived import freshness
 from tasks.derived.passages import matching
 from tasks.eventlog import folding
-from tasks.eventlog.record import Batch, own_event, record
+from tasks.eventlog.record import Batch, decision_event, own_event, record
 from tasks.models.bulk import BulkCancel, Target
 from tasks.models.log import TaskRow
 from tasks.models.outbox import CANCEL, Attempt
@@ -28,9 +28,10 @@ from tasks.queries.tasks import task_named
 from tasks.queries.visibility import visible_to
 from tasks.rules import lifecycle
 from tasks.rules.access import Principal, Scope
-from tasks.rules.events import Event
+from tasks.rules.events import Decision, Event
 from tasks.rules.refusals import UNREACHABLE, Refused, no_task, no_url, task_ended, unknown_task
 from tasks.rules.targets import Handled, Role
+from tasks.rules.task import ASKED_AGAIN, Task
 from tasks.rules.units import SECOND
 from tasks.services import audit, tracking
 from tasks.services.validation import check_seen, checked_reason
@@ -149,6 +150,10 @@ def store_requests(principal: Principal, pks: list[int], reason: str, key: str) 
     for pk, agent, task in ((each.pk, each.agent, each.task) for each in locked):
         if repeated := same_key.get(pk) or (task.ended_at is None and still_open.get(pk)):
             repeated.repeat, outcomes[pk] = True, repeated
+            if pk not in same_key and _is_new_reason(task, repeated, by, reason):
+                again = Decision(ASKED_AGAIN, repeated.request_id, "hurried", by, reason)
+                events.append(decision_event(agent.name, task.id, again))
+                audit.log(principal, "cancel.again", f"{agent.name}/{task.id}", reason)
         elif task.ended_at is not None:
             outcomes[pk] = task_ended(task.state)
         elif task.is_bare_message:
@@ -164,13 +169,21 @@ def store_requests(principal: Principal, pks: list[int], reason: str, key: str) 
             if lifecycle.is_stopped(task):
                 tracking.set_stopped(agent, task.id, False, by, "A cancel was requested again.")
             audit.log(principal, "cancel.request", f"{agent.name}/{task.id}", reason)
-    if new:
+    if renewed := [attempt.pk for pk, attempt in still_open.items() if pk not in same_key]:
+        Attempt.objects.filter(pk__among=renewed, open=True).update(expires_at=at + EXPIRY)
+    if events:
         record(Batch(events, received=at))
         Attempt.objects.bulk_create(new)
     if backing_off := [attempt.pk for attempt in still_open.values() if attempt.due_at > at]:
         Attempt.objects.filter(pk__among=backing_off).update(due_at=0)
     wakeup.wake_on_commit()
     return outcomes
+
+
+def _is_new_reason(task: Task, attempt: Attempt, by: str, reason: str) -> bool:
+    """Whether it adds to what is kept with an open request."""
+    kept = {(d.by, d.reason) for _, d in task.decisions if (d.kind, d.subject) == (ASKED_AGAIN, attempt.request_id)}
+    return bool(reason) and (by, reason) not in {(attempt.by, attempt.reason), *kept}
 
 
 def _key(principal: Principal, *call: object) -> str:

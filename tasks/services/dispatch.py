@@ -1,6 +1,7 @@
 """The sender's side of the outbox: claiming what is due, and recording what came back."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from django.db import transaction
@@ -8,11 +9,12 @@ from django.db.models import F, Q, QuerySet
 
 from tasks.clock import now
 from tasks.db import hints, leases
-from tasks.eventlog.record import Batch, record
+from tasks.eventlog import folding, undelivered
+from tasks.eventlog.record import Batch, record, undelivered_requests
 from tasks.models.agents import Agent
 from tasks.models.derived import MessageRow
 from tasks.models.log import TaskRow
-from tasks.models.outbox import CANCEL, Attempt, Result
+from tasks.models.outbox import ANSWERED, CANCEL, Attempt, Result
 from tasks.rules.units import SECOND
 from tasks.services import follow_ups, tracking
 from tasks.services.cancels import EXPIRY
@@ -54,11 +56,24 @@ def claim(owner: str, in_flight: Mapping[int, int], most: int) -> list[Claim]:
     return claims
 
 
+def is_wanted(attempt: Attempt) -> bool:
+    """Whether a claimed cancel is still to be sent: it was not withdrawn or taken over, and its task has not ended."""
+    return Attempt.objects.filter(pk=attempt.pk, open=True, owner=attempt.owner, task__ended_at=None).exists()
+
+
+def after_the_end(attempt: Attempt) -> tuple[str, str]:
+    """The result and detail of a cancel that is not sent, or not again, because its task has ended."""
+    if attempt.in_doubt:
+        return Result.NO_ANSWER, "No answer was recorded, and the task has ended since."
+    return Result.UNNEEDED, f"The task ended before the request could be delivered.{_last_try(attempt)}"
+
+
 def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent: bool = True) -> None:
     """Record the outcome of a try, unless the claim was lost meanwhile: it is then another's to record."""
-    with transaction.atomic():
+    with transaction.atomic(), _noting_undelivered([attempt.task_id] if attempt.purpose == CANCEL and not sent else []):
         mine = Attempt.objects.select_for_update().filter(pk=attempt.pk, open=True, owner=attempt.owner).first()
         if mine is None:
+            _resolve_doubt(attempt, result, detail, sent)
             return
         mine.in_doubt |= result == Result.NO_ANSWER
         if not (sent or mine.in_doubt):
@@ -72,10 +87,41 @@ def finish(attempt: Attempt, result: str, detail: str, again: bool = False, sent
             _close(mine, result, detail)
 
 
+def _resolve_doubt(attempt: Attempt, result: str, detail: str, sent: bool) -> None:
+    """A cancel that was withdrawn during this try was closed as one that may have arrived. Now that may be known."""
+    closed = Attempt.objects.filter(pk=attempt.pk, purpose=CANCEL, open=False, tries=attempt.tries)
+    closed = closed.filter(result=Result.NO_ANSWER, detail__startswith=tracking.WITHDRAWN)
+    if not sent and not attempt.in_doubt:
+        closed.update(in_doubt=False, sent_at=None, result=Result.UNNEEDED, detail=tracking.withdrawn(in_doubt=False))
+    elif sent and result in ANSWERED:
+        detail = f"It was already on its way when tracking was stopped. {detail}"
+        closed.update(in_doubt=attempt.in_doubt, result=result, detail=detail, answered_at=now())
+    hints.announce([attempt.task_id])
+
+
+@contextmanager
+def _noting_undelivered(pks: Collection[int]) -> Iterator[None]:
+    """A task may end during a try, and only the try's result says whether a request reached its agent."""
+    tasks = folding.lock(pks) if pks else []  # Tasks are locked before rows of the outbox everywhere.
+    yield
+    if notes := undelivered_requests(tasks):
+        record(Batch(notes))
+
+
+def note_undelivered() -> None:
+    """For tasks that ended under a release that did not note it."""
+    pks = undelivered.blamed_wrongly()
+    for start in range(0, len(pks), _AT_ONCE):
+        with transaction.atomic():
+            if notes := undelivered_requests(folding.lock(pks[start : start + _AT_ONCE])):
+                record(Batch(notes))
+
+
 def accept_message(attempt: Attempt, answer: Batch, detail: str) -> None:
     """Record the agent's answer, and the task that it names. A known answer counts even if the claim was lost."""
     (event,) = answer.events
     named = event.task_id  # Recording gives an id to a reply that has spend and no task.
+    answer.lacked = attempt.requested_at  # Nothing came of the message before that, whatever the agent's clock says.
     with transaction.atomic():
         record(answer)
         mine = Attempt.objects.select_for_update().filter(pk=attempt.pk).exclude(result=Result.ACCEPTED).first()
@@ -139,15 +185,16 @@ def _close_obsolete(owner: str) -> int:
         closing = list(obsolete.select_for_update(skip_locked=True)[:_AT_ONCE])
         for attempt in closing:
             attempt.in_doubt |= bool(attempt.owner)
-            last_try = f" At the last try: {attempt.detail}" if attempt.detail else ""
             if attempt.purpose != CANCEL or TaskRow.objects.filter(pk=attempt.task_id, ended_at=None).exists():
                 fate = "It is not known whether it arrived" if attempt.in_doubt else "It never reached the agent"
-                _close(attempt, Result.EXPIRED, f"{fate}, and it will not be sent again.{last_try}")
-            elif attempt.in_doubt:
-                _close(attempt, Result.NO_ANSWER, "No answer was recorded, and the task has ended since.")
+                _close(attempt, Result.EXPIRED, f"{fate}, and it will not be sent again.{_last_try(attempt)}")
             else:
-                _close(attempt, Result.UNNEEDED, f"The task ended before the request could be delivered.{last_try}")
+                _close(attempt, *after_the_end(attempt))
     return len(closing)
+
+
+def _last_try(attempt: Attempt) -> str:
+    return f" At the last try: {attempt.detail}" if attempt.detail else ""
 
 
 def _close(attempt: Attempt, result: str, detail: str) -> None:

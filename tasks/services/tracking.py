@@ -29,6 +29,8 @@ from tasks.services import audit
 from tasks.services.validation import checked_reason
 from tasks.wire.text import clean
 
+WITHDRAWN = "Withdrawn when tracking was stopped."
+
 wakeup = Wakeup()
 
 
@@ -144,12 +146,16 @@ def _decide(principal: Principal, agent: str, task_id: str, stopped: bool, reaso
     return _audited(changed, principal, "tracking.stop" if stopped else "tracking.resume", task.agent, task.id, reason)
 
 
+def withdrawn(in_doubt: bool) -> str:
+    fate = "It is not known whether it arrived" if in_doubt else "It never reached the agent"
+    return f"{WITHDRAWN} {fate}, and it will not be sent again."
+
+
 def _withdraw_cancel(pk: int) -> None:
     for attempt in Attempt.objects.select_for_update().filter(task=pk, open=True, purpose=CANCEL):
         attempt.in_doubt |= bool(attempt.owner)  # It is being sent at this moment.
-        fate = "It is not known whether it arrived" if attempt.in_doubt else "It never reached the agent"
         attempt.result = Result.NO_ANSWER if attempt.in_doubt else Result.UNNEEDED
-        attempt.detail = f"Withdrawn when tracking was stopped. {fate}, and it will not be sent again."
+        attempt.detail = withdrawn(attempt.in_doubt)
         attempt.open, attempt.owner, attempt.answered_at = False, "", now()
         attempt.save()
 

@@ -4,11 +4,13 @@ import pytest
 
 from tasks.agents.outbox import IN_FLIGHT
 from tasks.agents.recording import state_in
+from tasks.clock import now
 from tasks.models.outbox import Attempt
 from tasks.rules.refusals import Refused
-from tasks.services import dispatch
-from tests.agents.scripted import Raw, error, task
+from tasks.services import dispatch, tracking
+from tests.agents.scripted import CARD, Raw, error, task
 from tests.agents.steps import (
+    OPERATOR,
     cancel,
     folded,
     kinds,
@@ -160,3 +162,38 @@ def test_a_silent_cancel_under_a_timestamp_never_seen_has_a_window_of_some_lengt
     scripted.answers["GetTask"] = scripted.hang
     cancel("t")
     assert until_state("t", "canceled")["cancel"]["seconds"] > 0
+
+
+def test_a_request_withdrawn_while_the_card_is_read_is_not_sent(scripted, jobs):
+    answering, card = threading.Event(), scripted.answers[CARD]
+    scripted.answers[CARD] = lambda call: answering.wait(120) and card(call)
+    attempt = request()
+    wait_for(lambda: attempt.refresh_from_db() or attempt.owner)
+    tracking.stop_tracking(OPERATOR, "worker", "t", "gone")
+    answering.set()
+    assert result_of(attempt, "unneeded").delivered is False
+    assert not scripted.asked("CancelTask")
+
+
+def test_a_slow_clock_does_not_shorten_the_window_of_a_polled_task(scripted, jobs):
+    def stamped(state, second):
+        return task("t") | {"status": {"state": f"TASK_STATE_{state}", "timestamp": f"2020-03-02T10:00:0{second}"}}
+
+    asked = []
+    scripted.answers["CancelTask"] = lambda _: stamped("WORKING", 0)
+    scripted.answers["GetTask"] = lambda _: (
+        asked.append(now()) or (stamped("WORKING", 0) if len(asked) < 2 else stamped("CANCELED", 8))
+    )
+    request()
+    until_state("t", "canceled")
+    assert folded("t").ended_at >= asked[1]
+
+
+def test_a_task_that_a_list_is_first_to_show_is_not_dated_by_a_slow_clock(scripted, jobs):
+    register(scripted.url, watch=True)
+    wait_for(lambda: len(scripted.asked("ListTasks")) > 1)
+    new = task("new") | {"status": {"state": "TASK_STATE_WORKING", "timestamp": "2020-03-02T10:00:00"}}
+    began = now()
+    scripted.answers |= {"GetTask": lambda _: new, "ListTasks": lambda _: {"tasks": [new]}}
+    until_state("new", "working")
+    assert folded("new").first_at >= began

@@ -64,3 +64,38 @@ def test_the_button_counts_what_is_ticked(server, page):
     page.locator("#cancel").click()
     page.wait_for_selector("dialog[open]")
     assert found + faults(page, "its confirmation") == []
+
+
+def test_a_cancel_on_a_paused_page_is_shown(server, page):
+    server.send(ev.task("paused"))
+    open_live(page, "/tasks/worker/paused")
+    page.get_by_label("Pause live updates").click()
+    page.get_by_role("button", name="Cancel task").click()
+    page.get_by_label("Reason").fill("Wrong site")
+    expect(page.locator("#live")).to_contain_text("Paused")
+    page.get_by_role("button", name="Request cancel").click()
+    expect(page.locator("#task-state")).to_contain_text("Cancel requested")
+    expect(page.locator("#toast")).to_contain_text("Live updates are on again")
+
+
+UNCOVERED = """element => {
+    const {left, top, bottom} = element.getBoundingClientRect();
+    return [top + 2, bottom - 2].every(y => element.contains(document.elementFromPoint(left + 20, y)));
+}"""
+
+
+@pytest.mark.parametrize(("width", "height"), [(375, 667), (1280, 800)])
+def test_an_error_in_a_long_dialog_is_in_sight(server, page, width, height):
+    name, parts = f"long-{width}", [f"{width}-{number}" for number in range(6)]
+    server.send(ev.task(name), *(ev.chunk(name, id) for id in parts), *(ev.effect(name, key=id) for id in parts))
+    server.send(*(ev.task(id) for id in parts), *(ev.delegated(name, id) for id in parts))
+    page.set_viewport_size({"width": width, "height": height})
+    open_live(page, f"/tasks/worker/{name}")
+    page.get_by_role("button", name="Cancel task").click()
+    page.get_by_label("Reason").fill("  ")
+    page.get_by_role("button", name="Request cancel").click()
+    assert page.locator("dialog[open] .error").evaluate(UNCOVERED)
+    page.get_by_label("Reason").fill("Wrong site")
+    page.locator("[name=shown]").evaluate("input => input.value = 'out of date'")
+    page.get_by_role("button", name="Request cancel").click()
+    assert page.locator("dialog[open] [role=alert]").evaluate(UNCOVERED)

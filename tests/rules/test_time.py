@@ -1,11 +1,17 @@
 """Each event's time on the dashboard's clock."""
 
 import hashlib
+import json
 
 import pytest
+from django.conf import settings
 
+from tasks.eventlog.record import Batch, record
+from tasks.models.log import TaskRow
+from tasks.services.rebuild import rebuild
+from tasks.wire.events import read_event
 from tests.support import events as ev
-from tests.support.recording import send, task, usd
+from tests.support.recording import send, task, time_at, usd
 
 pytestmark = pytest.mark.django_db
 
@@ -86,3 +92,36 @@ def test_a_forced_cancel_under_a_timestamp_never_seen_ends_at_the_reply():
     send(stamped(ev.task("t", "submitted", at=0), 0), ev.cancel_request("t", at=20))
     send(stamped(ev.task("t", "canceled"), 1), source="reply", received=23)
     assert task("t")["cancel"]["seconds"] == 3
+
+
+def answer(event, asked, source="poll", lacked=None):
+    """The answer to a question, which takes a tenth of a second."""
+    read = read_event(json.dumps(event).encode(), source=source, agent="worker", limits=settings.LIMITS)
+    record(Batch([read], time_at(asked + 0.1), asked=time_at(asked), lacked=lacked and time_at(lacked)))
+
+
+@pytest.mark.parametrize("source", ["poll", "reply"])
+@pytest.mark.parametrize(
+    ("clock", "seconds"), [(0, 8), (-1, 7.5), (-5, 8.4), (-30, 8.4), (-5 * 3600, 8.4), (30, 8.4), (2 * 3600, 8.4)]
+)
+def test_a_wrong_clock_costs_a_window_one_polling_interval_at_most(source, clock, seconds):
+    working = stamped(ev.task("t"), clock)
+    answer(working, 1)
+    send(ev.cancel_request("t", at=20), source="operator")
+    for asked in (20.5, 27.5, 24):  # Unchanged, so none is stored. The last was overtaken.
+        answer(working, asked)
+    answer(stamped(ev.task("t", "canceled"), 28 + clock), 28.3, source)
+    rebuild()
+    assert task("t")["cancel"]["seconds"] == seconds
+
+
+def test_what_changes_under_an_old_status_is_timed_after_the_last_answer_that_lacked_it():
+    for asked in (1, 50):
+        answer(stamped(ev.task("t"), 0), asked)
+    answer(stamped(ev.task("t", text="More"), 0), 60)
+    assert TaskRow.objects.get().last_at == time_at(50)
+
+
+def test_a_new_task_is_no_older_than_the_list_that_lacked_it():
+    answer(stamped(ev.task("t"), -5 * 3600), 10, lacked=9)
+    assert task("t")["startedAt"] == ev.stamp(10.1)

@@ -140,6 +140,8 @@ def cancel(request: Request) -> HttpResponse:
         cause = f"No URL is registered for {task.agent}. An administrator can add one on the Agents page."
         return problem(request, 409, "A cancel cannot be sent", cause)
     context = consequences(view, request.principal.agents, form)
+    if context["still_sending"]:
+        form.fields["reason"].help_text = "Kept with your name. The agent gets the reason that was given first."
     return task_dialog(request, "cancel/confirm.html", task, form, view=view, now=clock.now(), **context)
 
 

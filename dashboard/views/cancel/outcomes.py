@@ -28,6 +28,7 @@ LABELS = {
     "no_answer": Label("No answer", "warn", "unknown", "The request may have arrived. The task may be running."),
     "unreachable": Label("Unreachable", "warn", "waiting", "The request was not delivered."),
     "not_requested": Label("Not requested", "warn", "unknown", "No request has been stored for it."),
+    "withdrawn": Label("Withdrawn", "warn", "unknown", "Tracking was stopped before the request was delivered."),
     "waiting": Label("Waiting", "warn", "waiting", "The request is stored, and the agent has not answered."),
     "requested": STATES["pending"],
     "canceled": Label("Canceled", "good", "canceled", "The agent says that it stopped."),

@@ -47,7 +47,7 @@ _LACKS = {
     "unpriced": "used {tokens}, which no amount includes",
     "unrequested": "canceled with no known request: no time to stop, and spend up to the end is uncertain",
     "gaps": "lost events on the way here",
-    "too_late": "had ended before the request came: left out",
+    "too_late": "had ended before a request reached the agent: left out",
 }
 
 _DELEGATES_LACK = {

@@ -1,6 +1,7 @@
 """The panels about a task's cancel: the window, each request and its answer, tracking, and the delegates."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.http import QueryDict
@@ -15,7 +16,7 @@ from tasks.rules import artifacts, calls, lifecycle, tally
 from tasks.rules.access import Principal
 from tasks.rules.events import CancelRequest
 from tasks.rules.tally import Tally
-from tasks.rules.task import TRACKING, Task
+from tasks.rules.task import ASKED_AGAIN, TRACKING, Decided, Task
 from tasks.rules.units import SECOND, Time
 
 MOST_REQUESTS = 20
@@ -27,6 +28,7 @@ class Request(NamedTuple):
     by: str | None
     reason: str | None
     attempt: Attempt | None  # None: another client's, so its answer went there
+    again: Sequence[Decided] = ()  # who asked again while it was being sent, and why
 
     @property
     def tone(self) -> str:
@@ -89,7 +91,11 @@ def requests(view: TaskView, principal: Principal, params: QueryDict) -> dict[st
 def _requests(view: TaskView) -> list[Request]:
     attempts = cancels.attempts(view.pk)
     ours = {attempt.request_id for attempt in attempts}
-    asked = [Request(attempt.requested_at, attempt.by, attempt.reason, attempt) for attempt in attempts]
+    again = defaultdict(list)
+    for made in view.task.decisions:
+        if made.decision.kind == ASKED_AGAIN:
+            again[made.decision.subject].append(made)
+    asked = [Request(a.requested_at, a.by, a.reason, a, again[a.request_id][-MOST_REQUESTS:]) for a in attempts]
     for event in detail.cancel_requests(view, MOST_REQUESTS):
         if event.id not in ours and isinstance(event.body, CancelRequest):
             asked.append(Request(event.at or 0, event.body.by, event.body.reason, None))

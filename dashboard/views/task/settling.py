@@ -17,6 +17,7 @@ from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
 from tasks.rules.passages import DISMISS
 from tasks.rules.prices import CORRECTION
+from tasks.rules.task import ASKED_AGAIN
 
 MOST_ARTIFACTS, MOST_DECISIONS, MOST_REASONS = 20, 500, 5
 
@@ -25,6 +26,7 @@ _KINDS = {
     policy.ERASED: "Content",
     DISMISS: "Match of text",
     CORRECTION: "Price",
+    ASKED_AGAIN: "Cancel request",
 } | {name: kind.name for name, kind in KINDS.items()}
 
 
