@@ -211,7 +211,9 @@ class DestinationForm(forms.Form):
 
 
 def _amount(label: str) -> forms.DecimalField:
-    return forms.DecimalField(label=label, required=False, min_value=0, max_value=MOST_AMOUNT, decimal_places=9)
+    return forms.DecimalField(
+        label=label, required=False, min_value=0, max_value=MOST_AMOUNT, decimal_places=9, show_hidden_initial=True
+    )
 
 
 class LimitForm(forms.Form):
@@ -220,13 +222,14 @@ class LimitForm(forms.Form):
     )
     spend = _amount("Spend of one task")
     burn = _amount("Spend of one task in a minute")
-    currency = forms.CharField(initial="USD")
+    currency = forms.CharField(show_hidden_initial=True)
     silence = forms.IntegerField(
         label="Silence, in seconds",
         required=False,
         min_value=LEAST_SILENCE,
         max_value=MOST_SILENCE,
-        help_text="An empty figure is no limit. An agent's own limits stand in place of those for all agents.",
+        show_hidden_initial=True,
+        help_text="Where an agent's figure is empty, the one for all agents applies, if there is one.",
     )
 
 

@@ -1,5 +1,6 @@
 """The project's template tags and filters."""
 
+import secrets
 from datetime import datetime
 from decimal import ROUND_FLOOR, ROUND_HALF_UP
 from functools import lru_cache
@@ -40,6 +41,12 @@ register.simple_tag(wording.window_estimate, name="window_estimate")
 register.filter(wording.estimated)
 register.filter(wording.model_calls)
 register.filter(clip)
+
+
+@register.simple_tag
+def once() -> SafeString:
+    """Tells this showing of a form from every other. See `dashboard.once`."""
+    return format_html('<input type="hidden" name="once" value="{}">', secrets.token_urlsafe(32))
 
 
 @register.filter

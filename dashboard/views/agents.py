@@ -13,6 +13,7 @@ from dashboard.access import Request, base_url, requires
 from dashboard.checklist import checklist, watch_trouble
 from dashboard.forms import AgentForm, RemoveForm, RenameForm
 from dashboard.live import LiveView
+from dashboard.once import shows_secret
 from dashboard.responses import end_dialog_at, errors_on, form_page, form_view, posted
 from dashboard.snippets import lines_to_paste
 from dashboard.views import downloads
@@ -20,7 +21,7 @@ from dashboard.wording import SOURCES
 from tasks import clock
 from tasks.agents.diagnosis import test_connection
 from tasks.models.agents import Agent
-from tasks.queries.agents import Health, agent_named, has_history, health_of, visible
+from tasks.queries.agents import Health, agent_named, alike, has_history, health_of, visible
 from tasks.queries.observed import observed
 from tasks.queries.tracking import followed
 from tasks.rules.access import Principal
@@ -58,8 +59,9 @@ def _row(agent: Agent, notes: Health) -> dict[str, Any]:
 
 def _load_all(params: QueryDict, principal: Principal) -> dict[str, Any]:
     known = sorted(visible(principal.agents), key=lambda agent: agent.retired)
-    notes = health_of(known)
-    return {"rows": [_row(agent, notes[agent.pk]) for agent in known], "watch": set()}
+    notes, similar = health_of(known), alike(principal.agents)
+    rows = [_row(agent, notes[agent.pk]) | {"lookalikes": similar.get(agent.name)} for agent in known]
+    return {"rows": rows, "watch": set()}
 
 
 def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
@@ -68,6 +70,7 @@ def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
     return {
         "agent": agent,
         "row": _row(agent, notes),
+        "lookalikes": alike(principal.agents).get(agent.name),
         "checklist": checklist(agent, notes, observed(agent)),
         "credentials": credentials.describe(agent.credentials),
         "followed": followed(agent.name),
@@ -112,6 +115,7 @@ def _setup(request: Request, agent: Agent, token: str | None = None) -> HttpResp
 
 
 @requires("admin")
+@shows_secret
 def add(request: Request) -> HttpResponse:
     form = AgentForm(posted(request))
     if form.is_valid():
@@ -139,6 +143,7 @@ def edit(request: Request) -> HttpResponse:
 
 @requires("admin")
 @require_POST
+@shows_secret
 def new_token(request: Request) -> HttpResponse:
     agent = _named(request.GET, request.principal)
     return _setup(request, agent, tokens.add(request.principal, agent.name, "ingest", [agent.name]))

@@ -1,6 +1,6 @@
 """Alerts: those that were raised, where they go, and the limits."""
 
-from decimal import Decimal
+import json
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,10 +12,11 @@ from django.views.decorators.http import require_POST
 from dashboard.access import Request, base_url, requires
 from dashboard.forms import DestinationForm, LimitForm
 from dashboard.live import LiveView
-from dashboard.responses import end_dialog_at, errors_on, form_dialog, form_view, posted, whole_number
+from dashboard.once import shows_secret
+from dashboard.responses import end_dialog_at, errors_on, form_dialog, form_page, form_view, posted, whole_number
 from dashboard.views import downloads
 from tasks.alerts.sending import path_of
-from tasks.models.alerts import Destination, Kind
+from tasks.models.alerts import Destination, Kind, Limit
 from tasks.queries import alerts, paging
 from tasks.rules.access import Principal
 from tasks.rules.units import money_text, to_money
@@ -33,9 +34,19 @@ def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
         "older": older and urlencode(filters.given() | {"before": older}),
         "filtered": filters.given(),
         "destinations": [(to, [Kind(kind).label for kind in to.kinds]) for to in alerts.destinations()],
-        "limits": alerts.limits(principal.agents),
+        "limits": _limit_rows(alerts.limits(principal.agents)),
         "watch": set(),
     }
+
+
+def _limit_rows(limits: list[Limit]) -> list[dict[str, Any]]:
+    """For each figure, the limits that it comes from."""
+    by_agent = {limit.agent_id: limit for limit in limits}
+    return [
+        {"own": limit}
+        | {name: alerts.in_force(by_agent, limit.agent_id, name) for name in ("spend", "burn", "silence")}
+        for limit in limits
+    ]
 
 
 LIVE = LiveView("alerts", _load, ["alerts/raised.html", "alerts/settings.html"])
@@ -43,6 +54,7 @@ LIVE = LiveView("alerts", _load, ["alerts/raised.html", "alerts/settings.html"])
 
 @administer
 @form_view
+@shows_secret
 def add_destination(request: Request) -> HttpResponseBase:
     form = DestinationForm(posted(request))
     if form.is_valid():
@@ -57,7 +69,8 @@ def add_destination(request: Request) -> HttpResponseBase:
             if key is not None:
                 return end_dialog_at(request, reverse("alerts"))
             form.add_error(None, "A destination has that name already.")
-    return form_dialog(request, form, "Add a destination", "Add destination", reverse("alerts"))
+    context = {"title": "Add a destination", "action": "Add destination", "url": reverse("alerts")}
+    return form_page(request, "alerts/destination.html", form, **context)
 
 
 def _destination(request: Request) -> Destination:
@@ -71,7 +84,7 @@ def remove_destination(request: Request) -> HttpResponse:
     if request.method == "POST":
         alert_settings.remove_destination(request.principal, destination.pk)
         return end_dialog_at(request, reverse("alerts"))
-    text = "It gets no more alerts, and those still waiting for it are not sent."
+    text = "It gets no more alerts, and those still waiting for it are not sent. The record of what it was sent stays."
     return form_dialog(request, None, f"Remove {destination.name}?", "Remove", reverse("alerts"), text)
 
 
@@ -85,22 +98,26 @@ def send_test(request: Request) -> HttpResponse:
 @administer
 @form_view
 def set_limit(request: Request) -> HttpResponse:
-    initial: dict[str, Any] = {"agent": request.GET.get("agent")}
-    for limit in alerts.limits(None):
-        if (limit.agent.name if limit.agent else "") == request.GET.get("agent", ""):
-            amounts = {
-                name: Decimal(money_text(v)) for name in ("spend", "burn") if (v := getattr(limit, name)) is not None
-            }
-            initial |= {"currency": limit.currency, "silence": limit.silence, **amounts}
-    form = LimitForm(posted(request), initial=initial)
+    known = {limit.agent.name if limit.agent else "": _as_entered(limit) for limit in alerts.limits(None)}
+    agent, currency = request.GET.get("agent", ""), known.get("", {}).get("currency", "USD")
+    form = LimitForm(posted(request), initial={"agent": agent, "currency": currency, **known.get(agent, {})})
+    form.fields["agent"].widget.attrs["data-limits"] = json.dumps(list(known.items()))
     if form.is_valid():
         given = form.cleaned_data
-        spend, burn = (None if given[name] is None else to_money(given[name]) for name in ("spend", "burn"))
+        given |= {name: to_money(given[name]) for name in ("spend", "burn") if given[name] is not None}
+        # Only what was edited, so that nothing is wiped that the form did not show.
+        changes = {name: given[name] for name in form.changed_data if name != "agent"}
         with errors_on(form):
-            agent = given["agent"] or None
-            alert_settings.set_limit(request.principal, agent, given["currency"], spend, burn, given["silence"])
+            alert_settings.change_limit(request.principal, given["agent"] or None, given["currency"], changes)
             return end_dialog_at(request, reverse("alerts"))
-    return form_dialog(request, form, "Set limits", "Save limits", reverse("alerts"))
+    return form_page(
+        request, "alerts/limit.html", form, title="Set limits", action="Save limits", url=reverse("alerts")
+    )
+
+
+def _as_entered(limit: Limit) -> dict[str, Any]:
+    amounts = {name: money_text(amount) for name in ("spend", "burn") if (amount := getattr(limit, name)) is not None}
+    return {"currency": limit.currency, "silence": limit.silence, **amounts}
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, base_url, requires
 from dashboard.forms import GrantForm, PersonForm
+from dashboard.once import shows_secret
 from dashboard.responses import errors_on, form_page, posted
 from dashboard.views import downloads
 from tasks.models.access import Person
@@ -26,6 +27,7 @@ def index(request: Request) -> HttpResponse:
 
 
 @requires("admin")
+@shows_secret
 def add(request: Request) -> HttpResponse:
     form = PersonForm(request.principal, posted(request))
     if form.is_valid():
@@ -52,6 +54,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
 
 @requires("admin")
 @require_POST
+@shows_secret
 def link(request: Request, pk: int) -> HttpResponse:
     person = managed_person(request.principal, pk)
     try:
@@ -73,6 +76,7 @@ def revoke(request: Request, pk: int) -> HttpResponse:
 
 @requires("admin")
 @require_POST
+@shows_secret
 def restore(request: Request, pk: int) -> HttpResponse:
     principal, url = request.principal, base_url(request)
     link = people.restore_access(principal, pk, url) or people.make_link(principal, pk, url)

@@ -36,9 +36,10 @@ class PolicyForm(ReasonForm):
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
     set_ones = policies.current(principal.agents)
+    unused = policies.unused([policy.task_type for policy in set_ones], principal.agents)
     return {
         "without": policies.types_without(principal.agents, MOST_LISTED),
-        "policies": [(policy, POLICIES[policy.policy]) for policy in set_ones],
+        "policies": [(policy, POLICIES[policy.policy], unused.get(policy.task_type)) for policy in set_ones],
         "watch": set(),
     }
 

@@ -130,7 +130,7 @@ def decide_ticked(request: Request) -> HttpResponse:
     if not decisions.decide_many(request.principal, answers, checked_reason(request.POST.get("reason", ""))):
         raise Refused("That is how they stand already.")
     response = end_dialog(request, reverse("review"))
-    response["HX-Trigger"] = "decided"
+    response["HX-Trigger"] = "ticks-used"
     return response
 
 

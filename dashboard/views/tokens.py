@@ -7,6 +7,7 @@ from django.urls import path
 
 from dashboard.access import Request, requires
 from dashboard.forms import RotationForm, TokenForm
+from dashboard.once import shows_secret
 from dashboard.responses import errors_on, form_page, posted
 from dashboard.views import downloads
 from tasks.queries.access import managed_token, tokens_within
@@ -20,6 +21,7 @@ def index(request: Request) -> HttpResponse:
 
 
 @requires("admin")
+@shows_secret
 def add(request: Request) -> HttpResponse:
     form = TokenForm(request.principal, posted(request))
     if form.is_valid():
@@ -30,6 +32,7 @@ def add(request: Request) -> HttpResponse:
 
 
 @requires("admin")
+@shows_secret
 def rotate(request: Request, pk: int) -> HttpResponse:
     token = managed_token(request.principal, pk)
     form = RotationForm(posted(request))
@@ -51,7 +54,7 @@ def revoke(request: Request, pk: int) -> HttpResponse:
 
 
 def _show(request: Request, name: str, text: str | None) -> HttpResponse:
-    advice = "Copy it now: only its hash is kept, so it cannot be shown again."
+    advice = "Copy it now: once you leave this page, it cannot be shown again."
     context = {"title": f"Token for {name}", "secret": text, "advice": advice, "back": "tokens"}
     return render(request, "people/secret.html", context)
 

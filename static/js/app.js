@@ -23,6 +23,13 @@ function onClick(selector, act) {
   });
 }
 
+// The second click of a double click neither sends a form again, nor leaves the secret that the first one brought.
+document.addEventListener("click", (event) => {
+  const element = event.detail > 1 && event.target.closest("a, button:not([data-copy])");
+  if (!element || !(document.querySelector("[data-secret]") || (element.type === "submit" && element.form?.method === "post"))) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
 onClick("[data-open]", (button) => document.querySelector(button.dataset.open).showModal());
 onClick("dialog [data-close]", (button, event) => {
   event.preventDefault();

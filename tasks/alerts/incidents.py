@@ -12,6 +12,7 @@ from tasks.models.derived import ChargeRow, CheckRow, WarningRow
 from tasks.models.health import Heard
 from tasks.models.log import TaskRow
 from tasks.queries import burn, graph, scoped
+from tasks.queries.alerts import in_force
 from tasks.queries.tasks import TaskView
 from tasks.rules.calls import is_lower_bound
 from tasks.rules.checks import CHECKS
@@ -29,14 +30,15 @@ def scan() -> None:
     agents = {agent.name: agent for agent in Agent.objects.all()}
     _checks(agents)
     _warnings(agents)
-    set_limits = {limit.agent_id: limit for limit in Limit.objects.all()}
-    limits = {
-        name: limit for name, agent in agents.items() if (limit := set_limits.get(agent.pk, set_limits.get(None)))
-    }
-    if any(limit.spend is not None or limit.burn is not None for limit in limits.values()):
-        alerts.store(_spending(agents, limits))
-    if any(limit.silence for limit in limits.values()):
-        alerts.store(_silences(agents, limits))
+    stored = {limit.agent_id: limit for limit in Limit.objects.all()}
+    spend, burning, silence = (
+        {name: limit for name, agent in agents.items() if (limit := in_force(stored, agent.pk, figure))}
+        for figure in ("spend", "burn", "silence")
+    )
+    if spend or burning:
+        alerts.store(_spending(agents, spend, burning))
+    if silence:
+        alerts.store(_silences(agents, silence))
 
 
 def _about(task: Task, agents: Mapping[str, Agent], kind: Kind, incident: str, text: str) -> Alert:
@@ -93,7 +95,7 @@ def _recent(at: Time | None) -> bool:
     return at is not None and at > now() - _NEWS
 
 
-def _spending(agents: Mapping[str, Agent], limits: Mapping[str, Limit]) -> Iterator[Alert]:
+def _spending(agents: Mapping[str, Agent], spend: Mapping[str, Limit], burning: Mapping[str, Limit]) -> Iterator[Alert]:
     charged = burn.last_minute(ChargeRow.objects.all()).values_list("task_id", flat=True)
     running = TaskRow.objects.filter(state__in=NOT_ENDED, last_at__gt=now() - _NEWS).values_list("pk", flat=True)
     pks = sorted({*charged, *running})
@@ -101,12 +103,13 @@ def _spending(agents: Mapping[str, Agent], limits: Mapping[str, Limit]) -> Itera
         tasks = graph.folded(pks[start : start + 1000])
         rates = burn.rates([TaskView(pk, task) for pk, task in tasks.items()])
         for pk, task in tasks.items():
-            if (limit := limits.get(task.agent)) and (ledger := task.ledgers.get(limit.currency)):
-                rate = rates.get(pk, {}).get(limit.currency, 0)
-                for kind, spent, most, span in (
-                    (Kind.SPEND, ledger.total, limit.spend, ""),
-                    (Kind.BURN, rate, limit.burn, " in a minute"),
-                ):
+            for kind, limit in ((Kind.SPEND, spend.get(task.agent)), (Kind.BURN, burning.get(task.agent))):
+                if limit and (ledger := task.ledgers.get(limit.currency)):
+                    spent, most, span = (
+                        (ledger.total, limit.spend, "")
+                        if kind == Kind.SPEND
+                        else (rates.get(pk, {}).get(limit.currency, 0), limit.burn, " in a minute")
+                    )
                     if most is not None and spent > most:
                         did = "spent at least" if kind == Kind.SPEND and is_lower_bound(task) else "reported"
                         text = f"It {did} {money_text(spent)} {limit.currency}{span}. The limit is {money_text(most)}."

@@ -27,7 +27,7 @@ async def watch() -> None:
 
 async def deliver() -> None:
     """One at a time for each destination, so that one that hangs holds up no other."""
-    busy: set[int] = set()
+    busy: set[int | None] = set()
 
     async def try_once(delivery: Delivery, freed: asyncio.Event) -> None:
         try:

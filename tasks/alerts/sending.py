@@ -19,6 +19,8 @@ _TIMEOUT = 10.0
 def send(delivery: Delivery) -> str:
     """Returns what went wrong, or nothing."""
     alert, destination = delivery.alert, delivery.destination
+    if destination is None:
+        return "The destination was removed."
     try:
         url, key = alert_settings.address(destination)
     except credentials.Unreadable:

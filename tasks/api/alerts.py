@@ -64,7 +64,7 @@ class TestAlert(ById, Repeatable):
 
 
 class NewLimit(Body):
-    agent: str | None = Field(description="Null is all agents. An agent's own limits stand in place of those.")
+    agent: str | None = Field(description="Null is all agents. An agent's own figure replaces the one for all.")
     currency: str = "USD"
     spend: Amount | None = Field(None, description="Of one task.")
     burn: Amount | None = Field(None, description="Of one task in a minute.")
@@ -134,7 +134,7 @@ def list_limits(request: Request) -> dict[str, Any]:
 
 @router.post("limits", response={200: Done, **errors(404)})
 def set_limit(request: Request, given: NewLimit) -> Done:
-    """Replaces all three figures. One that is left out is no limit."""
+    """Replaces all three figures. For one that is left out, an agent has that of all agents."""
     spend, burn = (None if amount is None else to_money(amount) for amount in (given.spend, given.burn))
     changed = alert_settings.set_limit(request.principal, given.agent, given.currency, spend, burn, given.silence)
     return Done(repeat=not changed)

@@ -8,6 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import OperationalError, connection
 
 from tasks.db import schema
+from tasks.queries import agents
 from tasks.rules.refusals import Refused
 
 AddAction = Callable[..., ArgumentParser]
@@ -39,6 +40,15 @@ class TaskwakeCommand(BaseCommand):
     def say(self, text: str) -> None:
         """A note for the person: on standard error, but not styled as an error."""
         self.stderr.write(text, str)
+
+    def point_out_lookalikes(self, name: str | None = None) -> None:
+        """Of this agent, or of any."""
+        for one, others in agents.alike(None).items():
+            if one == name or (name is None and one < others[0]):
+                self.say(
+                    f"The agent {one!r} has nearly the same name as {', '.join(map(repr, others))}. "
+                    "A task reported under both is split, and can miss its warnings."
+                )
 
     def run_from_argv(self, argv: list[str]) -> None:
         try:

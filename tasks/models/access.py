@@ -33,6 +33,14 @@ class LoginLink(models.Model):
     ends_at = models.BigIntegerField()
 
 
+class ShownSecret(models.Model):
+    """A form that made a secret. See `services.shown_secrets`."""
+
+    digest = models.TextField(unique=True)
+    page = models.TextField()  # encrypted under a key that is not stored, and soon emptied
+    at = models.BigIntegerField()
+
+
 class SignInTry(models.Model):
     """A password that was wrong, or is being checked."""
 

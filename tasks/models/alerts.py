@@ -31,7 +31,7 @@ class Destination(models.Model):
 
 
 class Limit(models.Model):
-    """Null is no limit. An agent's own limits stand in place of the general ones."""
+    """With no agent, the limits for all. Each figure that an agent's own limits leave null comes from those."""
 
     agent = models.OneToOneField(Agent, models.CASCADE, null=True, related_name="+")
     currency = models.TextField(default="USD")
@@ -60,7 +60,8 @@ class Alert(models.Model):
 
 class Delivery(models.Model):
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="deliveries")
-    destination = models.ForeignKey(Destination, models.CASCADE, related_name="deliveries")
+    destination = models.ForeignKey(Destination, models.SET_NULL, null=True, related_name="deliveries")
+    removed_name = models.TextField(default="")  # the destination's, once that is removed
     due_at = models.BigIntegerField(null=True)  # None once it is sent or given up
     tries = models.IntegerField(default=0)
     sent_at = models.BigIntegerField(null=True)
@@ -69,3 +70,7 @@ class Delivery(models.Model):
     class Meta:
         db_table = "alert_delivery"
         indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="delivery_due")]
+
+    @property
+    def to(self) -> str:
+        return self.destination.name if self.destination else self.removed_name

@@ -14,6 +14,7 @@ from tasks.models.outbox import Attempt, Watch
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
 from tasks.rules.events import REPORTER
+from tasks.rules.lookalikes import did_you_mean, lookalikes
 from tasks.rules.refusals import NOT_FOUND, Refused
 from tasks.rules.units import Time
 from tasks.wire.text import clean
@@ -62,6 +63,23 @@ def agent_named(scope: Scope, name: str) -> Agent:
     if agent := named(name, scope):
         return agent
     raise unknown_agent(name)
+
+
+def as_typed(text: str) -> str:
+    """The name that a person means: without stray spaces, unless an agent has exactly these."""
+    return text if text == text.strip() or named(text) else text.strip()
+
+
+def meant(scope: Scope, text: str) -> Agent:
+    """The agent whose name, or former name, a person typed. The refusal suggests the nearest."""
+    if agent := named(load_names().current(as_typed(text)), scope):
+        return agent
+    raise Refused(f"{unknown_agent(text)}{did_you_mean(text[:512], names(scope))}", NOT_FOUND)
+
+
+def alike(scope: Scope) -> dict[str, list[str]]:
+    """The agents in use whose names are nearly the same."""
+    return lookalikes(visible(scope).filter(retired=False).values_list("name", flat=True))
 
 
 def owner_named(scope: Scope, name: str) -> Agent:

@@ -1,5 +1,7 @@
 """The alerts that were raised, their destinations, and the limits."""
 
+from collections.abc import Mapping
+
 from django.db.models import F
 
 from tasks.models.alerts import TEST, Alert, Destination, Kind, Limit
@@ -37,8 +39,8 @@ def summary(alert: Alert) -> dict[str, object]:
         "taskId": alert.a2a_id,
         "title": alert.title,
         "text": alert.text,
-        "sentTo": [each.destination.name for each in deliveries if each.sent_at],
-        "notSentTo": [each.destination.name for each in deliveries if not each.sent_at],
+        "sentTo": [each.to for each in deliveries if each.sent_at],
+        "notSentTo": [each.to for each in deliveries if not each.sent_at],
     }
 
 
@@ -56,3 +58,9 @@ def limits(scope: Scope) -> list[Limit]:
     """The limits for all agents come first."""
     every = Limit.objects.select_related("agent").order_by(F("agent__name").asc(nulls_first=True))
     return [limit for limit in every if can_see(scope, limit.agent.name if limit.agent else None)]
+
+
+def in_force(by_agent: Mapping[int | None, Limit], agent: int | None, figure: str) -> Limit | None:
+    """The limits that give an agent this figure: its own if they set it, else those for all agents."""
+    candidates = (by_agent.get(agent), by_agent.get(None))
+    return next((limit for limit in candidates if limit and getattr(limit, figure) is not None), None)

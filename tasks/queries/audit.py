@@ -1,6 +1,9 @@
 """Searching the audit log."""
 
+import json
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
+from typing import Any
 
 from django import forms
 from django.db.models import Q
@@ -9,7 +12,7 @@ from tasks.models.access import AuditEntry
 from tasks.queries import paging
 from tasks.queries.filters import FilterForm, Search, Text
 from tasks.rules.periods import DAY
-from tasks.rules.units import Time, to_time
+from tasks.rules.units import Time, money_text, to_time
 
 _SEARCHED = ("actor", "actor_key", "action", "subject", "detail")
 _MOST_WORDS = 20
@@ -30,7 +33,21 @@ class AuditFilters(FilterForm):
             entries = entries.filter(at__gte=_midnight(given["since"]))
         if given["until"]:
             entries = entries.filter(at__lt=_midnight(given["until"]) + DAY)
-        return paging.page(entries, cursor, limit, paging.BY_ID)
+        page = paging.page(entries, cursor, limit, paging.BY_ID)
+        for entry in page[0]:
+            if entry.action == "alerts.limit":  # Release 0.1.0 logged billionths, and the log is never rewritten.
+                entry.detail = json.dumps(limits_with_units(json.loads(entry.detail)))
+        return page
+
+
+def limits_with_units(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """An alert limit's figures as a person reads them. Those that are text already stay."""
+    return {
+        name: (f"{figure} s" if name == "silence" else f"{money_text(figure)} {figures['currency']}")
+        if isinstance(figure, int)
+        else figure
+        for name, figure in figures.items()
+    }
 
 
 def actions() -> list[str]:

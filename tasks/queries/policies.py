@@ -1,5 +1,6 @@
 """Each task type's policy for partial results, and the types that have none."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from django.db.models import Count, Max, Q
@@ -9,10 +10,22 @@ from tasks.models.log import TaskRow
 from tasks.models.policies import Policy
 from tasks.queries.visibility import task_rows, visible_to
 from tasks.rules.access import Scope
+from tasks.rules.lookalikes import did_you_mean
 
 
 def of_type(task_type: str) -> Policy | None:
     return Policy.objects.filter(task_type=task_type).order_by("id").last()
+
+
+def as_typed(text: str) -> str:
+    """The type that a person means: without stray spaces, unless tasks have exactly these."""
+    return text if text == text.strip() or TaskRow.objects.filter(type=text).exists() else text.strip()
+
+
+def unused(types: Collection[str], scope: Scope) -> dict[str, str]:
+    """A note for each of these types that no task has, since its policy then applies to nothing."""
+    known = set(task_rows(scope).values_list("type", flat=True).distinct()) if types else set()
+    return {name: f"No task has this type so far.{did_you_mean(name, known)}" for name in types if name not in known}
 
 
 def current(scope: Scope) -> list[Policy]:

@@ -36,7 +36,7 @@ from tasks.wire.errors import BadEvent
 def rename(principal: Principal, old: str, new: str) -> bool:
     """False if it has this name already. One short transaction does it: the tasks themselves are not rewritten."""
     principal.require("admin", every_agent=True)  # It changes other people's access lists, and a type's policy.
-    old, new = checked_name(old, "agent"), checked_name(new, "new name")
+    old, new = checked_name(old, "agent"), checked_name(new.strip(), "new name")
     with derive.paused(), serialized("agents"):
         # Tokens before the agent, which is the order in which `health.flush` locks them.
         _rename_in_scopes(old, new)

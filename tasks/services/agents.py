@@ -14,7 +14,7 @@ from tasks.eventlog import names
 from tasks.models.agents import Agent
 from tasks.models.health import Refusal
 from tasks.queries.access import ingest_tokens
-from tasks.queries.agents import agent_named, named
+from tasks.queries.agents import agent_named, as_typed, named
 from tasks.rules.access import Principal
 from tasks.rules.origins import origin_of
 from tasks.rules.refusals import INVALID, Refused
@@ -53,6 +53,7 @@ class Saved(NamedTuple):
 def add(principal: Principal, name: str, **fields: Any) -> Saved:
     """Register a new agent and make its ingest token. `fields` are as for `save`."""
     principal.require("admin")
+    name, fields = as_typed(name), _trimmed(fields)
     if not principal.covers(name):
         raise Refused("Your access is limited to some agents, and this name is not one of them.", INVALID)
     if (known := named(name)) and not known.retired:
@@ -73,7 +74,7 @@ def change(principal: Principal, name: str, **fields: Any) -> Saved:
     principal.require("admin")
     if (before := agent_named(principal.agents, name)).retired:
         raise Refused("This agent is retired. Add it again to bring it back.")
-    agent = save(name, **fields)
+    agent = save(name, **_trimmed(fields))
     if changed := _differences(before, agent):
         audit.log(principal, "agent.change", name, changed)
     return Saved(agent, repeat=not changed, dropped_credentials=_dropped_credentials(before, agent, fields))
@@ -83,6 +84,7 @@ def change(principal: Principal, name: str, **fields: Any) -> Saved:
 def add_or_change(principal: Principal, name: str, revoke_tokens: bool, **fields: Any) -> Saved:
     """What `agent add` does: it makes one more ingest token each time."""
     principal.require("admin", every_agent=True)
+    name, fields = as_typed(name), _trimmed(fields)
     before, earlier = named(name), ingest_tokens(name)
     agent = save(name, retired=False, **fields)
     for old in earlier if revoke_tokens else ():
@@ -140,10 +142,15 @@ def save(name: str, **changes: Any) -> Agent:
     return agent
 
 
+def _trimmed(fields: dict[str, Any]) -> dict[str, Any]:
+    return {field: value.strip() if isinstance(value, str) else value for field, value in fields.items()}
+
+
 def _differences(before: Agent | None, after: Agent) -> dict[str, object]:
     """What changed, with no secret in it."""
     before = before or Agent()
     changed = {field: getattr(after, field) for field in SETTINGS if getattr(before, field) != getattr(after, field)}
+    changed |= {field: f"{changed[field]} s" for field in ("cancel_limit", "stall_limit") if field in changed}
     if "url" in changed:
         changed["url"] = after.address
     if not credentials.same(before.credentials, after.credentials):

@@ -5,6 +5,7 @@ import logging
 import re
 import secrets
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,7 @@ from tasks.db.locks import serialized
 from tasks.models.alerts import TEST, Alert, Delivery, Destination, Kind, Limit
 from tasks.queries.agents import agent_named
 from tasks.queries.alerts import destination
+from tasks.queries.audit import limits_with_units
 from tasks.rules.access import Principal
 from tasks.rules.origins import origin_of
 from tasks.rules.refusals import INVALID, Refused
@@ -31,6 +33,7 @@ def add_destination(
 ) -> tuple[Destination, str | None]:
     """Returns it with its signing key, which is not shown again: empty for Apprise, and None for a repeat."""
     principal.require("admin", every_agent=True)
+    name, url = name.strip(), url.strip()
     _check_destination(name, webhook, url, kinds)
     kinds = [kind for kind in Kind.values if kind in kinds]
     key = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode() if webhook else ""
@@ -52,6 +55,8 @@ def remove_destination(principal: Principal, pk: int) -> bool:
     principal.require("admin", every_agent=True)
     if found := Destination.objects.filter(pk=pk).first():
         audit.log(principal, "alerts.destination.remove", found.name)
+        found.deliveries.update(removed_name=found.name)
+        found.deliveries.filter(due_at__isnull=False).update(due_at=None)
         found.delete()
     return found is not None
 
@@ -91,8 +96,20 @@ def set_limit(
     stored.delete()
     if wanted:
         Limit.objects.create(agent=owner, **figures)
-    audit.log(principal, "alerts.limit", agent or "all agents", figures)
+    audit.log(principal, "alerts.limit", agent or "all agents", limits_with_units(figures))
     return True
+
+
+@serialized("alerts")
+def change_limit(principal: Principal, agent: str | None, currency: str, changes: Mapping[str, Any]) -> bool:
+    """Set some figures, and leave the others as they are. `currency` is the one that amounts were entered in."""
+    principal.require("admin", every_agent=True)
+    owner = None if agent is None else agent_named(principal.agents, agent)
+    stored = Limit.objects.filter(agent=owner).values("currency", "spend", "burn", "silence").first()
+    figures: dict[str, Any] = {"currency": currency, **(stored or {}), **changes}
+    if figures["currency"].upper() != currency.upper() and {"spend", "burn"} & changes.keys():
+        raise Refused(f"These limits are in {figures['currency']}, not {currency}. Open them again.", INVALID)
+    return set_limit(principal, agent, **figures)
 
 
 def address(destination: Destination) -> tuple[str, str]:

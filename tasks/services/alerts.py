@@ -31,9 +31,9 @@ def store(found: Iterable[Alert]) -> None:
             )
 
 
-def claim(limit: int, busy: Collection[int]) -> list[Delivery]:
+def claim(limit: int, busy: Collection[int | None]) -> list[Delivery]:
     """The oldest due delivery of each destination that is not busy. Unfinished, it falls due again by itself."""
-    due = Delivery.objects.filter(due_at__lte=now()).exclude(destination__in=busy)
+    due = Delivery.objects.filter(due_at__lte=now(), destination__isnull=False).exclude(destination__in=busy)
     claimed = []
     for destination in due.values_list("destination", flat=True).distinct()[:limit]:
         delivery = (
@@ -48,7 +48,9 @@ def finish(delivery: Delivery, problem: str) -> None:
     row = Delivery.objects.filter(pk=delivery.pk)
     if not problem:
         row.update(due_at=None, sent_at=now(), problem="")
-    elif delivery.alert.kind == TEST or now() - delivery.alert.at > _GIVE_UP:
+        return
+    row = row.filter(destination__isnull=False)  # It may have been removed during this try.
+    if delivery.alert.kind == TEST or now() - delivery.alert.at > _GIVE_UP:
         row.update(due_at=None, problem=problem)
     else:
         row.update(due_at=now() + min(_FIRST_PAUSE << delivery.tries, _LONGEST_PAUSE), problem=problem)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal, InvalidOperation
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from tasks.db.locks import serialized
@@ -13,6 +12,7 @@ from tasks.queries.visibility import can_see
 from tasks.rules.access import Principal, Scope
 from tasks.rules.budgets import MINUTE, SPEND, TIME, Terms, limit_text
 from tasks.rules.digests import digest
+from tasks.rules.lookalikes import did_you_mean
 from tasks.rules.refusals import INVALID, NOT_FOUND, Refused
 from tasks.rules.units import UNIT, money_text
 from tasks.services import audit
@@ -95,7 +95,7 @@ def notes(terms: Terms) -> list[str]:
     if not terms.type or budget_preview.has_tasks(terms):
         return []
     whose = f" of agent {terms.agent!r}" if terms.agent else ""
-    return [f"No task{whose} has the type {terms.type!r} so far.{_hint(terms.type, budget_preview.types())}"]
+    return [f"No task{whose} has the type {terms.type!r} so far.{did_you_mean(terms.type, budget_preview.types())}"]
 
 
 @serialized("budgets")
@@ -177,13 +177,8 @@ def _currency(text: str) -> str:
 
 def _agent(text: str) -> str:
     if text and not agents.named(checked_name(text, "agent")):
-        raise Refused(f"agent: no agent is named {text!r}.{_hint(text, agents.names(None, 1_000))}", INVALID)
+        raise Refused(f"agent: no agent is named {text!r}.{did_you_mean(text, agents.names(None, 1_000))}", INVALID)
     return text
-
-
-def _hint(text: str, known: list[str]) -> str:
-    by_lower = {name.lower(): name for name in known}
-    return "".join(f" Did you mean {by_lower[near]!r}?" for near in get_close_matches(text.lower(), by_lower, 1))
 
 
 _READERS: dict[str, Callable[[str], Any]] = {

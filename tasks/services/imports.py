@@ -11,6 +11,7 @@ from django.core.files.uploadedfile import UploadedFile
 from tasks.db.scratch import Scratch
 from tasks.eventlog import names
 from tasks.eventlog.record import Batch, record
+from tasks.queries.agents import as_typed
 from tasks.rules.access import Principal
 from tasks.rules.events import FILE, Event
 from tasks.services import audit, tracking
@@ -71,7 +72,7 @@ def import_file(
 ) -> Imported:
     """`agent` is for events that name none. Only a `trusted` file may be an export, which can hold decisions."""
     principal.require("admin", every_agent=True)
-    agent = None if agent is None else checked_name(agent, "agent")
+    agent = None if agent is None else checked_name(as_typed(agent), "agent")
     with closing(Scratch()) as memory:
         job = _Import(Entries(chunks, settings.LIMITS), Keys(memory), agent, tell, trusted)
         try:

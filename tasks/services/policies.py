@@ -11,7 +11,7 @@ from tasks.eventlog.record import POLICY_LOCK, Batch, record, type_policies
 from tasks.models.log import TaskRow
 from tasks.models.policies import Policy
 from tasks.queries import graph
-from tasks.queries.policies import of_type
+from tasks.queries.policies import as_typed, of_type
 from tasks.rules.access import Principal
 from tasks.rules.policy import POLICIES, type_policy
 from tasks.services import audit
@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 
 def set_policy(principal: Principal, task_type: str, policy: str, reason: str = "") -> Outcome:
     principal.require("admin", every_agent=True)
-    task_type, reason = checked_name(task_type, "type"), checked_reason(reason, required=False)
+    task_type, reason = as_typed(checked_name(task_type, "type")), checked_reason(reason, required=False)
     check_choice(policy, "policy", POLICIES)
     _apply(task_type)  # An end recorded while the last policy was being set belongs to that one.
     with transaction.atomic():

@@ -98,7 +98,7 @@ def set_price(principal: Principal, model: str, **rates: Money | None) -> int | 
     with serialized("prices"):
         if not (repeat := PriceRow.objects.filter(model=model, **rates).exists()):
             price, _ = PriceRow.objects.update_or_create(model=model, defaults=rates | {"set_at": clock.now()})
-            audit.log(principal, "price.set", model, rate_texts(price))
+            audit.log(principal, "price.set", model, _logged(price))
     priced = _price(without_price())  # On a repeat too: the first call may have been cut short.
     return None if repeat and not priced else priced
 
@@ -121,7 +121,7 @@ def correct_price(
             if not change.tasks:  # With the first changes, so that a correction that is cut short is on record.
                 price = prices.find(model, clock.now())
                 detail = {"reason": reason, **({} if since is None else {"since": rfc3339(since)})}
-                audit.log(principal, "price.correct", model, {**detail, **(rate_texts(price) if price else {})})
+                audit.log(principal, "price.correct", model, {**detail, **(_logged(price) if price else {})})
         change = change.plus(repriced)
     return change
 
@@ -134,6 +134,10 @@ def remove_price(principal: Principal, model: str) -> bool:
     if removed:
         audit.log(principal, "price.remove", model)
     return bool(removed)
+
+
+def _logged(price: object) -> dict[str, str]:
+    return rate_texts(price) | {"unit": "USD per million tokens"}
 
 
 def price_agent(agent: Agent) -> None:

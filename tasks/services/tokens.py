@@ -11,6 +11,7 @@ from tasks import clock
 from tasks.eventlog import health, names
 from tasks.models.access import Grant, Token
 from tasks.queries.access import live_tokens, managed_token
+from tasks.queries.agents import as_typed
 from tasks.rules.access import ROLES, Principal
 from tasks.rules.refusals import FORBIDDEN, INVALID, Refused
 from tasks.rules.units import SECOND
@@ -26,7 +27,7 @@ def add(
     principal: Principal, name: str, role: str, agents: Iterable[str] | None, request_id: str | None = None
 ) -> str | None:
     """Returns the secret, or None for a repeat."""
-    scope = granted_scope(principal, agents)
+    name, scope = name.strip(), granted_scope(principal, agents)
     if not audit.log_once(principal, "token.add", name, {"role": role, "agents": scope}, request_id):
         return None
     return create_token(name, role, scope)
@@ -57,7 +58,7 @@ def revoke(principal: Principal, pk: int) -> bool:
 def granted_scope(principal: Principal, agents: Iterable[str] | None) -> list[str] | None:
     """The agents of a new token or person, as stored. Nobody can grant more than they have."""
     principal.require("admin")
-    if (scope := stored_scope(agents)) == []:
+    if (scope := stored_scope(None if agents is None else map(as_typed, agents))) == []:
         raise Refused("agents: choose at least one, or every agent", INVALID)
     if not principal.reaches(scope):
         raise Refused("You cannot grant access to agents that are outside your own.", FORBIDDEN)

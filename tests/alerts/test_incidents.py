@@ -72,7 +72,7 @@ def test_spend_and_burn_against_general_and_own_limits():
     send(ev.spend("allowed", "9"), agent="rich")
     assert raised() == []
     alert_settings.set_limit(COMMAND_LINE, None, "USD", spend=5 * UNIT, burn=2 * UNIT)
-    alert_settings.set_limit(COMMAND_LINE, "rich", "USD", spend=50 * UNIT)
+    alert_settings.set_limit(COMMAND_LINE, "rich", "USD", spend=50 * UNIT, burn=10 * UNIT)
     assert raised() == [("burn_rate", "fast"), ("spend", "slow")]
 
 

@@ -188,7 +188,10 @@ def selected(request: Request) -> HttpResponse:
     if not picked or not all(map(is_whole_number, picked)):
         return problem(request, 400, "No task is selected", "Tick the tasks in the list first.")
     pks, scope = set(map(int, picked)), request.principal.agents
-    return _confirm(request, lambda: running(pks, scope), "Selected from the list", reverse("tasks"))
+    response = _confirm(request, lambda: running(pks, scope), "Selected from the list", reverse("tasks"))
+    if response.has_header("HX-Redirect"):
+        response["HX-Trigger"] = "ticks-used"
+    return response
 
 
 @requires("operator")
@@ -258,6 +261,7 @@ def _confirm(
         "targets": listed(pks, scope, no_url=found.no_url),
         "in_flight": in_flight_among(pks),
         "by_agent": by_agent,
+        "ended": len(set(map(int, filter(is_whole_number, request.GET.getlist("pick")))) - set(pks)),
         "outlived": spending.outlived([agent for agent, _ in by_agent]),
         "delegated": theirs,
         "delegates": listed(theirs.running, scope, theirs.depths, *working),

@@ -19,6 +19,7 @@ from tasks.rules.access import Principal
 # Each tab's panels in order: the template, and the function that gives its context from (view, principal, params).
 TABS: dict[str, dict[str, Any]] = {
     "summary": {
+        "task/lookalikes.html": summary.lookalikes,
         "cancel/follow_up.html": cancel.follow_up,
         "budgets/panel.html": budgets.panel,
         "task/checks.html": summary.checks,

@@ -8,6 +8,7 @@ from django.http import QueryDict
 from dashboard import wording
 from dashboard.responses import whole_number
 from dashboard.wording import MOMENTS
+from tasks.queries.lookalikes import near_tasks
 from tasks.queries.tasks import TaskView
 from tasks.rules import events
 from tasks.rules.access import Principal
@@ -69,3 +70,7 @@ def sources(view: TaskView, principal: Principal, params: QueryDict) -> dict[str
     heard = view.task.sources
     blind = {} if events.REPORTER in heard else BLIND_SPOTS
     return {"sources": [(wording.SOURCES.get(source, source), blind.get(source), at) for source, at in heard.items()]}
+
+
+def lookalikes(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    return {"near_tasks": near_tasks(view.task, principal.agents)}

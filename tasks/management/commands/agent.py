@@ -8,7 +8,7 @@ from tasks.agents.diagnosis import test_connection
 from tasks.derived import freshness
 from tasks.eventlog import health
 from tasks.management.base import ActionsCommand, AddAction
-from tasks.queries.agents import agent_named, visible
+from tasks.queries.agents import agent_named, as_typed, meant, visible
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import agent_lifecycle, agents, credentials, tracking
 
@@ -39,6 +39,8 @@ class Command(ActionsCommand):
         if (secret := _credentials(options)) or options["no_credentials"]:
             changes["credentials"] = credentials.encrypt(secret)
         saved = agents.add_or_change(COMMAND_LINE, name, rotate, **changes)
+        name = saved.agent.name
+        self.point_out_lookalikes(name)
         self.say(f"Added {name!r}." if saved.created else f"Updated {name!r}; the settings not given are unchanged.")
         if saved.dropped_credentials:
             self.say("Its credentials were approved for the old address, so they were dropped. Give them again.")
@@ -50,14 +52,16 @@ class Command(ActionsCommand):
         self.stdout.write(str(saved.token))
 
     def rename(self, old: str, new: str, **options: Any) -> None:
+        old, new = as_typed(old), new.strip()
         if agent_lifecycle.rename(COMMAND_LINE, old, new):
             self.say(f"Renamed {old!r} to {new!r}. The old name goes on meaning this agent.")
         else:
             self.say(f"It is named {new!r} already.")
+        self.point_out_lookalikes(new)
         freshness.for_answer()
 
     def remove(self, name: str, **options: Any) -> None:
-        if agent_lifecycle.remove(COMMAND_LINE, name).retired:
+        if agent_lifecycle.remove(COMMAND_LINE, name := as_typed(name)).retired:
             self.say(f"{name!r} is retired, and its tasks are kept. `agent add` brings it back.")
         else:
             self.say(f"{name!r} is deleted. It had no tasks.")
@@ -66,9 +70,10 @@ class Command(ActionsCommand):
         for agent in visible(None):
             state = "retired" if agent.retired else "watched" if agent.watch else "not watched"
             self.stdout.write(f"{agent.name!r}\t{agent.url or 'no URL'}\t{state}")
+        self.point_out_lookalikes()
 
     def test(self, name: str, **options: Any) -> None:
-        agents.start_test(COMMAND_LINE, name)
+        agents.start_test(COMMAND_LINE, name := meant(None, name).name)
         findings = test_connection(agent_named(None, name))
         health.flush()  # The agent's page shows whether the calls got through.
         for finding in findings:
@@ -80,7 +85,7 @@ class Command(ActionsCommand):
             raise CommandError("Part of the connection does not work.")
 
     def follow(self, name: str, task_id: str, **options: Any) -> None:
-        tracking.follow(COMMAND_LINE, name, task_id)
+        tracking.follow(COMMAND_LINE, meant(None, name).name, task_id)
         self.say("The running dashboard will now ask the agent about this task.")
 
 

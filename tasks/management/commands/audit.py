@@ -10,7 +10,8 @@ from django.template.defaultfilters import pluralize
 
 from tasks.derived import freshness
 from tasks.management.base import TaskwakeCommand
-from tasks.queries import reviews
+from tasks.queries import agents, reviews
+from tasks.queries.visibility import task_rows
 from tasks.rules.checks import CHECKS
 
 
@@ -25,9 +26,10 @@ class Command(TaskwakeCommand):
         parser.add_argument("--json", action="store_true", dest="as_json", help="One JSON object a line.")
 
     def handle(self, *args: Any, agent: list[str] | None, ignore: list[str], as_json: bool, **options: Any) -> None:
+        scope = frozenset(agents.meant(None, name).name for name in agent) if agent else None
         freshness.for_command()
         found: Counter[str] = Counter()
-        for view in reviews.tasks_with_open_checks(frozenset(agent) if agent else None):
+        for view in reviews.tasks_with_open_checks(scope):
             for check in view.checks:
                 if check.open and check.name not in ignore:
                     found[check.name] += 1
@@ -42,6 +44,10 @@ class Command(TaskwakeCommand):
                         if as_json
                         else _printable("{agent}/{taskId}: {check}: {evidence}".format(**row))
                     )
+        for name in sorted(scope or ()):
+            self.point_out_lookalikes(name)
+            if not task_rows(frozenset([name])).exists():
+                self.say(f"The agent {name!r} has no tasks, so nothing of it was checked.")
         for name in found:
             self.stderr.write(f"{name}: {CHECKS[name].advice}")
         if found:

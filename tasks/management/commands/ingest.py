@@ -42,6 +42,7 @@ class Command(TaskwakeCommand):
                 continue
             self.stdout.write(f"{name}: {imported}")
             clean &= imported.clean
+        self.point_out_lookalikes()
         if not clean:
             raise CommandError("Some of the input could not be read. The rest is stored.")
 

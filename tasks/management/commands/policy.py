@@ -24,6 +24,8 @@ class Command(ActionsCommand):
     def set(self, type: str, policy: str, reason: str, **options: Any) -> None:
         _, taken = set_policy(COMMAND_LINE, type, policy, reason)
         self.stdout.write(f"Set the policy. {taken:,} canceled task{pluralize(taken)} had none and took it.")
+        for note in policies.unused([policies.as_typed(type)], None).values():
+            self.say(note)
 
     def list(self, **options: Any) -> None:
         for policy in policies.current(None):

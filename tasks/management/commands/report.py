@@ -6,8 +6,10 @@ from typing import Any
 from tasks.derived import freshness, stalls
 from tasks.management.base import TaskwakeCommand
 from tasks.management.meter import Meter
+from tasks.queries import agents
 from tasks.queries.search import Filters, as_json, every, matching
 from tasks.queries.tasks import TaskView
+from tasks.rules.refusals import Refused
 
 
 class Command(TaskwakeCommand):
@@ -18,6 +20,11 @@ class Command(TaskwakeCommand):
             parser.add_argument(f"--{name.replace('_', '-')}")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if options.get("agent"):
+            try:
+                options["agent"] = agents.meant(None, options["agent"]).name
+            except Refused as unknown:
+                self.say(str(unknown))  # The report is still true, and a script may ask before the first event.
         filters = Filters(options)
         stalls.mark_due()  # No server may be running.
         freshness.for_command()

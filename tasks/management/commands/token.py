@@ -4,6 +4,7 @@ from tasks.management.base import ActionsCommand, AddAction
 from tasks.queries import agents
 from tasks.queries.access import token_named, tokens_within
 from tasks.rules.access import COMMAND_LINE, ROLES
+from tasks.rules.lookalikes import did_you_mean
 from tasks.services import tokens
 
 
@@ -23,8 +24,9 @@ class Command(ActionsCommand):
 
     def add(self, name: str, role: str, agent: list[str] | None, **options: Any) -> None:
         secret = tokens.add(COMMAND_LINE, name, role, agent)
-        for unknown in (each for each in agent or () if agents.named(each) is None):
-            self.say(f"No agent is named {unknown!r} yet. The token will cover it once there is one.")
+        for unknown in (each for each in map(agents.as_typed, agent or ()) if agents.named(each) is None):
+            hint = did_you_mean(unknown, agents.names(None))
+            self.say(f"No agent is named {unknown!r} yet. The token will cover it once there is one.{hint}")
         self._show(secret)
 
     def list(self, **options: Any) -> None:
