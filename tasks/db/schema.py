@@ -2,8 +2,9 @@
 
 import os
 import pkgutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock
 
 _ADVISORY_LOCK = int.from_bytes(b"taskwake")
+OLDEST_SQLITE = (3, 33)  # for UPDATE ... FROM
+_SQLITE_EXTENSIONS = {"JSON": "SELECT json(1)", "FTS5": "CREATE VIRTUAL TABLE probe USING fts5(text)"}
 
 
 class Unusable(Exception):
@@ -22,12 +25,28 @@ class Unusable(Exception):
 
 
 def prepare() -> None:
+    if connection.vendor == "sqlite":
+        _check_sqlite()
     with _sqlite_lock() if connection.vendor == "sqlite" else _postgresql_lock():
         known, applied = _known_migrations(), set(MigrationRecorder(connection).applied_migrations())
         if any(app == "tasks" for app, _ in applied - known):
             raise Unusable("The database was written by a newer release of Taskwake. Upgrade this one.")
         if known - applied:
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _check_sqlite() -> None:
+    """Otherwise the lack would show only when some later event or page needs it."""
+    remedy = "Use a Python with a newer SQLite, or set TASKWAKE_DATABASE_URL to a PostgreSQL database."
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        oldest, found = (".".join(map(str, version)) for version in (OLDEST_SQLITE, sqlite3.sqlite_version_info))
+        raise Unusable(f"Taskwake needs SQLite {oldest} or later, and this Python has {found}. {remedy}")
+    with closing(sqlite3.connect(":memory:")) as probe:
+        for name, statement in _SQLITE_EXTENSIONS.items():
+            try:
+                probe.execute(statement)
+            except sqlite3.OperationalError:
+                raise Unusable(f"This Python's SQLite was built without {name}. {remedy}") from None
 
 
 def _known_migrations() -> set[tuple[str, str]]:

@@ -1,15 +1,16 @@
 """The dashboard's side of the demo: it starts the fleet's process and registers the agents."""
 
-import fcntl
 import json
 import os
 import secrets
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from tasks.demo import AGENTS
 from tasks.demo.texts import BOOKINGS
@@ -35,10 +36,10 @@ def fleet(folder: Path, pace: float) -> Iterator[Callable[[str], None]]:
     if not folder.exists() and (taken := [name for name in AGENTS if named(name)]):
         raise CannotStart(f"The demo would take over your agent {taken[0]!r}. Unset TASKWAKE_DATA_DIR.")
     folder.mkdir(mode=0o700, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
+    with ExitStack() as stack:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            stack.enter_context(FileLock(folder / "lock", blocking=False))
+        except Timeout:
             raise CannotStart(f"A demo is already running in {folder.parent}.") from None
         process = _spawn()
         try:

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 from dashboard import environment
-from dashboard.management.commands.serve import port_number
+from dashboard.management.commands.serve import port_number, refuse_windows
 from tasks.demo.launch import CannotStart, fleet
 from tasks.management.base import TaskwakeCommand
 from tasks.services.people import login_link
@@ -24,6 +24,7 @@ class Command(TaskwakeCommand):
         parser.add_argument("--port", type=port_number, default=8000, help="0 picks a free one (default: %(default)s)")
 
     def execute(self, *args: Any, **options: Any) -> Any:
+        refuse_windows()
         if not (settings.DEMO and environment.text("DATA_DIR")):
             _start_again_as_demo(options["port"])
         return super().execute(*args, **options)

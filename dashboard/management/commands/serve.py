@@ -1,3 +1,4 @@
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
@@ -17,6 +18,12 @@ def port_number(text: str) -> int:
     return int(text)
 
 
+def refuse_windows() -> None:
+    """The event loop's signal handlers, and the way the demo starts, exist only on POSIX systems."""
+    if sys.platform == "win32":
+        raise CommandError("Taskwake's server runs on Linux and macOS, not on Windows. Run it in WSL or a container.")
+
+
 class Command(TaskwakeCommand):
     help = "Run the dashboard: its pages, the routes that take events, and the background work."
 
@@ -26,6 +33,10 @@ class Command(TaskwakeCommand):
         parser.add_argument(
             "--role", action="append", choices=ROLES, help="do only this part of the work; may be repeated"
         )
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        refuse_windows()
+        return super().execute(*args, **options)
 
     def handle(self, *args: Any, host: str, port: int, role: list[str] | None, **options: Any) -> None:
         from dashboard.server import CannotListen, serve  # Daphne is slow to load, and `demo` imports this module.

@@ -1,0 +1,32 @@
+"""What Taskwake cannot run on is said before anything is done."""
+
+import sqlite3
+import sys
+
+import pytest
+from django.core.management import CommandError, call_command, load_command_class
+from django.db import connection
+
+from tasks.db import schema
+
+
+@pytest.mark.parametrize("name", ["serve", "demo"])
+def test_windows_is_refused_with_what_to_use(monkeypatch, name):
+    command = load_command_class("dashboard", name)
+    with monkeypatch.context() as patch, pytest.raises(CommandError, match="Run it in WSL"):
+        patch.setattr(sys, "platform", "win32")
+        call_command(command)
+
+
+def test_an_old_sqlite_is_refused_with_both_versions(monkeypatch):
+    monkeypatch.setattr(connection, "vendor", "sqlite")
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(CommandError, match=r"needs SQLite 3\.33 or later, and this Python has 3\.31\.1.*PostgreSQL"):
+        call_command("serve")
+
+
+def test_a_missing_extension_of_sqlite_is_named(monkeypatch):
+    monkeypatch.setattr(connection, "vendor", "sqlite")
+    monkeypatch.setitem(schema._SQLITE_EXTENSIONS, "FTS9", "CREATE VIRTUAL TABLE other USING fts9(text)")
+    with pytest.raises(CommandError, match="built without FTS9"):
+        call_command("report")
