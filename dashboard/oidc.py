@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from tasks.models.access import Person
+from tasks.rules import claims
 from tasks.rules.refusals import Refused
 from tasks.services import oidc_accounts
 
@@ -26,17 +26,30 @@ def begin(request: HttpRequest, callback_url: str) -> HttpResponse:
         return provider.authorize_redirect(request, callback_url)
 
 
-def finish(request: HttpRequest) -> Person:
+def finish(request: HttpRequest) -> claims.Claims:
+    groups = oidc_accounts.groups_claim()
     with _provider() as provider:
         token = provider.authorize_access_token(request)
         if "id_token" not in token:
             raise Refused("The provider sent no ID token. Its client needs the scope openid.")
-        claims = dict(token["userinfo"])
-        wanted = ["email", oidc_accounts.groups_claim()] if settings.OIDC["roles"] else ["email"]
-        if any(claim not in claims for claim in wanted) and provider.server_metadata.get("userinfo_endpoint"):
-            more = provider.userinfo(token=token)
-            claims = {**more, **claims} if more.get("sub") == claims["sub"] else claims
-    return oidc_accounts.admit(claims)
+    id_token = token["userinfo"]  # Authlib's name for the ID token's checked claims
+    said = claims.read(id_token, {}, groups)
+    if not (oidc_accounts.needs_userinfo(said) and provider.server_metadata.get("userinfo_endpoint")):
+        return said
+    try:
+        return claims.read(id_token, _userinfo(token), groups)
+    except Refused:
+        if said.names and (said.groups is not None or not settings.OIDC["roles"]):
+            return said  # Only the verification is lacking, and an unverified address is trusted with nothing.
+        raise
+
+
+def _userinfo(token: dict[str, Any]) -> dict[str, Any]:
+    with _provider() as provider:
+        answer = provider.userinfo(token=token)
+    if answer.get("sub") != token["userinfo"]["sub"]:
+        raise Refused("The provider's userinfo answer is not about the person in its ID token.")
+    return answer
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import gc
 import logging
 import signal
 from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from dashboard.asgi import application_for
 from dashboard.server import jobs
 from dashboard.server.http import Factory, Request
 from dashboard.server.sockets import RESTARTING, Inbox, Socket
+from tasks import addresses
 from tasks.eventlog.writer import writer
 
 log = logging.getLogger("dashboard.server")
@@ -37,7 +39,14 @@ def serve(
     host: str, port: int, roles: Collection[str] = role.ROLES, on_ready: Callable[[str], None] = lambda url: None
 ) -> None:
     """Serves until SIGTERM or SIGINT. `on_ready` gets the local URL once the port is open, and may use the database."""
-    Server(host, port, roles, on_ready).run()
+    with ExitStack() as stack:
+
+        def ready(url: str) -> None:
+            if role.WEB in roles:
+                stack.enter_context(addresses.published(settings.DATA_DIR, settings.PUBLIC_URL or url))
+            on_ready(url)
+
+        Server(host, port, roles, ready).run()
     writer.close()
 
 

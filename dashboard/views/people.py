@@ -12,7 +12,7 @@ from dashboard.once import shows_secret
 from dashboard.responses import errors_on, form_page, posted
 from dashboard.views import downloads
 from tasks.models.access import Person
-from tasks.queries.access import managed_person, people_within
+from tasks.queries.access import live_links, managed_person, people_within
 from tasks.rules.access import Principal
 from tasks.rules.refusals import Refused
 from tasks.rules.units import to_time
@@ -45,11 +45,14 @@ def edit(request: Request, pk: int) -> HttpResponse:
     person = managed_person(request.principal, pk)
     form = GrantForm(request.principal, posted(request), person)
     if form.is_valid():
-        people.change_access(request.principal, pk, form.cleaned_data["role"], form.scope)
+        change = people.change_access(request.principal, pk, form.cleaned_data["role"], form.scope)
         messages.success(request, f"Saved the access of {person.user.username}.")
+        if change.link_ended:
+            text = "Their unused sign-in link has stopped working, because they now have more agents. Make a new one."
+            messages.warning(request, text)
         return redirect("people")
-    title = person.user.username
-    return form_page(request, "people/form.html", form, title=title, submit="Save", back="people", person=person)
+    about = {"title": person.user.username, "person": person, "has_link": live_links().filter(person=person).exists()}
+    return form_page(request, "people/form.html", form, submit="Save", back="people", **about)
 
 
 @requires("admin")
@@ -87,7 +90,8 @@ def _show_link(request: Request, person: Person, link: str | None) -> HttpRespon
     context = {
         "title": f"Sign-in link for {person.user.username}",
         "secret": link,
-        "advice": f"It signs in whoever opens it first, once, within {people.LINK_HOURS} hours. Send it privately.",
+        "advice": f"It signs in whoever opens it first, once, within {people.LINK_HOURS} hours. Send it privately. "
+        "Any earlier link of theirs has stopped working.",
         "back": "people",
     }
     return render(request, "people/secret.html", context)

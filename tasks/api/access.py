@@ -54,6 +54,10 @@ class AccessChange(Access, ById):
     pass
 
 
+class ChangedAccess(Done):
+    linkEnded: bool = Field(description="Whether their unused sign-in link was ended, as giving them more agents does.")
+
+
 class LinkRequest(ById, Repeatable):
     pass
 
@@ -144,9 +148,10 @@ def add_person(request: Request, given: NewPerson) -> MadeLink:
     return MadeLink(repeat=link is None, id=person.pk, link=link)
 
 
-@router.post("people/change", response={200: Done, **errors(404)})
-def change_person(request: Request, given: AccessChange) -> Done:
-    return Done(repeat=not people.change_access(request.principal, given.id, given.role, given.agents))
+@router.post("people/change", response={200: ChangedAccess, **errors(404)})
+def change_person(request: Request, given: AccessChange) -> ChangedAccess:
+    change = people.change_access(request.principal, given.id, given.role, given.agents)
+    return ChangedAccess(repeat=not change.made, linkEnded=change.link_ended)
 
 
 @router.post("people/revoke", response={200: Done, **errors(404)})
@@ -162,7 +167,7 @@ def restore_person(request: Request, given: ById) -> MadeLink:
 
 @router.post("people/link", response={200: MadeLink, **errors(404, 409)})
 def make_sign_in_link(request: Request, given: LinkRequest) -> MadeLink:
-    """409 if their access is revoked."""
+    """Ends any earlier link of theirs. 409 if their access is revoked."""
     link = people.make_link(request.principal, given.id, base_url(request), given.requestId)
     return MadeLink(repeat=link is None, id=given.id, link=link)
 

@@ -4,7 +4,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from tasks import clock
-from tasks.models.access import Person, Token
+from tasks.models.access import LoginLink, Person, Token
 from tasks.rules.access import Principal
 from tasks.rules.refusals import NOT_FOUND, Refused
 
@@ -60,6 +60,10 @@ def people_within(principal: Principal) -> list[Person]:
     """The people whom this administrator may manage: those who reach no further than they do."""
     everyone = Person.objects.select_related("user").order_by("user__username")
     return [person for person in everyone if principal.reaches(person.agents)]
+
+
+def live_links() -> QuerySet[LoginLink]:
+    return LoginLink.objects.filter(ends_at__gt=clock.now(), person__user__is_active=True)
 
 
 def first_start() -> bool:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 
 from tasks import clock
 from tasks.db.locks import serialized
 from tasks.models.access import LoginLink, Person
-from tasks.queries.access import managed_person, person_named
+from tasks.queries.access import live_links, managed_person, person_named
 from tasks.rules.access import Principal
 from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.units import SECOND
@@ -28,6 +29,11 @@ class Invited(NamedTuple):
     link: str | None  # None for a repeat
 
 
+class Change(NamedTuple):
+    made: bool  # False if that was their access already
+    link_ended: bool
+
+
 @serialized("people")
 def invite(principal: Principal, name: str, role: str, agents: Iterable[str] | None, base_url: str) -> Invited:
     """Add a person, and make their first sign-in link."""
@@ -40,14 +46,13 @@ def invite(principal: Principal, name: str, role: str, agents: Iterable[str] | N
 
 
 @serialized("people")
-def change_access(principal: Principal, pk: int, role: str, agents: Iterable[str] | None) -> bool:
-    """Returns False if that was their access already."""
+def change_access(principal: Principal, pk: int, role: str, agents: Iterable[str] | None) -> Change:
     scope, person = granted_scope(principal, agents), managed_person(principal, pk)
     if (person.role, person.agents) == (role, scope):
-        return False
-    change(person, role, scope)
+        return Change(made=False, link_ended=False)
+    link_ended = change(person, role, scope)
     audit.log(principal, "person.change", person.user.username, {"role": role, "agents": scope})
-    return True
+    return Change(made=True, link_ended=link_ended)
 
 
 @serialized("people")
@@ -107,10 +112,12 @@ def add(name: str, role: str, agents: Iterable[str] | None = None) -> Person:
         raise Refused(f"name: {name} is taken", INVALID) from None
 
 
-def change(person: Person, role: str, agents: Iterable[str] | None) -> None:
+def change(person: Person, role: str, agents: Iterable[str] | None) -> bool:
+    """Returns whether it ended an unused link. More agents do: whoever made the link may not reach them."""
+    before = person_principal(person)
     person.role, person.agents = checked_role(role, ROLES), stored_scope(agents)
     person.save(update_fields=["role", "agents"])
-    LoginLink.objects.filter(person=person).delete()  # whoever made one may reach less far than the person now does
+    return not before.reaches(person.agents) and live_links().filter(person=person).delete()[0] > 0
 
 
 @transaction.atomic
@@ -140,9 +147,11 @@ def first_administrator() -> Person:
     return person
 
 
+@serialized("people")
 def link_for(person: Person, base_url: str) -> str:
+    """A person has one link at a time, so a new one is the remedy for one that went astray."""
     secret, now = secrets.token_urlsafe(32), clock.now()
-    LoginLink.objects.filter(ends_at__lte=now).delete()
+    LoginLink.objects.filter(Q(person=person) | Q(ends_at__lte=now)).delete()
     LoginLink.objects.create(person=person, digest=digest(secret), ends_at=now + LINK_HOURS * 3600 * SECOND)
     return f"{base_url.rstrip('/')}/login/{secret}"
 
@@ -152,8 +161,11 @@ def login_link(base_url: str) -> str:
     return link_for(first_administrator(), base_url)
 
 
+def find_link(secret: str) -> LoginLink | None:
+    return live_links().filter(digest=digest(secret)).select_related("person__user").first()
+
+
 def use_link(secret: str) -> Person | None:
-    links = LoginLink.objects.filter(digest=digest(secret), ends_at__gt=clock.now(), person__user__is_active=True)
-    link = links.select_related("person__user").first()
+    link = find_link(secret)
     # Of two requests that both found the link, only one deletes it.
     return link.person if link and LoginLink.objects.filter(pk=link.pk).delete()[0] else None

@@ -63,16 +63,20 @@ def sign_out(request: HttpRequest, principal: Principal | None) -> None:
 def set_password(request: HttpRequest, principal: Principal, user: User, new: str, current: str | None) -> None:
     """Ends the person's other sessions. `current` is None where they need not know it."""
     if current is not None:
-        if not _allow_try(user.username, _address(request)):
-            raise Refused(_THROTTLED, INVALID)
-        if not user.check_password(current):
-            raise Refused("The current password is wrong.", INVALID)
-        _forget_tries(user.username, _address(request))
+        confirm_password(request, user, current)
     user.set_password(new)
     with transaction.atomic():
         user.save(update_fields=["password"])
         audit.log(principal, "person.password", user.username)
     auth.update_session_auth_hash(request, user)
+
+
+def confirm_password(request: HttpRequest, user: User, current: str) -> None:
+    if not _allow_try(user.username, _address(request)):
+        raise Refused(_THROTTLED, INVALID)
+    if not user.check_password(current):
+        raise Refused("The current password is wrong.", INVALID)
+    _forget_tries(user.username, _address(request))
 
 
 def _address(request: HttpRequest) -> str:

@@ -124,8 +124,32 @@ def test_a_limited_administrator_cannot_widen_another_or_add_a_foreign_agent(sig
     assert not Token.objects.exists()
 
 
-def test_a_link_made_before_a_change_of_access_no_longer_works(signed_in):
+def test_a_link_made_before_a_person_got_more_agents_ends_and_that_is_said(signed_in):
     person = people.add("promoted", "viewer", ["one"])
     link = signed_in("admin", ["one"]).post(f"/people/{person.pk}/link").context["secret"]
-    signed_in("admin").post(f"/people/{person.pk}", {"role": "admin", "reach": "all"})
+    admin = signed_in("admin")
+    assert "Giving them more agents ends it" in admin.get(f"/people/{person.pk}").text
+    saved = admin.post(f"/people/{person.pk}", {"role": "admin", "reach": "all"}, follow=True)
+    assert "unused sign-in link has stopped working" in saved.text
     assert Client().get(link).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("role", "reach"), [("viewer", ["one", "two"]), ("admin", ["one", "two"]), ("viewer", ["one"])]
+)
+def test_saving_a_person_with_no_more_agents_keeps_their_link(signed_in, role, reach):
+    person = people.add("kim", "viewer", ["one", "two"])
+    link, form = people.link_for(person, ""), {"role": role, "reach": "some", "agents": reach}
+    assert "stopped working" not in signed_in("admin").post(f"/people/{person.pk}", form, follow=True).text
+    assert Client().get(link).status_code == 302
+
+
+def test_the_api_says_whether_a_change_ended_a_link(client):
+    person, token = people.add("kim", "viewer", ["one"]), tokens.create_token("script", "admin")
+    people.link_for(person, "")
+
+    def ended(reach):
+        body, headers = {"id": person.pk, "role": "operator", "agents": reach}, {"Authorization": f"Bearer {token}"}
+        return client.post("/api/v1/people/change", body, "application/json", headers=headers).json()["linkEnded"]
+
+    assert [ended(["one"]), ended(["two"]), ended(None)] == [False, True, False]

@@ -118,6 +118,16 @@ def test_a_name_alone_makes_nobody_the_administrator(provider):
     assert (name.startswith("admin ("), role) == (True, "viewer")
 
 
+def test_a_link_and_one_sign_in_connect_an_account_whose_address_is_not_verified(provider, client):
+    claims = {"email": "kim@example.com", "groups": ["ops"]}
+    link = people.link_for(people.add("kim@example.com", "viewer", ["one"]), "")
+    assert not who(sign_in(provider, "u11", **claims).client)
+    client.get(link)
+    asked = client.post("/account/connect").context["url"]
+    assert client.get(provider.post(asked, data={"sub": "u11"}).headers["Location"])["Location"] == "/account"
+    assert who(client) == who(sign_in(provider, "u11", **claims).client) == ("kim@example.com", "viewer")
+
+
 def test_a_revoked_person_stays_out(provider):
     sign_in(provider, "u6", groups=["ops"])
     people.revoke(Person.objects.get())

@@ -51,6 +51,36 @@ def test_a_link_signs_in_at_once_and_only_once():
     assert first.get(link)["Location"] == "/"
 
 
+def test_a_new_link_ends_only_that_persons_earlier_one():
+    kim, lee = people.add("kim", "viewer"), people.add("lee", "viewer")
+    links = [people.link_for(person, "") for person in (kim, lee, kim)]
+    assert [Client().get(link).status_code for link in links] == [403, 302, 302]
+
+
+def test_anothers_link_asks_before_it_switches_accounts(signed_in):
+    client, link = signed_in("admin"), people.link_for(people.add("kim", "viewer"), "")
+    assert "Switch accounts?" in client.get(link).text
+    assert client.get("/account").context["person"] == client.person and LoginLink.objects.exists()
+    assert Client(enforce_csrf_checks=True).post(link).status_code == 403
+    assert client.post(link)["Location"] == "/"
+    assert client.get("/account").context["person"].user.username == "kim" and not LoginLink.objects.exists()
+
+
+def test_a_dead_link_says_who_is_still_signed_in(signed_in):
+    client = signed_in("viewer")
+    client.get("/login/dead")
+    assert "You are still signed in as viewer" in client.get("/account").text
+
+
+def test_a_link_suggests_a_password_until_there_is_one(client):
+    suggestion = '<a href="/account">Set a password</a>'
+    client.get(people.login_link(""))
+    assert suggestion in client.get("/people").text
+    set_password(client)
+    client.get(people.login_link(""))
+    assert suggestion not in client.get("/people").text
+
+
 def test_a_link_expires(client, monkeypatch):
     link = people.login_link("")
     later(monkeypatch, 24 * 3600 + 1)

@@ -35,6 +35,15 @@ def test_a_first_start_prints_a_link_that_signs_in(install):
     assert server.start().log.count("Sign in") == 1
 
 
+def test_login_link_finds_the_port_of_a_server_for_as_long_as_it_runs(install):
+    server = install()
+    server.forked = True
+    assert server.start().run("login-link").stdout.startswith(f"{server.url}/login/")
+    server.kill()
+    guessed = server.run("login-link")
+    assert guessed.stdout.startswith("http://127.0.0.1:8000/login/") and "No server is running" in guessed.stderr
+
+
 def test_a_taken_port_is_named(install, server):
     result = install(beside=server).run("serve", "--port", server.port, check=False)
     assert result.returncode == 1
