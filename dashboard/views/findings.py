@@ -33,8 +33,15 @@ from tasks.rules.access import Principal
 from tasks.rules.checks import CHECKS
 from tasks.services import findings as finding_service
 from tasks.services.findings import LONGEST_NOTE, LONGEST_TEXT, LONGEST_TITLE
+from tasks.services.validation import tidy_lines
 
 PAGE, MOST_OFFERED = 30, 5
+REPLACED = "replaced by a later reply"
+
+
+class LinesField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        return tidy_lines(value or "")
 
 
 class FindingForm(forms.Form):
@@ -42,14 +49,14 @@ class FindingForm(forms.Form):
     check = forms.ChoiceField(
         required=False, help_text="It is offered on later tasks of this agent that fail this check."
     )
-    broke = forms.CharField(label="What the cancel broke", max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 3}))
-    steps = forms.CharField(label="Steps to reproduce", max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 4}))
+    broke = LinesField(label="What the cancel broke", max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 3}))
+    steps = LinesField(label="Steps to reproduce", max_length=LONGEST_TEXT, widget=forms.Textarea({"rows": 4}))
     nonce = forms.CharField(max_length=64, widget=forms.HiddenInput, initial=secrets.token_urlsafe)
 
 
 class ReplyForm(forms.Form):
     verdict = forms.ChoiceField(label="When you tried it", choices=Verdict.choices, widget=forms.RadioSelect)
-    note = forms.CharField(required=False, max_length=LONGEST_NOTE, widget=forms.Textarea({"rows": 2}))
+    note = LinesField(required=False, max_length=LONGEST_NOTE, widget=forms.Textarea({"rows": 2}))
     nonce = forms.CharField(max_length=64, widget=forms.HiddenInput, initial=secrets.token_urlsafe)
 
 
@@ -72,7 +79,8 @@ def _load_list(params: QueryDict, principal: Principal) -> dict[str, Any]:
 
 def _load_one(params: QueryDict, principal: Principal) -> dict[str, Any]:
     finding = _asked(params, principal)
-    return {"finding": finding, "evidence": msgspec.json.format(finding.evidence), "watch": set()}
+    replies, evidence = findings.counted_replies(finding), msgspec.json.format(finding.evidence)
+    return {"finding": finding, "replies": replies, "evidence": evidence, "watch": set()}
 
 
 LIST = LiveView("findings", _load_list, ["findings/list.html"])
@@ -124,15 +132,25 @@ def export(request: Request) -> HttpResponseBase:
 
 @viewer_page
 def as_csv(request: Request) -> HttpResponseBase:
-    """Replies are counted, and the evidence is left to the JSON."""
+    """Replies are counted as on the page, and then written out. The evidence is left to the JSON."""
     columns = ("id", "title", "agent", "taskId", "check", "broke", "steps", "by", "at")
 
     def row(document: dict[str, Any]) -> list[object]:
-        verdicts = [reply["verdict"] for reply in document["replies"]]
-        return [*(document[name] for name in columns), *map(verdicts.count, Verdict.values)]
+        verdicts = [reply["verdict"] for reply in document["replies"] if reply["counted"]]
+        replies = "\n\n".join(map(_reply_as_text, document["replies"]))
+        return [*(document[name] for name in columns), *map(verdicts.count, Verdict.values), replies]
 
-    documents = map(findings.document, _matching(request.GET, request.principal))
-    return csv_response("findings.csv", (*columns, *Verdict.values), map(row, documents))
+    documents = map(findings.summary, _matching(request.GET, request.principal))
+    return csv_response("findings.csv", (*columns, *Verdict.values, "replies"), map(row, documents))
+
+
+def _reply_as_text(reply: dict[str, Any]) -> str:
+    head = f"{Verdict(reply['verdict']).label}, {reply['by']}, {reply['at']}{_if_replaced(reply)}"
+    return f"{head}:\n{reply['note']}" if reply["note"] else head
+
+
+def _if_replaced(reply: dict[str, Any]) -> str:
+    return "" if reply["counted"] else f" ({REPLACED})"
 
 
 def as_markdown(finding: dict[str, Any]) -> str:
@@ -145,8 +163,11 @@ def as_markdown(finding: dict[str, Any]) -> str:
     if finding["replies"]:
         lines += ["", "## Replies", ""]
     for reply in finding["replies"]:
-        note = f": {_line(reply['note'])}" if reply["note"] else ""
-        lines.append(f"- **{Verdict(reply['verdict']).label}**, {_line(reply['by'])}, {reply['at']}{note}")
+        lines.append(
+            f"- **{Verdict(reply['verdict']).label}**, {_line(reply['by'])}, {reply['at']}{_if_replaced(reply)}"
+        )
+        if reply["note"]:
+            lines += ["", "  " + _block(reply["note"]).replace("\n", "\n  "), ""]
     lines += ["", "## Evidence", "", _block(json.dumps(finding["evidence"], indent=2, ensure_ascii=False), "json"), ""]
     return "\n".join(lines) + "\n"
 
@@ -157,7 +178,7 @@ def _line(text: str) -> str:
 
 def _block(text: str, language: str = "text") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
+    return f"{fence}{language}\n{tidy_lines(text)}\n{fence}"
 
 
 urlpatterns = [

@@ -1,5 +1,6 @@
 // What every page does: dialogs, forms, copying and the theme.
 
+import "./filters.js";
 import "./keys.js";
 import { goLive } from "./live.js";
 import { remember } from "./storage.js";
@@ -54,9 +55,6 @@ onClick("[data-theme-toggle]", () => {
   remember("theme", theme === system ? null : theme);
 });
 
-document.addEventListener("change", ({ target }) => {
-  if (target.form?.matches("[data-autosubmit]") && target.matches("select, [type=checkbox]")) target.form.requestSubmit();
-});
 document.addEventListener("formdata", ({ target: form, formData }) => {
   if (form.method === "post") {
     // A live region is shared between viewers, so it cannot hold a token.

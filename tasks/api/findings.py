@@ -36,6 +36,7 @@ class Reply(Schema):
     note: str
     by: str
     at: str
+    counted: bool = Field(description="False once the same person has replied again.")
 
 
 class FindingSummary(FindingText):

@@ -28,7 +28,7 @@ class AuditFilters(FilterForm):
         """Newest first. Every word must be found, in any column."""
         given, entries = self.cleaned_data, AuditEntry.objects.filter(**self.lookups({"action": "action"}))
         for word in given["q"].split()[:_MOST_WORDS]:
-            entries = entries.filter(Q(*((f"{column}__icontains", word) for column in _SEARCHED), _connector=Q.OR))
+            entries = entries.filter(Q(*((f"{column}__has", word) for column in _SEARCHED), _connector=Q.OR))
         if given["since"]:
             entries = entries.filter(at__gte=_midnight(given["since"]))
         if given["until"]:

@@ -58,7 +58,7 @@ def matching(filters: Filters, scope: Scope) -> QuerySet[LedgerRow]:
     if standing := given["standing"]:
         rows = rows.filter(standing__in=OPEN if standing == "open" else [standing])
     if q := given["q"]:
-        rows = rows.filter(Q(key__icontains=q) | Q(compensates__icontains=q) | Q(description__icontains=q))
+        rows = rows.filter(Q(key__has=q) | Q(compensates__has=q) | Q(description__has=q))
     return rows
 
 

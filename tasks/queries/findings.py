@@ -7,11 +7,13 @@ from typing import Any
 import msgspec
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from tasks.db.plain_text import plain
 from tasks.models.findings import Finding, Reply, Verdict
 from tasks.queries import paging, report, visibility
 from tasks.queries.tasks import TaskView, views
 from tasks.queries.visibility import visible_to
 from tasks.rules.access import Scope
+from tasks.rules.checks import CHECKS
 from tasks.rules.refusals import NOT_FOUND, Refused
 from tasks.rules.units import rfc3339
 from tasks.wire.text import clean
@@ -21,12 +23,15 @@ _WORDS = 10  # of a search
 
 
 def _search(scope: Scope, text: str = "") -> QuerySet[Finding]:
-    """Newest first. Each word must be somewhere in the finding or its replies."""
+    """Newest first. Each word must be somewhere in the finding, its replies, or their labels."""
     found = visible_to(scope, Finding.objects).select_related("agent").prefetch_related("replies").order_by("-pk")
     for word in clean(text).split()[:_WORDS]:
-        anywhere = Q(Exists(Reply.objects.filter(finding=OuterRef("pk"), note__icontains=word)))
+        verdicts = [verdict for verdict in Verdict if plain(word) in plain(f"{verdict.label} {verdict.value}")]
+        replies = Reply.objects.filter(Q(note__has=word) | Q(by__has=word) | Q(verdict__in=verdicts))
+        anywhere = Q(Exists(replies.filter(finding=OuterRef("pk"))))
+        anywhere |= Q(check_name__in=[name for name, check in CHECKS.items() if plain(word) in plain(check.title)])
         for field in ("title", "broke", "steps", "agent__name", "a2a_id", "check_name", "by"):
-            anywhere |= Q(**{f"{field}__icontains": word})
+            anywhere |= Q(**{f"{field}__has": word})
         found = found.filter(anywhere)
     return found
 
@@ -52,9 +57,14 @@ def offered(view: TaskView, limit: int) -> list[Finding]:
     return list(_search(frozenset([view.task.agent])).filter(related).defer("evidence")[:limit])
 
 
+def counted_replies(finding: Finding) -> list[tuple[Reply, bool]]:
+    """Every reply, and whether it counts. Each person counts once, by their latest reply."""
+    latest = {reply.by: reply for reply in finding.replies.all()}
+    return [(reply, reply == latest[reply.by]) for reply in finding.replies.all()]
+
+
 def tally(finding: Finding) -> list[tuple[Verdict, int]]:
-    """Each person counts once, by their latest reply."""
-    counts = Counter({reply.by: reply.verdict for reply in finding.replies.all()}.values())
+    counts = Counter(reply.verdict for reply, counted in counted_replies(finding) if counted)
     return [(verdict, counts[verdict]) for verdict in Verdict if counts[verdict]]
 
 
@@ -74,7 +84,8 @@ def summary(finding: Finding) -> dict[str, Any]:
         "by": finding.by,
         "at": rfc3339(finding.at),
         "replies": [
-            {"verdict": r.verdict, "note": r.note, "by": r.by, "at": rfc3339(r.at)} for r in finding.replies.all()
+            {"verdict": r.verdict, "note": r.note, "by": r.by, "at": rfc3339(r.at), "counted": counted}
+            for r, counted in counted_replies(finding)
         ],
     }
 

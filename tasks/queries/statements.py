@@ -89,8 +89,12 @@ def table(statement: Statement, of: str, wait: Wait) -> tuple[list[str], Iterato
         line for entries in pages for line in lines(entries, statement.selection.scope, wait, hashed=of == "artifacts")
     )
     if of == "tasks":
-        rows = ([*_about(line), *row] for line in every for row in cost_records.rows(line.entry.tally, _TASK_FIGURES))
-        return [*_TASK, *_TASK_FIGURES], rows
+        rows = (
+            [*_about(line), *row, _day(line, statement.period)]
+            for line in every
+            for row in cost_records.rows(line.entry.tally, _TASK_FIGURES)
+        )
+        return [*_TASK, *_TASK_FIGURES, "day"], rows
     rows = ([line.task.agent, line.task.id, *artifact] for line in every for artifact in line.artifacts)
     return ["agent", "taskId", *_ARTIFACT], rows
 
@@ -106,7 +110,7 @@ def as_json(statement: Statement, wait: Wait) -> Iterator[str]:
         found = lines(entries, selection.scope, wait)
         _group(sums, (line.entry for line in found), by)
         if listed := [line for line in found if line.entry.tally.count("tasks")]:
-            yield separator + ",\n".join(_json(_task_record(line)) for line in listed)
+            yield separator + ",\n".join(_json(_task_record(line) | {"day": _day(line, period)}) for line in listed)
             separator = ",\n"
     named = [{by: name, **cost_records.of_sum(summed)} for name, summed in sorted(sums.items())]
     yield f'\n],"groups":{_json(named)},"total":{_json(cost_records.of_sum(tally.total(sums.values())))}}}\n'
@@ -131,6 +135,11 @@ def _about(line: Line) -> list[Any]:
     entry, task = line.entry, line.task
     known = [task.agent, task.id, entry.type, rfc3339(entry.at), task.outcome, policy.policy(task)]
     return [*known, entry.tally.count("unpriced_tokens"), task.dropped]
+
+
+def _day(line: Line, period: periods.Period) -> str:
+    """In the statement's zone, where `at` is in UTC."""
+    return period.local(line.entry.at).date().isoformat()
 
 
 def _total_rows(sums: Mapping[str, Tally]) -> Iterator[list[Any]]:

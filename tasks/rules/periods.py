@@ -33,6 +33,9 @@ class Period(NamedTuple):
     def until(self) -> Time:
         return self._midnight(self.last + _ONE_DAY)
 
+    def local(self, at: Time) -> datetime:
+        return to_datetime(at).astimezone(ZoneInfo(self.zone))
+
     def _midnight(self, day: date) -> Time:
         return to_time(datetime.combine(day, time(), ZoneInfo(self.zone)))
 

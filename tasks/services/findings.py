@@ -11,7 +11,7 @@ from tasks.queries.tasks import task_named
 from tasks.rules.access import Principal
 from tasks.rules.refusals import INVALID, Refused
 from tasks.services import audit
-from tasks.services.validation import check_choice, checked_text, request_key
+from tasks.services.validation import check_choice, checked_lines, checked_text, request_key
 
 LONGEST_TITLE, LONGEST_TEXT, LONGEST_NOTE = 200, 10_000, 2_000
 
@@ -29,7 +29,7 @@ def record(
     """Returns the finding, and whether it is new."""
     principal.require("operator")
     title = checked_text(title, "title", LONGEST_TITLE)
-    broke, steps = checked_text(broke, "broke", LONGEST_TEXT), checked_text(steps, "steps", LONGEST_TEXT)
+    broke, steps = checked_lines(broke, "broke", LONGEST_TEXT), checked_lines(steps, "steps", LONGEST_TEXT)
     view = task_named(principal.agents, agent, task_id, freshness.for_answer)
     task = view.task
     key = request_key(principal, request_id, [task.agent_first_name, task.id], [title, broke, steps, check])
@@ -49,7 +49,7 @@ def record(
 def reply(principal: Principal, pk: int, verdict: str, note: str = "", request_id: str = "") -> bool:
     """Returns whether the reply is new."""
     principal.require("operator")
-    finding, note = findings.with_id(principal.agents, pk), checked_text(note, "note", LONGEST_NOTE, required=False)
+    finding, note = findings.with_id(principal.agents, pk), checked_lines(note, "note", LONGEST_NOTE, required=False)
     check_choice(verdict, "verdict", Verdict.values)
     if principal.name == finding.by:
         raise Refused("You recorded this finding. Replies are for others who have tried its steps.")

@@ -20,11 +20,26 @@ def checked_reason(reason: str, required: bool = True) -> str:
 
 
 def checked_text(text: str, field: str, longest: int, required: bool = True) -> str:
-    if len(text := clean(text).strip()) > longest:
+    return _within(clean(text).strip(), field, longest, required)
+
+
+def _within(text: str, field: str, longest: int, required: bool) -> str:
+    if len(text) > longest:
         raise Refused(f"{field}: it is longer than the limit of {longest:,} characters", INVALID)
     if required and not text:
         raise Refused(f"{field}: it is empty", INVALID)
     return text
+
+
+def tidy_lines(text: str) -> str:
+    """Drops blank lines at both ends, but not the first line's indentation. A browser sends each break as CRLF."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    return text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
+
+
+def checked_lines(text: str, field: str, longest: int, required: bool = True) -> str:
+    """`checked_text` for text whose layout matters, such as commands to run."""
+    return _within(tidy_lines(clean(text)), field, longest, required)
 
 
 def checked_name(name: str, field: str = "name") -> str:

@@ -175,3 +175,22 @@ def test_a_bad_request_names_its_cause(viewer, query, cause):
     answer = viewer.get(f"/api/v1/statement.csv?{query}")
     assert (answer.status_code, viewer.get(f"/statements?{query}").status_code) == (400, 400)
     assert cause in answer.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("dates", "said"), [("from=2026-03-09&to=2026-03-01", "To: 2026-03-01 is before"), ("from=2026-03-09", "To: ")]
+)
+def test_wrong_dates_keep_the_form(viewer, dates, said):
+    page = viewer.get(f"/statements?{dates}&zone=Asia/Tokyo&by=type&agent=worker")
+    assert page.status_code == 400 and said in page.text and "No canceled work" not in page.text
+    for kept in ('value="2026-03-09"', "selected>Asia/Tokyo", 'value="type" selected', 'name="agent" value="worker"'):
+        assert kept in page.text
+
+
+def test_rows_are_in_the_statements_zone(viewer, month):
+    query = "from=2026-03-01&to=2026-03-01&zone=Pacific/Pago_Pago"
+    page = viewer.get(f"/statements?{query}")
+    assert "asked Mar 1, 2026, 23:00:" in text_of(page) and 'data-as="local"' not in page.text
+    assert {task["day"] for task in json.loads(viewer.get(f"/api/v1/statement?{query}").getvalue())["tasks"]} == {
+        "2026-03-01"
+    }

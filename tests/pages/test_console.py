@@ -78,3 +78,26 @@ def test_a_cancel_that_gets_no_answer_says_so_and_keeps_the_reason(page, server)
     page.get_by_role("link", name="Keep running").click()
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert server.task("cut-off", "t")["cancel"] is None
+
+
+def test_filters_and_results_by_keyboard(page, server):
+    server.send(ev.task("sought", text="Find the quokka"), ev.task("above"), ev.cancel_request("above"))
+    open_live(page, "/?q=quokka#tasks")
+    page.keyboard.press("j")
+    expect(page.locator("#tasks tbody a").first).to_be_focused()
+    state = page.get_by_label("State", exact=True)
+    state.focus()
+    for key in ("ArrowDown", "Escape"):
+        page.keyboard.press(key)
+    expect(state).to_have_value("")
+    state.focus()
+    for key in ("ArrowDown", "ArrowDown"):
+        page.keyboard.press(key)
+    chosen = state.locator("option").nth(2).get_attribute("value")
+    with page.expect_navigation(url=re.compile(f"state={chosen}")):
+        page.keyboard.press("Enter")
+    expect(state).to_be_focused()
+    page.keyboard.press("ArrowUp")
+    with page.expect_navigation():
+        page.keyboard.press("Tab")
+    expect(page.locator("[name=state] + *")).to_be_focused()

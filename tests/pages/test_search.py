@@ -49,6 +49,40 @@ def test_search(tasks, q, ids):
     assert found(q=q) == ids
 
 
+WORDS = (
+    "Fly to “Zürich”—then Łódź, SÃO Paulo, İstanbul, Việt Nam, Tromsø, Hauptstraße, Cafe\u0301, Москва, 서울 がっこう"
+)
+UUID = "7f3a91c2-55d1-4c0e-9a77-3be1d2aa0b4e"
+
+
+def test_accents_and_case_do_not_matter():
+    send(ev.task("marked", text=WORDS), ev.task("plain", text="Zurich"), ev.chunk("named", "a", name="Übersicht.pdf"))
+    for q in ("zurich", "ZÜRICH", "Zu\u0308r", "«zürich»"):
+        assert sorted(found(q=q)) == ["marked", "plain"], q
+    words = "then lodz ŁÓDŹ são istanbul viet tromso hauptstrasse hauptstraße café cafe москва МОСКВА 서울 がっこう"  # noqa: RUF001
+    assert [q for q in words.split() if found(q=q) != ["marked"]] == []
+    assert found(q="ubersicht") == ["named"]
+    MessageRow.objects.update(text="")
+    assert found(q="lodz") == found(q="zurich") == []
+
+
+def test_text_that_was_stored_before_is_indexed_again():
+    send(ev.task("old", text=WORDS))
+    search_index.reinstall("default")
+    assert found(q="zurich lodz") == ["old"]
+    MessageRow.objects.all().delete()
+    send(ev.task("new", text="Other words"))
+    assert found(q="lodz") == []
+
+
+def test_an_id_is_found_as_lists_show_it(operator):
+    send(ev.task(UUID), ev.task(UUID[:-1] + "f"))
+    assert "7f3a91c2…0b4e" in text_of(operator.get("/tasks"))
+    assert found(q="7f3a91c2…0b4e") == found(q="7f3a91c2...0b4e") == found(q="…0b4e") == [UUID]
+    assert len(found(q="7f3a91c2…")) == 2
+    assert found(q="…") == found(q="7f3a91c2…0b4_") == []
+
+
 def test_search_stays_within_the_scope(tasks):
     assert found(frozenset({"worker"}), q="the") == ["7f3a-100%"]
 

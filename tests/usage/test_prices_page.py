@@ -23,6 +23,7 @@ def test_an_agents_new_default_model_prices_its_past(server):
 def test_pricing_an_unpriced_model(server, page):
     model = "<b>house & co</b>"
     server.send(ev.spend("page", model=model, tokens=TOKENS))
+    page.set_viewport_size({"width": 390, "height": 700})
     page.goto("/prices")
     page.get_by_role("row").filter(has_text=model).get_by_role("link", name="Set price").click()
     page.get_by_label("Input", exact=True).fill("two")
@@ -34,7 +35,7 @@ def test_pricing_an_unpriced_model(server, page):
     expect(page.get_by_text("$0.0026")).to_be_visible(timeout=45_000)
     assert server.task("worker", "page")["spend"] == []
     page.get_by_role("button", name="Set price").click()
-    expect(page.get_by_text("Priced the tokens of 1 task.")).to_be_visible(timeout=45_000)
+    expect(page.get_by_text("Priced the tokens of 1 task.")).to_be_in_viewport(timeout=45_000)
     expect(page.get_by_text("No model lacks a price")).to_be_visible(timeout=45_000)
     page.get_by_role("button", name=f"Remove the price of {model}").click()
     expect(page.get_by_text("Past charges keep it.")).to_be_visible(timeout=45_000)
@@ -59,3 +60,14 @@ def test_a_viewer_can_look_a_model_up_and_set_nothing(server):
     text = server.get("/prices?model=gpt-4o-2024-08-06", token=server.token("viewer")).text
     assert "openai/gpt-4o" in text and "/prices/set" not in text
     assert "/prices/preview" not in text and "/prices/correct" not in text
+
+
+def test_set_model_leads_to_its_field(server, page):
+    server.send(ev.spend("unnamed", tokens=TOKENS), agent="nameless")
+    page.goto("/prices")
+    page.get_by_role("link", name="Set model").click()
+    expect(page.get_by_label("Default model")).to_be_focused()
+    expect(page.get_by_label("Default model")).to_be_in_viewport()
+    page.keyboard.type("gpt-4o\n")
+    expect(page.get_by_text("Saved.")).to_be_in_viewport(timeout=45_000)
+    assert server.task("nameless", "unnamed")["spend"][0]["total"] == "0.0035"

@@ -18,8 +18,10 @@ from tasks.queries.spending import Selection
 from tasks.queries.statements import StatementForm
 from tasks.queries.tasks import Wait
 from tasks.rules import periods, tally
+from tasks.rules.refusals import Refused
 from tasks.rules.tally import AMOUNTS, Tally, time_to_end
 from tasks.rules.units import ALWAYS, Money, money_text
+from tasks.wire.text import clean
 
 PAGE = 25
 MOST_ARTIFACTS = 5
@@ -80,13 +82,17 @@ class TaskFilters(FilterForm):
     type = Text()
 
 
-def listed(selection: Selection, only: str, cursor: str, wait: Wait) -> dict[str, Any]:
+def listed(
+    selection: Selection, only: str, cursor: str, wait: Wait, period: periods.Period | None = None
+) -> dict[str, Any]:
+    """Times are in the zone of `period`. Without one they are in the viewer's, as on other pages."""
     entries, after = spending.page(selection, only, cursor, PAGE)
     lines = statement_queries.lines(entries, selection.scope, wait)
     rows = [
         {
             "line": line,
             "figures": exact,
+            "local": period and period.local(line.entry.at),
             "estimate": words.estimate(line.entry.tally),
             "reasons": words.reasons(line.entry.tally),
             "delegates": exact_delegates(line.entry.tally),
@@ -113,9 +119,12 @@ def counted(request: Request) -> HttpResponse:
 
 @viewer_page
 def statements(request: Request) -> HttpResponse:
-    period, by, selection = asked = StatementForm(request.GET).statement(request.principal.agents)
+    try:
+        period, by, selection = asked = StatementForm(request.GET).statement(request.principal.agents)
+    except Refused as error:
+        return _to_correct(request, error)
     freshness.for_answer()  # Else the page could differ from its CSV.
-    context = listed(selection, "tasks", request.GET.get("cursor", ""), freshness.for_answer)
+    context = listed(selection, "tasks", request.GET.get("cursor", ""), freshness.for_answer, period)
     groups = statement_queries.groups(asked)
     total = tally.total(groups.values())
     named = [name for name, summed in groups.items() if summed.count("tasks")]
@@ -125,6 +134,7 @@ def statements(request: Request) -> HttpResponse:
     dated = {"from": str(period.first), "to": str(period.last), **kept}
     context |= {
         "period": period,
+        "entered": dated,
         "by": by,
         "selection": selection,
         "zones": periods.zones(),
@@ -154,3 +164,11 @@ def statements(request: Request) -> HttpResponse:
         "lacks": words.lacks(total, selection),
     }
     return render(request, "statements/page.html", context)
+
+
+def _to_correct(request: Request, error: Refused) -> HttpResponse:
+    """The form as it was filled in, with what is wrong."""
+    entered = {name: clean(request.GET.get(name, "")) for name in ("from", "to", "zone", "by", "agent", "type")}
+    field, _, cause = str(error).partition(": ")
+    context = {"entered": entered, "zones": periods.zones(), "wrong": field, "cause": cause}
+    return render(request, "statements/page.html", context, status=error.status)
