@@ -15,10 +15,20 @@ MOST_INDENTED = 8 * PIECE  # Deep nesting multiplies JSON's size as it is indent
 _PICTURES = {b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 
 
-@dataclass
-class Block:
+@dataclass(frozen=True)
+class Run:
+    """One text, file, value or link of an artifact, however many chunks it came in."""
+
     kind: str  # "text", "data", "url", "image" or "binary"
     start: int
+    number: int  # from 1
+    filename: str
+    media_type: str
+
+
+@dataclass
+class Block:
+    run: Run
     size: int = 0
     text: str = ""
 
@@ -30,17 +40,20 @@ def picture_type(data: bytes) -> str | None:
     return next((f"image/{name}" for magic, name in _PICTURES.items() if data.startswith(magic)), None)
 
 
-def _runs(parts: Iterable[Part]) -> Iterator[tuple[str, int, int, bytes]]:
-    """Each part as (kind, where its run starts, where it starts, bytes). Chunks of a text or a file are one run."""
-    kind, previous, start, position = "", "", 0, 0
+def runs(parts: Iterable[Part]) -> Iterator[tuple[Run, int, bytes]]:
+    """Each part as (its run, where it starts, bytes). Later chunks of a file need not repeat its name or type."""
+    run, previous, stated, position = Run("", 0, 0, "", ""), "", "", 0
     for part in parts:
-        picture = part.kind == "raw" and picture_type(part.data)
         if not part.data:
             continue
-        if picture or part.kind != previous or part.kind in ("data", "url"):
-            start = position
+        picture = picture_type(part.data) if part.kind == "raw" else None
+        renamed = part.filename not in ("", run.filename)
+        retyped = stated and part.media_type not in ("", stated)
+        if picture or renamed or retyped or part.kind != previous or part.kind in ("data", "url"):
             kind = "image" if picture else _raw_kind(part.data) if part.kind == "raw" else part.kind
-        yield kind, start, position, part.data
+            run = Run(kind, position, run.number + 1, part.filename, picture or part.media_type)
+            stated = part.media_type
+        yield run, position, part.data
         previous, position = part.kind, position + len(part.data)
 
 
@@ -55,16 +68,16 @@ def blocks(parts: Iterable[Part], offset: int) -> tuple[list[Block], int | None]
     """One piece of the content from `offset`, and where the next one begins."""
     found: dict[int, tuple[Block, bytearray]] = {}
     room, rest = PIECE, None
-    for kind, start, position, data in _runs(parts):
+    for run, position, data in runs(parts):
         if position + len(data) <= offset:
             continue
         skip = max(0, offset - position)
-        if start not in found and (len(found) == MOST_BLOCKS or not room):
+        if run.start not in found and (len(found) == MOST_BLOCKS or not room):
             rest = position + skip
             break
-        block, content = found.setdefault(start, (Block(kind, start), bytearray()))
+        block, content = found.setdefault(run.start, (Block(run), bytearray()))
         block.size += len(data)
-        if kind not in ("image", "binary"):
+        if run.kind not in ("image", "binary"):
             content += data[skip : skip + room]
             if len(data) - skip > room:
                 rest = position + skip + room - _drop_cut_character(content)
@@ -93,9 +106,14 @@ def _readable(content: bytes) -> str:
     return content.decode(errors="replace")
 
 
-def picture(parts: Iterable[Part], at: int) -> Iterator[bytes]:
-    for kind, start, _, data in _runs(parts):
-        if start > at:
+def run_at(parts: Iterable[Part], start: int) -> Run | None:
+    run = next((run for run, _, _ in runs(parts) if run.start >= start), None)
+    return run if run and run.start == start else None
+
+
+def content_of(parts: Iterable[Part], wanted: Run) -> Iterator[bytes]:
+    for run, _, data in runs(parts):
+        if run.start > wanted.start:
             return
-        if start == at and kind == "image":
+        if run.start == wanted.start:
             yield data

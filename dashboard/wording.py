@@ -1,12 +1,12 @@
 """The words for figures and states. None of them claims more than is known."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
 from tasks.queries.decisions import POLICY_MEANINGS
 from tasks.queries.tasks import TaskWarning
-from tasks.rules import calls, events
+from tasks.rules import artifacts, calls, events
 from tasks.rules.checks import CHECKS
 from tasks.rules.spend import parts
 from tasks.rules.task import SAID, Estimate, ModelCall, Task
@@ -60,6 +60,8 @@ ARTIFACTS = {
     "open": Label("Open", "info", "working", "More may come."),
     "cut": Label("Cut", "bad", "cut", "The task ended before its last chunk."),
     "unknown": Label("May be incomplete", "neutral", "unknown", "Nothing says whether it was finished."),
+    "unverified": Label("Unverified", "warn", "unknown", "It was finished, but some chunks may not have arrived."),
+    "copy": Label("Cut in an earlier task", "bad", "cut", "The server listed that task's unfinished artifact again."),
 }
 REVIEWED = {
     "safe": "marked safe",
@@ -84,6 +86,7 @@ USES = {
     "usable": Label("Usable", "good", "completed"),
     "undecided": Label("Undecided", "warn", "unknown"),
     "unfinished": Label("Not whole", "neutral", "cut"),
+    "unverified": ARTIFACTS["unverified"],
 }
 REVIEW_STANDINGS = {
     "open": Label("To review", "warn", "review"),
@@ -158,7 +161,16 @@ def output_name(task: Task, artifact_id: str) -> str:
     if artifact_id == SAID:
         return "What it said"
     output = task.artifacts.get(artifact_id)
-    return (output and output.name) or artifact_id
+    return (output and output.title) or artifact_id
+
+
+def artifact_status(task: Task, artifact_id: str, cut_copies: Collection[str] = ()) -> str:
+    """A key of ARTIFACTS. A page does not call whole what is only known to have been finished."""
+    if artifact_id in cut_copies:
+        return "copy"
+    output = task.artifacts[artifact_id]
+    found = artifacts.status(task, output)
+    return "unverified" if found == "whole" and output.may_lack_chunks else found
 
 
 def level_label(warning: TaskWarning) -> Label:

@@ -122,7 +122,7 @@ def timeline(
     lanes = [Lane(name, marks, scale) for name, marks in shared.items() if marks]
     if not shared["Artifacts"]:
         outputs = zip(task.artifacts.items(), artifacts, strict=True)
-        lanes[:0] = [Lane(output.name or id, [mark], scale, _began(output)) for (id, output), mark in outputs]
+        lanes[:0] = [Lane(output.title or id, [mark], scale, _began(output)) for (id, output), mark in outputs]
     currencies = sorted(spans)
     curves = {currency: curve(spans[currency], scale) for currency in currencies[:MOST_CURVES]}
     untimed, estimated = len(references) - len(timed), estimates(task, calls, scale)[:MOST_CURVES]
@@ -164,7 +164,7 @@ def _reference(edge: Edge, name: str | None) -> Mark:
 def _artifact(task: Task, artifact_id: str, output: Output, discarded: bool) -> Mark:
     found = status(task, output)
     how = "seen in a snapshot" if output.from_snapshot else "last changed"
-    text = f"{clip(output.name or artifact_id, 90)} {how}: {ARTIFACTS[found].text.lower()}"
+    text = f"{clip(output.title or artifact_id, 90)} {how}: {ARTIFACTS[found].text.lower()}"
     if discarded:
         return Mark(output.changed_at, "discarded", f"{text}, discarded", serious=True)
     return Mark(output.changed_at, found, text, serious=found == "cut")

@@ -1,8 +1,8 @@
 """Previews and downloads. An artifact's content never runs in this origin, and its URLs are never fetched."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing
+from operator import attrgetter
 from typing import Any
 
 from django.http import Http404, HttpResponse, HttpResponseBase
@@ -10,13 +10,12 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils.http import content_disposition_header
 
-from dashboard import preview
+from dashboard import artifact_files, preview, wording
 from dashboard.access import Request, viewer_page
 from dashboard.responses import asked_task, problem, whole_number
 from tasks.api.spreadsheet import Download
 from tasks.queries import content
 from tasks.queries.tasks import TaskView
-from tasks.rules.artifacts import status
 from tasks.rules.policy import uses
 from tasks.rules.task import Output
 
@@ -46,33 +45,57 @@ def show(request: Request) -> HttpResponse:
     offset = whole_number(request.GET, "offset") or 0
     with _parts(view, output) as parts:
         blocks, rest = preview.blocks(parts, offset)
-    context = {"task": view.task, "id": artifact_id, "output": output, "status": status(view.task, output)}
+    status = wording.artifact_status(view.task, artifact_id, view.cut_copies)
+    several = _has_several(view, output)
+    named = [(block, artifact_files.name_of(block.run, output.name or artifact_id, not several)) for block in blocks]
+    context = {"task": view.task, "id": artifact_id, "output": output, "status": status, "several": several}
     context["discarded"] = uses(view.task).get(artifact_id) == "discarded"
     template = "task/piece.html" if "HX-Request" in request.headers and offset else "task/preview.html"
-    return render(request, template, {**context, "blocks": blocks, "rest": rest})
+    return render(request, template, {**context, "blocks": named, "offset": offset, "rest": rest})
+
+
+def _run_at(view: TaskView, output: Output, start: int) -> preview.Run | None:
+    with _parts(view, output) as parts:
+        return preview.run_at(parts, start)
+
+
+def _has_several(view: TaskView, output: Output) -> bool:
+    if content.is_one_text(view.pk, output):
+        return False
+    with _parts(view, output) as parts:
+        return any(run.number > 1 for run, _, _ in preview.runs(parts))
 
 
 @viewer_page
 def image(request: Request) -> HttpResponseBase:
     view, _, output = _asked(request)
-    at = whole_number(request.GET, "offset") or 0
-    with _parts(view, output) as parts:
-        media_type = preview.picture_type(next(preview.picture(parts, at), b""))
-    if media_type is None:
+    run = _run_at(view, output, whole_number(request.GET, "offset") or 0)
+    if run is None or run.kind != "image":
         raise Http404
-    return Download(_buffered(preview.picture(content.parts(view.pk, output), at)), media_type, headers=SANDBOX_HEADERS)
+    chunks = preview.content_of(content.parts(view.pk, output), run)
+    return Download(_buffered(chunks), run.media_type, headers=SANDBOX_HEADERS)
 
 
 @viewer_page
 def download(request: Request) -> HttpResponseBase:
+    """One part if `offset` says where it begins. Else all of them: several as an archive, unless `joined` is given."""
     view, artifact_id, output = _asked(request)
     if output.erased:
         return _erased(request)
-    name = re.sub(r"[\x00-\x1f\x7f/\\\u202a-\u202e\u2066-\u2069]", "_", output.name or artifact_id)[-150:]
-    name = f"DISCARDED-{name}" if uses(view.task).get(artifact_id) == "discarded" else name
-    disposition = content_disposition_header(True, name or "artifact") or "attachment"
-    headers = SANDBOX_HEADERS | {"Content-Disposition": disposition}
-    chunks = (part.data for part in content.parts(view.pk, output))
+    whole, offset = output.name or artifact_id, whole_number(request.GET, "offset")
+    prefix = "DISCARDED-" if uses(view.task).get(artifact_id) == "discarded" else ""
+    run, several = _run_at(view, output, offset or 0), _has_several(view, output)
+    parts = content.parts(view.pk, output)
+    chunks: Iterator[bytes]
+    if run is None and offset is not None:
+        return problem(request, 404, "No part begins there", "The artifact may have been replaced. Open it again.")
+    if run is None or "joined" in request.GET:
+        name, chunks = artifact_files.plain(whole), map(attrgetter("data"), parts)
+    elif several and offset is None:
+        name, chunks = artifact_files.plain(f"{whole}.zip"), artifact_files.archive(parts, whole, prefix)
+    else:
+        name, chunks = artifact_files.name_of(run, whole, not several), preview.content_of(parts, run)
+    headers = SANDBOX_HEADERS | {"Content-Disposition": content_disposition_header(True, prefix + name) or "attachment"}
     return Download(_buffered(chunks), "application/octet-stream", headers=headers)
 
 

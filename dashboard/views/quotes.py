@@ -15,7 +15,6 @@ from tasks.queries import detail, excerpts, graph, timeline, visibility
 from tasks.queries.decisions import dismissal as dismissal_of
 from tasks.queries.tasks import TaskView, get_task
 from tasks.rules.access import Principal
-from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge
 from tasks.rules.passages import DISMISS
 from tasks.rules.refusals import Refused
@@ -76,7 +75,7 @@ def _passage(pk: int, source: Task, excerpt: excerpts.Excerpt) -> Passage:
     name, output = wording.output_name(source, excerpt.artifact_id), source.artifacts.get(excerpt.artifact_id)
     if output is None:
         return Passage(excerpt, name, "unknown", 0, False, "")
-    found = status(source, output)
+    found = wording.artifact_status(source, excerpt.artifact_id)
     cut = found == "cut" and not excerpt.replaced
     last = timeline.delivered(pk, output, output.changed_at) if cut and excerpt.output.more_after else None
     return Passage(excerpt, name, found, output.size, cut, last.tail[-_ENDING:] if last else "")

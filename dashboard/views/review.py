@@ -7,6 +7,7 @@ from django.http import HttpResponse, QueryDict
 from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
+from dashboard import wording
 from dashboard.access import Request, requires
 from dashboard.forms import ReasonForm
 from dashboard.links import about
@@ -23,9 +24,10 @@ from dashboard.responses import (
 )
 from dashboard.views import downloads
 from tasks.derived import freshness
-from tasks.queries import policies, reviews, safety
-from tasks.queries.decisions import KINDS, question, seen
+from tasks.queries import policies, report, reviews, safety
+from tasks.queries.decisions import KINDS, choices, question, seen
 from tasks.queries.tasks import TaskView
+from tasks.rules import policy
 from tasks.rules.access import Principal
 from tasks.rules.checks import Failed
 from tasks.rules.refusals import Refused
@@ -58,13 +60,30 @@ def decide(request: Request) -> HttpResponse:
     kind, subject = request.GET.get("kind", ""), request.GET.get("subject", "")
     task, asked = view.task, question(view, kind, subject)
     form = DecisionForm(posted(request), initial={"seen": asked.seen})
-    form.offer({value: text for value, text in KINDS[kind].choices.items() if form.is_bound or value != asked.value})
+    offered = {value: text for value, text in choices(view, kind).items() if form.is_bound or value != asked.value}
+    form.offer({value: text + _billable_then(view, kind, subject, value) for value, text in offered.items()})
     if form.is_valid():
         changed = decisions.decide(request.principal, task.agent, task.id, kind, subject, **form.cleaned_data)
         return end_task_dialog(request, task, changed)
     return task_dialog(
         request, "settle/decide.html", task, form, title=KINDS[kind].title, asked=asked, standing=asked.current
     )
+
+
+def _billable_then(view: TaskView, kind: str, subject: str, value: str) -> str:
+    """Spend belongs to the task and not to one artifact, so only the figure tells what a policy would change."""
+    if kind not in (policy.TASK_POLICY, policy.ARTIFACT_POLICY) or not view.task.ledgers:
+        return ""
+    then = TaskView(view.pk, policy.supposing(view.task, kind, subject, value))
+    if not policy.is_decided(then.task):
+        return " What is billable would be undecided."
+    now, after = (
+        " + ".join(wording.money(billed[currency], currency) for currency in sorted(view.task.ledgers))
+        for billed in (report.billable([each])[view.pk] for each in (view, then))
+    )
+    if not policy.is_decided(view.task):
+        return f" Billable: {after}."
+    return f" Billable: still {after}." if now == after else f" Billable: {after} instead of {now}."
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from dashboard.views import quotes
 from tasks.queries import detail, graph
 from tasks.queries.tasks import Ref, TaskView, TaskWarning, paths
 from tasks.rules.access import Principal
-from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge, in_play
 from tasks.rules.task import Task
 
@@ -66,7 +65,9 @@ def with_quotes(view: TaskView, principal: Principal, params: QueryDict) -> dict
 
 def _artifact(source: Task, artifact_id: str) -> tuple[str, str]:
     output = source.artifacts.get(artifact_id)
-    return wording.output_name(source, artifact_id), "unknown" if output is None else status(source, output)
+    return wording.output_name(source, artifact_id), "unknown" if output is None else wording.artifact_status(
+        source, artifact_id
+    )
 
 
 def _shortened(path: list[Ref]) -> list[Ref | int]:

@@ -43,6 +43,8 @@ export function goLive(signal, toast) {
       const region = document.querySelector(`[data-region="${name}"]`);
       if ((!region || (await morph(region, html))) && waiting.get(name) === html) waiting.delete(name);
     }
+    const title = document.querySelector("h1[data-title]")?.dataset.title; // It may quote text that is since erased.
+    if (title) document.title = `${title} · Taskwake`;
     held = waiting.size > 0;
     showState();
   }

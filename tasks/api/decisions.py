@@ -9,7 +9,7 @@ from tasks.api.identity import Needs, Request
 from tasks.api.reading import task_named
 from tasks.api.schemas import NOTE, AboutTask, Confirmation, Decided, Done, Repeatable
 from tasks.queries import compensations
-from tasks.queries.decisions import KINDS, question
+from tasks.queries.decisions import KINDS, choices, question
 from tasks.rules.refusals import INVALID, Refused
 from tasks.services import decisions
 
@@ -36,11 +36,12 @@ class DecisionNow(Schema):
 @router.get("decisions", auth=Needs("viewer"), response={200: DecisionNow, **errors(404, 409)})
 def get_decision(request: Request, agent: str, taskId: str, kind: str, subject: str = "") -> dict[str, Any]:
     """How one decision stands. 409 says why it cannot be made now."""
-    asked = question(task_named(request, agent, taskId), _known(kind), subject)
+    view = task_named(request, agent, taskId)
+    asked = question(view, _known(kind), subject)
     made = asked.current.decision if asked.current else None
     return {
         "about": asked.about,
-        "choices": {value: meaning for value, meaning in KINDS[kind].choices.items() if value},
+        "choices": {value: meaning for value, meaning in choices(view, kind).items() if value},
         "value": made.value if made else None,
         "by": made.by if made else None,
         "note": made.reason if made else None,

@@ -102,14 +102,16 @@ class DelegatesLack(Schema):
 class Artifact(Schema):
     artifactId: str
     name: str | None
+    filenames: list[str] = Field(description="Of its parts: the first 20.")
     status: str
+    cutIn: TaskName | None = Field(description="The earlier task that left it cut, if it is only listed again.")
     bytes: int
     sha256: str | None
     erased: bool
     missingBeginning: bool
     unverified: bool
     use: str | None = Field(
-        description="For a canceled or failed task: safe, usable, undecided, unfinished or discarded"
+        description="For a canceled or failed task: safe, usable, undecided, unfinished, unverified or discarded"
     )
 
 

@@ -20,8 +20,9 @@ from tasks.models.log import EventRow, TaskRow
 from tasks.models.policies import Policy
 from tasks.rules import arrival, links, liveness
 from tasks.rules.events import FILE, OPERATOR, Call, Decision, Event, Spend
-from tasks.rules.policy import TYPE_POLICY, type_policy
+from tasks.rules.policy import ERASED, TYPE_POLICY, type_policy
 from tasks.rules.units import Time
+from tasks.wire import erased
 from tasks.wire.events import read_event
 
 POLICY_LOCK = 0x7A5C_0010
@@ -107,6 +108,7 @@ class _Recorder:
         self.touched: set[LockedTask] = set()
         self.asked: set[LockedTask] = set()
         self.named: dict[LockedTask, set[str]] = {}
+        self.erased = {t for t in self.tasks.values() if t.task.decisions and t.task.decided(ERASED)}
 
     def add(self, batch: Batch) -> Receipt:
         receipt = Receipt()
@@ -154,6 +156,11 @@ class _Recorder:
         event.at = arrival.admit(locked.arrivals, event, batch.received, batch.sender, batch.offset)
         if event.terms is None and (locked.agent.spend_total or _needs_price(event)):
             set_terms(event, locked.agent)
+        if type(event.body) is Decision:
+            if event.body.kind == ERASED:
+                self.erased.add(locked)
+        elif locked in self.erased:  # Any snapshot, message or chunk may repeat what was erased.
+            event = erased.emptied(event)
         self.rows.append(log.row(event, locked.pk, locked.agent.pk, key, batch.received, batch.sender == FILE))
         self.waiting[locked].append(event)
 

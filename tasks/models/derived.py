@@ -105,7 +105,7 @@ class MessageRow(models.Model):
 
 
 class NameRow(models.Model):
-    """A name that one of the task's artifacts has had, to search by."""
+    """A name that one of the task's artifacts or files has had, to search by."""
 
     task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
     step = models.IntegerField()

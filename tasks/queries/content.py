@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from django.db.models import QuerySet
 
 from tasks.models.derived import ChargeRow, EffectRow, MessageRow, PieceRow
+from tasks.models.log import EventRow
 from tasks.queries.tasks import TaskView
 from tasks.rules.content import Part
 from tasks.rules.policy import erased_digests
 from tasks.rules.task import Charge, Output
+from tasks.wire import erased
 
 _ROWS = 100  # fetched at a time; one part can be megabytes
 
@@ -28,10 +30,28 @@ def effects(pk: int) -> QuerySet[EffectRow]:
     return EffectRow.objects.filter(task=pk).order_by("step", "id")
 
 
+def with_content(events: QuerySet[EventRow]) -> QuerySet[EventRow]:
+    return events.exclude(kind="Decision").exclude(raw__startswith=erased.PREFIX)
+
+
+def is_held(pk: int) -> bool:
+    """Whether any of the task's events still has its content."""
+    return with_content(EventRow.objects.filter(task=pk)).exists()
+
+
+def _pieces(pk: int, output: Output) -> QuerySet[PieceRow]:
+    return PieceRow.objects.filter(task=pk, artifact=output.number, step__range=(output.first_step, output.last_step))
+
+
+def is_one_text(pk: int, output: Output) -> bool:
+    """Told without reading its content."""
+    forms = list(_pieces(pk, output).values_list("kind", "media_type", "filename").distinct()[:2])
+    return len(forms) == 1 and forms[0][0] == "text"
+
+
 def parts(pk: int, output: Output) -> Iterator[Part]:
     """An artifact's content, read as it is asked for."""
-    pieces = PieceRow.objects.filter(task=pk, artifact=output.number, step__range=(output.first_step, output.last_step))
-    rows = pieces.order_by("step", "id").values_list("kind", "data", "media_type", "filename")
+    rows = _pieces(pk, output).order_by("step", "id").values_list("kind", "data", "media_type", "filename")
     for kind, data, media_type, filename in rows.iterator(_ROWS):
         yield Part(kind, bytes(data), media_type, filename)  # type: ignore[arg-type]
 

@@ -58,6 +58,14 @@ def question(view: TaskView, kind: str, subject: str) -> Question:
     return Question(about, evidence, last, len(made))
 
 
+def choices(view: TaskView, kind: str) -> dict[str, str]:
+    """What each value would mean for this task."""
+    found = KINDS[kind].choices
+    if kind == policy.TASK_POLICY and any(d.decision.value for d in view.task.decided(policy.ARTIFACT_POLICY).values()):
+        return {value: f"{text} Artifacts with a policy of their own are excepted." for value, text in found.items()}
+    return found
+
+
 def seen(view: TaskView, kind: str, subject: str) -> str | None:
     """None if it cannot be decided now."""
     try:
@@ -99,7 +107,7 @@ def _artifact(view: TaskView, artifact_id: str) -> str:
         raise Refused("The task has no such artifact.")
     if artifact_id == SAID:
         return "what the task said"
-    return view.task.artifacts[artifact_id].name or artifact_id
+    return view.task.artifacts[artifact_id].title or artifact_id
 
 
 def _review(view: TaskView, subject: str) -> Terms:
@@ -132,6 +140,11 @@ POLICY_MEANINGS = {
     "discard": "Artifacts and what it said are marked not to be used. Nothing is deleted or billed.",
 }
 POLICY_CHOICES = {name: f"{name.capitalize()}. {meaning}" for name, meaning in POLICY_MEANINGS.items()}
+_ARTIFACT_CHOICES = {
+    "keep": "Keep. It may be used if it is whole. Spend before a later billed artifact stays billable.",
+    "bill": "Bill. If it is whole, it may be used, and spend up to its last chunk is billable.",
+    "discard": "Discard. It is marked not to be used. Spend before a later billed artifact stays billable.",
+}
 
 KINDS = {
     policy.TASK_POLICY: Kind(
@@ -143,7 +156,7 @@ KINDS = {
     policy.ARTIFACT_POLICY: Kind(
         "Policy of an artifact",
         "Set this artifact's policy",
-        POLICY_CHOICES | {"": "Follow the task's policy."},
+        _ARTIFACT_CHOICES | {"": "Follow the task's policy."},
         _artifact_policy,
     ),
     policy.ARTIFACT_SAFE: Kind(

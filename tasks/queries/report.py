@@ -45,7 +45,9 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
                 {
                     "artifactId": artifact_id,
                     "name": output.name,
+                    "filenames": list(output.files),
                     "status": artifacts.status(task, output),
+                    "cutIn": _name(view.cut_copies[artifact_id]) if artifact_id in view.cut_copies else None,
                     "bytes": output.size,
                     "sha256": digests[view.pk, artifact_id],
                     "missingBeginning": output.missing_beginning,

@@ -34,7 +34,7 @@ class Artifact(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.output.name or self.id
+        return self.output.title or self.id
 
     @property
     def form_value(self) -> str:

@@ -36,7 +36,7 @@ def answers(
     tasks, sight = views(pks, scope, lambda: unfinished.extend(wait(pks))), _sight(scope)
     found = {}
     for view in tasks:
-        reasons = safety.reasons(view.task, artifact_id, view.standings)
+        reasons = safety.reasons(view.task, artifact_id, view.standings, view.cut_copies)
         unresolved = sum(ref.pk is None for ref in view.references)
         notes = list(coverage.looked_at(view.task, sight)), list(coverage.not_seen(view.task, sight, unresolved))
         found[view.pk] = Answer([*reasons, *unfinished], *notes)

@@ -125,7 +125,7 @@ def _artifacts(pk: int, task: Task, digests: Mapping[tuple[int, str], str | None
     uses, delivered = policy.uses(task), tally.delivered(task)
     return [
         Artifact(
-            id, out.name, artifacts.status(task, out), uses.get(id), id in delivered, out.size, digests.get((pk, id))
+            id, out.title, artifacts.status(task, out), uses.get(id), id in delivered, out.size, digests.get((pk, id))
         )
         for id, out in task.artifacts.items()
     ]

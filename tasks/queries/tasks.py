@@ -10,7 +10,7 @@ from tasks.eventlog import names
 from tasks.models.log import TaskRow
 from tasks.queries import graph, scoped, visibility
 from tasks.queries.visibility import can_see, visible_to
-from tasks.rules import review, safety
+from tasks.rules import artifacts, review, safety
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS, Failed
 from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
@@ -50,6 +50,7 @@ class TaskView:
     warnings: list[TaskWarning] = field(default_factory=list)  # gravest first
     checks: list[Failed] = field(default_factory=list)
     references: list[Ref] = field(default_factory=list)
+    cut_copies: dict[str, Ref] = field(default_factory=dict)  # by artifact id: the earlier task that left it cut
     open_dependents: bool = False  # a warning about this task still needs a person
     behind: bool = False  # a page's wait ran out, so warnings and checks may be missing
 
@@ -95,6 +96,7 @@ def views(pks: Sequence[int], scope: Scope, wait: Wait = None) -> list[TaskView]
         _add_warnings(found, scope)
         _add_checks(found)
         _add_references(found, scope)
+        _add_cut_copies(found)
         _add_open_dependents(found, scope)
     return [found[pk] for pk in pks if pk in found]
 
@@ -160,6 +162,21 @@ def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
             no_output=bool(w.no_output),
         )
         found[pk].warnings.append(warning)
+
+
+def _add_cut_copies(found: dict[int, TaskView]) -> None:
+    """Such a copy is a quote of a task of the same agent, so a dismissed match makes none."""
+    listing = [v.pk for v in found.values() if v.references and any(o.listed_as for o in v.task.artifacts.values())]
+    below = graph.edges_below(listing) if listing else {}
+    quotes = [
+        edge for edges in below.values() for edge in edges if edge.quoted.keys() & found[edge.task].task.artifacts
+    ]
+    sources = graph.folded({edge.target for edge in quotes}) if quotes else {}
+    for edge in quotes:
+        view, source = found[edge.task], sources.get(edge.target)
+        for id in edge.quoted:
+            if source and artifacts.is_copy_of_cut(view.task, source, id):
+                view.cut_copies[id] = Ref(edge.target, source.agent, source.id)
 
 
 def _add_checks(found: dict[int, TaskView]) -> None:

@@ -31,7 +31,7 @@ def of_task(view: TaskView, scope: Scope) -> dict[str, list[Version]]:
                 found[output.name].append((member, artifact_id))
     shared = [(name, held) for name, held in found.items() if name and len({member.pk for member, _ in held}) > 1]
     return {
-        name: in_order([version(m.task, id, m.standings) for m, id in held[-100:]])
+        name: in_order([version(m.task, id, m.standings, m.cut_copies) for m, id in held[-100:]])
         for name, held in shared[:MOST_NAMES]
     }
 

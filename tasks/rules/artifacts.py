@@ -1,9 +1,10 @@
 """Artifacts: built from chunks, checked against snapshots, and whole or not."""
 
+from collections.abc import Collection
 from typing import Literal, TypeAlias
 
 from tasks.rules.content import extend
-from tasks.rules.events import PUSH, TERMINAL, Artifact, Chunk, Event, Snapshot
+from tasks.rules.events import PUSH, TERMINAL, Artifact, Chunk, Event, Snapshot, StreamClosed
 from tasks.rules.lifecycle import note_activity
 from tasks.rules.sources import outranks, same_source
 from tasks.rules.task import Output, Piece, Task, Trail
@@ -12,6 +13,8 @@ from tasks.rules.units import Time
 ArtifactStatus: TypeAlias = Literal["whole", "open", "cut", "unknown"]
 
 _RECENT_PUSHES = 32
+_MOST_FILES = 20
+_CONCERN = {"cut": 0, "open": 2, "unknown": 3, "whole": 4}  # 1: it may lack chunks
 
 
 def status(task: Task, output: Output) -> ArtifactStatus:
@@ -26,6 +29,25 @@ def status_if_stopped(task: Task, output: Output) -> ArtifactStatus:
     if not output.from_snapshot and (output.appended or task.marks_chunks):
         return "cut"
     return "unknown"
+
+
+def by_concern(task: Task, room: int, also_cut: Collection[str] = ()) -> list[str]:
+    """The artifacts' ids as they appeared. If a list has no room for all, those that are not whole come first."""
+
+    def concern(id: str) -> int:
+        output = task.artifacts[id]
+        rank = _CONCERN["cut" if id in also_cut else status(task, output)]
+        return min(rank, 1) if output.may_lack_chunks else rank
+
+    return sorted(task.artifacts, key=concern) if len(task.artifacts) > room else list(task.artifacts)
+
+
+def is_copy_of_cut(task: Task, source: Task, id: str) -> bool:
+    """Whether the task's artifact is still just the source's cut one, which the server listed again."""
+    copy, original = task.artifacts.get(id), source.artifacts.get(id)
+    if copy is None or original is None or (task.agent, task.context_id) != (source.agent, source.context_id):
+        return False
+    return copy.listed_as == copy.fingerprint == original.fingerprint and status(source, original) == "cut"
 
 
 def is_pushed_again(task: Task, chunk: Chunk, event: Event) -> bool:
@@ -54,8 +76,11 @@ def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> No
     if chunk.append:
         output.appended = True
         output.joined |= output.synced
+        trail.notable |= output.broken and not output.holed
+        output.holed |= output.broken
     else:
         output.missing_beginning = output.joined = output.interrupted = output.repeated = False
+        output.broken = output.holed = False
     if event.source == PUSH:
         _note_push(task, output, chunk)
     _write(task, output, [chunk.artifact], at, None, trail, replace=not chunk.append)
@@ -87,15 +112,27 @@ def reconcile(task: Task, snapshot: Snapshot, at: Time, trail: Trail) -> None:
             trail.notable |= not output.from_snapshot
             _write(task, output, same, at, task.earliest, trail, replace=True)
             output.from_snapshot = True
+        trail.notable |= output.may_lack_chunks
         # Only the final snapshot settles content that was joined in mid-stream.
-        output.joined = (output.joined or output.missing_beginning) and not terminal
-        output.missing_beginning, output.synced = False, True
+        output.joined = output.may_lack_chunks and not terminal
+        output.missing_beginning = output.broken = output.holed = False
+        output.synced = True
 
 
-def interrupt(task: Task, source: str) -> None:
+def interrupt(task: Task, event: Event) -> None:
+    """The event's source closed its stream, or dropped events."""
     for output in task.artifacts.values():
-        if output.source is None or not outranks(output.source, source):
+        if type(event.body) is StreamClosed and (output.source is None or not outranks(output.source, event.source)):
             output.interrupted = True
+        if output.source is not None and same_source(event, output.source):
+            output.broken = True
+
+
+def complete(task: Task) -> None:
+    """Completion makes every artifact whole at the agent, but its last chunks may have been sent during a break."""
+    for output in task.artifacts.values():
+        if output.broken and output.last_chunk_at is None and (output.appended or task.marks_chunks):
+            output.holed = True
 
 
 def _note_push(task: Task, output: Output, chunk: Chunk) -> None:
@@ -107,7 +144,7 @@ def _note_push(task: Task, output: Output, chunk: Chunk) -> None:
 
 
 def _yields_to_snapshot(task: Task, output: Output, terminal: bool) -> bool:
-    if output.missing_beginning or output.joined:
+    if output.may_lack_chunks:
         return True
     if output.last_chunk_at is not None or task.ended_at is not None:
         return False
@@ -135,6 +172,8 @@ def _write(
     trail.text = True
     if replace:
         output.first_step, output.size, output.fingerprint, output.erased = task.step, 0, 0, False
+        output.files.clear()
+    offset = output.size
     output.size, output.fingerprint = _measure(entries, output.size, output.fingerprint)
     output.last_step, output.changed_at = task.step, at
     trail.notable |= task.ended_at is not None  # An operator may have marked the old content safe.
@@ -147,4 +186,9 @@ def _write(
             output.erased = True
         for part in entry.parts:
             trail.pieces.append(Piece(task.step, at, earliest, output.number, replace, part))
+            if part.filename and part.data and part.filename not in output.files:
+                trail.names.append((task.step, part.filename))
+                if len(output.files) < _MOST_FILES:
+                    output.files[part.filename] = offset
+            offset += len(part.data)
             replace = False

@@ -108,6 +108,7 @@ class Message(Fact):
     data: str = ""  # its data parts, as JSON, one to a line
     tool_call: bool = False  # those parts record the agent's use of tools
     has_files: bool = False
+    filenames: list[str] = []
 
 
 class CancelRequest(Fact):

@@ -50,6 +50,8 @@ def apply(task: Task, event: Event, trail: Trail) -> None:
     _apply_fact(task, body, event, at, trail)
     for fact in event.carried:
         _apply_fact(task, fact, event, at, trail)
+    if state != task.state == "completed":
+        artifacts.complete(task)
     liveness.heard(task, event, at, state, before, trail)
     if task.calls is not None:
         flights.give_up(task, task.calls, at, trail)
@@ -89,11 +91,12 @@ def _apply_fact(task: Task, fact: Body, event: Event, at: Time, trail: Trail) ->
                 _add_effect(task, fact, at, trail)
         case StreamClosed():
             task.stream_closed_at = at
-            artifacts.interrupt(task, event.source)
+            artifacts.interrupt(task, event)
             flights.lose_sight(task, event, trail)
             trail.notable = True
         case Gap():
             task.dropped += fact.events
+            artifacts.interrupt(task, event)
             flights.lose_sight(task, event, trail)
 
 

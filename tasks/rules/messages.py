@@ -31,6 +31,7 @@ def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> N
     task.sayings += said
     trail.notable |= said and task.ended_at is not None  # Its earlier messages may be marked safe.
     trail.messages.append(SeenMessage(task.step, at, earliest, latest, said, message))
+    trail.names += [(task.step, name) for name in message.filenames]
     trail.text = True
 
 

@@ -3,8 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
+from msgspec.structs import replace
+
 from tasks.rules.artifacts import status
-from tasks.rules.task import SAID, Output, Task
+from tasks.rules.events import Decision
+from tasks.rules.task import SAID, Decided, Output, Task
 from tasks.rules.units import Time
 
 POLICIES = ("keep", "bill", "discard")
@@ -16,7 +19,7 @@ ARTIFACT_POLICY = "artifact-policy"  # the subject is the artifact's id, or SAID
 ARTIFACT_SAFE = "artifact-safe"  # same subject; `detail["content"]` identifies the content marked safe
 ERASED = "erased"  # `detail` has each artifact's content mark and SHA-256
 
-Use: TypeAlias = Literal["discarded", "safe", "usable", "undecided", "unfinished"]
+Use: TypeAlias = Literal["discarded", "safe", "usable", "undecided", "unfinished", "unverified"]
 
 
 def policy(task: Task) -> str | None:
@@ -74,6 +77,8 @@ def uses(task: Task) -> dict[str, Use]:
             found[id] = "safe"
         elif status(task, output) != "whole":
             found[id] = "unfinished"
+        elif output.may_lack_chunks:
+            found[id] = "unverified"
         else:
             found[id] = "undecided" if chosen is None else "usable"
     return found
@@ -110,6 +115,11 @@ def discarded_at(task: Task, also: Iterable[str] = ()) -> dict[str, Time]:
     overrides = {id: decided for id, decided in task.decided(ARTIFACT_POLICY).items() if decided.decision.value}
     chosen = ((id, overrides.get(id, general)) for id in (*task.reach, *also))
     return {id: decided.at for id, decided in chosen if decided and decided.decision.value == "discard"}
+
+
+def supposing(task: Task, kind: str, subject: str, value: str) -> Task:
+    """The task as one more decision would leave it."""
+    return replace(task, decisions=[*task.decisions, Decided(0, Decision(kind, subject, value))])
 
 
 def billable_until(task: Task) -> Time | None:

@@ -1,6 +1,6 @@
 """Is a task's output safe to build on?"""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from tasks.rules.artifacts import status
@@ -38,9 +38,14 @@ def verdict(reasons: Iterable[Reason]) -> bool | None:
     return False if any(certain) else None if certain else True
 
 
-def reasons(task: Task, artifact_id: str | None, warnings: Warnings) -> list[Reason]:
-    """The reasons why one artifact, or all of a task's output, may not be safe."""
+def reasons(task: Task, artifact_id: str | None, warnings: Warnings, cut_copies: Collection[str] = ()) -> list[Reason]:
+    """The reasons why one artifact, or all of a task's output, may not be safe.
+
+    A review can accept a task that lists an earlier one's cut artifact again, but that does not finish the artifact.
+    """
     found = [*_own(task, artifact_id)]
+    if artifact_id in cut_copies:
+        found.append(Reason("cut", f"Artifact {artifact_id} was cut off in an earlier task, and is only listed again."))
     for level, standing, discarded in warnings:
         if discarded and standing in ("open", "reopened"):
             found.append(_ON_DISCARDED)
@@ -59,6 +64,9 @@ def _own(task: Task, artifact_id: str | None) -> Iterator[Reason]:
     elif task.ended_at is None:
         yield Reason("not_ended", "It has not ended, so its output may still change.", certain=False)
     elif task.state == "completed":
+        yield from (
+            _unverified(id) for id, o in task.artifacts.items() if o.may_lack_chunks and artifact_id in (None, id)
+        )
         if task.conflict:
             yield Reason(
                 "conflicting_end", f"It completed, but the agent later said {task.conflict[0]}.", certain=False
@@ -81,10 +89,16 @@ def _leftovers(task: Task, artifact_id: str | None) -> Iterator[Reason]:
             yield Reason("cut", f"Artifact {id} was cut off.")
         elif task.state == "failed":
             yield Reason("failed", f"Artifact {id} is from a task that failed.")
+        elif use == "unverified":
+            yield _unverified(id)
         elif use == "unfinished":
             yield Reason("may_be_incomplete", f"It is not known whether artifact {id} is whole.", certain=False)
         else:
             yield Reason("no_policy", f"Artifact {id} is whole, but its use is undecided.", certain=False)
+
+
+def _unverified(id: str) -> Reason:
+    return Reason("unverified", f"Some chunks of artifact {id} may not have reached the dashboard.", certain=False)
 
 
 def _said(task: Task, use: Use) -> Iterator[Reason]:

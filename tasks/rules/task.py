@@ -186,12 +186,23 @@ class Output(Struct, omit_defaults=True, gc=False):
     synced: bool = False  # a snapshot has been taken for it since its last chunk
     erased: bool = False  # some or all of its content is gone; its size and fingerprint are not
     interrupted: bool = False  # its stream closed before its lastChunk
+    broken: bool = False  # the source of its chunks closed or dropped events, and no snapshot has been taken since
+    holed: bool = False  # it went on, or its task completed, after that
+    files: dict[str, int] = {}  # the first few file names in its content, and the offset at which each file begins
     pushed: list[int] = []  # the fingerprints of its latest pushed chunks
     repeated: bool = False  # a pushed chunk looked like a second delivery
 
     @property
     def unverified(self) -> bool:
-        return self.joined or self.repeated
+        return self.joined or self.repeated or self.holed
+
+    @property
+    def may_lack_chunks(self) -> bool:
+        return self.missing_beginning or self.joined or self.holed
+
+    @property
+    def title(self) -> str | None:
+        return self.name or next(iter(self.files), None)
 
     @property
     def reach_at(self) -> Time:

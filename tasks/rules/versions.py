@@ -1,6 +1,6 @@
 """Artifacts of one name along a lineage are versions of one thing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from tasks.rules import safety
@@ -17,11 +17,11 @@ class Version(NamedTuple):
     current: bool = False  # the latest acceptable one
 
 
-def version(task: Task, artifact_id: str, warnings: safety.Warnings) -> Version:
+def version(task: Task, artifact_id: str, warnings: safety.Warnings, cut_copies: Collection[str]) -> Version:
     """It is acceptable when it is safe to build on."""
     output = task.artifacts[artifact_id]
-    objections = [reason.text for reason in safety.reasons(task, artifact_id, warnings)]
-    return Version(task, artifact_id, output, status(task, output), objections)
+    objections = [reason.text for reason in safety.reasons(task, artifact_id, warnings, cut_copies)]
+    return Version(task, artifact_id, output, "cut" if artifact_id in cut_copies else status(task, output), objections)
 
 
 def in_order(versions: Sequence[Version]) -> list[Version]:

@@ -72,7 +72,7 @@ def erase(principal: Principal, agent: str, task_id: str, reason: str) -> Erased
 def _is_erased(pk: int) -> bool:
     return (
         TaskRow.objects.filter(pk=pk, erased_at__isnull=False).exists()
-        and not _with_content(EventRow.objects.filter(task=pk)).exists()
+        and not content.is_held(pk)
         and not _sent_content([pk]).exclude(message="").exists()
     )
 
@@ -126,7 +126,8 @@ def _expired(cutoff: Time) -> QuerySet[TaskRow]:
     # Decisions are activity too, but for those that the erasure of another task or the correction of a price left.
     incidental = Q(key__startswith="i" + KEPT_QUOTE) | Q(kind="Decision", key__startswith=f"i{CORRECTION}:")
     return TaskRow.objects.filter(
-        Q(erased_at=None) | Exists(_with_content(EventRow.objects.filter(task=task))),  # A late event can be old.
+        # Earlier releases kept what arrived after an erasure.
+        Q(erased_at=None) | Exists(content.with_content(EventRow.objects.filter(task=task))),
         ~Exists(CheckRow.objects.filter(task=task, open=True)),
         ~Exists(WarningRow.objects.filter(unsettled, task=task)),
         ~Exists(WarningRow.objects.filter(source=task, open=True)),
@@ -168,12 +169,8 @@ def _sent_content(pks: Collection[int]) -> QuerySet[Attempt]:
     return Attempt.objects.filter(task__among=pks, open=False, purpose__in=(RESUME, REDO))
 
 
-def _with_content(events: QuerySet[EventRow]) -> QuerySet[EventRow]:
-    return events.exclude(kind="Decision").exclude(raw__startswith=erased.PREFIX)
-
-
 def _erase_events(events: QuerySet[EventRow]) -> None:
-    pks = list(_with_content(events).values_list("pk", flat=True))
+    pks = list(content.with_content(events).values_list("pk", flat=True))
     for start in range(0, len(pks), _SLICE):
         rows = EventRow.objects.filter(pk__among=pks[start : start + _SLICE])
         stored = rows.values_list("pk", "agent__name", "at", "source", "raw", "terms")

@@ -18,6 +18,7 @@ from tasks.rules.events import Event, Terms
 from tasks.rules.names import Names
 from tasks.rules.units import rfc3339
 from tasks.services import agent_lifecycle, agents, audit
+from tasks.wire import erased
 from tasks.wire.decoding import digest
 from tasks.wire.errors import BadEvent
 from tasks.wire.files.exports import AgentSettings, Header, Logged, write_line
@@ -106,7 +107,10 @@ def already_here(events: Sequence[Event]) -> set[int]:
             for row in originals.values_list("at", "source", "raw").iterator(_ROWS_AT_ONCE)
         )
         for position in positions:
-            identity, _, number = (events[position].key or "").removeprefix(_RESTORED).partition(".")
+            event = events[position]
+            identity, _, number = (event.key or "").removeprefix(_RESTORED).partition(".")
+            if copies and identity not in copies:  # The original may have been erased since the export.
+                identity = digest((names.first(agent), event.at, event.source, erased.erase(event)))
             if number.isdecimal() and int(number) <= copies[identity]:
                 found.add(position)
     return found

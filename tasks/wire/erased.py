@@ -31,6 +31,13 @@ def erase(event: Event) -> str:
     return msgspec.json.encode(("erased", facts)).decode()
 
 
+def emptied(event: Event) -> Event:
+    """The timed event as the log gives it back once it is erased."""
+    empty = read_erased(erase(event), event.agent, event.source)
+    empty.at, empty.terms = event.at, event.terms
+    return empty
+
+
 def read_erased(raw: str, agent: str, source: str) -> Event:
     try:
         _, facts = _decode(raw)
@@ -46,7 +53,7 @@ def _without_content(fact: Body) -> Body:
         case Snapshot():
             return replace(fact, artifacts=[_hollow(artifact) for artifact in fact.artifacts])
         case Message():
-            return replace(fact, text="", data="")
+            return replace(fact, text="", data="", filenames=[])
     return fact
 
 

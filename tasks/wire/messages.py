@@ -68,7 +68,18 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
         clean("\n".join(data)),
         tool_call,
         has_files,
+        _filenames(parts) if has_files else [],
     )
+
+
+def _filenames(parts: list[Any]) -> list[str]:
+    """They serve only search, so a bad one is passed over."""
+    given = (
+        part["file"].get("name") if type(part.get("file")) is dict else part.get("filename")
+        for part in parts
+        if type(part) is dict
+    )
+    return [clean(name) for name in given if name and type(name) is str]
 
 
 def read_task_type(metadata: Object, limits: Limits, skipped: list[BadEvent]) -> str | None:

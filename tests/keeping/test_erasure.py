@@ -5,6 +5,7 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
+from tests.pages.reading import open_live
 from tests.support import events as ev
 
 
@@ -17,10 +18,15 @@ def test_the_content_is_gone_from_pages_export_and_files(server, page):
         ev.task("t", text="Zanzibar plans"), ev.chunk("t", "x", "Zanzibar " * 2000, last=True), ev.spend("t", "2")
     )
     page.goto("/tasks/worker/t?tab=decisions")
+    other_tab = page.context.new_page()
+    open_live(other_tab, "/tasks/worker/t")
+    expect(other_tab).to_have_title("Zanzibar plans · Taskwake")
     page.get_by_role("link", name="Erase content").click()
     page.get_by_label("Reason").fill("The customer asked")
     page.get_by_role("button", name="Erase content").click()
     expect(page.locator("#erased")).to_contain_text("The customer asked")
+    expect(other_tab).to_have_title("t · Taskwake")
+    server.send(ev.task("t", "canceled", text="Zanzibar plans"))
 
     assert server.get("/artifact/download?agent=worker&task=t&artifact=x").status_code == 410
     assert server.task("worker", "t")["spend"][0]["total"] == "2"

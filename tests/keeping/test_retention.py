@@ -5,11 +5,9 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
-from tasks import clock
 from tasks.models.log import EventRow
 from tasks.queries.search import Filters, find
 from tasks.rules.access import COMMAND_LINE
-from tasks.rules.periods import DAY
 from tasks.services import erasure
 from tasks.services.rebuild import rebuild
 from tests.support import events as ev
@@ -60,14 +58,11 @@ def test_nothing_unsettled_or_recent_is_dropped():
     assert sum(erasure.expire(30)) == 0
 
 
-def test_old_content_that_arrives_after_an_erasure_is_dropped_in_its_turn(monkeypatch):
+def test_old_content_that_arrives_after_retention_is_not_stored():
     send(*story("t", "completed"), received=3)
     assert sum(erasure.expire(30)) == 1
     send(ev.message("t", "Confidential too", at=1))
-    assert (sum(erasure.expire(30)), with_content()) == (0, {"t"})
-    monkeypatch.setattr(erasure, "now", lambda: clock.now() + 31 * DAY)
-    assert (sum(erasure.expire(30)), with_content()) == (1, set())
-    assert sum(erasure.expire(30)) == 0
+    assert (sum(erasure.expire(30)), with_content()) == (0, set())
 
 
 def test_retention_is_off_by_default(settings):

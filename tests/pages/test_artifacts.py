@@ -1,5 +1,9 @@
 import base64
 import hashlib
+import html
+import io
+import re
+import zipfile
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +11,7 @@ from hypothesis import strategies as st
 
 from dashboard import preview
 from tasks.eventlog.record import decide
+from tasks.queries.search import Filters, find
 from tasks.rules.content import Part
 from tasks.rules.events import Decision
 from tasks.rules.policy import TASK_POLICY
@@ -44,6 +49,79 @@ def test_a_picture_is_told_by_its_bytes_and_joined_from_its_chunks(operator):
     assert operator.get("/artifact" + ASKED).content.count(b"<img") == 1
     response = operator.get("/artifact/image" + ASKED)
     assert (response["Content-Type"], response.getvalue()) == ("image/png", PNG)
+
+
+def saved(response):
+    return re.search('filename="(.*)"', response["Content-Disposition"])[1], response.getvalue()
+
+
+def offered(client, address):
+    links = re.findall(r'href="(/artifact/download[^"]*offset[^"]*)"', client.get(address).content.decode())
+    return [saved(client.get(html.unescape(link))) for link in links]
+
+
+@pytest.mark.parametrize(
+    "part",
+    [{"raw": "JVBERg==", "filename": "invoice.pdf"}, {"file": {"bytes": "JVBERg==", "name": "invoice.pdf"}}],
+)
+@pytest.mark.parametrize("name", [None, "Result"])
+def test_a_file_keeps_its_name(operator, part, name):
+    deliver(part, name=name)
+    assert "invoice.pdf" in text_of(operator.get("/tasks/worker/t?tab=artifacts"))
+    assert saved(operator.get("/artifact/download" + ASKED)) == ("invoice.pdf", b"%PDF")
+    assert recording.task("t")["artifacts"][0]["filenames"] == ["invoice.pdf"]
+    given = {"messageId": "m", "taskId": "reader", "role": "ROLE_USER", "parts": [part]}
+    recording.send(ev.event("message", given))
+    assert {view.task.id for view in find(Filters(q="invoice.pdf"), None).tasks} == {"t", "reader"}
+
+
+def test_each_part_is_offered_by_itself_and_all_as_an_archive(operator):
+    deliver(
+        {"text": "A cap"},
+        {"text": "tion"},
+        raw(PNG[:20], "image/png") | {"filename": "../chart.png"},
+        raw(PNG[20:], ""),
+        raw(b"a,b", "text/csv") | {"filename": "one.csv"},
+        raw(b"c,d", "text/csv") | {"filename": "two.csv"},
+        raw(PNG, ""),
+        {"data": {"n": 1}},
+        {"url": "https://example.org/a.pdf", "filename": "a.pdf"},
+        raw(b"e,f", "text/csv") | {"filename": "ONE.csv"},
+    )
+    files = [
+        ("out-1.txt", b"A caption"),
+        (".._chart.png", PNG),
+        ("one.csv", b"a,b"),
+        ("two.csv", b"c,d"),
+        ("out-5.png", PNG),
+        ("out-6.json", b'{"n":1}'),
+        ("a.pdf.url.txt", b"https://example.org/a.pdf"),
+        ("ONE.csv", b"e,f"),
+    ]
+    assert offered(operator, "/artifact" + ASKED) == files
+    assert offered(operator, "/tasks/worker/t?tab=artifacts") == [file for file in files if "out-" not in file[0]]
+    name, data = saved(operator.get("/artifact/download" + ASKED))
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    assert name == "out.zip"
+    assert [(entry, archive.read(entry)) for entry in archive.namelist()] == [*files[:-1], ("8-ONE.csv", b"e,f")]
+    joined = operator.get(f"/artifact/download{ASKED}&joined=1").getvalue()
+    assert hashlib.sha256(joined).hexdigest() == recording.task("t")["artifacts"][0]["sha256"]
+    assert operator.get(f"/artifact/download{ASKED}&offset=2").status_code == 404
+
+
+def test_a_replaced_file_takes_its_name_with_it(operator):
+    deliver(raw(b"a", "") | {"filename": "draft.txt"})
+    deliver(raw(b"b", "") | {"filename": "final.txt"})
+    assert recording.task("t")["artifacts"][0]["filenames"] == ["final.txt"]
+
+
+def test_the_cut_one_among_many_is_on_the_first_page(operator):
+    recording.send(*(ev.chunk("t", f"doc{n}", last=True) for n in range(230)), ev.chunk("t", "unfinished-one"))
+    recording.send(ev.status("t", "canceled"))
+    for tab, times in (("summary", 2), ("artifacts", 1), ("decisions", 1)):
+        text = text_of(operator.get(f"/tasks/worker/t?tab={tab}"))
+        assert text.count("unfinished-one") >= times and "doc229" not in text
+    assert "doc229" in text_of(operator.get("/tasks/worker/t?tab=artifacts&before=200"))
 
 
 def test_svg_and_urls_are_only_text(operator):

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from django import forms
@@ -48,7 +48,7 @@ from tasks.queries.cancels import (
 from tasks.queries.search import Filters
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
-from tasks.rules.artifacts import status_if_stopped
+from tasks.rules.artifacts import by_concern, status_if_stopped
 from tasks.rules.refusals import CONFLICT, INVALID, UNREACHABLE, Refused, no_task
 from tasks.rules.targets import Role
 from tasks.services import cancels
@@ -159,7 +159,7 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
     delegated, depths, running_delegates, running_dependents = related(view.pk, scope)
     tickable = set(running_dependents.pks)
     dependents = sorted(depths, key=lambda pk: (pk not in tickable, depths[pk], pk))
-    surviving = islice(task.artifacts.items(), MOST_ARTIFACTS)
+    surviving = [(id, task.artifacts[id]) for id in by_concern(task, MOST_ARTIFACTS)[:MOST_ARTIFACTS]]
     past = spending.forecast(task.agent, but=view.pk)
     effects_total, effects = effects_so_far([view.pk], UNFOLDED)
     return {
@@ -175,7 +175,7 @@ def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, An
         "few": past.times.sample < FEW,
         "effects": effects,
         "effects_total": effects_total,
-        "artifacts": [(output.name or id, output, status_if_stopped(task, output)) for id, output in surviving],
+        "artifacts": [(output.title or id, output, status_if_stopped(task, output)) for id, output in surviving],
         "more_artifacts": max(0, len(task.artifacts) - MOST_ARTIFACTS),
         "still_sending": any(attempt.open for attempt in attempts(view.pk)),
     }

@@ -16,7 +16,6 @@ from tasks.queries import detail, graph, tasks, timeline
 from tasks.queries.neighbourhood import Neighbourhood, Pair
 from tasks.rules import access
 from tasks.rules.access import Principal
-from tasks.rules.artifacts import status
 from tasks.rules.lineage import Edge
 from tasks.rules.policy import output_uses
 from tasks.rules.task import SAID, Task
@@ -104,7 +103,7 @@ def _seen(pk: int, source: Task, artifact_id: str, edge: Edge, discarded: bool) 
         then = "part"
     else:
         then = "latest" if output.last_chunk_at is None else "whole"
-    return Seen(name, at, taken, then, delivered, status(source, output), output.size, discarded)
+    return Seen(name, at, taken, then, delivered, wording.artifact_status(source, artifact_id), output.size, discarded)
 
 
 def _links(around: Neighbourhood, options: Options, key: int) -> list[dict[str, Any]]:

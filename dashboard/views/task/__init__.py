@@ -46,6 +46,7 @@ TABS: dict[str, dict[str, Any]] = {
 }
 FRAME: dict[str, Any] = {
     "task/header.html": cancel.status,
+    "settle/erased.html": settling.erasure,
     "resume/notices.html": resume.notices,
     "task/aside.html": summary.sources,
 }

@@ -12,7 +12,7 @@ from dashboard.views.spend import words
 from tasks.models.outbox import Attempt, Result
 from tasks.queries import bulk_cancels, cancels, delegate_costs, delegates, detail, tracking
 from tasks.queries.tasks import TaskView
-from tasks.rules import artifacts, calls, lifecycle, tally
+from tasks.rules import calls, lifecycle, tally
 from tasks.rules.access import Principal
 from tasks.rules.events import CancelRequest
 from tasks.rules.tally import Tally
@@ -46,7 +46,9 @@ def status(view: TaskView, principal: Principal, params: QueryDict) -> dict[str,
         return context
     context["asked"] = asked = _requests(view)
     context["last_asked"] = asked[-1] if asked else None
-    context["left"] = Counter(artifacts.status(task, output) for output in task.artifacts.values())
+    context["left"] = Counter(wording.artifact_status(task, id, view.cut_copies) for id in task.artifacts)
+    context["left"]["cut"] += context["left"]["copy"]
+    context["left"]["unknown"] += context["left"]["unverified"]
     context["warned_total"] = detail.warned_by(view.pk, principal.agents)
     if task.requested_at is not None and task.ended_at is not None:
         context["window_length"] = task.ended_at - task.requested_at

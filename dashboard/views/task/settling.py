@@ -1,6 +1,5 @@
 """What has been decided about a task, and what is still open."""
 
-from itertools import islice
 from typing import Any
 
 from django.http import QueryDict
@@ -8,11 +7,12 @@ from django.http import QueryDict
 from dashboard.responses import whole_number
 from dashboard.wording import POLICIES, output_name
 from tasks.derived import freshness
-from tasks.queries import report, reviews, safety, visibility
+from tasks.queries import content, report, reviews, safety, visibility
 from tasks.queries.decisions import KINDS
 from tasks.queries.tasks import TaskView
 from tasks.rules import policy, review
 from tasks.rules.access import Principal
+from tasks.rules.artifacts import by_concern
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import Decision
 from tasks.rules.passages import DISMISS
@@ -37,7 +37,8 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
     skip = whole_number(params, "before") or 0
     overrides, billed = task.decided(policy.ARTIFACT_POLICY), report.billable([view])[view.pk]
     uses = policy.output_uses(task)
-    shown = islice(uses.items(), skip, skip + MOST_ARTIFACTS)
+    ids = [*by_concern(task, MOST_ARTIFACTS), *(uses.keys() - task.artifacts.keys())]
+    shown = [(id, uses[id]) for id in ids[skip : skip + MOST_ARTIFACTS]]
     own = task.decided(policy.TASK_POLICY).get("")
     taken = next(
         (d for d in task.decisions if (d.decision.kind, d.decision.subject) == (policy.TYPE_POLICY, task.type)), None
@@ -46,6 +47,7 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
         "settling": {
             "policy": POLICIES.get(policy.policy(task) or ""),
             "decided": own if own and own.decision.value else taken,
+            "overruled": sum(d.decision.value not in ("", policy.policy(task)) for d in overrides.values()),
             "billable": [(billed[currency], currency) for currency in sorted(task.ledgers)],
             "artifacts": [(id, output_name(task, id), use, overrides.get(id)) for id, use in shown],
             "more": skip + MOST_ARTIFACTS if len(uses) > skip + MOST_ARTIFACTS else None,
@@ -54,6 +56,10 @@ def settlement(view: TaskView, principal: Principal, params: QueryDict) -> dict[
             "is_decided": policy.is_decided(task),
         }
     }
+
+
+def erasure(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
+    return {"still_held": bool(view.task.decided(policy.ERASED)) and content.is_held(view.pk)}
 
 
 def safety_answer(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:

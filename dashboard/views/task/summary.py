@@ -1,6 +1,5 @@
 """The panels that show a task's checks, artifacts and sources."""
 
-from itertools import islice
 from typing import Any, NamedTuple
 
 from django.http import QueryDict
@@ -12,10 +11,10 @@ from tasks.queries.lookalikes import near_tasks
 from tasks.queries.tasks import TaskView
 from tasks.rules import events
 from tasks.rules.access import Principal
-from tasks.rules.artifacts import status
+from tasks.rules.artifacts import by_concern
 from tasks.rules.checks import CHECKS
 from tasks.rules.policy import uses
-from tasks.rules.task import Output, Task, moment
+from tasks.rules.task import Output, moment
 
 FIRST_ARTIFACTS = 12
 ARTIFACTS_A_PAGE = 100
@@ -43,6 +42,12 @@ class Shown(NamedTuple):
     moment: wording.Label | None  # of its last change, against the window
     use: str | None
 
+    @property
+    def files(self) -> list[tuple[str, int]]:
+        """With their offsets. None if its title is the only one."""
+        files = self.output.files
+        return [] if list(files) == [self.output.title] else list(files.items())
+
 
 def checks(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     """A missing policy is said where it is set, in the settlement."""
@@ -50,19 +55,18 @@ def checks(view: TaskView, principal: Principal, params: QueryDict) -> dict[str,
 
 
 def first_artifacts(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    return _artifacts(view.task, 0, FIRST_ARTIFACTS)
+    return _artifacts(view, 0, FIRST_ARTIFACTS)
 
 
 def artifacts(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    return _artifacts(view.task, whole_number(params, "before") or 0, ARTIFACTS_A_PAGE)
+    return _artifacts(view, whole_number(params, "before") or 0, ARTIFACTS_A_PAGE)
 
 
-def _artifacts(task: Task, skip: int, most: int) -> dict[str, Any]:
-    some, use = islice(task.artifacts.items(), skip, skip + most), uses(task)
-    shown = [
-        Shown(id, output, status(task, output), MOMENTS.get(moment(task, output.changed_at)), use.get(id))
-        for id, output in some
-    ]
+def _artifacts(view: TaskView, skip: int, most: int) -> dict[str, Any]:
+    task, use, shown = view.task, uses(view.task), []
+    for id in by_concern(task, most, view.cut_copies)[skip : skip + most]:
+        output, status = task.artifacts[id], wording.artifact_status(task, id, view.cut_copies)
+        shown.append(Shown(id, output, status, MOMENTS.get(moment(task, output.changed_at)), use.get(id)))
     return {"artifacts": shown, "more_artifacts": skip + most if len(task.artifacts) > skip + most else None}
 
 
