@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse, QueryDict
 from django.urls import path, reverse
-from django.views.decorators.http import require_POST
 
 from dashboard.access import Request, requires
 from dashboard.live import LiveView
@@ -27,6 +26,11 @@ class ActionForm(forms.Form):
         widget=forms.Textarea({"rows": 3}),
         help_text="A data part follows it, with the effect's agent, task, kind, key and description.",
     )
+    seen = forms.CharField(widget=forms.HiddenInput, required=False, empty_value=None)
+
+
+class RemoveActionForm(forms.Form):
+    seen = forms.CharField(widget=forms.HiddenInput, required=False, empty_value=None)
 
 
 def _load(params: QueryDict, principal: Principal) -> dict[str, Any]:
@@ -41,28 +45,44 @@ LIVE = LiveView("actions", _load, ["effects/action_table.html"])
 def set_action(request: Request) -> HttpResponse:
     kind, agent = request.GET.get("kind", ""), request.GET.get("agent", "")
     initial = {"kind": kind, "of_agent": agent, "to": agent, "text": "Undo this side effect."}
-    for action in compensations.actions(None):
-        if (action.kind, action.of_agent) == (kind, agent):
-            initial |= {"to": action.to.name, "text": action.text}
+    initial["seen"] = compensation_service.NEW
+    old = next((a for a in compensations.actions(None) if (a.kind, a.of_agent) == (kind, agent)), None)
+    if old:
+        initial |= {"to": old.to.name, "text": old.text, "seen": compensation_service.seen_of(old)}
     form = ActionForm(posted(request), initial=initial)
     known = list(agents.visible(None))
     form.fields["of_agent"].choices = [("", "Any agent"), *((a.name, a.name) for a in known)]  # type: ignore[attr-defined]
     form.fields["to"].choices = [("", "Choose an agent"), *((a.name, a.name) for a in known if a.url)]  # type: ignore[attr-defined]
     if form.is_valid():
+        # What the form was opened on decides, since the action may have come or gone meanwhile.
+        seen = form.cleaned_data["seen"]
+        changing = old is not None if seen is None else seen != compensation_service.NEW
         with errors_on(form):
-            compensation_service.set_action(request.principal, **form.cleaned_data)
+            replaces = (kind, agent) if changing else None
+            compensation_service.set_action(request.principal, replaces=replaces, **form.cleaned_data)
             return end_dialog(request, reverse("actions"))
-    return form_dialog(request, form, "Name a compensating action", "Save action", reverse("actions"))
+    title = "Change a compensating action" if old else "Name a compensating action"
+    return form_dialog(request, form, title, "Save action", reverse("actions"))
 
 
 @requires("admin", every_agent=True)
-@require_POST
+@form_view
 def remove_action(request: Request) -> HttpResponse:
-    pk = whole_number(request.POST, "id")
-    action = next((action for action in compensations.actions(None) if action.pk == pk), None)
-    if not (action and compensation_service.remove_action(request.principal, action.kind, action.of_agent)):
+    pk, actions = whole_number(request.GET, "id") or whole_number(request.POST, "id"), compensations.actions(None)
+    if (action := next((action for action in actions if action.pk == pk), None)) is None:
         raise Refused("That action has been removed already.")
-    return end_dialog(request, reverse("actions"))
+    form = RemoveActionForm(posted(request), initial={"seen": compensation_service.seen_of(action)})
+    if form.is_valid():
+        compensation_service.remove_action(request.principal, action.kind, action.of_agent, **form.cleaned_data)
+        return end_dialog(request, reverse("actions"))
+    general = next((a for a in actions if action.of_agent and (a.kind, a.of_agent) == (action.kind, "")), None)
+    if general:
+        then = f"The action for any agent then applies, which goes to {general.to.name}."
+    else:
+        then = "The effects that it covers then have no Undo."
+    text = f"It sends {action.to.name} “{action.text}”. {then} An undo that was already requested is still sent."
+    title = f"Remove the action for “{action.kind}” of {action.of_agent or 'any agent'}?"
+    return form_dialog(request, form, title, "Remove action", reverse("actions"), text)
 
 
 def _rows(params: QueryDict, principal: Principal) -> downloads.Rows:

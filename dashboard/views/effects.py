@@ -32,6 +32,7 @@ STANDINGS = {
     "undone": Label("Undone", "good", "completed"),
     "accepted": Label("Accepted", "good", "completed", "An operator decided that it stays."),
 }
+UNDO_CANCELED = Label("Undo canceled", "warn", "canceled", "Its task was canceled, perhaps part of the way through.")
 FLAGS = {
     "repeated": Label("Done twice", "bad", "warning", "Its key had been carried out before."),
     "no_key": Label("No key", "warn", "", "A retry could repeat it unnoticed."),
@@ -68,7 +69,8 @@ def _shown(lines: Sequence[Line]) -> list[Shown]:
         holds = {"repeated": row.repeated, "no_key": done and row.key is None, row.role: True}
         stands = done and row.standing in ("", *OPEN) and line.task.ended_at is not None
         flags = [label for name, label in FLAGS.items() if holds.get(name)]
-        labels = MOMENTS.get(row.moment), STANDINGS.get(row.standing)
+        canceled = row.standing == "undo_failed" and line.compensation and line.compensation.stage == "canceled"
+        labels = MOMENTS.get(row.moment), UNDO_CANCELED if canceled else STANDINGS.get(row.standing)
         shown.append(Shown(line, flags, *labels, row.standing in OPEN, stands and has_action and not busy, has_action))
     return shown
 

@@ -10,8 +10,8 @@ from dashboard.access import Request, requires
 from dashboard.forms import ConfirmForm
 from dashboard.responses import asked_task, end_task_dialog, form_view, posted, task_dialog
 from dashboard.wording import Label
-from tasks.queries import redos, resumes, versions
-from tasks.queries.follow_ups import describe, latest
+from tasks.queries import redos, replacements, resumes, versions
+from tasks.queries.follow_ups import describe, last_try, latest
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
 from tasks.rules.follow_ups import COMPENSATION, ORIGIN, REDO, RESUME, stages
@@ -23,6 +23,7 @@ STAGES = {
     "started": Label("{} started", "info", "resume"),
     "completed": Label("{} completed", "good", "completed"),
     "failed": Label("{} failed", "bad", "failed"),
+    "canceled": Label("{} canceled", "warn", "canceled"),
     "unconfirmed": Label("{} not confirmed", "warn", "unknown"),
 }
 
@@ -48,7 +49,7 @@ def resume(request: Request) -> HttpResponse:
         return end_task_dialog(request, task, sent)
     if not form.is_bound:
         chosen = {artifact.form_value for artifact in plan.artifacts if artifact.suggested}
-    last = latest(task, RESUME, "", principal.agents)
+    last = last_try(task, RESUME, "", principal.agents)
     return task_dialog(request, "resume/resume.html", task, form, plan=plan, last=last, chosen=chosen)
 
 
@@ -60,7 +61,7 @@ def redo(request: Request) -> HttpResponse:
     form = _form(request, plan)
     if form.is_valid():
         return end_task_dialog(request, task, follow_ups.redo(principal, task.agent, task.id, **form.cleaned_data))
-    last, left = latest(task, REDO, "", principal.agents), len(redos.wanted(view)) - len(plan.settles)
+    last, left = last_try(task, REDO, "", principal.agents), len(replacements.wanted(view)) - len(plan.settles)
     return task_dialog(request, "resume/redo.html", task, form, plan=plan, last=last, left=left)
 
 
@@ -76,9 +77,9 @@ def _form(request: Request, plan: resumes.Plan | redos.Plan) -> AgainForm:
 def notices(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     task, scope = view.task, principal.agents
     sent = {kind: found for kind in (RESUME, REDO) if (found := latest(task, kind, "", scope))}
-    idle = {kind for kind in (RESUME, REDO) if not (kind in sent and sent[kind].busy)}
-    resumable = task.state in resumes.RESUMABLE
-    other = resumes.replacement(view) if resumable or sent else None
+    resumable, warned = task.state in replacements.RESUMABLE, bool(replacements.wanted(view))
+    other = replacements.taken_over_by(view) if resumable or warned or sent else None
+    idle = other is None and not any(found.busy for found in sent.values())
     shown = {found.task.pk for found in sent.values() if found.task}
     origin = next(iter(describe(stages(task, ORIGIN)[-1:], scope)), None)
     replacement = other.task if other and other.pk not in shown and principal.covers(other.task.agent) else None
@@ -87,8 +88,8 @@ def notices(view: TaskView, principal: Principal, params: QueryDict) -> dict[str
             "origin": origin and (ORIGINS.get(origin.stage, "follows"), origin),
             "sent": [(_label(kind, found.stage), found) for kind, found in sent.items()],
             "replacement": replacement,
-            "can_resume": resumable and RESUME in idle and other is None,
-            "can_redo": REDO in idle and bool(redos.wanted(view)),
+            "can_resume": resumable and idle,
+            "can_redo": warned and idle,
         }
     }
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from tasks.agents import jobs
-from tasks.agents.failures import CallFailed, Denied, ErrorResponse, NotFound, Unsupported, quoted
+from tasks.agents.failures import CallFailed, Crashed, Denied, ErrorResponse, NotFound, Unsupported, quoted
 from tasks.models.agents import Agent
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ async def _reading(client: "Client") -> Finding:
     except NotFound:
         pass  # The right answer for a task that does not exist.
     except CallFailed as failure:
-        if type(failure) is ErrorResponse:
+        if type(failure) in (ErrorResponse, Crashed):
             return Finding("GetTask", None, f"Asked for a task that does not exist. {failure}", failure.remedy)
         return _failed("Sign-in" if isinstance(failure, Denied) else "GetTask", failure)
     how = "with the stored credentials" if client.agent.credentials else "without credentials"

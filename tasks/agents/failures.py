@@ -7,6 +7,8 @@ _QUOTED = 300
 
 class CallFailed(Exception):
     remedy = "Look at the agent's own log."
+    in_doubt = False  # The agent may have acted on the call all the same.
+    may_be_working = False  # It took the call or still has it, so finding no task does not show that nothing was done.
 
     def __init__(self, text: str, remedy: str | None = None) -> None:
         super().__init__(clean(text))
@@ -14,13 +16,22 @@ class CallFailed(Exception):
 
 
 class Unreachable(CallFailed):
-    """The call did not reach the agent."""
+    """The call did not reach the agent, or met an HTTP 503, which leaves it `in_doubt`."""
 
     remedy = "Check that the agent runs, and that its URL can be reached from the dashboard's machine."
 
 
 class NoAnswer(CallFailed):
     """The call may have reached the agent, but no usable answer came."""
+
+    in_doubt = True
+    may_be_working = True
+
+
+class Dropped(NoAnswer):
+    """The connection to the agent broke, ours or a gateway's, as it does when an agent restarts."""
+
+    may_be_working = False
 
 
 class TooLarge(NoAnswer):
@@ -29,6 +40,13 @@ class TooLarge(NoAnswer):
 
 class ErrorResponse(CallFailed):
     """The agent answered with an error."""
+
+
+class Crashed(ErrorResponse):
+    """An error that may have come after the work began."""
+
+    in_doubt = True
+    may_be_working = True
 
 
 class Denied(ErrorResponse):

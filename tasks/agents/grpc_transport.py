@@ -68,11 +68,15 @@ class GrpcTransport:
                 raise failures.Unsupported(f"The agent does not take this call: {said}") from None
             if code in (Code.UNAUTHENTICATED, Code.PERMISSION_DENIED):
                 raise failures.Denied("The agent turned down the dashboard's credentials.") from None
-            if code == Code.UNAVAILABLE and "connect" in said.lower() and "reset" not in said.lower():
+            if code == Code.UNAVAILABLE and "failed to connect" in said.lower():
                 raise failures.Unreachable(f"No gRPC connection could be made: {said}") from None
             if code == Code.RESOURCE_EXHAUSTED and "larger than max" in said:
                 limit = settings.LIMITS.bytes
                 raise failures.TooLarge(f"The agent's answer is larger than the limit of {limit:,} bytes.") from None
-            if code in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED, Code.CANCELLED):
+            if code == Code.UNAVAILABLE:
+                raise failures.Dropped(f"The agent did not answer: {said}") from None
+            if code in (Code.DEADLINE_EXCEEDED, Code.CANCELLED):
                 raise failures.NoAnswer(f"The agent did not answer: {said}") from None
-            raise failures.ErrorResponse(f"The agent answered with an error: {said}") from None
+            crashed = code in (Code.INTERNAL, Code.UNKNOWN, Code.ABORTED, Code.DATA_LOSS)
+            kind = failures.Crashed if crashed else failures.ErrorResponse
+            raise kind(f"The agent answered with an error: {said}") from None

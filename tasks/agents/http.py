@@ -11,7 +11,7 @@ import httpx
 from django.conf import settings
 
 from tasks.agents.bodies import Allowance, read_all
-from tasks.agents.failures import NoAnswer, Unreachable, quoted
+from tasks.agents.failures import Dropped, NoAnswer, Unreachable, quoted
 from tasks.rules.origins import origin_of
 
 CONNECT_SECONDS = 5
@@ -56,7 +56,7 @@ class OriginClient:
         except _NEVER_SENT as error:
             raise Unreachable(f"No connection could be made to {request.url.netloc.decode()}{_why(error)}.") from None
         except (httpx.TransportError, ssl.SSLError) as error:
-            raise NoAnswer(f"The connection broke before the agent had answered{_why(error)}.") from None
+            raise Dropped(f"The connection broke before the agent had answered{_why(error)}.") from None
         finally:
             if own_connection:
                 await transport.aclose()
@@ -80,6 +80,8 @@ class OriginClient:
             if not response.has_redirect_location:
                 return response
             await response.aclose()
+            if response.status_code == 303 and request.method == "POST":  # It says that the call was carried out.
+                raise NoAnswer("The answer was a redirect to a result elsewhere (HTTP 303).")
             try:
                 url = str(httpx.URL(urljoin(url, response.headers["location"])))
             except (ValueError, httpx.InvalidURL):

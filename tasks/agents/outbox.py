@@ -24,16 +24,20 @@ log = logging.getLogger(__name__)
 
 IN_FLIGHT = 64  # for each agent, so that one that hangs holds up only itself
 _CHECK_SECONDS = 0.4
+_CONFIRM_SECONDS = 3
 _PAUSE_SECONDS = 0.02  # lets several finished calls be replaced in one round
 
 
 async def run() -> None:
-    sender = _Sender()
     await _note_undelivered()
+    sender, confirmed = _Sender(), time.monotonic()
     try:
         with cancels.wakeup.listen() as woken:
             while True:
                 await sender.start_what_is_due(woken)
+                if time.monotonic() - confirmed > _CONFIRM_SECONDS:
+                    await _confirm_late()
+                    confirmed = time.monotonic()
                 await _conclude_messages()
                 await asyncio.sleep(_PAUSE_SECONDS)
                 await wakeup.wait(woken, _CHECK_SECONDS)
@@ -96,6 +100,13 @@ async def _note_undelivered() -> None:
         raise
     except Exception:  # It is tried again at the next start, and must not keep cancels from going out.
         log.exception("Noting the cancels that were never delivered failed")
+
+
+async def _confirm_late() -> None:
+    try:
+        await in_thread(dispatch.confirm_late)
+    except Exception:  # It must not keep cancels from going out.
+        log.exception("Looking for the tasks of unconfirmed messages failed")
 
 
 async def _conclude_messages() -> None:

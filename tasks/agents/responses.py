@@ -8,7 +8,9 @@ from django.conf import settings
 
 from tasks.agents.failures import (
     CallFailed,
+    Crashed,
     Denied,
+    Dropped,
     ErrorResponse,
     NoAnswer,
     NotFound,
@@ -22,6 +24,9 @@ from tasks.wire.text import clean
 
 _TASK_NOT_FOUND = -32001
 _UNSUPPORTED = (-32004, -32601)
+# The errors of JSON-RPC and A2A that turn a request down before any work. -32006, a bad answer, is not one.
+_TURNED_DOWN = (-32700, -32600, -32602, -32002, -32003, -32005, -32007, -32008, -32009)
+_NO_WAY_THROUGH = (502, 520, 521, 522, 523, 525, 526, 530)  # From 520 on they are Cloudflare's.
 _LONGEST_PAGE = 50_000  # tasks; 100 are asked for, but an agent may not page at all
 
 
@@ -65,7 +70,9 @@ def unwrap(status: int, body: bytes) -> bytes:
     except (ValueError, RecursionError, msgspec.DecodeError):
         envelope = None
     if status >= 300 or (envelope and envelope.error):
-        raise _failure(status, envelope or _Envelope())
+        failure = _failure(status, envelope or _Envelope())
+        failure.in_doubt |= status >= 500  # A proxy may give any of them after it has passed the call on.
+        raise failure
     # What is not strict JSON is left to the tolerant reader of events, which knows envelopes too.
     return bytes(envelope.result) or body if envelope else body
 
@@ -111,6 +118,9 @@ def _failure(status: int, envelope: _Envelope) -> CallFailed:
         return Unsupported(f"The agent does not take this call{'' if status < 300 else f' (HTTP {status})'}{said}")
     if status in (429, 503):
         return Unreachable(f"The agent is not taking calls at present (HTTP {status}).")
-    if status in (502, 504):
-        return NoAnswer(f"A gateway got no answer from the agent (HTTP {status}).")
-    return ErrorResponse(f"The agent answered with {f'error {code}' if type(code) is int else f'HTTP {status}'}{said}")
+    if status in (408, 499) or status > 500:
+        kind = Dropped if status in _NO_WAY_THROUGH else NoAnswer
+        return kind(f"A gateway got no answer from the agent (HTTP {status}).")
+    text = f"The agent answered with {f'error {code}' if type(code) is int else f'HTTP {status}'}{said}"
+    turned_down = code in _TURNED_DOWN or (400 <= status < 500 and code not in (-32603, -32006))
+    return ErrorResponse(text) if turned_down else Crashed(text)

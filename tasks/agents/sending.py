@@ -4,13 +4,14 @@ import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from tasks.agents import recording
+from tasks.agents import recording, searching
 from tasks.agents.failures import CallFailed, ErrorResponse, NoAnswer, NotFound, Unreachable, quoted
 from tasks.clock import now
 from tasks.db.threads import in_thread
 from tasks.eventlog.record import Batch
 from tasks.models.outbox import Result
 from tasks.rules.events import POLL, REPLY, TERMINAL, Message
+from tasks.rules.units import SECOND
 from tasks.services import dispatch
 from tasks.services.dispatch import Claim
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 _TIMEOUT = 60  # seconds. CancelTask blocks until the task ends, and goes through even if we hang up.
 _TIMEOUT_WHEN_BUSY = 5
-_MOST_PAGES = 20
+SETTLE = 5 * SECOND  # An agent may store a task some time after the call has failed.
 _RESULTS = {Unreachable: Result.UNREACHABLE, NotFound: Result.NOT_FOUND, ErrorResponse: Result.REFUSED}
 
 
@@ -37,7 +38,7 @@ async def is_reachable(claim: Claim, client: "Client") -> bool:
 async def send_cancel(claim: Claim, client: "Client") -> None:
     attempt, agent, task_id = claim.attempt, claim.agent, claim.task_id
     if attempt.in_doubt and await _poll_state(claim, client) in TERMINAL:
-        detail = "The dashboard stopped before an answer was recorded, and the task has ended since."
+        detail = "No answer was recorded, and the task has ended since."
         await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, detail)
         return
     if not await in_thread(dispatch.is_wanted, attempt):  # Reading the card, or that poll, may have taken a while.
@@ -50,7 +51,8 @@ async def send_cancel(claim: Claim, client: "Client") -> None:
         answer = await client.cancel_task(task_id, metadata, timeout)
         reply = await recording.read_snapshot(agent, answer, REPLY, task_id, asked)
     except Unreachable as failure:
-        await in_thread(dispatch.finish, attempt, Result.UNREACHABLE, str(failure), again=True, sent=False)
+        result = Result.NO_ANSWER if failure.in_doubt else Result.UNREACHABLE
+        await in_thread(dispatch.finish, attempt, result, str(failure), again=True, sent=failure.in_doubt)
     except CallFailed as failure:
         doubt = " The request may still take effect." * isinstance(failure, NoAnswer)
         await in_thread(dispatch.finish, attempt, _result_of(failure), f"{failure}{doubt}")
@@ -64,47 +66,49 @@ async def send_cancel(claim: Claim, client: "Client") -> None:
 
 async def send_message(claim: Claim, client: "Client") -> None:
     attempt = claim.attempt
-    message = json.loads(attempt.message)
-    try:
-        # SDKs start a second task for a repeated message id, so look for the first before sending again.
-        answer = await _started_by(claim, client, message.get("contextId", "")) if attempt.in_doubt else None
-    except (Unreachable, NoAnswer) as failure:
-        await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, str(failure), again=True)
+    if not await _may_send(claim, client):
         return
-    except CallFailed:
-        answer = None
-        if attempt.tries > 1:  # Only a person's `send_again`, which counts from one, may take the risk.
-            detail = "The message may have arrived. The agent cannot be asked, so it is not sent a second time."
-            await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, detail)
-            return
     try:
-        event = await recording.read(claim.agent, answer or await client.send_message(message, _TIMEOUT), REPLY, None)
+        answer = await client.send_message(json.loads(attempt.message), _TIMEOUT)
+        event = await recording.read(claim.agent, answer, REPLY, None)
     except CallFailed as failure:
-        again = isinstance(failure, Unreachable | NoAnswer)
-        await in_thread(dispatch.finish, attempt, _result_of(failure), str(failure), again)
+        if failure.in_doubt:
+            await in_thread(dispatch.doubt_message, attempt, str(failure), not failure.may_be_working)
+        else:
+            await in_thread(
+                dispatch.finish, attempt, _result_of(failure), str(failure), isinstance(failure, Unreachable)
+            )
     else:
         said = f"The agent answered: {quoted(event.body.text)}" if type(event.body) is Message else ""
         await in_thread(dispatch.accept_message, attempt, Batch([event]), said or "The agent started a task.")
 
 
-async def _started_by(claim: Claim, client: "Client", context_id: str) -> bytes | None:
-    """The task that an earlier try started. Raises when that cannot be found out."""
-    if task_id := await in_thread(dispatch.task_with_message, claim.attempt):
-        return await client.get_task(task_id)
-    token, all_show_history = "", True
-    for _ in range(_MOST_PAGES):
-        page = await client.list_tasks(50, token, context_id, history=True)
-        for listed in page.tasks:
-            event = await recording.read(claim.agent, listed.raw, POLL, listed.id)
-            sent = [fact.id for fact in event.carried if type(fact) is Message and fact.role == "user"]
-            if claim.attempt.request_id in sent:
-                return await client.get_task(listed.id)
-            all_show_history &= bool(sent)
-        if not (token := page.next):
-            break
-    if token or not all_show_history:
-        raise ErrorResponse("The agent's list of tasks does not settle it.")
-    return None
+async def _may_send(claim: Claim, client: "Client") -> bool:
+    """SDKs start a second task for a repeated message, so look for the first. If False, the try is recorded."""
+    attempt = claim.attempt
+    if not (doubted := await in_thread(dispatch.doubted_messages, attempt)):
+        return True
+    try:
+        search = await searching.search(claim.agent, client, doubted)
+    except CallFailed as failure:
+        result = Result.NO_ANSWER if attempt.in_doubt else Result.UNREACHABLE
+        detail = f"Looking for a task that an earlier try may have started. {failure}"
+        await in_thread(dispatch.finish, attempt, result, detail, again=True, sent=False)
+        return False
+    if search.found:
+        await in_thread(dispatch.accept_found, search.found, attempt)
+        return False
+    if attempt.doubted_at is None:  # A person has asked again, and was told of the risk.
+        return True
+    settling = now() < attempt.doubted_at + SETTLE
+    if not settling and search.complete and await in_thread(dispatch.take_resend, attempt):
+        return True
+    detail = attempt.detail
+    if not settling:
+        looked = "lists no task for it" if search.complete else "cannot show whether it started a task"
+        detail = f"The message may have arrived. The agent {looked}, and it is not sent again unasked. {detail}".strip()
+    await in_thread(dispatch.finish, attempt, Result.NO_ANSWER, detail, again=settling)
+    return False
 
 
 async def _poll_state(claim: Claim, client: "Client") -> str | None:

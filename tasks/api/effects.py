@@ -52,6 +52,10 @@ class ActionRequest(ActionName):
     text: str
 
 
+class ActionChange(ActionRequest):
+    replaces: ActionName | None = Field(None, description="The action to change, if its kind or agent changes too.")
+
+
 class CompensatingAction(ActionRequest):
     by: str
     at: str
@@ -91,9 +95,10 @@ def list_compensating_actions(request: Request) -> dict[str, Any]:
 
 
 @router.post("compensating-actions", auth=full_admin, response={200: Done, **errors()})
-def set_compensating_action(request: Request, given: ActionRequest) -> dict[str, Any]:
+def set_compensating_action(request: Request, given: ActionChange) -> dict[str, Any]:
     """Name an action, or replace the one for the same kind and agent."""
-    changed = compensations.set_action(request.principal, given.kind, given.agent or "", given.to, given.text)
+    old = (given.replaces.kind, given.replaces.agent or "") if given.replaces else None
+    changed = compensations.set_action(request.principal, given.kind, given.agent or "", given.to, given.text, old)
     return {"repeat": not changed}
 
 

@@ -9,7 +9,7 @@ from tasks.api.errors import errors
 from tasks.api.identity import Needs, Request
 from tasks.api.reading import task_named
 from tasks.api.schemas import Confirmation, Done, Repeatable, TaskName, task_name
-from tasks.queries import compensations, redos, resume_payload, resumes
+from tasks.queries import compensations, redos, resumes
 from tasks.queries.follow_ups import Draft, latest
 from tasks.queries.tasks import TaskView
 from tasks.rules.follow_ups import COMPENSATION, REDO, RESUME
@@ -34,6 +34,7 @@ class ResumeRequest(RedoRequest):
 
 class FollowUp(Schema):
     stage: str = Field(description="requested, started, completed, failed, or unconfirmed: it may have been done.")
+    canceled: bool = Field(description="It counts as failed only because the task that it started was canceled.")
     by: str
     at: str = Field(description="When it reached this stage.")
     task: TaskName | None = Field(description="The task that it started.")
@@ -96,7 +97,7 @@ def preview_resume(request: Request, agent: str, taskId: str, text: str = "") ->
             "suggested": artifact.suggested,
             "obstacle": artifact.obstacle or None,
         }
-        for artifact in resume_payload.artifacts_of(view, scope)
+        for artifact in resumes.artifacts_of(scope, view)
     ]
     preview = _preview(lambda: resumes.draft(view, resumes.plan(scope, view), None, text))
     return preview | _latest(request, view, RESUME) | {"artifacts": artifacts}
@@ -143,7 +144,8 @@ def _latest(request: Request, view: TaskView, kind: str, subject: str = "") -> d
     return {
         "latest": last
         and {
-            "stage": last.stage,
+            "stage": "failed" if last.stage == "canceled" else last.stage,  # Scripts wait for one of the five.
+            "canceled": last.stage == "canceled",
             "by": last.decided.decision.by,
             "at": rfc3339(last.decided.at),
             "task": last.task and task_name(last.task),

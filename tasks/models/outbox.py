@@ -24,6 +24,8 @@ class Result(models.TextChoices):
 ANSWERED = (Result.ACCEPTED.value, Result.REFUSED.value, Result.NOT_FOUND.value)
 # SQL for `Attempt.delivered is not False`. A test holds the two equal.
 MAY_HAVE_ARRIVED = f"(in_doubt OR owner != '' OR (sent_at IS NOT NULL AND result IN {ANSWERED}))"
+# Messages that were given up, though they may have started a task.
+UNCONFIRMED = Q(open=False, in_doubt=True) & ~Q(purpose=CANCEL) & ~Q(result=Result.ACCEPTED.value)
 
 
 class Attempt(models.Model):
@@ -53,6 +55,9 @@ class Attempt(models.Model):
     context = models.JSONField(default=dict)
     started = models.ForeignKey(TaskRow, null=True, related_name="+", **UNCHECKED)
     awaits_end = models.BooleanField(default=False)
+    # These two start afresh when a person asks for the message again.
+    doubted_at = models.BigIntegerField(null=True)  # when a send last ended in doubt
+    may_resend = models.BooleanField(default=True, db_default=True)  # once, if the agent lists no task for it
 
     repeat = False  # True when asking again gave this attempt and stored nothing
 
@@ -65,6 +70,7 @@ class Attempt(models.Model):
         indexes = [
             models.Index(fields=["agent", "due_at"], condition=Q(open=True), name="outbox_open"),
             models.Index(fields=["started"], condition=Q(awaits_end=True), name="outbox_awaiting"),
+            models.Index(fields=["answered_at"], condition=UNCONFIRMED, name="outbox_unconfirmed"),
         ]
 
     @property

@@ -11,7 +11,7 @@ from tasks.queries import detail
 from tasks.queries.tasks import Ref, TaskWarning
 from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
-from tasks.rules.follow_ups import UNDER_WAY, named, stage, stages
+from tasks.rules.follow_ups import UNDER_WAY, named, rivals, stage, stages, tries
 from tasks.rules.refusals import Refused, no_url
 from tasks.rules.task import Decided, Task
 
@@ -53,10 +53,12 @@ def describe(latest: Sequence[Decided], scope: Scope) -> list[FollowUp]:
         attempt = attempts.get(told.get("messageId", ""))
         pk, state = known.get(name, (None, "")) if name else (None, "")
         task, problem = name and Ref(pk, *name), told.get("problem") or (attempt.detail if attempt and not name else "")
+        # The first release recorded a canceled one as failed.
+        reached = "canceled" if (stage(entry), state) == ("failed", "canceled") else stage(entry)
         if not can_see(scope, told.get("agent", "")):
             task, state, problem = name and Ref(pk, None, None, hidden=True), "", ""
         delivery = attempt.label if attempt and attempt.open else ""
-        found.append(FollowUp(entry, stage(entry), task, state, delivery, problem, attempt is not None))
+        found.append(FollowUp(entry, reached, task, state, delivery, problem, attempt is not None))
     return found
 
 
@@ -64,9 +66,16 @@ def latest(task: Task, kind: str, subject: str, scope: Scope) -> FollowUp | None
     return next(iter(describe(stages(task, kind, subject)[-1:], scope)), None)
 
 
+def last_try(task: Task, kind: str, subject: str, scope: Scope) -> FollowUp | None:
+    """The latest request for the same work, whether it was a resume or a redo."""
+    return next(iter(describe(tries(task, kind, subject)[-1:], scope)), None)
+
+
 def check_sendable(scope: Scope, task: Task, kind: str, subject: str, agent: str) -> None:
-    if (last := latest(task, kind, subject, None)) and last.stage in UNDER_WAY and last.busy:
-        raise Refused(f"{last.decided.decision.by} has already asked for this {kind}, and it is under way.")
+    for rival in rivals(kind):
+        if (last := latest(task, rival, subject, None)) and last.stage in UNDER_WAY and last.busy:
+            which = "this" if rival == kind else "a"
+            raise Refused(f"{last.decided.decision.by} has already asked for {which} {rival}, and it is under way.")
     if not can_see(scope, agent):
         raise Refused(f"The {kind} would go to an agent outside your access.")
     if not detail.has_url(agent):

@@ -31,6 +31,7 @@ class Artifact(NamedTuple):
     id: str
     output: Output
     obstacle: str  # why it cannot be carried; "" if it can
+    outdated: bool = False  # it was made from input that has been replaced since
 
     @property
     def name(self) -> str:
@@ -44,7 +45,7 @@ class Artifact(NamedTuple):
     @property
     def suggested(self) -> bool:
         """Whether it is carried unless the operator chooses otherwise."""
-        return not (self.obstacle or self.output.tool_call)
+        return not (self.obstacle or self.outdated or self.output.tool_call)
 
     @property
     def origin(self) -> dict[str, str]:

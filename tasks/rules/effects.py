@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from typing import NamedTuple
 
-from tasks.rules.follow_ups import COMPENSATION, UNDER_WAY, stage
+from tasks.rules.follow_ups import COMPENSATION, UNDER_WAY, UNSUCCESSFUL, stage
 from tasks.rules.task import Decided, Task, moment
 from tasks.rules.units import Time
 
@@ -71,5 +71,5 @@ def _standing(task: Task, undo_reported: bool, accepted: Decided | None, compens
     if accepted and accepted.decision.value:
         return "accepted"
     if reached:
-        return "undoing" if reached in UNDER_WAY else "undo_failed" if reached == "failed" else "undo_unconfirmed"
+        return "undoing" if reached in UNDER_WAY else "undo_failed" if reached in UNSUCCESSFUL else "undo_unconfirmed"
     return "open" if task.state == "canceled" else ""

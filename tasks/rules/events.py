@@ -109,6 +109,7 @@ class Message(Fact):
     tool_call: bool = False  # those parts record the agent's use of tools
     has_files: bool = False
     filenames: list[str] = []
+    own_length: int = 0  # of the text before the first artifact that it carries; 0 if there is no such text or artifact
 
 
 class CancelRequest(Fact):

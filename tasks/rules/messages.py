@@ -20,7 +20,8 @@ def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> N
     if began_it:
         latest = task.first_at
     if began_it or task.title is None:
-        task.title = message.text if len(message.text) <= _TITLE_LENGTH else message.text[: _TITLE_LENGTH - 1] + "…"
+        text = message.text[: message.own_length or None]
+        task.title = text if len(text) <= _TITLE_LENGTH else text[: _TITLE_LENGTH - 1] + "…"
         task.message_type = message.task_type
         task.opened_by_user = message.role == "user"
     task.has_input |= message.role == "user"

@@ -14,13 +14,15 @@ from tasks.eventlog.record import Batch, record, undelivered_requests
 from tasks.models.agents import Agent
 from tasks.models.derived import MessageRow
 from tasks.models.log import TaskRow
-from tasks.models.outbox import ANSWERED, CANCEL, Attempt, Result
+from tasks.models.outbox import ANSWERED, CANCEL, UNCONFIRMED, Attempt, Result
+from tasks.rules.follow_ups import rivals
 from tasks.rules.units import SECOND
 from tasks.services import follow_ups, tracking
 from tasks.services.cancels import EXPIRY
 
 _LONGEST_PAUSE = 15 * SECOND
 _AT_ONCE = 500
+_LOOKED_FOR = 3600 * SECOND  # after a message was given up, among the tasks that other sources tell of
 
 
 class Claim(NamedTuple):
@@ -28,6 +30,14 @@ class Claim(NamedTuple):
     agent: Agent
     task_id: str
     others_waiting: bool  # more requests to this agent are due
+
+
+class Found(NamedTuple):
+    """The task that a message in doubt did start."""
+
+    attempt: Attempt
+    task_id: str
+    snapshot: Batch | None = None  # None if the task is known already
 
 
 def has_work() -> bool:
@@ -48,7 +58,8 @@ def claim(owner: str, in_flight: Mapping[int, int], most: int) -> list[Claim]:
             waiting = due.filter(agent=agent).select_for_update(skip_locked=True).order_by("due_at", "pk")
             found = list(waiting[: room + 1])
             taken = Attempt.objects.filter(pk__among=[attempt.pk for attempt in found[:room]])
-            taken.exclude(owner="").update(in_doubt=True)  # Its last owner died, before or after sending it.
+            # Its last owner died, before or after sending it.
+            taken.exclude(owner="").update(in_doubt=True, doubted_at=now())
             taken.update(owner=owner, tries=F("tries") + 1, sent_at=now())
             attempts = list(taken.annotate(a2a_id=F("task__a2a_id")).order_by("pk"))
             hints.announce(attempt.task_id for attempt in attempts)
@@ -117,6 +128,29 @@ def note_undelivered() -> None:
                 record(Batch(notes))
 
 
+def doubt_message(attempt: Attempt, detail: str, may_resend: bool) -> None:
+    """Record a send that may have arrived. The next tries look for its task."""
+    with transaction.atomic():
+        mine = Attempt.objects.filter(pk=attempt.pk, open=True, owner=attempt.owner)
+        mine.update(doubted_at=now(), tries=1, may_resend=F("may_resend") if may_resend else False)
+        finish(attempt, Result.NO_ANSWER, detail, again=True)
+
+
+def take_resend(attempt: Attempt) -> bool:
+    """True only once: an agent that answers with a bare message does the work and lists no task for it."""
+    mine = Attempt.objects.filter(pk=attempt.pk, open=True, owner=attempt.owner, may_resend=True)
+    return bool(mine.update(may_resend=False))
+
+
+def doubted_messages(attempt: Attempt) -> list[Attempt]:
+    """Those that may have started the same work at this agent: itself, and earlier ones of another wording."""
+    earlier = Attempt.objects.filter(
+        UNCONFIRMED, task=attempt.task_id, agent=attempt.agent_id, purpose__in=rivals(attempt.purpose)
+    )
+    subject = attempt.context.get("subject")
+    return [attempt] * attempt.in_doubt + [other for other in earlier if other.context.get("subject") == subject]
+
+
 def accept_message(attempt: Attempt, answer: Batch, detail: str) -> None:
     """Record the agent's answer, and the task that it names. A known answer counts even if the claim was lost."""
     (event,) = answer.events
@@ -124,25 +158,52 @@ def accept_message(attempt: Attempt, answer: Batch, detail: str) -> None:
     answer.lacked = attempt.requested_at  # Nothing came of the message before that, whatever the agent's clock says.
     with transaction.atomic():
         record(answer)
-        mine = Attempt.objects.select_for_update().filter(pk=attempt.pk).exclude(result=Result.ACCEPTED).first()
-        if mine is None:
-            return
-        mine.open, mine.owner, mine.message = False, "", ""
-        mine.result, mine.detail, mine.answered_at = Result.ACCEPTED, detail, now()
-        mine.started = TaskRow.objects.filter(agent=mine.agent_id, a2a_id=named or "").first()
-        mine.awaits_end = mine.started is not None
-        mine.save()
-        if mine.started:
-            tracking.keep_following(mine.agent_id, mine.started.a2a_id)
-        follow_ups.heard(mine, "started" if mine.started else "answered")
-        hints.announce([mine.task_id])
+        _accept(attempt, named or "", detail)
+
+
+def accept_found(found: Found, sending: Attempt | None = None) -> None:
+    """Record the task that a message turned out to have started. `sending` was about to ask for the same work."""
+    with transaction.atomic():
+        if found.snapshot:
+            found.snapshot.lacked = found.attempt.requested_at
+            record(found.snapshot)
+        folding.lock([found.attempt.task_id])
+        if sending and sending.pk != found.attempt.pk:
+            finish(sending, Result.UNNEEDED, "An earlier request had started the work, so this one was not sent.")
+        _accept(found.attempt, found.task_id, "The agent started a task, though its answer was lost.")
+
+
+def _accept(attempt: Attempt, task_id: str, detail: str) -> None:
+    mine = Attempt.objects.select_for_update().filter(pk=attempt.pk).exclude(result=Result.ACCEPTED).first()
+    if mine is None:
+        return
+    mine.open, mine.owner, mine.message = False, "", ""
+    mine.result, mine.detail, mine.answered_at = Result.ACCEPTED, detail, now()
+    mine.started = TaskRow.objects.filter(agent=mine.agent_id, a2a_id=task_id).first()
+    mine.awaits_end = mine.started is not None
+    mine.save()
+    if mine.started:
+        tracking.keep_following(mine.agent_id, mine.started.a2a_id)
+    follow_ups.heard(mine, "started" if mine.started else "answered")
+    hints.announce([mine.task_id])
+
+
+def confirm_late() -> None:
+    """Link messages that were given up to their tasks, if a reporter, a push or a poll has shown those since."""
+    for attempt in Attempt.objects.filter(UNCONFIRMED, answered_at__gte=now() - _LOOKED_FOR).defer("message"):
+        if task_id := task_with_message(attempt):
+            with transaction.atomic():
+                [opened] = folding.lock([attempt.task_id])
+                if follow_ups.is_latest(opened.task, attempt):  # Else the page follows the one that came after it.
+                    accept_found(Found(attempt, task_id))
 
 
 def task_with_message(attempt: Attempt) -> str | None:
     """The task that another source has shown to hold this message."""
     since = TaskRow.objects.filter(agent=attempt.agent_id, last_at__gte=attempt.requested_at - EXPIRY).values("pk")
     holders = MessageRow.objects.filter(task__in=since, message_id=attempt.request_id)
-    return holders.values_list("task__a2a_id", flat=True).first()
+    # Frameworks copy a context's messages into its later tasks.
+    return holders.order_by("task").values_list("task__a2a_id", flat=True).first()
 
 
 def ended_messages() -> list[int]:

@@ -18,12 +18,12 @@ from tasks.eventlog import folding
 from tasks.eventlog.record import Batch, own_event, record
 from tasks.models.agents import Agent
 from tasks.models.outbox import CANCEL, Attempt, Result
-from tasks.queries import compensations, redos, resumes
+from tasks.queries import compensations, redos, replacements, resumes
 from tasks.queries.follow_ups import Draft
 from tasks.queries.tasks import TaskView, task_named
 from tasks.rules.access import Principal
 from tasks.rules.events import Decision
-from tasks.rules.follow_ups import COMPENSATION, ORIGIN, REDO, RESUME, stages
+from tasks.rules.follow_ups import COMPENSATION, ORIGIN, REDO, RESUME, stages, tries
 from tasks.rules.refusals import Refused, no_url
 from tasks.rules.review import REVIEW
 from tasks.rules.task import Decided, Task
@@ -105,17 +105,19 @@ def _request(
 ) -> bool:
     principal.require("operator")
     reason, key = checked_reason(reason), request_key(principal, request_id, [kind, subject], [seen, *content])
-    pk = task_named(principal.agents, agent, task_id, freshness.for_answer).pk
+    named = task_named(principal.agents, agent, task_id, freshness.for_answer)
+    pk, same_work = named.pk, [] if kind == COMPENSATION else list(replacements.family(named))
     with transaction.atomic():
+        folding.lock(same_work or [pk])
         view = lock(principal, [pk])[pk]
         task, earlier = view.task, stages(view.task, kind, subject)
         if was_requested(task, key):
             return False
         draft = make_draft(view)
         check_seen(seen, draft.seen, f"The task, or what this {kind} would send, has changed since you looked.")
-        if earlier and seen is None and not request_id:
-            by = earlier[-1].decision.by
-            raise Refused(f"{by} has asked for this {kind} before. To send another, give it a new requestId.")
+        if (tried := tries(task, kind, subject)) and seen is None and not request_id:
+            last = tried[-1].decision
+            raise Refused(f"{last.by} has asked for this {last.kind} before. To send another, give it a new requestId.")
         message_id = _reuse_message(earlier[-1], draft) if earlier else None
         if message_id is None:
             message_id = str(uuid5(NAMESPACE_URL, json.dumps([task.agent, task.id, kind, subject, len(earlier)])))
@@ -184,10 +186,18 @@ def send_message(
 def send_again(pk: int) -> bool:
     """Reopen a message that is not known to have started anything."""
     failed = Attempt.objects.filter(pk=pk, open=False).exclude(purpose=CANCEL).exclude(result=Result.ACCEPTED)
-    reopened = failed.update(open=True, result="", detail="", tries=0, due_at=0, expires_at=now() + EXPIRY)
+    reopened = failed.update(
+        open=True, result="", detail="", tries=0, due_at=0, expires_at=now() + EXPIRY, doubted_at=None, may_resend=True
+    )
     hints.announce(Attempt.objects.filter(pk=pk).values_list("task_id", flat=True))
     wakeup.wake_on_commit()
     return bool(reopened)
+
+
+def is_latest(task: Task, attempt: Attempt) -> bool:
+    """Whether nothing has asked for the same work since this message."""
+    last = tries(task, attempt.purpose, attempt.context.get("subject", ""))[-1:]
+    return any(entry.decision.detail.get("messageId") == attempt.request_id for entry in last)
 
 
 def heard(attempt: Attempt, what: str) -> None:
@@ -217,7 +227,10 @@ def _outcome(attempt: Attempt, what: str) -> tuple[str, str]:
         return "started", ""
     if attempt.started:
         state = attempt.started.state
-        return ("completed", "") if state == "completed" else ("failed", f"The task that it started ended {state}.")
+        if state == "completed":
+            return state, ""
+        return "canceled" if state == "canceled" else "failed", f"The task that it started ended {state}."
     if attempt.result == Result.ACCEPTED:
         return "unconfirmed", f"It started no task, so its result is not known. {attempt.detail}"
-    return "unconfirmed" if attempt.delivered is None else "failed", attempt.detail
+    # A refusal of the second send says nothing of the first.
+    return "unconfirmed" if attempt.in_doubt else "failed", attempt.detail

@@ -90,7 +90,7 @@ def stable_facts(event: Event) -> tuple[Body, list[Body]]:
 
 def _as_first_released(fact: Body) -> Body:
     if type(fact) is Message:
-        return replace(fact, data="", tool_call=False, has_files=False, filenames=[])
+        return replace(fact, data="", tool_call=False, has_files=False, filenames=[], own_length=0)
     if type(fact) is Spend:
         return replace(fact, provider=None, host=None, separate_call=False)
     return replace(fact, message_id=None) if type(fact) is Snapshot else fact

@@ -31,8 +31,11 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
     key = "content" if is_legacy_rest(message) else "parts"
     parts = read_list(message, key)
     texts, data, consumed, tool_call, has_files = [], [], [], False, False
+    own = 0  # how many of the texts come before the first carried artifact
     for index, value in enumerate(parts):
         try:
+            if not consumed:
+                own = len(texts)
             part = read_object(value)
             if type(part.get("text")) is str:
                 texts.append(part["text"])
@@ -46,6 +49,7 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
         except BadEvent as error:
             skipped.append(error.within(f"{key}[{index}]"))
 
+    own_length = len(clean("\n".join(texts[:own]))) if consumed else 0
     metadata, task_type = message.get("metadata"), None
     if metadata and type(metadata) is dict:
         task_type = read_task_type(metadata, limits, skipped)
@@ -69,6 +73,7 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
         tool_call,
         has_files,
         _filenames(parts) if has_files else [],
+        own_length,
     )
 
 

@@ -168,7 +168,7 @@ ACTIONS = [
         "remove a compensating action",
         "compensation.remove",
         after(an_action),
-        lambda browser: browser.submit("/effects/actions", "remove"),
+        lambda browser: browser.submit(f"/effects/actions/remove?id={CompensatingAction.objects.get().pk}"),
         lambda script: script.post("compensating-actions/remove", kind="charge"),
         rows(CompensatingAction, "kind"),
         role="admin",

@@ -16,6 +16,7 @@ def callback(attempt, stage):
 @pytest.fixture(autouse=True)
 def purpose(transactional_db, monkeypatch):
     monkeypatch.setattr(follow_ups, "heard", callback)
+    monkeypatch.setattr("tasks.agents.sending.SETTLE", 0)
     heard.clear()
     make_known("old")
 
@@ -64,7 +65,7 @@ def test_after_a_crash_it_is_sent_if_the_agent_shows_no_such_task(py1, new_jobs)
 
 def test_a_refused_message_can_be_sent_again_under_its_id(scripted, jobs):
     register(scripted.url)
-    scripted.answers["SendMessage"] = lambda _: error(-32603)
+    scripted.answers["SendMessage"] = lambda _: error(-32602)
     attempt = result_of(send("m"), "refused")
     scripted.answers["SendMessage"] = lambda _: {"message": {"messageId": "r", "parts": [{"text": "Nothing to do"}]}}
     assert follow_ups.send_again(attempt.pk)

@@ -76,7 +76,9 @@ def test_an_accepted_request_does_not_set_the_state(scripted, jobs):
         (task("t", "CANCELED", agent="someone-else"), "no_answer", "names another agent"),
         (Raw([b"{"], headers={"Content-Length": "99"}), "no_answer", "connection broke"),
         (Raw([], 504), "no_answer", "gateway"),
-        (Raw([], 503), "unreachable", "HTTP 503"),
+        (Raw([], 524), "no_answer", "gateway"),
+        (Raw([], 503), "no_answer", "HTTP 503"),
+        (Raw([], 429), "unreachable", "HTTP 429"),
         (Raw([b"oops"], 500), "refused", "HTTP 500"),
         (error(-32603, "bad\0 " + "x" * 9_000), "refused", "error -32603"),
     ],
@@ -88,6 +90,13 @@ def test_an_odd_answer_is_named_and_ends_nothing(scripted, jobs, answer, result,
     assert words in attempt.detail
     assert len(attempt.detail) < 500
     assert {key: each["state"] for key, each in recording.report().items()} == {("worker", "t"): "working"}
+
+
+def test_a_cancel_that_met_a_503_may_have_arrived_and_is_sent_again_if_the_task_runs_on(scripted, jobs):
+    answers = iter([Raw([], 503), task("t", "CANCELED")])
+    scripted.answers["CancelTask"] = lambda _: next(answers)
+    assert result_of(request(), "accepted").in_doubt
+    assert [call.name for call in scripted.requests if call.name.endswith("Task")].count("CancelTask") == 2
 
 
 def test_a_reply_waits_for_the_last_events_of_a_live_source(scripted, jobs, monkeypatch):

@@ -1,11 +1,12 @@
 import pytest
 
 from tasks.derived import derive
-from tasks.models.effects import LedgerRow
+from tasks.models.effects import CompensatingAction, LedgerRow
 from tasks.models.outbox import Attempt
 from tasks.rules.access import COMMAND_LINE
 from tasks.services import agents, dispatch, erasure
 from tasks.services.rebuild import rebuild
+from tests.actions.walk import Browser, Script
 from tests.pages.reading import text_of
 from tests.support import events as ev
 from tests.support.recording import send
@@ -126,7 +127,42 @@ def test_a_limited_viewer_is_not_shown_who_undid_it(desk, effect):
         assert "refund" not in text_of(desk.client.get(path)).lower()
 
 
-def test_an_action_can_be_removed(desk, effect):
-    action = desk.client.get("/effects/actions").context["actions"][0]
-    assert desk.client.post("/effects/actions/remove", {"id": action.pk}).status_code == 302
+def test_a_canceled_undo_is_called_canceled(desk, effect):
+    desk.do(UNDO, "u", **effect)
+    desk.agent_starts("refund")
+    desk.agent_ends("refund", "canceled", agent="other")
+    assert "Undo canceled Try again" in text_of(desk.client.get("/tasks/worker/u"))
+    assert standing() == "undo_failed"
+
+
+def actions():
+    return sorted(CompensatingAction.objects.values_list("kind", "of_agent", "text"))
+
+
+def test_changing_an_actions_kind_or_agent_leaves_no_old_one(desk, effect):
+    Browser("admin").submit("/effects/actions/set?kind=charge&agent=", kind=" fee ", of_agent="worker")
+    assert actions() == [("fee", "worker", "Refund it")]
+    script, old = Script("admin"), {"kind": "fee", "agent": "worker"}
+    change = {"kind": "toll", "to": "other", "text": "Back", "replaces": old}
+    assert [script.post("compensating-actions", **change).json()["repeat"] for _ in range(2)] == [False, True]
+    assert actions() == [("toll", "", "Back")]
+
+
+@pytest.mark.parametrize("opened_on", ["", "?kind=charge&agent=worker"])
+def test_a_form_never_overwrites_another_action(desk, effect, opened_on):
+    name_action(desk, of_agent="worker", text="Mine")
+    url = f"/effects/actions/set{opened_on}"
+    seen = desk.client.get(url).context["form"].initial["seen"]
+    answer = desk.client.post(url, {"kind": "charge", "to": "other", "text": "New", "seen": seen})
+    assert (answer.status_code, "has an action already" in answer.content.decode()) == (400, True)
+    assert actions() == [("charge", "", "Refund it"), ("charge", "worker", "Mine")]
+
+
+def test_an_action_is_removed_only_as_it_was_shown(desk, effect):
+    url = f"/effects/actions/remove?id={CompensatingAction.objects.get().pk}"
+    assert url in desk.client.get("/effects/actions").content.decode()
+    seen = desk.client.get(url).context["form"].initial["seen"]
+    name_action(desk, text="Refund it twice")
+    assert "changed this action" in desk.refusal(desk.client.post(url, {"seen": seen}))
+    Browser("admin").submit(url)
     assert "No compensating action" in desk.refusal(UNDO, "u", **effect)

@@ -30,4 +30,10 @@ def test_the_ledger_is_live_and_it_and_its_dialogs_are_accessible(server, page):
     for url in ("/effects/actions", "/resume?agent=worker&task=u"):
         page.goto(url)
         found += faults(page, url)
+    page.goto("/effects/actions")  # still at a phone's width
+    remove = page.get_by_role("link", name="Remove")
+    expect(remove).to_be_in_viewport(ratio=1)
+    remove.click()
+    page.get_by_role("button", name="Remove action").click()
+    expect(page.get_by_text("No action is named")).to_be_visible()
     assert not found, "\n".join(found)
