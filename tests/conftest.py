@@ -75,6 +75,16 @@ def _no_work_outlives_its_test(request):
         finish_store_work()
 
 
+@pytest.fixture(autouse=True)
+def _no_error_is_hidden(request, caplog):
+    """The product goes on past a task that fails, which would hide a bug from the test that found it."""
+    yield
+    if "failing" not in request.fixturenames:
+        loggers = ("tasks.eventlog.aside", "dashboard.live.view")
+        if hidden := [record for record in caplog.get_records("call") if record.name in loggers]:
+            raise hidden[0].exc_info[1]
+
+
 @pytest.fixture(scope="session")
 def new_database(request, tmp_path_factory):
     """Gives a data folder a database of the kind that this run is on, and returns the settings for it."""

@@ -1,5 +1,6 @@
 """What a live page is: a function that reads the database, and the templates that show the result."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,7 +15,12 @@ from django.utils.safestring import SafeString
 from dashboard.access import Request, View, viewer_page
 from tasks import clock
 from tasks.derived import freshness
+from tasks.eventlog.aside import is_fault
+from tasks.queries import aside
+from tasks.queries.tasks import TaskView
 from tasks.rules.access import Principal
+
+logger = logging.getLogger(__name__)
 
 VIEWS: dict[str, "LiveView"] = {}
 
@@ -71,10 +77,24 @@ class LiveView:
         behind = not freshness.for_page()  # A task just canceled must not look settled.
         principal = anonymous(principal)
         context = {"principal": principal, "scope": principal.agents} | self.load(QueryDict(query), principal)
-        return context | {"behind": behind or context.get("behind", False)}
+        return context | {"behind": behind or context.get("behind", False), "set_aside": aside.count(principal.agents)}
 
     def _regions(self, context: dict[str, Any]) -> dict[str, SafeString]:
-        return {name: render_to_string(name, context) for name in self.regions}
+        return {name: _region(name, context) for name in self.regions}
+
+
+def _region(name: str, context: dict[str, Any]) -> SafeString:
+    """One task that cannot be drawn must not take the rest of the page with it."""
+    try:
+        return render_to_string(name, context)
+    except Exception as error:
+        if not is_fault(error):
+            raise
+        if isinstance(view := context.get("view"), TaskView):
+            aside.cannot_show(view.pk, error)
+        else:
+            logger.exception("A part of a page could not be drawn", extra={"region": name})
+        return render_to_string("components/undrawn.html")
 
 
 def anonymous(principal: Principal) -> Principal:

@@ -11,7 +11,7 @@ from dashboard.roles import JOBS, WEB
 from tasks.agents import outbox, probing, watcher
 from tasks.alerts import jobs as alerts
 from tasks.budgets import jobs as budgets
-from tasks.derived import derive, stalls
+from tasks.derived import derive, retries, stalls
 from tasks.derived.passages import matching
 from tasks.eventlog import health
 from tasks.ingest import offset
@@ -33,6 +33,7 @@ _BY_ROLE: dict[str, dict[str, Job]] = {
         "tasks.store.deriving.derive.keep_up": derive.keep_up,
         "tasks.derived.passages.matching.keep_up": matching.keep_up,
         "tasks.derived.stalls.keep_up": stalls.keep_up,
+        "tasks.derived.retries.keep_up": retries.keep_up,
         "tasks.agents.outbox.run": outbox.run,
         "tasks.agents.watcher.run": watcher.run,
         "tasks.agents.probing.run": probing.run,

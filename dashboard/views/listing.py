@@ -13,6 +13,8 @@ from django.utils.safestring import SafeString
 from dashboard import wording
 from dashboard.links import about
 from dashboard.views.downloads import time
+from tasks.eventlog.aside import is_fault
+from tasks.queries import aside
 from tasks.queries.filters import FilterForm
 from tasks.queries.nesting import Folded, Line
 from tasks.queries.tasks import TaskView
@@ -71,7 +73,12 @@ def check_marks(view: TaskView) -> list[wording.Label]:
 
 def rows(lines: Iterable[Line], rates: Mapping[int, dict[str, Money]], given: dict[str, str]) -> Iterator[SafeString]:
     for line in lines:
-        yield row(line.view, rates.get(line.view.pk, {}), _place(line))
+        try:
+            yield row(line.view, rates.get(line.view.pk, {}), _place(line))
+        except Exception as error:
+            if not is_fault(error):
+                raise
+            yield row(aside.stand_in(line.view, error), {}, Place(line.depth, "", 0, None))
         if line.folded:
             yield _folded(line.folded, given)
 
@@ -125,33 +132,37 @@ def _html(row: Row) -> SafeString:
 def table(pages: Iterable[list[TaskView]]) -> Iterator[list[Any]]:
     """A row for each task and currency. What is not known is empty, never zero."""
     for page in pages:
-        for view in page:
-            task = view.task
-            start, end = task.requested_at, task.ended_at
-            before = [task.agent, task.id, task.context_id, task.type, task.state, time(task.first_at), time(end)]
-            before += [task.outcome, time(task.late_request_at if task.outcome == "too_late" else start)]
-            seconds = None if start is None or end is None else Decimal(end - start) / SECOND
-            after = [
-                task.unpriced.total if task.unpriced else None,
-                len(task.artifacts),
-                " ".join(dict.fromkeys(warning.level for warning in view.warnings)),
-                " ".join(check.name for check in view.checks),
-                task.dropped,
-                is_lower_bound(task),
+        yield from aside.shown(page, lambda views: list(_cells(views)))
+
+
+def _cells(views: Iterable[TaskView]) -> Iterator[list[Any]]:
+    for view in views:
+        task = view.task
+        start, end = task.requested_at, task.ended_at
+        before = [task.agent, task.id, task.context_id, task.type, task.state, time(task.first_at), time(end)]
+        before += [task.outcome, time(task.late_request_at if task.outcome == "too_late" else start)]
+        seconds = None if start is None or end is None else Decimal(end - start) / SECOND
+        after = [
+            task.unpriced.total if task.unpriced else None,
+            len(task.artifacts),
+            " ".join(dict.fromkeys(warning.level for warning in view.warnings)),
+            " ".join(check.name for check in view.checks),
+            task.dropped,
+            is_lower_bound(task),
+        ]
+        estimates = estimate(task).missing.money
+        for currency in sorted({*task.ledgers, *estimates}) or [""]:
+            ledger = task.ledgers.get(currency)
+            amounts = parts(ledger, task.window) if ledger else [None] * len(Parts._fields)
+            yield [
+                *before,
+                seconds,
+                currency,
+                *(a if a is None else Decimal(money_text(a)) for a in amounts),
+                *after,
+                Decimal(money_text(estimates[currency])) if currency in estimates else None,
+                task.caller,
             ]
-            estimates = estimate(task).missing.money
-            for currency in sorted({*task.ledgers, *estimates}) or [""]:
-                ledger = task.ledgers.get(currency)
-                amounts = parts(ledger, task.window) if ledger else [None] * len(Parts._fields)
-                yield [
-                    *before,
-                    seconds,
-                    currency,
-                    *(a if a is None else Decimal(money_text(a)) for a in amounts),
-                    *after,
-                    Decimal(money_text(estimates[currency])) if currency in estimates else None,
-                    task.caller,
-                ]
 
 
 def filter_bar(filters: FilterForm, selects: Mapping[str, tuple[str, dict[str, str]]]) -> dict[str, Any]:

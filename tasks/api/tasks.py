@@ -160,6 +160,7 @@ class Task(Schema):
     openChecks: list[str] = Field(description="Those of them that still need a person.")
     settled: bool | None
     droppedEvents: int = Field(description="Events that a sender had to drop. Above 0, figures may be incomplete.")
+    setAside: str | None = Field(description="What failed on this task. Unless null, all else may be incomplete.")
 
 
 class TaskPage(Schema):

@@ -10,7 +10,7 @@ from tasks.eventlog.folding import task_decoder
 from tasks.models.cancels import CancelRow
 from tasks.models.derived import CheckRow
 from tasks.queries.spending import decode_tally
-from tasks.rules.checks import Surroundings, failed
+from tasks.rules.checks import SET_ASIDE, Surroundings, failed
 from tasks.rules.effects import entries
 from tasks.rules.review import is_open
 
@@ -37,8 +37,8 @@ def update(changed: Collection[int]) -> None:
         for check in failed(task, around):
             wanted.append((pk, check.name, check.since, check.due, check.evidence, check.weight, is_open(check, task)))
     ledger.save(effects, {row[0]: row[3] for row in rows})
-    query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()}"
-    upkeep.replace(_CHECKS, select(query, many(pks)), wanted)
+    query = f"SELECT {', '.join(_CHECKS.names)} FROM failed_check WHERE task_id {among()} AND name != %s"
+    upkeep.replace(_CHECKS, select(query, many(pks), SET_ASIDE), wanted)
 
 
 def _delegators(changed: Collection[int]) -> list[int]:

@@ -15,8 +15,10 @@ from tasks.db.sql import select
 from tasks.derived import cancels, checks, delegate_costs, edges, spend, task_types, upkeep, warnings, workflows
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, names
+from tasks.eventlog.aside import Attempt
 from tasks.eventlog.changes import mark
 from tasks.models.agents import Agent
+from tasks.models.aside import Stage
 from tasks.models.derived import Change
 from tasks.models.log import TaskRow
 
@@ -81,13 +83,15 @@ def _round(quick: bool = False) -> bool:
     """Whether the round was a full one."""
     ids, changed, full = changes.oldest()
     renamed = names.load()
-    task_types.update(changed, renamed)
-    changed |= edges.update(changed, renamed)
-    workflows.update(changed)
-    delegated = delegate_costs.around(changed)
-    cancels.update(changed | delegated.keys(), delegated)
-    checks.update(changed | delegated.keys())
-    spend.update(changed)
-    warnings.update(changed, quick)
+    attempt = Attempt(Stage.DERIVE)  # Step by step, so that a task whose costs fail still gives its warnings.
+    attempt.run(lambda pks: task_types.update(pks, renamed), changed)
+    changed = changed.union(*attempt.run(lambda pks: edges.update(pks, renamed), changed))
+    attempt.run(workflows.update, changed)
+    delegated = {pk: costs for found in attempt.run(delegate_costs.around, changed) for pk, costs in found.items()}
+    attempt.run(lambda pks: cancels.update(pks, delegated), changed | delegated.keys())
+    attempt.run(checks.update, changed | delegated.keys())
+    attempt.run(spend.update, changed)
+    attempt.run(lambda pks: warnings.update(pks, quick), changed)
+    attempt.finish(changed)
     Change.objects.filter(id__among=ids).delete()
     return full

@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from django.db.models import Max
 
 from tasks.clock import now
-from tasks.derived import derive
+from tasks.derived import derive, retries
 from tasks.derived.passages import matching
 from tasks.models.log import TaskRow
 from tasks.rules.safety import TEXT_WAITING, WARNINGS_WAITING, Reason
@@ -44,6 +44,7 @@ def for_answer() -> None:
 
 
 def for_command() -> None:
+    retries.retry_due()
     matching.catch_up()
     derive.catch_up()
 

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from tasks.db import hints
 from tasks.db.sql import Columns, among, in_turn, many, select
+from tasks.eventlog.aside import Postponed
 from tasks.models.derived import WarningRow
 from tasks.queries import graph
 from tasks.queries.warnings import COLUMNS, Warnings, derive, is_source_sql
@@ -17,7 +18,7 @@ _QUICK = 2_000  # dependents
 _SLICE = 10_000  # rows to a transaction, so that ingest gets its turn
 
 
-class TooMany(Exception):
+class TooMany(Postponed):
     """Deriving this would keep a page waiting."""
 
 

@@ -7,13 +7,15 @@ from itertools import compress
 from operator import ne
 
 import msgspec
+from django.db import transaction
 
 from tasks.clock import now
 from tasks.db import hints
 from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
-from tasks.eventlog import changes, log
+from tasks.eventlog import aside, changes, log
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
+from tasks.models.aside import Stage
 from tasks.models.derived import (
     CallRow,
     ChargeRow,
@@ -29,9 +31,10 @@ from tasks.models.log import TaskRow
 from tasks.rules import fold, liveness
 from tasks.rules.arrival import Arrivals
 from tasks.rules.checks import may_fail
-from tasks.rules.events import BARE_MESSAGE, Chunk, Event
+from tasks.rules.events import BARE_MESSAGE, Chunk, Decision, Event
 from tasks.rules.names import Names
-from tasks.rules.task import Link, ModelCall, Task, Trail
+from tasks.rules.policy import ERASED
+from tasks.rules.task import Decided, Link, ModelCall, Task, Trail
 from tasks.rules.units import ALWAYS, MOST_MONEY, SECOND, Money, Time
 from tasks.wire import callers
 
@@ -67,6 +70,7 @@ _KEEP_TARGET = """, target_id = CASE WHEN edge.named_id = excluded.named_id
     AND COALESCE(edge.named_agent, '') = COALESCE(excluded.named_agent, '') THEN edge.target_id END"""
 
 _CHECKPOINT_EVERY = 256  # events
+UNFOLDED = 2**62  # as `folded_until`: the task is set aside, and its events are only stored until it is folded anew
 
 _encode = msgspec.json.Encoder().encode
 _decode_task = msgspec.json.Decoder(Task).decode
@@ -87,8 +91,12 @@ class LockedTask:
     def __init__(self, agent: Agent, row: Row, names: Names, resume: bool = True) -> None:
         self.pk, task_id, arrivals, folded, self.until, self.under_cancel, *copied = row
         self.agent, self.copied, self.names, self.trail = agent, tuple(copied), names, Trail()
-        self.arrivals = _decode_arrivals(arrivals)
-        self.task = names.update(_decode_task(folded) if folded and resume else Task(agent.name, task_id))
+        try:
+            self.arrivals = _decode_arrivals(arrivals)
+            self.task = names.update(_decode_task(folded) if folded and resume else Task(agent.name, task_id))
+        except msgspec.DecodeError as error:
+            self.arrivals, self.task, self.until = Arrivals(), names.update(Task(agent.name, task_id)), UNFOLDED
+            aside.put(self.pk, Stage.FOLD, error)
         self.spent = _spent(self.task)  # as stored
 
     def advance(self, events: Iterable[Event]) -> None:
@@ -161,8 +169,51 @@ def lock(pks: Collection[int], resume: bool = True) -> list[LockedTask]:
     return list(lock_or_create(ids, resume).values())
 
 
-def refold(pks: Collection[int]) -> None:
-    """Fold tasks anew from the log, trusting nothing that was derived before. Runs inside a transaction."""
+def refold(pks: Collection[int]) -> set[int]:
+    """Fold tasks anew from the log, trusting nothing that was derived before. Runs inside a transaction.
+
+    Returns those that could not be. They stay as they were, and are set aside.
+    """
+    attempt = aside.Attempt(Stage.FOLD)
+    attempt.run(_refold, pks)
+    aside.clear(set(pks) - attempt.failed, Stage.FOLD, Stage.SHOW)
+    return attempt.failed
+
+
+def recover(pk: int) -> Task:
+    """For a task whose stored state cannot be read. If its log cannot be either, nothing is known of it."""
+    with transaction.atomic():
+        failed = refold([pk])
+        [locked] = lock([pk])
+        if failed:
+            save([locked])
+    return locked.task
+
+
+def leave_unfolded(locked: LockedTask, error: Exception) -> None:
+    """After folding new events has failed and been rolled back. The task keeps its last state, if it had one."""
+    row = TaskRow.objects.filter(pk=locked.pk)
+    blank = _encode(locked.names.update(Task(locked.agent.name, locked.task.id)))
+    row.filter(folded_until=None).update(folded=blank, state="unknown", started_at=now())
+    row.update(arrivals=_encode(locked.arrivals), folded_until=UNFOLDED)
+    locked.until = UNFOLDED
+    aside.put(locked.pk, Stage.FOLD, error)
+
+
+def drop_content(pks: Collection[int]) -> None:
+    """For erased tasks that could not be folded anew, whose old rows still hold the content."""
+    for columns in (_PIECES, _MESSAGES, _NAMES, _CHECKPOINTS):
+        execute(f"DELETE FROM {columns.table} WHERE task_id {among()}", many(pks))
+    for locked in lock(pks):
+        locked.task.title = None
+        if not locked.task.decided(ERASED):  # By this, later events are known to need emptying.
+            locked.task.decisions.append(Decided(now(), Decision(ERASED, "", "erased")))
+        for output in locked.task.artifacts.values():
+            output.erased = True
+        TaskRow.objects.filter(pk=locked.pk).update(folded=_encode(locked.task), folded_until=UNFOLDED)
+
+
+def _refold(pks: Collection[int]) -> None:
     tasks = lock(pks, resume=False)
     for columns in (*_STEPPED, _SPEND):
         execute(f"DELETE FROM {columns.table} WHERE task_id {among()}", many(pks))

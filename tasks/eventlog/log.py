@@ -7,9 +7,10 @@ import msgspec
 
 from tasks.db.sql import Columns, Row, select
 from tasks.models.log import EventRow
-from tasks.rules.events import Event, Terms
+from tasks.rules.events import Event, Gap, Terms
 from tasks.rules.units import ALWAYS, Time
 from tasks.wire import erased
+from tasks.wire.errors import BadEvent
 from tasks.wire.events import read_event
 from tasks.wire.limits import Limits
 from tasks.wire.usage import add_spend_total
@@ -17,8 +18,9 @@ from tasks.wire.usage import add_spend_total
 EVENTS = Columns(EventRow, "task_id agent_id key at received_at source kind raw terms imported")
 KEYS = Columns(EventRow, "task_id key")
 
-# What was stored was within the limits at the time, which may have been lowered since.
-_ANY_SIZE = replace(Limits(), bytes=2**40, nesting=900, name=2**30, references=2**30, amount=9_000_000_000)
+# These limits refuse a whole event, so what is stored was within them, though they may have been lowered since.
+_STORED = replace(Limits(), bytes=2**40, nesting=900, references=2**30)
+_ANY_SIZE = replace(_STORED, name=2**30, amount=9_000_000_000)
 _PAGE = 200
 _terms = msgspec.json.Decoder(Terms)
 
@@ -30,16 +32,33 @@ def row(event: Event, task_pk: int | None, agent_pk: int, key: str | None, recei
 
 
 def restore(agent: str, at: Time, source: str, raw: str, terms: str | None) -> Event:
+    in_force = None if terms is None else _terms.decode(terms)
     if raw.startswith(erased.PREFIX):
         event = erased.read_erased(raw, agent, source)
     else:
-        event = read_event(raw.encode(), source=source, agent=agent, limits=_ANY_SIZE, trusted=True)
+        event = _read(raw.encode(), source, agent, in_force and in_force.limits)
     event.agent, event.at = agent, at  # `raw` may hold a name from before a rename.
-    if terms is not None:
-        event.terms = _terms.decode(terms)
-        if event.terms.spend_total:
-            add_spend_total(event, event.terms.spend_total)
+    event.terms = in_force
+    if in_force and in_force.spend_total:
+        add_spend_total(event, in_force.spend_total)
     return event
+
+
+def without_content(agent: str, at: Time, source: str, raw: str, terms: str | None) -> str:
+    """What is stored of an event once it is erased. Of one that cannot be read, only that it was lost."""
+    try:
+        return erased.erase(restore(agent, at, source, raw, terms))
+    except (BadEvent, msgspec.DecodeError):
+        return erased.erase(Event(agent=agent, task_id=None, body=Gap(1), raw=b"", source=source))
+
+
+def _read(raw: bytes, source: str, agent: str, chosen: tuple[int, int] | None) -> Event:
+    """Under the limits that it was first read under, so that what was left out then stays out."""
+    limits = _STORED if chosen is None else replace(_STORED, name=chosen[0], amount=chosen[1])
+    try:
+        return read_event(raw, source=source, agent=agent, limits=limits, trusted=True)
+    except BadEvent:  # It was accepted, so under higher limits. The first release did not record them.
+        return read_event(raw, source=source, agent=agent, limits=_ANY_SIZE, trusted=True)
 
 
 def history(pk: int, agent: str, after: Time = ALWAYS) -> Iterator[Event]:

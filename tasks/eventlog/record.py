@@ -1,7 +1,7 @@
 """Stores events. Each call is one transaction, and returns once that is committed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -12,14 +12,14 @@ from django.db import transaction
 
 from tasks.clock import now
 from tasks.db.sql import Row, hold_lock
-from tasks.eventlog import folding, log, undelivered
+from tasks.eventlog import aside, folding, log, undelivered
 from tasks.eventlog.folding import LockedTask
 from tasks.eventlog.names import hold_agents
 from tasks.eventlog.pricing import set_terms
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.policies import Policy
 from tasks.rules import arrival, links, liveness
-from tasks.rules.events import FILE, OPERATOR, Call, Decision, Event, Spend
+from tasks.rules.events import FILE, OPERATOR, Call, Decision, Event, Spend, Terms
 from tasks.rules.policy import ERASED, TYPE_POLICY, type_policy
 from tasks.rules.units import Time
 from tasks.wire import erased
@@ -50,16 +50,30 @@ def record(batch: Batch) -> Receipt:
 
 
 def record_all(batches: Sequence[Batch]) -> list[Receipt]:
-    with transaction.atomic():
-        recorder = _Recorder([event for batch in batches for event in batch.events])
-        receipts = [recorder.add(batch) for batch in batches]
-        recorder.fold()
-        if applied := type_policies(recorder.touched) + undelivered_requests(recorder.touched):
-            recorder.add(Batch(applied))
-            recorder.fold()
-        folding.save(recorder.touched)
-        folding.save_arrivals(recorder.asked - recorder.touched)
-        recorder.drop_empty_tasks()
+    """A task that cannot be folded is set aside. Its events are stored all the same."""
+    try:
+        return _record(batches, _Recorder.finish)
+    except Exception as error:
+        if not aside.is_fault(error):
+            raise
+    return _record(batches, _Recorder.finish_each)
+
+
+def _record(batches: Sequence[Batch], finish: Callable[["_Recorder"], None]) -> list[Receipt]:
+    """If it fails, the events are left as they came, so that they can be recorded again."""
+    events = [event for batch in batches for event in batch.events]
+    unrecorded = [(event.at, event.terms, event.carried) for event in events]
+    try:
+        with transaction.atomic():
+            recorder = _Recorder(events)
+            receipts = [recorder.add(batch) for batch in batches]
+            finish(recorder)
+            folding.save_arrivals(recorder.asked - recorder.touched)
+            recorder.drop_empty_tasks()
+    except Exception:
+        for event, before in zip(events, unrecorded, strict=True):
+            event.at, event.terms, event.carried = before
+        raise
     return receipts
 
 
@@ -103,6 +117,7 @@ class _Recorder:
                 and (key := arrival.key_of(event))
             ]
         )
+        self.limits = settings.LIMITS.unusual
         self.rows: list[Row] = []
         self.waiting: dict[LockedTask, list[Event]] = defaultdict(list)
         self.touched: set[LockedTask] = set()
@@ -130,7 +145,27 @@ class _Recorder:
                 self.asked.add(locked)
         return receipt
 
-    def fold(self) -> None:
+    def finish(self) -> None:
+        self._fold()
+        if applied := type_policies(self.touched) + undelivered_requests(self.touched):
+            self.add(Batch(applied))
+            self._fold()
+        folding.save(self.touched)
+
+    def finish_each(self) -> None:
+        """Slower, but a task that fails takes no other with it."""
+        log.EVENTS.insert(self.rows)
+        for locked, events in list(self.waiting.items()):
+            self.rows, self.waiting, self.touched = [], defaultdict(list, {locked: events}), set()
+            try:
+                with transaction.atomic():
+                    self.finish()
+            except Exception as error:
+                if not aside.is_fault(error):
+                    raise
+                folding.leave_unfolded(locked, error)
+
+    def _fold(self) -> None:
         log.EVENTS.insert(self.rows)
         for locked, events in self.waiting.items():
             events.sort(key=attrgetter("at"))
@@ -138,7 +173,7 @@ class _Recorder:
             assert earliest is not None
             if locked.until is None or earliest >= locked.until:
                 locked.advance(events)
-            else:
+            elif locked.until != folding.UNFOLDED:
                 locked.rewind(earliest)
         self.touched.update(self.waiting)
         self.rows, self.waiting = [], defaultdict(list)
@@ -154,8 +189,11 @@ class _Recorder:
         if batch.lacked is not None:
             arrival.answered(locked.arrivals, batch.lacked)
         event.at = arrival.admit(locked.arrivals, event, batch.received, batch.sender, batch.offset)
-        if event.terms is None and (locked.agent.spend_total or _needs_price(event)):
-            set_terms(event, locked.agent)
+        if event.terms is None:
+            if locked.agent.spend_total or _needs_price(event):
+                set_terms(event, locked.agent)
+            if self.limits:
+                event.terms = msgspec.structs.replace(event.terms or Terms(), limits=self.limits)
         if type(event.body) is Decision:
             if event.body.kind == ERASED:
                 self.erased.add(locked)
@@ -203,7 +241,8 @@ def undelivered_requests(tasks: Iterable[LockedTask]) -> list[Event]:
 
 def type_policies(tasks: Iterable[LockedTask]) -> list[Event]:
     """The decision events that give newly canceled tasks the policy of their type."""
-    undecided = [t.task for t in tasks if t.task.state == "canceled" and type_policy(t.task) is None]
+    canceled = (t.task for t in tasks if t.task.state == "canceled" and t.until != folding.UNFOLDED)
+    undecided = [task for task in canceled if type_policy(task) is None]
     if not undecided:
         return []
     hold_lock(POLICY_LOCK, shared=True)  # A policy being set sees this end, or this end sees the policy.

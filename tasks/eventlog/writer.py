@@ -5,8 +5,9 @@ import time
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import OperationalError, connection
 
+from tasks.db.faults import is_outage
 from tasks.db.sql import execute, in_turn, postgres
 from tasks.db.threads import release_connection
 from tasks.eventlog.record import Batch, Receipt, record_all
@@ -83,14 +84,13 @@ class Writer:
 
 def _is_write_failure(error: BaseException | None) -> bool:
     """Whether the database was reachable but failed to write, as on a full disk."""
-    if not isinstance(error, OperationalError):
+    if not isinstance(error, OperationalError) or not is_outage(error):
         return False
     code = getattr(error.__cause__, "sqlstate", None)
     return not postgres() or (code is not None and not code.startswith(_CONNECTION_LOST))
 
 
 def _commit(group: list[Job]) -> None:
-    unrecorded = [(event, event.at, event.terms, event.carried) for batch, _ in group for event in batch.events]
     try:
         if not postgres() and connection.connection is None:  # Once for each connection, which this call opens.
             # Keeps each statement's undo journal off the disk. Other threads need temporary files for large sorts.
@@ -99,13 +99,11 @@ def _commit(group: list[Job]) -> None:
             receipts = record_all([batch for batch, _ in group])
     except Exception as error:
         release_connection()
-        if len(group) == 1 or isinstance(error, OperationalError | InterfaceError):
+        if len(group) == 1 or is_outage(error):
             for _, future in group:
                 future.set_exception(error)
             return
         # The database works, so one batch is at fault. Retry each alone, so that only that one fails.
-        for event, *before in unrecorded:
-            event.at, event.terms, event.carried = before  # type: ignore[assignment]
         for job in group:
             _commit([job])
     else:

@@ -23,7 +23,7 @@ from tasks.rules.units import Time
 
 LONGEST_TEXT = 4000  # characters of a message or an event that a list shows
 _LONGEST_DATA = 20 * LONGEST_TEXT  # more, since a tool's name comes after its arguments
-_HALF = 2**32  # Amounts are summed in halves, so that no sum overflows.
+_HALF = 2**32  # Amounts and tokens are summed in halves, so that no sum overflows.
 
 
 class Slice(NamedTuple):
@@ -93,10 +93,11 @@ def window_ledgers(charged: QuerySet[ChargeRow], start: Time, end: Time | None) 
     ledgers: dict[str, Ledger] = defaultdict(lambda: Ledger(window_reported=True))
     tokens = Ledger()
     for part, condition in (("window", inside), ("uncertain", ~inside)):
-        sums = (Sum(F("amount") / _HALF), Sum(F("amount") % _HALF), Sum("unpriced"))
-        grouped = rows.filter(condition).values_list("currency").annotate(high=sums[0], low=sums[1], tokens=sums[2])
-        for currency, high, low, unpriced in grouped:
-            setattr(tokens, part, getattr(tokens, part) + max(0, int(unpriced)))
+        sums = {"high": Sum(F("amount") / _HALF), "low": Sum(F("amount") % _HALF)}
+        sums |= {"many": Sum(F("unpriced") / _HALF), "few": Sum(F("unpriced") % _HALF)}
+        for currency, high, low, many, few in rows.filter(condition).values_list("currency").annotate(**sums):
+            unpriced = int(many) * _HALF + int(few)
+            setattr(tokens, part, getattr(tokens, part) + max(0, unpriced))
             if high is not None:
                 setattr(ledgers[currency], part, int(high) * _HALF + int(low))
     return dict(ledgers), tokens

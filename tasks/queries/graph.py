@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from tasks.db.sql import Row, among, many, select
-from tasks.eventlog.folding import task_decoder
+from tasks.eventlog.folding import recover, task_decoder
 from tasks.queries import visibility
 from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge, Node
@@ -78,6 +78,9 @@ def folded(pks: Collection[int]) -> dict[int, Task]:
                 FROM task WHERE id {among()}"""
     found = {}
     for pk, blob, stalled in select(query, many(pks)):
-        task = found[pk] = decode_task(blob)
+        try:
+            task = found[pk] = decode_task(blob)
+        except msgspec.DecodeError:
+            task = found[pk] = recover(pk)
         task.stalled = bool(stalled)
     return found

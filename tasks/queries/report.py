@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tasks.models.derived import ChargeRow
-from tasks.queries import content, cost_records, delegate_costs, delegates
+from tasks.queries import aside, content, cost_records, delegate_costs, delegates
 from tasks.queries.tasks import Ref, TaskView, paths
 from tasks.rules import artifacts, calls, spend
 from tasks.rules.access import Scope
@@ -18,6 +18,10 @@ Document = dict[str, Any]
 
 
 def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
+    return aside.shown(views, lambda some: _documents(some, scope))
+
+
+def _documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
     digests, billed = content.digests(views), billable(views)
     delegated = delegate_costs.since({v.pk: v.task.requested_at for v in views if delegates.has_any(v.task)}, scope)
     routes = paths(((v.pk, w.source.pk) for v in views for w in v.warnings if w.source.pk is not None), scope)
@@ -77,6 +81,7 @@ def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
             "openChecks": [check.name for check in view.checks if check.open],
             "settled": view.settled,
             "droppedEvents": task.dropped,
+            "setAside": view.set_aside and view.set_aside.evidence,
         }
         for view in views
         for task, use in [(view.task, uses(view.task))]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tasks.models.agents import Agent
 from tasks.models.log import TaskRow
-from tasks.queries.tasks import views
+from tasks.queries import aside
+from tasks.queries.tasks import TaskView, views
 from tasks.queries.visibility import visible_to
 from tasks.rules import coverage, safety
 from tasks.rules.access import Scope
@@ -34,16 +35,20 @@ def answers(
         return {}
     unfinished: list[Reason] = []
     tasks, sight = views(pks, scope, lambda: unfinished.extend(wait(pks))), _sight(scope)
-    found = {}
-    for view in tasks:
+    doubted = aside.resting_on_one([view.pk for view in tasks], scope)
+
+    def answer(view: TaskView) -> tuple[int, Answer]:
         reasons = safety.reasons(view.task, artifact_id, view.standings, view.cut_copies)
+        reasons += [safety.SET_ASIDE] * bool(view.set_aside) + [safety.ON_SET_ASIDE] * (view.pk in doubted)
         unresolved = sum(ref.pk is None for ref in view.references)
         notes = list(coverage.looked_at(view.task, sight)), list(coverage.not_seen(view.task, sight, unresolved))
-        found[view.pk] = Answer([*reasons, *unfinished], *notes)
-    return found
+        return view.pk, Answer([*reasons, *unfinished], *notes)
+
+    return dict(aside.shown(tasks, lambda some: [*map(answer, some)]))
 
 
 def _sight(scope: Scope) -> Sight:
     unmatched = visible_to(scope, Agent.objects).filter(match_text=False).order_by("name")
     any_erased = visible_to(scope, TaskRow.objects).filter(erased_at__isnull=False).exists()
-    return Sight(scope is not None, list(unmatched.values_list("name", flat=True)), any_erased)
+    names = list(unmatched.values_list("name", flat=True))
+    return Sight(scope is not None, names, any_erased, aside.any_text_unread(scope))

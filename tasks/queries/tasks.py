@@ -12,7 +12,7 @@ from tasks.queries import graph, scoped, visibility
 from tasks.queries.visibility import can_see, visible_to
 from tasks.rules import artifacts, review, safety
 from tasks.rules.access import Scope
-from tasks.rules.checks import CHECKS, Failed
+from tasks.rules.checks import CHECKS, SET_ASIDE, Failed
 from tasks.rules.lineage import LEVELS, Evidence, Level, Warned
 from tasks.rules.refusals import unknown_task
 from tasks.rules.task import Task
@@ -57,6 +57,10 @@ class TaskView:
     @property
     def standings(self) -> safety.Warnings:
         return [(warning.level, warning.standing, warning.discarded) for warning in self.warnings]
+
+    @property
+    def set_aside(self) -> Failed | None:
+        return next((check for check in self.checks if check.name == SET_ASIDE), None)
 
     @property
     def settled(self) -> bool | None:

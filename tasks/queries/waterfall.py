@@ -171,17 +171,18 @@ def _requested_at(first: Member, members: Iterable[Member]) -> Time | None:
 def _add_spend(members: dict[int, Member], requested_at: Time | None) -> None:
     """A charge that spans the request is uncertain, as in a task's own window."""
     query = f"""SELECT task_id, currency, CASE WHEN start >= %s THEN 'window' WHEN at >= %s THEN 'uncertain' END,
-                    SUM(amount / {_HALF}), SUM(amount %% {_HALF}), SUM(unpriced), MAX(CASE WHEN at <= %s THEN at END)
+                    SUM(amount / {_HALF}), SUM(amount %% {_HALF}), MAX(CASE WHEN at <= %s THEN at END),
+                    SUM(unpriced / {_HALF}), SUM(unpriced %% {_HALF})
                 FROM charge WHERE task_id {among()} GROUP BY 1, 2, 3"""
-    for pk, currency, part, high, low, tokens, at in select(query, requested_at, requested_at, now(), many(members)):
+    for pk, currency, part, high, low, at, *halves in select(query, requested_at, requested_at, now(), many(members)):
         member = members[pk]
         if at is not None:
             member.charged_at = max(at, member.charged_at or at)
         if high is not None:
             _charge(member.ledgers.setdefault(currency, Ledger()), part, int(high) * _HALF + int(low))
-        if tokens:
+        if tokens := int(halves[0]) * _HALF + int(halves[1]):
             member.unpriced = member.unpriced or Ledger()
-            _charge(member.unpriced, part, int(tokens))
+            _charge(member.unpriced, part, tokens)
     # A running total of 0 is a report, though it makes no charge.
     uncharged = SpendRow.objects.filter(task__among=[pk for pk, member in members.items() if not member.ledgers])
     for pk, currency in uncharged.values_list("task_id", "currency"):

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from tasks.rules.events import FILE, POLL, REPLY, Decision, Event, NotFound, Snapshot, Status, StreamClosed
 from tasks.rules.liveness import NOT_LIVE
-from tasks.rules.units import SECOND, Time
+from tasks.rules.units import SECOND, Time, is_possible
 
 CLOCK_TOLERANCE = SECOND // 4
 _CLOCK_STEP = 2 * SECOND  # A smaller rise in the measured offset is taken for delay on the way.
@@ -69,6 +69,8 @@ def admit(arrivals: Arrivals, event: Event, received: Time, sender: str, offset:
         at = _inferred(arrivals, event, received)
     else:
         at = received
+    if not is_possible(at):
+        at = event.time or received
 
     if type(body) is Decision:
         return at
@@ -115,7 +117,7 @@ def _inferred(arrivals: Arrivals, event: Event, received: Time) -> Time:
 
 def _corrected(arrivals: Arrivals, sent: Time, sender: str, measured: int | None) -> Time:
     clock = arrivals.clocks.get(sender)
-    if measured is None:
+    if measured is None or not is_possible(sent + measured):  # Then `sentAt` was not read from the event's clock.
         return sent if clock is None else sent + clock.offset
     offset = measured if abs(measured) > CLOCK_TOLERANCE else 0
     if clock is None:

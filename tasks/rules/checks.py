@@ -50,6 +50,7 @@ class Failed(NamedTuple):
 
 CHECKS: dict[str, Check] = {}
 DOUBT_CHECKS = ("task_lost", "task_stalled")  # Such a task may not be running, whatever its state says.
+SET_ASIDE = "set_aside"
 _ALONE = Surroundings()
 _CALL_ENDS_WITHIN = 3 * SECOND  # of its task, with the time that the report of an abort takes to arrive
 
@@ -73,6 +74,16 @@ def check(title: str, advice: str) -> Callable[[Test], Test]:
         return test
 
     return register
+
+
+@check(
+    "Set aside",
+    "What is shown of it may be incomplete or out of date. It is tried again by itself, and at once by the rebuild"
+    " command. The server's log has the error.",
+)
+def set_aside(task: Task, around: Surroundings) -> Fault | None:
+    """No rule finds this one: the work that failed on the task records it."""
+    return None
 
 
 @check(

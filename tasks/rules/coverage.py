@@ -23,6 +23,7 @@ class Sight(NamedTuple):
     limited: bool
     unmatched: Sequence[str]  # the agents whose text is not compared
     any_erased: bool
+    any_set_aside: bool = False  # before its text was indexed
 
 
 def looked_at(task: Task, sight: Sight) -> Iterator[Note]:
@@ -49,6 +50,8 @@ def not_seen(task: Task, sight: Sight, unresolved: int) -> Iterator[Note]:
     if others := [agent for agent in sight.unmatched if agent != task.agent]:
         more = f" and {len(others) - _MOST_NAMED:,} more" if len(others) > _MOST_NAMED else ""
         yield Note("others_matching_off", f"Text matching is turned off for {', '.join(others[:_MOST_NAMED])}{more}.")
+    if sight.any_set_aside:
+        yield Note("others_set_aside", "The text of a task that is set aside may not have been compared.")
     if unresolved:
         yield Note("unresolved", f"It names {_tasks(unresolved)} whose id is unknown here, or fits several.")
     if task.input_has_files:

@@ -236,6 +236,7 @@ class Terms(Struct, omit_defaults=True):
     prices: dict[str, Price] = {}  # by `key`
     spend_total: str | None = None
     edition: int = 1  # of the rules for spend, so that what an earlier release stored keeps its figures
+    limits: tuple[int, int] | None = None  # on a name and an amount, when it was read; None: the defaults
 
     def key(self, spend: Spend) -> str:
         """The model that the spend names, or "", and who served it."""

@@ -4,7 +4,7 @@ from hashlib import blake2b
 from typing import Literal, TypeAlias
 
 from tasks.rules import discards
-from tasks.rules.checks import Failed
+from tasks.rules.checks import SET_ASIDE, Failed
 from tasks.rules.lineage import Warned
 from tasks.rules.task import Decided, Task
 from tasks.rules.units import Time
@@ -14,7 +14,7 @@ REVIEW = "review"  # on a dependent; the subject is `about(source)`
 ACKNOWLEDGE = "acknowledge"  # the subject is the check's name
 
 VERDICTS = ("safe", "redo", "discarded")  # "redone" follows "redo" once the new task has completed
-NEEDS_ITS_OWN_DECISION = frozenset({"no_policy", "effect_uncompensated"})
+NEEDS_ITS_OWN_DECISION = frozenset({"no_policy", "effect_uncompensated", SET_ASIDE})
 
 Standing: TypeAlias = Literal["note", "open", "reopened", "redo", "safe", "discarded", "redone", "cleared"]
 OPEN = frozenset({"open", "reopened", "redo"})

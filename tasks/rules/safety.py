@@ -17,6 +17,8 @@ class Reason(NamedTuple):
 UNKNOWN_TASK = Reason("unknown_task", "No such task is known here.", certain=False)
 TEXT_WAITING = Reason("text_waiting", "Some text has yet to be compared. Ask again shortly.", certain=False)
 WARNINGS_WAITING = Reason("warnings_waiting", "Its warnings may not be up to date yet.", certain=False)
+SET_ASIDE = Reason("set_aside", "It is set aside after an error, so what is known of it may be wrong.", certain=False)
+ON_SET_ASIDE = Reason("rests_on_set_aside", "It rests on a task that is set aside after an error.", certain=False)
 
 Warnings: TypeAlias = Iterable[
     tuple[str, str, bool]

@@ -121,7 +121,7 @@ def _start(task: Task, spend: Spend, counter: Counter, event: Event, at: Time) -
 
 def corrected(since: Time, event: Event, at: Time) -> Time:
     """A time in the event's body, with the same clock correction as the event's own."""
-    return since if event.time is None else since + at - event.time
+    return since if event.time is None else max(1, since + at - event.time)
 
 
 def _enter(ledger: Ledger, amount: int, start: Time, at: Time, window: Window | None) -> None:

@@ -20,8 +20,18 @@ def to_time(moment: datetime) -> Time:
     return (moment - _EPOCH) // _MICROSECOND
 
 
+LATEST = to_time(datetime(9000, 1, 1, tzinfo=UTC))
+_WRITABLE = to_time(datetime(1, 1, 2, tzinfo=UTC)), to_time(datetime(9999, 12, 30, tzinfo=UTC))  # in any zone
+
+
+def is_possible(time: Time) -> bool:
+    """Whether an event may have this time."""
+    return 0 < time < LATEST
+
+
 def to_datetime(time: Time) -> datetime:
-    return _EPOCH + timedelta(microseconds=time)
+    """A time beyond the calendar, as one that an earlier release stored may be, becomes the calendar's edge."""
+    return _EPOCH + timedelta(microseconds=min(max(time, _WRITABLE[0]), _WRITABLE[1]))
 
 
 def rfc3339(time: Time) -> str:

@@ -33,7 +33,6 @@ from tasks.rules.refusals import INVALID, Refused
 from tasks.rules.units import Time
 from tasks.services import audit
 from tasks.services.validation import checked_reason
-from tasks.wire import erased
 
 logger = logging.getLogger(__name__)
 
@@ -158,7 +157,7 @@ def _erase(tasks: Collection[folding.LockedTask], by: str, reason: str) -> None:
         kept = {id: f"{content_mark(output)} {digests[opened.pk, id] or ''}" for id, output in task.artifacts.items()}
         records.append(decision_event(task.agent, task.id, Decision(ERASED, "", "erased", by, reason, kept)))
     record(Batch(records))
-    folding.refold(pks)
+    folding.drop_content(folding.refold(pks))
     changes.forget_text(pks)
     TaskRow.objects.filter(pk__among=pks).update(erased_at=now())
     _sent_content(pks).update(message="")
@@ -174,4 +173,4 @@ def _erase_events(events: QuerySet[EventRow]) -> None:
     for start in range(0, len(pks), _SLICE):
         rows = EventRow.objects.filter(pk__among=pks[start : start + _SLICE])
         stored = rows.values_list("pk", "agent__name", "at", "source", "raw", "terms")
-        _RAW.update([(row[0], erased.erase(log.restore(*row[1:]))) for row in stored])
+        _RAW.update([(row[0], log.without_content(*row[1:])) for row in stored])

@@ -2,8 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 
 import msgspec
+from django.conf import settings
 from django.db.models import Q
 
 from tasks.derived import derive
@@ -16,7 +19,7 @@ from tasks.rules import liveness
 from tasks.rules.access import Principal
 from tasks.rules.events import Event, Terms
 from tasks.rules.names import Names
-from tasks.rules.units import rfc3339
+from tasks.rules.units import Time, rfc3339, to_time
 from tasks.services import agent_lifecycle, agents, audit
 from tasks.wire import erased
 from tasks.wire.decoding import digest
@@ -39,7 +42,7 @@ def export(principal: Principal, to: str) -> Iterator[bytes]:
 
 def lines() -> Iterator[bytes]:
     """In order of arrival, which settles ties in time. One query reads the log, so it is of one moment."""
-    yield write_line(Header(1))
+    yield write_line(Header(1, has_limits=True))
     for agent in Agent.objects.order_by("name"):
         chosen = (agent.cancel_limit, agent.automatic_references, agent.match_text)
         yield write_line(
@@ -68,15 +71,27 @@ def restore_agent(line: AgentSettings) -> None:
         agents.save(agent.name, caller_path=line.caller_path)
 
 
-def restore_event(line: Logged, keys: Keys, names: Names) -> Event:
-    at = read_time(line.at, "at", [])
-    if at is None:
-        raise BadEvent("is missing", "at")
+def restore_event(line: Logged, keys: Keys, names: Names, has_limits: bool) -> Event:
+    """An export that does not tell its events' limits is read under today's."""
+    at = _time(line.at)
+    terms = line.terms or Terms()
+    if not has_limits and terms.limits is None:
+        terms.limits = settings.LIMITS.unusual
     # With no terms at all, the event would be given today's.
-    event = log.restore(line.agent, at, line.source, line.raw, msgspec.json.encode(line.terms or Terms()).decode())
+    event = log.restore(line.agent, at, line.source, line.raw, msgspec.json.encode(terms).decode())
     event.key = line.key or _RESTORED + keys.numbered(digest((names.first(line.agent), at, line.source, line.raw)))
     event.was_live = line.live
     return event
+
+
+def _time(text: str) -> Time:
+    """The first release could correct a time to before 1970. Recording gives such an event a possible one."""
+    with suppress(ValueError):
+        if (moment := datetime.fromisoformat(text)).tzinfo and to_time(moment) <= 0:
+            return to_time(moment)
+    if (at := read_time(text, "at", [])) is None:
+        raise BadEvent("is missing", "at")
+    return at
 
 
 def already_here(events: Sequence[Event]) -> set[int]:

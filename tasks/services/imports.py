@@ -97,6 +97,7 @@ class _Import:
         self.result = Imported()
         self.waiting: list[tuple[int, Event]] = []
         self.size = 0
+        self.has_limits = False  # as the header of an export says
         self.assumed: set[str] = set()
         self.names = names.load()
         self.spans = SpanImport(agent, self.result, tell)
@@ -153,11 +154,12 @@ class _Import:
     def _restore(self, entry: Entry) -> Event | None:
         line = exports.read_line(entry.value)
         if isinstance(line, exports.Logged):
-            return export_service.restore_event(line, self.keys, self.names)
+            return export_service.restore_event(line, self.keys, self.names, self.has_limits)
         if isinstance(line, exports.AgentSettings):
             export_service.restore_agent(line)
             self.names = names.load()
         else:  # Quoting an event can double its size.
+            self.has_limits = line.has_limits
             self.entries.limits = replace(self.limits, bytes=2 * self.limits.bytes + BLOCK)
         return None
 

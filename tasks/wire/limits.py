@@ -12,6 +12,12 @@ class Limits:
     references: int = 10_000
     amount: int = 1_000_000_000
 
+    @property
+    def unusual(self) -> tuple[int, int] | None:
+        """The two limits that decide which parts of an event are left out. None if both are the defaults."""
+        chosen, usual = (self.name, self.amount), Limits()
+        return None if chosen == (usual.name, usual.amount) else chosen
+
     def too_large(self, what: str) -> str:
         size = f"{self.bytes // 2**20} MiB" if self.bytes % 2**20 == 0 else f"{self.bytes} bytes"
         return f"{what} is over the limit of {size} (TASKWAKE_LIMIT_BYTES)."

@@ -4,12 +4,11 @@ import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Any
 
-from tasks.rules.units import SECOND, Time, to_time
+from tasks.rules.units import SECOND, Time, is_possible, to_time
 from tasks.wire.errors import BadEvent, Note, shown, wrong_type
 from tasks.wire.fields import as_decimal
 
 _EXAMPLE = "write it as 2026-03-02T10:50:20Z"
-_LATEST = to_time(datetime(9000, 1, 1, tzinfo=UTC))
 _YEAR_FIRST = re.compile(r"\d{4}|\d\d?\.\d\d?\.\d{4}")
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)")
 _ZONE_COMMENT = re.compile(r"\s*(?:\([^()]*\)|\[[^\[\]]*\]|(?<=[+-]\d{4}) [A-Z]{3,5})$")
@@ -34,7 +33,7 @@ def read_time(value: Any, field: str, notes: list[Note]) -> Time | None:
         notes.append(Note(f"{field}: has no time zone, and was read as UTC", lost=False))
         moment = moment.replace(tzinfo=UTC)
     time = to_time(moment)
-    if 0 < time < _LATEST:
+    if is_possible(time):
         return time
     if time == 0 or moment.year == 1:  # How protobuf, Go and .NET write a time that was never set.
         return None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import include, path, re_path
@@ -12,7 +13,8 @@ from dashboard.live import LiveView
 from dashboard.responses import asked_task, attachment, whole_number
 from dashboard.views import budgets, effects, findings, quotes, resume, warnings
 from dashboard.views.task import cancel, history, pictures, settling, summary
-from tasks.queries import detail, waterfall
+from tasks.eventlog.aside import is_fault
+from tasks.queries import aside, detail, waterfall
 from tasks.queries.tasks import get_task
 from tasks.rules.access import Principal
 
@@ -83,7 +85,16 @@ def page(request: Request, name: str | None = None) -> HttpResponse:
     live = LIVE.get(request.GET.get("tab") or "summary")
     if live is None:
         raise Http404
-    return render(request, "task/page.html", live.open(request, params))
+    try:
+        return render(request, "task/page.html", live.open(request, params))
+    except (Http404, BadRequest):
+        raise
+    except Exception as error:
+        view = get_task(params.get("agent", ""), params.get("task", ""), request.principal.agents)
+        if view is None or not is_fault(error):
+            raise
+        aside.cannot_show(view.pk, error)
+        return render(request, "task/unshown.html", {"task": view.task, "error": type(error).__name__})
 
 
 def _split(name: str, principal: Principal) -> tuple[str, str]:

@@ -14,9 +14,11 @@ from tasks.db import locks
 from tasks.db.sql import in_turn
 from tasks.derived import upkeep
 from tasks.eventlog import folding
+from tasks.eventlog.aside import Attempt
 from tasks.eventlog.changes import mark_text
 from tasks.eventlog.record import Batch, record
 from tasks.models.agents import Agent
+from tasks.models.aside import Stage
 from tasks.models.log import TaskRow
 from tasks.models.passages import IndexedText, TextChange, Work
 from tasks.rules.units import SECOND, Time
@@ -81,7 +83,7 @@ def erasing(pks: Collection[int]) -> Iterator[None]:
 
     catch_up(sweep=False)
     with locks.lock(LOCK):
-        if events := quoting.records(pks):
+        if events := [event for found in Attempt(Stage.COMPARE).run(quoting.records, pks) for event in found]:
             record(Batch(events))
         yield
 
@@ -119,10 +121,13 @@ def _round(changes: QuerySet[TextChange], most: int, patient: bool) -> bool:
     if Work.SWEEP in work:
         indexing.drop_forgotten()
     _refold(sorted(work[Work.REFOLD]), oldest)
-    if work[Work.INDEX]:
-        indexing.update(work[Work.INDEX], oldest, patient)
-    if work[Work.COMPARE]:
-        quoting.update(work[Work.COMPARE])
+    for stage, step, pks in (
+        (Stage.INDEX, lambda pks: indexing.update(pks, oldest, patient), work[Work.INDEX]),
+        (Stage.COMPARE, quoting.update, work[Work.COMPARE]),
+    ):
+        attempt = Attempt(stage)
+        attempt.run(step, pks)
+        attempt.finish(pks)
     with in_turn():
         TextChange.objects.filter(id__among=ids).delete()
     return bool(ids) and (full or len(ids) == _CHANGES_A_ROUND)

@@ -19,6 +19,7 @@ class _Line(Struct, tag_field=_TAG, rename="camel", omit_defaults=True):
 
 class Header(_Line, tag="header"):
     version: Literal[1]
+    has_limits: bool = False  # its events say which limits they were read under, unless those were the defaults
 
 
 class AgentSettings(_Line, tag="agent"):
