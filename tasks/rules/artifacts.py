@@ -81,6 +81,8 @@ def update(task: Task, chunk: Chunk, event: Event, at: Time, trail: Trail) -> No
     else:
         output.missing_beginning = output.joined = output.interrupted = output.repeated = False
         output.broken = output.holed = False
+    trail.notable |= output.damaged != chunk.artifact.damaged
+    output.damaged = chunk.artifact.damaged or (chunk.append and output.damaged)
     if event.source == PUSH:
         _note_push(task, output, chunk)
     _write(task, output, [chunk.artifact], at, None, trail, replace=not chunk.append)
@@ -99,24 +101,28 @@ def reconcile(task: Task, snapshot: Snapshot, at: Time, trail: Trail) -> None:
         entries.setdefault(artifact.id, []).append(artifact)
     terminal = snapshot.state in TERMINAL
     for artifact_id, same in entries.items():
-        output = task.artifacts.get(artifact_id)
+        output, damaged = task.artifacts.get(artifact_id), any(entry.damaged for entry in same)
         if output is None:
             output = _begin(task, same[0], at, trail)
             output.first_in_snapshot = changed = True
             output.listed_as = _measure(same)[1]
         elif _yields_to_snapshot(task, output, terminal):
             changed = _measure(same) != (output.size, output.fingerprint)
+            if damaged and _measure(same)[0] <= output.size:  # It adds nothing, but the part left out may be new.
+                output.damaged = trail.notable = True
+                continue
         else:
             continue
         if changed:
             trail.notable |= not output.from_snapshot
             _write(task, output, same, at, task.earliest, trail, replace=True)
             output.from_snapshot = True
-        trail.notable |= output.may_lack_chunks
+        trail.notable |= output.may_lack_chunks or damaged
+        output.damaged = False
         # Only the final snapshot settles content that was joined in mid-stream.
         output.joined = output.may_lack_chunks and not terminal
         output.missing_beginning = output.broken = output.holed = False
-        output.synced = True
+        output.synced, output.damaged = True, damaged
 
 
 def interrupt(task: Task, event: Event) -> None:

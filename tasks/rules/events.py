@@ -65,6 +65,7 @@ class Artifact(Struct, omit_defaults=True, gc=False):
     size: int
     fingerprint: int
     tool_call: bool = False
+    damaged: bool = False  # a part could not be read, and was left out
 
     @classmethod
     def of(cls, id: str, name: str | None, parts: list[Part], tool_call: bool = False) -> "Artifact":
@@ -110,6 +111,7 @@ class Message(Fact):
     has_files: bool = False
     filenames: list[str] = []
     own_length: int = 0  # of the text before the first artifact that it carries; 0 if there is no such text or artifact
+    sent_earlier: bool = False  # a saved request with no time of its own, which has that of its reply
 
 
 class CancelRequest(Fact):

@@ -14,9 +14,10 @@ def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> N
     under_way = is_under_way(task, event)
     links.read_message(task, message, task.earliest if under_way else at, trail)
     earliest = task.earliest if under_way or (in_snapshot and message.role != "user") else None
-    latest = task.ended_at if in_snapshot else None
+    latest = task.ended_at if in_snapshot or message.sent_earlier else None
     # A status message may arrive before a snapshot shows the request that began the task.
-    began_it = in_snapshot and message is event.carried[0] and message.role == "user" and not task.opened_by_user
+    first = message.sent_earlier or (in_snapshot and message is event.carried[0])
+    began_it = first and message.role == "user" and not task.opened_by_user
     if began_it:
         latest = task.first_at
     if began_it or task.title is None:
@@ -37,8 +38,9 @@ def add(task: Task, message: Message, event: Event, at: Time, trail: Trail) -> N
 
 
 def is_under_way(task: Task, event: Event) -> bool:
-    """What a snapshot shows of a task under way may be much older than the snapshot."""
-    return type(event.body) is Snapshot and (task.ended_at is not None or bool(task.artifacts) or event.source == POLL)
+    """What a snapshot shows of a task under way may be much older than the snapshot. So may a saved request."""
+    shown_late = type(event.body) is Snapshot or (type(event.body) is Message and event.body.sent_earlier)
+    return shown_late and (task.ended_at is not None or bool(task.artifacts) or event.source == POLL)
 
 
 def _is_output(task: Task, message: Message, event: Event, at: Time) -> bool:

@@ -189,16 +189,17 @@ class Output(Struct, omit_defaults=True, gc=False):
     broken: bool = False  # the source of its chunks closed or dropped events, and no snapshot has been taken since
     holed: bool = False  # it went on, or its task completed, after that
     files: dict[str, int] = {}  # the first few file names in its content, and the offset at which each file begins
+    damaged: bool = False  # a part of it could not be read
     pushed: list[int] = []  # the fingerprints of its latest pushed chunks
     repeated: bool = False  # a pushed chunk looked like a second delivery
 
     @property
     def unverified(self) -> bool:
-        return self.joined or self.repeated or self.holed
+        return self.joined or self.repeated or self.holed or self.damaged
 
     @property
     def may_lack_chunks(self) -> bool:
-        return self.missing_beginning or self.joined or self.holed
+        return self.missing_beginning or self.joined or self.holed or self.damaged
 
     @property
     def title(self) -> str | None:

@@ -13,7 +13,7 @@ from tasks.eventlog import names
 from tasks.eventlog.record import Batch, record
 from tasks.queries.agents import as_typed
 from tasks.rules.access import Principal
-from tasks.rules.events import FILE, Event
+from tasks.rules.events import FILE, Event, Message
 from tasks.services import audit, tracking
 from tasks.services import exports as export_service
 from tasks.services.span_imports import SpanImport
@@ -23,6 +23,7 @@ from tasks.wire.errors import BadEvent, Note
 from tasks.wire.events import event_of
 from tasks.wire.files import exports
 from tasks.wire.files.entries import Entries, Entry
+from tasks.wire.files.exchanges import Exchanges, is_request
 from tasks.wire.files.keys import Keys
 from tasks.wire.text import clean
 
@@ -100,6 +101,7 @@ class _Import:
         self.has_limits = False  # as the header of an export says
         self.assumed: set[str] = set()
         self.names = names.load()
+        self.exchanges = Exchanges(agent, self._take_request)
         self.spans = SpanImport(agent, self.result, tell)
 
     def run(self) -> Imported:
@@ -112,13 +114,15 @@ class _Import:
                 self._take(entry)
                 in_a_row = 0
             except BadEvent as error:
-                self._refuse(entry.line, str(error))
+                self._refuse(entry.line, f"{error}. {entry.advice}" if self._is_news(entry.advice) else str(error))
+                self.exchanges.reply(entry.value, None)
                 in_a_row += 1
             if in_a_row == _MOST_REFUSED_IN_A_ROW:
                 self.tell(entry.line, f"stopped at the limit of {in_a_row:,} refusals in a row; the rest was not read")
                 break
             if len(self.waiting) >= _BATCH_EVENTS or self.size >= _BATCH_BYTES:
                 self._store()
+        self.exchanges.finish()
         self._store()
         self.spans.finish()
         return self.result
@@ -130,26 +134,49 @@ class _Import:
             self.spans.add(entry)
             self.size += len(entry.raw)
             return
-        event = self._restore(entry) if exports.is_export_line(entry.value) else self._read(entry)
-        if event is not None:
-            self.waiting.append((entry.line, event))
-            self.size += len(entry.raw)
+        if exports.is_export_line(entry.value):
+            if event := self._restore(entry):
+                self._keep(entry, event)
+        elif is_request(entry.value):
+            self._tell_once(entry.line, self.exchanges.request(entry))
+        else:
+            self.exchanges.reply(entry.value, self._read(entry))
 
-    def _read(self, entry: Entry) -> Event | None:
+    def _take_request(self, entry: Entry) -> None:
+        """It may be that of an earlier line than the one being read."""
+        try:
+            self._take(entry)
+        except BadEvent as error:
+            self._refuse(entry.line, str(error))
+
+    def _keep(self, entry: Entry, event: Event) -> None:
+        self.waiting.append((entry.line, event))
+        self.size += len(entry.raw)
+
+    def _is_news(self, text: str | None) -> bool:
+        if not text or text in self.assumed:
+            return False
+        self.assumed.add(text)
+        return True
+
+    def _tell_once(self, line: int, text: str | None) -> None:
+        if self._is_news(text):
+            self.tell(line, f"{text} (here and on later lines)")
+
+    def _read(self, entry: Entry) -> Event:
         notes: list[Note] = []
         event = event_of(entry.value, entry.raw, FILE, self.agent, self.limits, False, notes)
-        for text, lost in notes:
-            if lost:
-                self.tell(entry.line, text)
-            elif text not in self.assumed:
-                self.assumed.add(text)
-                self.tell(entry.line, f"{text} (here and on later lines)")
+        if event.task_id is None and type(event.body) is Message and event.body.references:
+            self._tell_once(entry.line, "message: it has no taskId, so its references count for no task")
+        for note in notes:
+            (self.tell if note.lost else self._tell_once)(entry.line, note.text)
         self.result.incomplete += any(note.lost for note in notes)
         event.agent = self.names.first(event.agent)  # Keys are made from it, and must outlive a rename.
-        if self.keys.give(event):
-            return event
-        self.result.duplicates += 1
-        return None
+        if self.keys.give(event, may_anchor=not any(note.once_refused for note in notes)):
+            self._keep(entry, event)
+        else:
+            self.result.duplicates += 1
+        return event
 
     def _restore(self, entry: Entry) -> Event | None:
         line = exports.read_line(entry.value)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from tasks.rules.events import Body, Chunk, Message, Snapshot, Status
+from tasks.rules.events import Artifact, Body, Chunk, Message, Snapshot, Status
 from tasks.wire import usage
 from tasks.wire.errors import BadEvent, Note, PastLimit, left_out
 from tasks.wire.fields import Object, read_flag, read_list, read_object, read_state
@@ -15,12 +15,14 @@ from tasks.wire.times import read_time
 
 Reader: TypeAlias = Callable[[Object, Limits, list[Note]], tuple[Body, list[Body]]]
 
+_MOST_NOTES = 10  # about the artifacts of one snapshot
+
 
 def _task(task: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[Body]]:
     status, message = _status(task, notes)
-    entries, history = read_list(task, "artifacts"), read_list(task, "history")
+    entries, history = _listed(task, "artifacts", notes), _listed(task, "history", notes)
     wrapped = bool(entries) and any(map(is_legacy_rest, (message, *history[:1])))
-    artifacts = [read_artifact(entry, f"artifacts[{index}]", limits, wrapped) for index, entry in enumerate(entries)]
+    artifacts = _artifacts(entries, limits, notes, wrapped)
     carried: list[Body] = []
     for index, entry in enumerate(history):
         carried += _carried_message(entry, "task", f"history[{index}]", limits, notes)
@@ -36,9 +38,33 @@ def _task(task: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[B
     # SDKs merge each update's metadata into the task's, so an increment found there was already reported.
     carried += in_metadata(task, "task", limits, notes, totals_only=True)
     for index, entry in enumerate(entries):
-        carried += in_metadata(entry, f"task.artifacts[{index}]", limits, notes, totals_only=True)
+        if type(entry) is dict:
+            carried += in_metadata(entry, f"task.artifacts[{index}]", limits, notes, totals_only=True)
     carried += usage.spends(task, snapshot=True, limits=limits)
     return Snapshot(status.state, status.timestamp, artifacts, task_type, message_id), carried
+
+
+def _listed(task: Object, key: str, notes: list[Note]) -> list[Any]:
+    try:
+        return read_list(task, key)
+    except BadEvent as error:
+        notes.append(left_out(error.within("task"), once_refused=True))
+        return []
+
+
+def _artifacts(entries: list[Any], limits: Limits, notes: list[Note], wrapped: bool) -> list[Artifact]:
+    """What cannot be read is left out, so that the task's state and its other artifacts are still stored."""
+    artifacts: list[Artifact] = []
+    skipped: list[BadEvent] = []
+    for index, entry in enumerate(entries):
+        try:
+            artifacts.append(read_artifact(entry, f"artifacts[{index}]", limits, skipped, wrapped))
+        except PastLimit:
+            raise
+        except BadEvent as error:
+            skipped.append(error)
+    notes += [left_out(error.within("task"), once_refused=True) for error in skipped[:_MOST_NOTES]]
+    return artifacts
 
 
 def _status_update(update: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[Body]]:
@@ -55,7 +81,10 @@ def _status_update(update: Object, limits: Limits, notes: list[Note]) -> tuple[B
 
 
 def _artifact_update(update: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[Body]]:
-    artifact = read_artifact(update.get("artifact"), "artifact", limits)
+    skipped: list[BadEvent] = []
+    artifact = read_artifact(update.get("artifact"), "artifact", limits, skipped)
+    if skipped:
+        notes.append(left_out(skipped[0].within("artifactUpdate"), once_refused=True))
     carried: list[Body] = []
     if "metadata" in update or "metadata" in update["artifact"]:
         # The Python SDK's TaskUpdater can only put metadata on the artifact.

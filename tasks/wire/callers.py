@@ -8,7 +8,7 @@ from tasks.wire import erased
 from tasks.wire.decoding import decode
 from tasks.wire.envelopes import unwrap
 from tasks.wire.errors import BadEvent, Note, left_out
-from tasks.wire.fields import Object, as_name, read_list, read_object
+from tasks.wire.fields import Object, as_name, read_object
 from tasks.wire.limits import Limits
 from tasks.wire.messages import role_of
 from tasks.wire.usage.totals import at_path
@@ -44,7 +44,8 @@ def in_metadata(event: Event, path: str, had_input: bool) -> str | None:
     if (name := _name_at(body, path)) or is_first_message:
         return name
     # A snapshot's history may have been cut short, and then it begins with a later message.
-    first = next((read_object(entry) for entry in read_list(body, "history")[:1] if type(entry) is dict), {})
+    history = body["history"] if type(body.get("history")) is list else []
+    first = next((read_object(entry) for entry in history[:1] if type(entry) is dict), {})
     return _name_at(first, path) if role_of(first) == "user" and not had_input else None
 
 

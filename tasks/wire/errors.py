@@ -43,10 +43,11 @@ class Note(NamedTuple):
 
     text: str
     lost: bool  # a part of the event was left out
+    once_refused: bool = False  # the first release refused the whole event for it
 
 
-def left_out(error: BadEvent) -> Note:
-    return Note(f"{error} (this was left out; the rest of the event was read)", lost=True)
+def left_out(error: BadEvent, once_refused: bool = False) -> Note:
+    return Note(f"{error} (this was left out; the rest of the event was read)", True, once_refused)
 
 
 def shown(value: object) -> str:

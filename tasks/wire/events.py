@@ -58,6 +58,8 @@ def event_of(
     except BadEvent as error:
         raise error.within(kind) from None
 
+    if type(body) is Message and outer.get("savedRequest") is True and outer.get("time") is None:
+        body = replace(body, sent_earlier=True)
     inferred = delegations(fields, limits) if reader else []
     event = Event(
         agent=optional_name(outer, "agent", limits) or _default_agent(agent, limits),
@@ -90,7 +92,7 @@ def stable_facts(event: Event) -> tuple[Body, list[Body]]:
 
 def _as_first_released(fact: Body) -> Body:
     if type(fact) is Message:
-        return replace(fact, data="", tool_call=False, has_files=False, filenames=[], own_length=0)
+        return replace(fact, data="", tool_call=False, has_files=False, filenames=[], own_length=0, sent_earlier=False)
     if type(fact) is Spend:
         return replace(fact, provider=None, host=None, separate_call=False)
     return replace(fact, message_id=None) if type(fact) is Snapshot else fact

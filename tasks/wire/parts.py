@@ -4,10 +4,12 @@ import json
 from base64 import b64decode
 from typing import Any
 
+from msgspec.structs import replace
+
 from tasks.rules.content import Part
 from tasks.rules.events import Artifact
 from tasks.wire import usage
-from tasks.wire.errors import BadEvent, wrong_type
+from tasks.wire.errors import BadEvent, PastLimit, wrong_type
 from tasks.wire.fields import Object, optional_name, read_list, read_name, read_object
 from tasks.wire.limits import Limits
 
@@ -15,15 +17,35 @@ _OF_EMPTY_PART = {"kind", "text", "data", "metadata", "mediaType", "filename"}
 compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
 
 
-def read_artifact(value: Any, field: str, limits: Limits, wrapped: bool = False) -> Artifact:
+def read_artifact(value: Any, field: str, limits: Limits, skipped: list[BadEvent], wrapped: bool = False) -> Artifact:
+    """A part that cannot be read is left out, and `skipped` gets the first such error."""
     try:
         artifact = read_object(value)
         artifact_id, name = read_name(artifact, "artifactId", limits), optional_name(artifact, "name", limits)
-        parts = read_parts(artifact, "parts", limits, wrapped)
+        parts, damage = _sound_parts(artifact, limits, wrapped)
+        if damage is not None:
+            skipped.append(damage.within(field))
+            return replace(Artifact.of(artifact_id, name, parts), damaged=True)
         marked = "metadata" in artifact or (bool(parts) and "metadata" in artifact["parts"][0])
         return Artifact.of(artifact_id, name, parts, marked and usage.is_tool_call(artifact))
     except BadEvent as error:
         raise error.within(field) from None
+
+
+def _sound_parts(artifact: Object, limits: Limits, wrapped: bool) -> tuple[list[Part], BadEvent | None]:
+    try:
+        values = read_list(artifact, "parts")
+    except BadEvent as error:
+        return [], error
+    parts, damage = [], None
+    for index, value in enumerate(values):
+        try:
+            parts.append(_part(read_object(value), limits, wrapped))
+        except PastLimit as error:
+            raise error.within(f"parts[{index}]") from None
+        except BadEvent as error:
+            damage = damage or error.within(f"parts[{index}]")
+    return parts, damage
 
 
 def read_parts(owner: Object, key: str, limits: Limits, wrapped: bool = False) -> list[Part]:
@@ -93,4 +115,5 @@ def _base64(owner: Object, key: str) -> bytes:
     try:
         return b64decode(digits + b"=" * (-len(digits) % 4), altchars=b"-_", validate=True)
     except ValueError:
-        raise BadEvent("is not base64", key) from None
+        hint = ': send only what follows "base64,", or send it as a URL' if digits.startswith(b"data:") else ""
+        raise BadEvent(f"is not base64{hint}", key) from None

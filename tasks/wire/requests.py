@@ -14,6 +14,7 @@ from tasks.wire.fields import Object, read_list, read_object
 from tasks.wire.limits import Limits
 from tasks.wire.messages import is_legacy_rest, read_message
 from tasks.wire.parts import read_parts
+from tasks.wire.usage.figures import listed
 
 
 class Asked(NamedTuple):
@@ -34,7 +35,7 @@ def read_request(raw: bytes, message_id: str, limits: Limits) -> Request | None:
     _, kind, content = unwrap(decode(raw, limits))
     body = read_object(content)
     status = body["status"] if type(body.get("status")) is dict else {}
-    held = [body] if kind == "message" else [*read_list(body, "history"), status.get("message"), status.get("update")]
+    held = [body] if kind == "message" else [*listed(body, "history"), status.get("message"), status.get("update")]
     for message in (read_object(value) for value in held if type(value) is dict):
         try:
             read = read_message(message, limits, [])

@@ -26,7 +26,7 @@ from tests.wire.reading import read, refusal
         (ev.consumed("t", "u"), "consumed.from.artifactId: is missing, and resumes is not true"),
         (ev.effect("t", ""), "effect.kind: is empty"),
         (ev.task("t" * 513), "task.id: longer than the limit of 512 characters"),
-        (ev.chunk("t", "a", 5), "artifactUpdate.artifact.parts[0].text: must be a string, not 5"),
+        (ev.chunk("t", ""), "artifactUpdate.artifact.artifactId: is empty"),
         (ev.chunk("t", "a", append="maybe"), 'artifactUpdate.append: must be true or false, not "maybe"'),
         (ev.task("t") | ev.spend("t", 1), "an event has one body, but this has spend and task"),
         ({"jsonrpc": "2.0", "method": "GetTask"}, 'a request ("GetTask"), not an event'),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tasks.wire.decoding import decode, too_large
 from tasks.wire.errors import BadEvent, NotJson, shown
+from tasks.wire.files import printed
 from tasks.wire.files.blocks import Window, plain_text
 from tasks.wire.limits import Limits
 from tasks.wire.scanning import ONE_LINE_STRING, SHALLOW_VALUE, Scanner
@@ -31,6 +32,7 @@ class Entry(NamedTuple):
     raw: bytes
     value: Any
     error: BadEvent | None = None
+    advice: str = ""  # on what would be read instead
 
 
 @lru_cache(maxsize=2 * _DEEPEST_INDENT)
@@ -102,7 +104,7 @@ class Entries:
         try:
             return Entry(self._text.line, raw, decode(raw, self.limits))
         except BadEvent as error:
-            return Entry(self._text.line, b"", None, error)
+            return Entry(self._text.line, b"", None, error, printed.advice(raw[: printed.SAMPLE]))
 
     def _next_value(self) -> re.Pattern[bytes]:
         return _line_start(self._indent, rb"[\[{]")
@@ -155,8 +157,9 @@ class Entries:
             if oversize:
                 text.drop(end)
                 return Entry(line, b"", None, too_large(self.limits))
+        advice = printed.advice(text.text(0, min(end, printed.SAMPLE)))
         text.drop(end)
-        return Entry(line, b"", None, BadEvent(f"not a JSON object: {seen}"))
+        return Entry(line, b"", None, BadEvent(f"not a JSON object: {seen}"), advice)
 
 
 def _is_empty_list(value: Any) -> bool:

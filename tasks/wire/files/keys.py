@@ -23,8 +23,11 @@ class Keys:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
 
-    def give(self, event: Event) -> bool:
-        """Set `event.key`, where one is needed. False for a snapshot that only repeats its task's last one."""
+    def give(self, event: Event, may_anchor: bool = True) -> bool:
+        """Set `event.key`, where one is needed. False for a snapshot that only repeats its task's last one.
+
+        An event that the first release refused may not anchor, since that would change the keys of those after it.
+        """
         memory, body = self._memory, event.body
         if event.id is not None and type(body) is not Snapshot:
             return True
@@ -40,7 +43,7 @@ class Keys:
         anchor = ""
         if event.time is None and event.task_id is not None:
             anchor = memory.get("first" + task) or said
-            if anchor is said:
+            if anchor is said and may_anchor:
                 memory["first" + task] = said
         if event.digest is not None:  # A snapshot or a timestamped status is unique without one.
             anchor = ""
