@@ -43,6 +43,12 @@ register.filter(wording.model_calls)
 register.filter(clip)
 
 
+@register.filter
+def breaks_at_domain(name: str) -> SafeString:
+    """An email address that is too long for its line breaks before the @, and not inside a word."""
+    return format_html("{}<wbr>{}{}", *name.partition("@")) if "@" in name else format_html("{}", name)
+
+
 @register.simple_tag
 def once() -> SafeString:
     """Tells this showing of a form from every other. See `dashboard.once`."""

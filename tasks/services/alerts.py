@@ -22,10 +22,12 @@ def store(found: Iterable[Alert]) -> None:
         del alerts[incident]
     if alerts:
         with transaction.atomic():
-            stored, destinations = Alert.objects.bulk_create(alerts.values()), list(Destination.objects.all())
+            for alert in alerts.values():
+                alert.save()  # Before SQLite 3.35, bulk_create leaves the keys unset.
+            destinations = list(Destination.objects.all())
             Delivery.objects.bulk_create(
                 Delivery(alert=alert, destination=to, due_at=now())
-                for alert in stored
+                for alert in alerts.values()
                 for to in destinations
                 if alert.kind in to.kinds
             )

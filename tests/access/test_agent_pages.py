@@ -73,3 +73,17 @@ def test_pages_beyond_the_navigation_are_accessible_on_a_phone(page, server, add
     page.goto(address)
     assert [violation["id"] for violation in Axe().run(page).response["violations"]] == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_people_are_named_in_whole_words_on_a_phone(page, server):
+    name = "alexandra.konstantinopoulou@operations.example.com"
+    server.post("/api/v1/people", json={"name": name, "role": "operator", "agents": None}).raise_for_status()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto("/people")
+    lines_of_each_half = """link => [link.firstChild, link.lastChild].map(text => {
+        const range = document.createRange();
+        range.selectNode(text);
+        return range.getClientRects().length;
+    })"""
+    assert page.locator("td a", has_text=name).evaluate(lines_of_each_half) == [1, 1]
+    assert page.get_by_role("group", name="People").evaluate("box => box.scrollWidth <= box.clientWidth")

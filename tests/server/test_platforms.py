@@ -8,6 +8,8 @@ from django.core.management import CommandError, call_command, load_command_clas
 from django.db import connection
 
 from tasks.db import schema
+from tasks.models.alerts import Alert, Delivery, Destination
+from tasks.services import alerts
 
 
 @pytest.mark.parametrize("name", ["serve", "demo"])
@@ -30,3 +32,12 @@ def test_a_missing_extension_of_sqlite_is_named(monkeypatch):
     monkeypatch.setitem(schema._SQLITE_EXTENSIONS, "FTS9", "CREATE VIRTUAL TABLE other USING fts9(text)")
     with pytest.raises(CommandError, match="built without FTS9"):
         call_command("report")
+
+
+@pytest.mark.django_db
+def test_an_alert_is_queued_where_an_insert_returns_no_keys(monkeypatch):
+    """As before SQLite 3.35."""
+    monkeypatch.setattr(type(connection.features), "can_return_rows_from_bulk_insert", False)
+    Destination.objects.create(name="Pager", webhook=True, secrets="", kinds=["spend"], base_url="")
+    alerts.store([Alert(incident="one", kind="spend", title="", text="", at=0)])
+    assert Delivery.objects.get().alert.incident == "one"
