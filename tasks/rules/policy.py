@@ -77,10 +77,10 @@ def uses(task: Task) -> dict[str, Use]:
             found[id] = "safe"
         elif status(task, output) != "whole":
             found[id] = "unfinished"
-        elif output.may_lack_chunks:
-            found[id] = "unverified"
+        elif chosen is None:
+            found[id] = "undecided"
         else:
-            found[id] = "undecided" if chosen is None else "usable"
+            found[id] = "unverified" if output.may_lack_chunks else "usable"
     return found
 
 

@@ -95,6 +95,9 @@ def _leftovers(task: Task, artifact_id: str | None) -> Iterator[Reason]:
             yield _unverified(id)
         elif use == "unfinished":
             yield Reason("may_be_incomplete", f"It is not known whether artifact {id} is whole.", certain=False)
+        elif task.artifacts[id].may_lack_chunks:
+            yield _unverified(id)
+            yield Reason("no_policy", f"The use of artifact {id} is undecided.", certain=False)
         else:
             yield Reason("no_policy", f"Artifact {id} is whole, but its use is undecided.", certain=False)
 
