@@ -134,6 +134,8 @@ class AgentForm(forms.Form):
     token_url = _text("Token URL")
     client_id = _text("Client id")
     scope = _text("Scope (optional)")
+    audience = _text("Audience (optional)", "Which API the token is for, if the OAuth server asks for an audience.")
+    resource = _text("Resource (optional)", "The same, if it asks for a resource.")
     model = _text("Default model", "Prices the tokens that name no model.")
     spend_total = _text("Running total", "A dotted path, inside an event's metadata, to a running total in USD.")
     caller_path = _text("Caller", "A dotted path, in the metadata of a task or its first message, to who started it.")
@@ -185,9 +187,8 @@ class AgentForm(forms.Form):
         changes = {field: given[field] for field in agents.SETTINGS if given[field] is not None}
         if given["kind"] in ("", "keep"):
             return changes
-        entered = {
-            field: self.cleaned_data[field] for field in ("kind", "secret", "header", "token_url", "client_id", "scope")
-        }
+        fields = ("kind", "secret", "header", "token_url", "client_id", "scope", "audience", "resource")
+        entered = {field: self.cleaned_data[field] for field in fields}
         return changes | {"credentials": credentials.encrypt(credentials.from_fields(**entered))}
 
 

@@ -6,12 +6,13 @@ import time
 import httpx
 
 from tasks.agents.oauth import fetch_token
+from tasks.agents.pauses import Pause
 from tasks.services.credentials import ApiKey, Bearer, Credentials, OAuthClient
 
 
 class Auth:
-    def __init__(self, credentials: Credentials | None) -> None:
-        self.credentials = credentials
+    def __init__(self, credentials: Credentials | None, pause: Pause) -> None:
+        self.credentials, self._pause = credentials, pause
         self.key_place = ("header", "X-API-Key")  # until the card says otherwise
         self._token, self._token_until = "", 0.0
         self._fetching = asyncio.Lock()
@@ -46,6 +47,6 @@ class Auth:
     async def _oauth_token(self, client: OAuthClient) -> str:
         async with self._fetching:
             if time.monotonic() >= self._token_until:
-                self._token, seconds = await fetch_token(client)
+                self._token, seconds = await fetch_token(client, self._pause)
                 self._token_until = time.monotonic() + 0.9 * seconds
             return self._token

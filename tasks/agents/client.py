@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import uuid
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ import httpx
 from a2a import types as a2a
 from google.protobuf.json_format import ParseDict, ParseError
 
+from tasks.agents import addresses
 from tasks.agents import card as cards
 from tasks.agents.auth import Auth
-from tasks.agents.failures import CallFailed, Denied, ErrorResponse, NotFound, Unreachable, Unsupported
+from tasks.agents.failures import CallFailed, Denied, ErrorResponse, ExtensionNeeded, NotFound, Unreachable, Unsupported
 from tasks.agents.http import OriginClient
 from tasks.agents.http_transport import HttpTransport
+from tasks.agents.pauses import Pause
 from tasks.agents.responses import Page, read_page
 from tasks.eventlog import health
 from tasks.models.agents import Agent
@@ -24,7 +27,8 @@ from tasks.services.credentials import Unreadable, decrypt
 CALL_SECONDS = 15
 _CARD_KEPT_SECONDS = 300
 _FAILURE_KEPT_SECONDS = 0.5
-_LEGACY_HISTORY = 10_000  # References are in the history, which some 0.3 servers give only when asked.
+_PROBE_SECONDS = 5
+_WHOLE_HISTORY = 10_000  # Some 0.3 servers give a history only when asked, and so does the Java SDK's ListTasks.
 
 
 class _Transport(Protocol):
@@ -43,7 +47,8 @@ class Connection:
 class Client:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
-        self._origin, self._auth = OriginClient(agent.url), Auth(None)
+        self.pause = Pause()
+        self._origin, self._auth = OriginClient(agent.url, self.pause), Auth(None, self.pause)
         self._connection: Connection | None = None
         self._failure: CallFailed | None = None
         self._valid_until = 0.0
@@ -53,7 +58,9 @@ class Client:
     def exposes_credentials(self) -> bool:
         """Whether they leave this machine unencrypted."""
         url = self.agent.url
-        return bool(self.agent.credentials) and url.startswith("http:") and cards.pin(url, "http://localhost") is None
+        return (
+            bool(self.agent.credentials) and url.startswith("http:") and addresses.pin(url, "http://localhost") is None
+        )
 
     async def close(self) -> None:
         await self._origin.close()
@@ -78,7 +85,7 @@ class Client:
         return self._connection
 
     async def get_task(self, task_id: str, seconds: float = CALL_SECONDS) -> bytes:
-        history = _LEGACY_HISTORY if (await self.connect()).interface.legacy else None
+        history = _WHOLE_HISTORY if (await self.connect()).interface.legacy else None
         return await self._call("get_task", a2a.GetTaskRequest(id=task_id, history_length=history), seconds)
 
     async def list_tasks(
@@ -87,7 +94,7 @@ class Client:
         if (await self.connect()).interface.legacy:
             raise Unsupported("The agent speaks A2A 0.3, which cannot list tasks.")
         params = a2a.ListTasksRequest(
-            page_size=size, page_token=page, context_id=context_id, history_length=None if history else 0
+            page_size=size, page_token=page, context_id=context_id, history_length=_WHOLE_HISTORY if history else 0
         )
         return read_page(await self._call("list_tasks", params, seconds))
 
@@ -114,18 +121,48 @@ class Client:
         params.tenant = connection.interface.tenant
         try:
             try:
-                answer = await connection.binding.call(method, params, seconds, own_connection)
-            except Denied:
-                if not self._auth.renew():
-                    raise
-                answer = await connection.binding.call(method, params, seconds, own_connection)
+                answer = await self._signed_in(connection.binding, method, params, seconds, own_connection)
+            except Denied as denied:
+                if method == "list_tasks" and await self._shows_tasks(connection):
+                    # As the Go SDK does when it knows no user. Cancels still get through.
+                    raise Unsupported(f"The agent lists tasks only to a user whom it has signed in. {denied}") from None
+                raise
         except CallFailed as failure:
             self._note(failure)
-            if isinstance(failure, Unreachable | Unsupported):
+            if isinstance(failure, Unreachable | Unsupported | ExtensionNeeded):
                 self._valid_until = 0.0  # It may come back as another version, or at another path.
             raise
         self._note(None)
         return answer
+
+    async def _signed_in(
+        self, binding: _Transport, method: str, params: object, seconds: float, own_connection: bool
+    ) -> bytes:
+        try:
+            return await binding.call(method, params, seconds, own_connection)
+        except Denied:
+            if not self._auth.renew():
+                raise
+            return await binding.call(method, params, seconds, own_connection)
+
+    async def _probe(self, connection: Connection) -> bytes:
+        """Ask for a task that does not exist."""
+        params = a2a.GetTaskRequest(id=str(uuid.uuid4()), tenant=connection.interface.tenant)
+        return await connection.binding.call("get_task", params, _PROBE_SECONDS, False)
+
+    async def _shows_tasks(self, connection: Connection) -> bool:
+        try:
+            await self._probe(connection)
+        except CallFailed as failure:
+            return isinstance(failure, NotFound)
+        return False
+
+    async def _is_served(self, connection: Connection) -> bool:
+        """Whether an agent may be at this URL. Only a clear no lets the next be tried, which may be another's."""
+        try:
+            return (await self._probe(connection)).lstrip().startswith(b"{")
+        except CallFailed as failure:
+            return not isinstance(failure, Unsupported)
 
     def _note(self, failure: CallFailed | None) -> None:
         """Whether calls get through. Other failures may be one call's own, or a proxy's, and tell nothing."""
@@ -138,17 +175,31 @@ class Client:
         agent = self.agent
         try:
             self._auth.credentials = decrypt(agent.credentials)
-            card = await cards.fetch_card(agent.url, self._origin, self._auth)
+            found = await cards.fetch_card(agent.url, self._origin, self._auth)
         except Unreadable as error:
             raise Unreachable(str(error), "Enter the agent's credentials again.") from None
         except (httpx.InvalidURL, ValueError):
             raise Unreachable("The agent's URL is not valid.", "Correct it in the agent's settings.") from None
-        self._auth.key_place = cards.key_place(card) or self._auth.key_place
-        interface = cards.choose_interface(card, agent.url, agent.grpc_address)
-        if known := self._connection:
-            if known.interface == interface:
-                return Connection(card, interface, known.binding)
-            await known.binding.close()
+        self._auth.key_place = cards.key_place(found.card) or self._auth.key_place
+        connection = await self._locate(found, cards.choose_interface(found, agent.grpc_address))
+        if self._connection and self._connection.binding is not connection.binding:
+            await self._connection.binding.close()
+        return connection
+
+    async def _locate(self, found: cards.Found, interfaces: list[cards.Interface]) -> Connection:
+        """Behind a proxy, the card's address can mean several URLs. Take the first at which an agent answers."""
+        if len(interfaces) > 1:
+            for interface in interfaces:
+                if not addresses.is_under(interface.url, addresses.prefix_of(found.url)):
+                    await cards.check_unclaimed(interface.url, found, self._origin, self._auth)
+                if await self._is_served(connection := await self._bind(found.card, interface)):
+                    return connection
+        return await self._bind(found.card, interfaces[0])
+
+    async def _bind(self, card: a2a.AgentCard, interface: cards.Interface) -> Connection:
+        agent = self.agent
+        if (known := self._connection) and known.interface == interface:
+            return Connection(card, interface, known.binding)
         if interface.binding != cards.GRPC:
             # In a thread, since the SDK's code for 0.3 takes a while to import.
             binding = await asyncio.to_thread(HttpTransport, card, interface, self._origin, self._auth)

@@ -59,6 +59,9 @@ async def _findings(client: "Client") -> AsyncIterator[Finding]:
         yield _failed("Sign-in" if isinstance(failure, Denied) else "Agent card", failure)
         return
     yield _card(connection)
+    if extensions := connection.interface.extensions:
+        text = f"The card requires {quoted(', '.join(extensions))}. Every call names that, but adds no data for it."
+        yield Finding("Extensions", None, text)
     reading = await _reading(client)
     yield reading
     if reading.works is False:
@@ -79,7 +82,7 @@ def _card(connection: "Connection") -> Finding:
     speaks = f"A2A {'0.3' if interface.legacy else '1.0'} over {_BINDINGS[interface.binding]}"
     text = f"{quoted(connection.card.name)} speaks {speaks}, and is called at {interface.url}."
     if interface.url != interface.advertised:
-        text += f" The card says {quoted(interface.advertised)}, but only the registered address is ever called."
+        text += f" The card says {quoted(interface.advertised)}, which is taken for its inner address."
     return Finding("Agent card", True, text)
 
 
@@ -103,6 +106,8 @@ async def _listing(client: "Client") -> Finding:
         return Finding("Finding tasks", None, str(failure), _OTHER_WAYS)
     except CallFailed as failure:
         return Finding("Finding tasks", False, str(failure), _OTHER_WAYS)
+    if not page.tasks and page.next:
+        return Finding("Finding tasks", True, "ListTasks works. Its first page is empty, and more pages follow.")
     if not page.tasks:
         remedy = "If it has tasks, it may show each only to the client that started it: use that client's credentials."
         return Finding("Finding tasks", True, "ListTasks works, and lists no tasks.", remedy)

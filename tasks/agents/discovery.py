@@ -24,6 +24,7 @@ _FIRST_PAGE, _PAGE = 20, 100
 _RECENT_PAGES, _ALL_PAGES = 50, 10_000
 _SWEEP_SECONDS, _ROUNDS_TO_A_SWEEP = 60, 20
 _LONGEST_PAUSE = 10
+_AFTER_AN_EMPTY_PAGE = 0.04  # seconds, since such pages may never end
 _FETCHED_AT_ONCE = 16
 
 
@@ -110,7 +111,7 @@ class Discovery:
             for listed in await self._not_ended(changed):
                 if (follower := self._found(listed, True)) and listed.id in since_last_round:
                     follower.lacked = self._asked
-            if before is None or len(changed) < len(page.tasks) or len(seen) >= _RECENT_PAGES * _PAGE:
+            if (before is None and seen) or len(changed) < len(page.tasks) or len(seen) >= _RECENT_PAGES * _PAGE:
                 break
         if before is None or self.problem or total - self._total > new:
             self._missed.set()
@@ -134,14 +135,16 @@ class Discovery:
         return [listed for listed in tasks if listed.id in ids]
 
     async def _pages(self, first_size: int, most: int) -> AsyncIterator[tuple[Page, float]]:
-        token = ""
+        token, asked = "", {hash("")}
         for _ in range(most):
             began = time.monotonic()
             page = await self._group.client.list_tasks(_PAGE if token else first_size, token)
             yield page, time.monotonic() - began
-            if not page.tasks or page.next in ("", token):
+            if hash(token := page.next) in asked:  # The end, or a circle. A page that a filter emptied is neither.
                 return
-            token = page.next
+            asked.add(hash(token))
+            if not page.tasks:
+                await asyncio.sleep(_AFTER_AN_EMPTY_PAGE)
 
 
 def round_interval(quiet_for: float, reported: bool) -> float:

@@ -57,6 +57,10 @@ class Unsupported(ErrorResponse):
     pass
 
 
+class ExtensionNeeded(ErrorResponse):
+    remedy = "The dashboard names the extensions that the agent's card marks as required. Mark this one there."
+
+
 class NotFound(CallFailed):
     def __init__(self) -> None:
         super().__init__(

@@ -5,16 +5,18 @@ import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
-from urllib.parse import urljoin
 
 import httpx
 from django.conf import settings
 
+from tasks.agents.addresses import redirected
 from tasks.agents.bodies import Allowance, read_all
 from tasks.agents.failures import Dropped, NoAnswer, Unreachable, quoted
+from tasks.agents.pauses import Pause
 from tasks.rules.origins import origin_of
 
 CONNECT_SECONDS = 5
+USER_AGENT = "taskwake"  # Firewalls turn down requests that have none.
 _REDIRECTS = 3
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol)
 
@@ -25,7 +27,8 @@ def tls() -> ssl.SSLContext:
 
 
 class OriginClient:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, pause: Pause | None = None) -> None:
+        self.pause = pause or Pause()
         self.allowance = Allowance(settings.LIMITS.bytes)
         self._origin = origin_of(url)
         self._pool = _transport()
@@ -46,6 +49,7 @@ class OriginClient:
     @asynccontextmanager
     async def open(self, request: httpx.Request, own_connection: bool = False) -> AsyncIterator[httpx.Response]:
         """`own_connection` avoids the pool, which slows down with many connections and may hold dead ones."""
+        self.pause.check()
         transport = _transport() if own_connection else self._pool
         try:
             response = await self._send(transport, request)
@@ -67,7 +71,7 @@ class OriginClient:
                 request.extensions["sent"] = True
 
         request.extensions.update(timeout={"connect": CONNECT_SECONDS}, trace=trace)
-        request.headers["Accept-Encoding"] = "identity"
+        request.headers.update({"Accept-Encoding": "identity", "User-Agent": USER_AGENT})
         url = str(request.url)
         for _ in range(_REDIRECTS + 1):
             if self._origin is None or origin_of(url) != self._origin:
@@ -78,12 +82,13 @@ class OriginClient:
             request.url = httpx.URL(url)
             response = await transport.handle_async_request(request)
             if not response.has_redirect_location:
+                self.pause.note(response, request.url.netloc.decode())
                 return response
             await response.aclose()
             if response.status_code == 303 and request.method == "POST":  # It says that the call was carried out.
                 raise NoAnswer("The answer was a redirect to a result elsewhere (HTTP 303).")
             try:
-                url = str(httpx.URL(urljoin(url, response.headers["location"])))
+                url = str(httpx.URL(redirected(url, response.headers["location"])))
             except (ValueError, httpx.InvalidURL):
                 raise Unreachable("The agent redirects to something that is not a URL.") from None
         raise Unreachable("The agent keeps redirecting.")

@@ -1,8 +1,8 @@
 """JSON-RPC and REST. The SDK builds each request; we read the answer, since its parsing drops what it does not know."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any
 
 import httpx
@@ -35,8 +35,8 @@ class _RequestBuilder(httpx.AsyncClient):
 class HttpTransport:
     def __init__(self, card: AgentCard, interface: Interface, origin: OriginClient, auth: Auth) -> None:
         self._origin, self._auth = origin, auth
-        self._subscribes_by_get = interface.legacy and interface.binding == REST
-        headers = {"A2A-Version": "1.0", "User-Agent": "taskwake"}
+        self._legacy_rest = interface.legacy and interface.binding == REST
+        headers = {"A2A-Version": "1.0"} | interface.headers
         builder = _RequestBuilder(transport=httpx.AsyncBaseTransport(), headers=headers, trust_env=False)
         self._sdk = _sdk_transport(interface)(builder, card, interface.url)
 
@@ -49,12 +49,10 @@ class HttpTransport:
     async def subscribe(self, params: object) -> AsyncGenerator[list[bytes], None]:
         request = await self._auth.sign(await _built(anext(self._sdk.subscribe(params))))
         request.headers.update(tracing.unsampled())
-        if self._subscribes_by_get:
-            request = httpx.Request("GET", request.url, headers=request.headers)
         try:
             async with (
                 asyncio.timeout(_OPEN_SECONDS) as opening,
-                self._origin.open(request, own_connection=True) as response,
+                self._open_stream(request) as response,
             ):
                 if response.status_code != 200 or "event-stream" not in response.headers.get("content-type", ""):
                     body = await read_all(response, self._origin.allowance)
@@ -77,6 +75,16 @@ class HttpTransport:
 
     async def close(self) -> None:
         """Nothing to close: the connections belong to the `OriginClient`."""
+
+    @asynccontextmanager
+    async def _open_stream(self, request: httpx.Request) -> AsyncIterator[httpx.Response]:
+        """On 0.3 REST the Java SDK takes a subscription only by POST, and the Python SDK only by GET."""
+        async with self._origin.open(request, own_connection=True) as response:
+            if not (self._legacy_rest and response.status_code in (404, 405)):
+                yield response
+                return
+        async with self._origin.open(httpx.Request("GET", request.url, headers=request.headers), True) as response:
+            yield response
 
     def _redacted(self, status: int, body: bytes) -> bytes:
         return self._auth.redact(body) if status >= 300 or b'"error"' in body else body

@@ -85,6 +85,8 @@ async def _send(claim: Claim, client: "Client") -> None:
     try:
         if await is_reachable(claim, client):
             await (send_cancel if claim.attempt.purpose == CANCEL else send_message)(claim, client)
+        if client.pause.left:
+            await in_thread(dispatch.postpone, claim.attempt, client.pause.left)
     except DatabaseError:
         raise  # The job starts again as another owner, and finds its claims in doubt.
     except Exception:

@@ -30,8 +30,8 @@ async def run() -> None:
         notes = await in_thread(health_of, agents) if agents else {}
         due = [agent for agent in agents if is_due(agent, notes[agent.pk], tried.get(agent.pk, 0), now())]
         due = sorted(due, key=lambda agent: tried.get(agent.pk, 0))[:_AT_ONCE]
-        await asyncio.gather(*map(_probe, due))
-        tried |= {agent.pk: now() for agent in due}
+        pauses = await asyncio.gather(*map(_probe, due))
+        tried |= {agent.pk: now() + int(pause * SECOND) for agent, pause in zip(due, pauses, strict=True)}
 
 
 def is_due(agent: Agent, notes: Health, tried: Time, at: Time) -> bool:
@@ -44,11 +44,15 @@ def is_due(agent: Agent, notes: Health, tried: Time, at: Time) -> bool:
     return at - max(tried, contact.at if contact else 0) >= min((at - greeted) // 10, _LONGEST_PAUSE)
 
 
-async def _probe(agent: Agent) -> None:
-    """Asks for a task that does not exist, which takes the same address and credentials as a cancel."""
+async def _probe(agent: Agent) -> float:
+    """Asks for a task that does not exist, which takes the same address and credentials as a cancel.
+
+    Returns the seconds for which the agent asked to be left alone.
+    """
     client = (await jobs.client_class())(agent)
     try:
         with suppress(CallFailed):
             await client.get_task(str(uuid.uuid4()), _CALL_SECONDS)
     finally:
         await client.close()
+    return client.pause.left

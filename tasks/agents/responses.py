@@ -12,6 +12,7 @@ from tasks.agents.failures import (
     Denied,
     Dropped,
     ErrorResponse,
+    ExtensionNeeded,
     NoAnswer,
     NotFound,
     TooLarge,
@@ -23,6 +24,8 @@ from tasks.wire import scanning
 from tasks.wire.text import clean
 
 _TASK_NOT_FOUND = -32001
+_EXTENSION_REQUIRED = -32008
+_DENIED = (-31401, -31403)  # the Go SDK's codes, which come with HTTP 200
 _UNSUPPORTED = (-32004, -32601)
 # The errors of JSON-RPC and A2A that turn a request down before any work. -32006, a bad answer, is not one.
 _TURNED_DOWN = (-32700, -32600, -32602, -32002, -32003, -32005, -32007, -32008, -32009)
@@ -112,6 +115,10 @@ def _failure(status: int, envelope: _Envelope) -> CallFailed:
     reasons = str(error.get("details") or error.get("data") or "")
     if status in (401, 403):
         return Denied(f"The agent turned down the dashboard's credentials (HTTP {status}).")
+    if code in _DENIED:
+        return Denied(f"The agent turned down the dashboard's credentials (error {code}).")
+    if code == _EXTENSION_REQUIRED or "EXTENSION_SUPPORT_REQUIRED" in reasons:
+        return ExtensionNeeded(f"The agent requires an extension{said}")
     if code == _TASK_NOT_FOUND or "TASK_NOT_FOUND" in reasons or (status == 404 and "task" in str(words).lower()):
         return NotFound()
     if code in _UNSUPPORTED or "UNSUPPORTED_OPERATION" in reasons or status in (404, 405, 501):

@@ -25,6 +25,8 @@ class AgentCredentials(Body):
     tokenUrl: str = Field("", max_length=8192)
     clientId: str = Field("", max_length=8192)
     scope: str = Field("", max_length=8192)
+    audience: str = Field("", max_length=8192)
+    resource: str = Field("", max_length=8192)
 
 
 class NamedAgent(Body):

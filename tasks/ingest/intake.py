@@ -24,6 +24,8 @@ from tasks.wire.errors import Note
 
 _READ_INLINE = 128 * 1024  # bytes; reading more would hold up the event loop
 
+_PUSH_TOKEN_HEADERS = ("x-a2a-notification-token", "a2a-notification-token")  # The Go SDK sends the second.
+
 
 @dataclass(slots=True)
 class PendingBatch:
@@ -61,8 +63,8 @@ class PendingBatch:
 
 
 async def authenticate(headers: Mapping[str, str]) -> Principal:
-    """Tries both token headers, since in a push notification one of them may be meant for a gateway."""
-    offered = [bearer(headers.get("authorization", "")), headers.get("x-a2a-notification-token")]
+    """Tries every token header: SDKs differ, and in a push notification one may be meant for a gateway."""
+    offered = [bearer(headers.get("authorization", "")), *map(headers.get, _PUSH_TOKEN_HEADERS)]
     refusal = Refused("Send an agent's token as 'Authorization: Bearer TOKEN'.", HTTPStatus.UNAUTHORIZED)
     for token in filter(None, offered):
         principal = await in_thread(principal_of_token, token)

@@ -50,9 +50,12 @@ class OAuthClient(_Secret):
     client_id: str
     client_secret: str
     scope: str = ""
+    audience: str = ""
+    resource: str = ""
 
     def __post_init__(self) -> None:
-        self.token_url = self.token_url.strip()
+        self.token_url, self.client_id = self.token_url.strip(), self.client_id.strip()
+        self.scope, self.audience, self.resource = self.scope.strip(), self.audience.strip(), self.resource.strip()
         if origin_of(self.token_url) is None:
             raise Refused("The OAuth token URL must start with http:// or https:// and name a host.", INVALID)
         if not (self.client_id and self.client_secret):
@@ -64,10 +67,17 @@ _NAMES = {Bearer: "Bearer token", ApiKey: "API key", OAuthClient: "OAuth client 
 
 
 def from_fields(
-    kind: str, secret: str = "", header: str = "", token_url: str = "", client_id: str = "", scope: str = ""
+    kind: str,
+    secret: str = "",
+    header: str = "",
+    token_url: str = "",
+    client_id: str = "",
+    scope: str = "",
+    audience: str = "",
+    resource: str = "",
 ) -> Credentials | None:
     """`kind` is "bearer", "key", "oauth" or "none"."""
-    if clean(entered := secret + header + token_url + client_id + scope) != entered:
+    if clean(entered := secret + header + token_url + client_id + scope + audience + resource) != entered:
         raise Refused("The credentials hold a NUL or are not valid Unicode.", INVALID)
     match kind:
         case "bearer":
@@ -75,7 +85,7 @@ def from_fields(
         case "key":
             return ApiKey(secret, header)
         case "oauth":
-            return OAuthClient(token_url, client_id, secret, scope)
+            return OAuthClient(token_url, client_id, secret, scope, audience, resource)
     return None
 
 

@@ -151,6 +151,12 @@ def doubted_messages(attempt: Attempt) -> list[Attempt]:
     return [attempt] * attempt.in_doubt + [other for other in earlier if other.context.get("subject") == subject]
 
 
+def postpone(attempt: Attempt, seconds: float) -> None:
+    """The agent asked for a pause. If the request is to be tried again, no process does so before its end."""
+    until = now() + int(seconds * SECOND)
+    Attempt.objects.filter(pk=attempt.pk, open=True, owner="", due_at__lt=until).update(due_at=until)
+
+
 def accept_message(attempt: Attempt, answer: Batch, detail: str) -> None:
     """Record the agent's answer, and the task that it names. A known answer counts even if the claim was lost."""
     (event,) = answer.events

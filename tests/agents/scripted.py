@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 CARD = "/.well-known/agent-card.json"
 STREAM = {"Content-Type": "text/event-stream"}
 
-Request = namedtuple("Request", "name params headers path")
+Request = namedtuple("Request", "name params headers path method")
 Raw = namedtuple("Raw", "pieces status headers", defaults=(200, {}))
 
 
@@ -64,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         call = json.loads(body) if body.startswith(b"{") else {"method": self.path.partition("?")[0], "params": body}
-        request = Request(call["method"], call["params"], self.headers, self.path)
+        request = Request(call["method"], call["params"], self.headers, self.path, self.command)
         self.server.requests.append(request)
         answer = self.server.answers.get(request.name, lambda _: Raw([], 404))(request)
         if not isinstance(answer, Raw):

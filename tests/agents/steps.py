@@ -1,5 +1,8 @@
 """What the tests of this folder do again and again. The agent is always called "worker" unless named."""
 
+import asyncio
+
+from tasks.agents.client import Client
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.outbox import Watch
@@ -16,6 +19,19 @@ OPERATOR = Principal("operator", "operator")
 def register(url, secret=None, name="worker", **fields):
     fields |= {"url": url, "credentials": credentials.encrypt(secret)}
     return Agent.objects.update_or_create(name=name, defaults=fields)[0]
+
+
+def calling(url, work):
+    """What `work` gives for a client of an agent at that URL."""
+
+    async def run():
+        client = Client(Agent(name="called", url=url))
+        try:
+            return await work(client)
+        finally:
+            await client.close()
+
+    return asyncio.run(run())
 
 
 def make_known(*task_ids, agent="worker", source="file"):

@@ -4,9 +4,14 @@ import json
 import traceback
 
 import pytest
+from django.core.management import call_command
 
-from tasks.agents.failures import CallFailed
+from dashboard.forms import AgentForm
+from tasks.agents.failures import CallFailed, Denied
 from tasks.agents.oauth import fetch_token
+from tasks.agents.pauses import Pause
+from tasks.api.agents import AgentChanges
+from tasks.models.agents import Agent
 from tasks.rules import refusals
 from tasks.services import credentials
 from tasks.services.credentials import ApiKey, Bearer, OAuthClient
@@ -87,7 +92,7 @@ def test_an_error_that_repeats_the_secret_does_not_show_it(scripted, jobs):
 
 
 def token_from(issuer):
-    return asyncio.run(fetch_token(OAuthClient(f"{issuer.url}/token", "me", "s3cret&é")))
+    return asyncio.run(fetch_token(OAuthClient(f"{issuer.url}/token", "me", "s3cret&é"), Pause()))
 
 
 def test_a_server_that_wants_the_secret_in_the_form_gets_it_there(scripted):
@@ -100,7 +105,7 @@ def test_a_server_that_wants_the_secret_in_the_form_gets_it_there(scripted):
 @pytest.mark.parametrize(
     ("status", "body"),
     [
-        (400, b'{"error": "invalid_client", "error_description": "s3cret"}'),
+        (400, b'{"error": "invalid_client", "error_description": "s3cret%26%C3%A9", "other": "s3cret"}'),
         (500, b"s3cret"),
         (200, b'["s3cret"]'),
         (200, b'{"access_token": 7}'),
@@ -110,11 +115,50 @@ def test_a_server_that_wants_the_secret_in_the_form_gets_it_there(scripted):
     ],
     ids=range(7),
 )
-def test_an_answer_with_no_usable_token_is_named_by_its_status_alone(scripted, status, body):
+def test_an_answer_with_no_usable_token_is_named_without_any_secret(scripted, status, body):
     scripted.answers["/token"] = lambda _: Raw([body], status)
     with pytest.raises(CallFailed, match=f"HTTP {status}") as failure:
         token_from(scripted)
     assert "s3cret" not in "".join(traceback.format_exception(failure.value, limit=0))
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "tries"), [(400, "invalid_target", 1), (401, "invalid_client", 2), (200, "no", 1)]
+)
+def test_the_oauth_servers_error_is_shown_without_the_secret(scripted, status, code, tries):
+    def refuse(request):
+        sent = request.headers["Authorization"] or request.params.decode().rpartition("=")[2]
+        return Raw([json.dumps({"error": code, "error_description": f"s3cret&é as {sent} is wrong"}).encode()], status)
+
+    scripted.answers["/token"] = refuse
+    with pytest.raises(Denied, match=rf"“{code}: \[secret\] as (Basic )?\[secret\]=* is wrong”"):
+        token_from(scripted)
+    assert len(scripted.requests) == tries
+
+
+def test_audience_and_resource_are_sent(scripted, db, monkeypatch):
+    scripted.answers["/token"] = lambda _: Raw([b'{"access_token": "abc"}'])
+    monkeypatch.setenv("CLIENT_SECRET", "s3cret")
+    flags = f"--oauth-secret-env CLIENT_SECRET --oauth-token-url {scripted.url}/token --oauth-client-id me"
+    call_command("agent", "add", "worker", *f"{flags} --oauth-audience api --oauth-resource urn:a".split())
+    asyncio.run(fetch_token(stored := credentials.decrypt(Agent.objects.get().credentials), Pause()))
+    [request] = scripted.requests
+    assert request.params == b"grant_type=client_credentials&audience=api&resource=urn%3Aa"
+    assert request.headers["User-Agent"] == "taskwake"
+    entered = {"kind": "oauth", "secret": "s3cret", "audience": "api ", "resource": "urn:a"}
+    form = AgentForm({"name": "worker", "token_url": stored.token_url, "client_id": "me"} | entered)
+    assert form.is_valid()
+    by_api = AgentChanges(agent="worker", credentials={"tokenUrl": stored.token_url, "clientId": "me"} | entered)
+    assert [credentials.decrypt(each["credentials"]) for each in (form.changes(), by_api.fields())] == [stored] * 2
+
+
+def test_an_oauth_server_that_asks_for_a_pause_gets_it(scripted):
+    scripted.answers["/token"] = lambda _: Raw([], 429, {"Retry-After": "120"})
+    client, pause = OAuthClient(f"{scripted.url}/token", "me", "s3cret"), Pause()
+    for words in "HTTP 429", "asked for a pause":
+        with pytest.raises(CallFailed, match=words):
+            asyncio.run(fetch_token(client, pause))
+    assert len(scripted.requests) == 1
 
 
 def test_a_token_answer_is_bounded(scripted, settings):

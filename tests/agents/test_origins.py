@@ -1,6 +1,6 @@
 import pytest
 
-from tasks.agents.card import pin
+from tasks.agents.addresses import pin
 from tasks.rules import refusals
 from tasks.services import agents
 from tasks.services.credentials import Bearer

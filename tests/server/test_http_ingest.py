@@ -40,16 +40,17 @@ def test_bad_and_foreign_events_are_named_and_their_neighbours_stored(server, to
     assert server.task("other", "mixed") is None
 
 
-def test_a_push_notification(server, token):
+@pytest.mark.parametrize("header", ["X-A2A-Notification-Token", "A2A-Notification-Token"])
+def test_a_push_notification(server, token, header):
     headers = {
-        "X-A2A-Notification-Token": token,
+        header: token,
         "Authorization": "Bearer meant-for-a-gateway",
         "Content-Type": "application/a2a+json",
         "Host": "any-name.internal",
     }
-    response = server.http.post(EVENTS, headers=headers, content=json.dumps(ev.status("pushed", "canceled")))
+    response = server.http.post(EVENTS, headers=headers, content=json.dumps(ev.status(header, "canceled")))
     assert response.json()["accepted"] == 1
-    assert server.task("translator", "pushed")["state"] == "canceled"
+    assert server.task("translator", header)["state"] == "canceled"
 
 
 def test_only_an_ingest_token_writes(server, token):

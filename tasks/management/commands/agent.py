@@ -115,15 +115,18 @@ def _describe_add(add: ArgumentParser) -> None:
     group.add_argument("--oauth-token-url", default="", metavar="URL")
     group.add_argument("--oauth-client-id", default="", metavar="ID")
     group.add_argument("--oauth-scope", default="", metavar="SCOPE")
+    group.add_argument("--oauth-audience", default="", metavar="AUDIENCE")
+    group.add_argument("--oauth-resource", default="", metavar="URI")
 
 
 def _credentials(options: dict[str, Any]) -> credentials.Credentials | None:
-    url, client, scope = options["oauth_token_url"], options["oauth_client_id"], options["oauth_scope"]
+    url, client = options["oauth_token_url"], options["oauth_client_id"]
+    wanted = options["oauth_scope"], options["oauth_audience"], options["oauth_resource"]
     if options["api_key_header"] and options["api_key_env"] is None:
         raise CommandError("--api-key-header needs --api-key-env.")
     if options["oauth_secret_env"] is not None:
-        return credentials.OAuthClient(url, client, _secret(options, "oauth_secret_env"), scope)
-    if url or client or scope:
+        return credentials.OAuthClient(url, client, _secret(options, "oauth_secret_env"), *wanted)
+    if url or client or any(wanted):
         raise CommandError("The OAuth options need --oauth-secret-env.")
     if options["api_key_env"] is not None:
         return credentials.ApiKey(_secret(options, "api_key_env"), options["api_key_header"])
