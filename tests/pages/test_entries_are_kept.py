@@ -84,6 +84,7 @@ def test_a_secret_survives_a_double_click_and_a_reload(server, page):
 
 def test_requests_that_overlap_get_one_secret(server):
     form = {"name": "raced", "role": "viewer", "reach": "all", "once": "the same form"}
+    server.http.get(server.login_link(), follow_redirects=True)
     server.http.get("/tokens/new")
     form["csrfmiddlewaretoken"] = server.http.cookies["csrftoken"]
     with ThreadPoolExecutor(4) as pool:
