@@ -83,6 +83,11 @@ def test_an_id_is_found_as_lists_show_it(operator):
     assert found(q="…") == found(q="7f3a91c2…0b4_") == []
 
 
+def test_the_ledger_ignores_case_and_accents_too(operator):
+    send(ev.effect("t", key="k", description="Mailed ÅSA in Zürich"))
+    assert ["Mailed" in text_of(operator.get("/effects", {"q": q})) for q in ("åsa in zurich", "bern")] == [True, False]
+
+
 def test_search_stays_within_the_scope(tasks):
     assert found(frozenset({"worker"}), q="the") == ["7f3a-100%"]
 
