@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _PAGE = 50
 _MOST_PAGES = 20
+_NEWEST_PAGES = 4
 
 
 class Search(NamedTuple):
@@ -32,17 +33,22 @@ async def search(agent: Agent, client: "Client", messages: Sequence[Attempt]) ->
         if task_id := await in_thread(dispatch.task_with_message, attempt):
             return Search(Found(attempt, task_id))
     contexts = {json.loads(attempt.message or "{}").get("contextId", "") for attempt in messages}
+    context_id = contexts.pop() if len(contexts) == 1 else ""
     try:
-        return await _in_list(agent, client, messages, contexts.pop() if len(contexts) == 1 else "")
+        listed = await _in_list(agent, client, messages, context_id, _MOST_PAGES)
+        if listed.found or not context_id:
+            return listed
+        # An agent may put the task in a context of its own choosing.
+        return listed._replace(found=(await _in_list(agent, client, messages, "", _NEWEST_PAGES)).found)
     except CallFailed as failure:
         if _is_temporary(failure):
             raise
         return Search()
 
 
-async def _in_list(agent: Agent, client: "Client", messages: Sequence[Attempt], context_id: str) -> Search:
+async def _in_list(agent: Agent, client: "Client", messages: Sequence[Attempt], context_id: str, pages: int) -> Search:
     token, complete = "", True
-    for _ in range(_MOST_PAGES):
+    for _ in range(pages):
         page = await client.list_tasks(_PAGE, token, context_id, history=True)
         for listed in page.tasks:
             try:

@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def doubt_server_errors(apps, schema_editor):
+def doubt_server_errors(apps: Any, schema_editor: Any) -> None:
     """The first release took a 5xx or an internal error as proof that a message had started nothing."""
     messages = apps.get_model("tasks", "Attempt").objects.exclude(purpose="cancel").exclude(result="accepted")
     messages.filter(detail__regex=r"HTTP 5[0-9][0-9]|error (5[0-9][0-9]|-32603|-32006)").update(in_doubt=True)

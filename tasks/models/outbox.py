@@ -77,6 +77,8 @@ class Attempt(models.Model):
     def label(self) -> str:
         if not self.open:
             return Result(self.result).label
+        if self.result == Result.NO_ANSWER and self.purpose != CANCEL:
+            return "No answer, looking for its task"
         if self.result:
             return f"{Result(self.result).label}, trying again"
         return "Sending, no answer yet" if self.tries else "Waiting to be sent"

@@ -30,7 +30,9 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
     """`skipped` gets the optional pieces that could not be read."""
     key = "content" if is_legacy_rest(message) else "parts"
     parts = read_list(message, key)
-    texts, data, consumed, tool_call, has_files = [], [], [], False, False
+    texts: list[str] = []
+    consumed: list[Consumed] = []
+    data, tool_call, has_files = [], False, False
     own = 0  # how many of the texts come before the first carried artifact
     for index, value in enumerate(parts):
         try:

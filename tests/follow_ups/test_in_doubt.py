@@ -84,8 +84,15 @@ def test_a_refusal_of_the_second_send_leaves_the_first_in_doubt(desk, agent):
 def test_a_task_that_is_stored_late_is_waited_for(desk, agent, monkeypatch):
     monkeypatch.setattr("tasks.agents.sending.SETTLE", 10**12)
     message = desk.do("/resume", "u")
-    lists = iter([[], [], [task("u2", history=[message])]])
+    lists = iter([*[[]] * 4, [task("u2", history=[message])]])
     agent.answers |= {"SendMessage": lambda _: Raw([], 503), "ListTasks": lambda _: {"tasks": next(lists)}}
+    assert (agent.run(), reached(desk)) == (1, "started")
+
+
+def test_a_task_in_another_context_than_the_one_asked_for_is_found(desk, agent):
+    started = [task("u2", history=[desk.do("/resume", "u")])]
+    agent.answers["SendMessage"] = lambda _: Raw([], 503)
+    agent.answers["ListTasks"] = lambda call: {"tasks": [] if call.params.get("contextId") else started}
     assert (agent.run(), reached(desk)) == (1, "started")
 
 
