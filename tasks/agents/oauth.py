@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus
 
 import httpx
@@ -40,7 +40,8 @@ class _GuardedTransport(httpx2.AsyncBaseTransport):
 
 
 async def fetch_token(client: OAuthClient, pause: Pause) -> Token:
-    wanted = {name: value for name, value in [("audience", client.audience), ("resource", client.resource)] if value}
+    given = {"audience": client.audience, "resource": client.resource}
+    wanted: dict[str, Any] = {name: value for name, value in given.items() if value}
     said = ""
     for method in "client_secret_basic", "client_secret_post":  # Some servers take the secret only in the form.
         transport = _GuardedTransport(client.token_url, pause)
