@@ -53,7 +53,7 @@ def test_near_names_are_pointed_out_to_those_who_may_see_both(signed_in):
     send({"consumed": {"taskId": "d", "from": {"agent": "WORKER", "taskId": "whole", "artifactId": "a"}}}, agent="next")
     viewer, limited = signed_in("viewer"), signed_in("viewer", ["worker"])
     for url, words in {
-        "/agents": "Named almost like",
+        "/agents": "Similar name",
         "/agents/show?agent=worker": "nearly the same as",
         "/tasks/worker/t": "may be split in two",
     }.items():
