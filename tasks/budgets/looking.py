@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from django.db import DatabaseError, DataError
 from django.db.models import FloatField, Q, Sum
 from django.db.models.functions import Cast
 
 from tasks.budgets import enforcing
 from tasks.clock import now
+from tasks.db.faults import is_outage
 from tasks.db.sql import among, many, select
 from tasks.derived import freshness
 from tasks.models.agents import Agent
@@ -169,7 +169,7 @@ def _deal_with(over: Sequence[tuple[Budget, int, _Workflow]], deadlines: dict[in
         try:
             _act(budget, workflow, todo)
         except Exception as error:
-            if isinstance(error, DatabaseError) and not isinstance(error, DataError):
+            if is_outage(error):
                 raise  # The job starts again, with a sweep.
             log.exception("Acting on a budget failed", extra={"budget": budget.name})  # Others must not suffer.
 

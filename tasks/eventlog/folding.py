@@ -83,6 +83,19 @@ def task_decoder() -> Callable[[bytes], Task]:
     return lambda folded: names.update(_decode_task(folded))
 
 
+def task_reader() -> Callable[[int, bytes], Task]:
+    """Like `task_decoder`, given the task's row id too. A damaged state is mended, so that it fails no reader."""
+    decode = task_decoder()
+
+    def read(pk: int, folded: bytes) -> Task:
+        try:
+            return decode(folded)
+        except msgspec.DecodeError:
+            return _recover(pk)
+
+    return read
+
+
 class LockedTask:
     """A task that is loaded and locked until the transaction ends."""
 
@@ -180,7 +193,7 @@ def refold(pks: Collection[int]) -> set[int]:
     return attempt.failed
 
 
-def recover(pk: int) -> Task:
+def _recover(pk: int) -> Task:
     """For a task whose stored state cannot be read. If its log cannot be either, nothing is known of it."""
     with transaction.atomic():
         failed = refold([pk])

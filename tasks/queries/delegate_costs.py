@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from tasks.db.sql import among, many, select
-from tasks.eventlog.folding import task_decoder
+from tasks.eventlog.folding import task_reader
 from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow
 from tasks.queries import graph
@@ -67,9 +67,9 @@ class Delegations:
     @cached_property
     def _entries(self) -> tuple[dict[int, list[Entry]], dict[int, list[Entry]]]:
         """By delegate: all of it, and for those with a cancel of their own, what that cancel's figures lack."""
-        whole, rest, decode_task = dict(self._unknown), {}, task_decoder()
+        whole, rest, decode_task = dict(self._unknown), {}, task_reader()
         for pk, agent, folded in self._rows():
-            task, charges = decode_task(folded), self._charges.get(pk, [])
+            task, charges = decode_task(pk, folded), self._charges.get(pk, [])
             whole[pk] = [*delegate_costs.of_task(agent, task)]
             whole[pk] += (entry for charge in charges for entry in delegate_costs.of_charge(agent, charge))
             if task.window is not None:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from tasks.db.sql import Row, among, many, select
-from tasks.eventlog.folding import recover, task_decoder
+from tasks.eventlog.folding import task_reader
 from tasks.queries import visibility
 from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge, Node
@@ -72,15 +72,12 @@ def nodes(pks: Collection[int]) -> dict[int, Node]:
 
 
 def folded(pks: Collection[int]) -> dict[int, Task]:
-    decode_task = task_decoder()
+    decode_task = task_reader()
     query = f"""SELECT id, folded, quiet_since IS NOT NULL AND EXISTS (
                     SELECT 1 FROM failed_check WHERE task_id = task.id AND name = 'task_stalled')
                 FROM task WHERE id {among()}"""
     found = {}
     for pk, blob, stalled in select(query, many(pks)):
-        try:
-            task = found[pk] = decode_task(blob)
-        except msgspec.DecodeError:
-            task = found[pk] = recover(pk)
+        task = found[pk] = decode_task(pk, blob)
         task.stalled = bool(stalled)
     return found

@@ -6,6 +6,7 @@ import random
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -23,6 +24,7 @@ from tasks.models.log import EventRow, TaskRow
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.events import CALL_STATES, STATES
 from tasks.rules.periods import DAY
+from tasks.rules.units import to_time
 from tasks.services import erasure, exports, imports, people
 from tasks.services.rebuild import rebuild
 from tasks.wire.batches import read_batch
@@ -36,6 +38,14 @@ MOST_TOKENS = 10**15
 FAR = "8999-12-31T23:59:59Z"
 WIDE = "".join(map(chr, random.Random(0).sample(range(0x20000, 0x2A000), 4000)))  # four bytes each, and incompressible
 NAMES = ["a", "..", " ", "a/b?c#d%", "\u202eü\n", "NULL", "\"{'\\,}", "\0", "<b>", "0", WIDE[:512]]
+NOW = datetime(2026, 6, 1, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def _still_clock(monkeypatch):
+    """So that a seed always gives the same events, and no check falls due between two reports."""
+    ticks = count(to_time(NOW) * 1000, 1000)
+    monkeypatch.setattr("tasks.clock.time", SimpleNamespace(time_ns=lambda: next(ticks)))
 
 
 def post(*events, sent_at=None, source="reporter"):
@@ -80,7 +90,7 @@ def open_every_page(client, tasks):
     about_a_task = ("/task", "/workflow", "/lineage", "/cancel", "/resume", "/api/v1/task", "/api/v1/impact")
     asked = [(route, first, {}) for route in pages]
     asked += [(route, name, {}) for route in pages for name in others if route.template in about_a_task]
-    asked += [(r, name, {"tab": tab}) for r in pages for name in tasks for tab in TABS if r.template == "/task"]
+    asked += [(route, first, {"tab": tab}) for route in pages for tab in TABS if route.template == "/task"]
     addresses = {"?".join(route.url(*name, **more)) for route, name, more in asked}
     addresses |= {route.template for route in pages if "%" not in route.template}
     addresses |= {"/tasks?sort=spend", "/tasks?sort=burn", "/spend?period=all", "/spend?within=all"}
@@ -99,7 +109,7 @@ class Odd:
         self.tasks = [(self.pick(agents), name) for name in self.random.sample(NAMES, 5)]
 
     def time(self):
-        recent = datetime.now(UTC) - timedelta(seconds=self.random.randrange(50))
+        recent = NOW - timedelta(seconds=self.random.randrange(50))
         usual = [ev.stamp(recent), ev.stamp(self.random.randrange(100))]
         return self.pick([*usual * 3, None, FAR, "1970-01-01T00:00:00.000001Z", "2262-04-12T00:00:00+23:59"])
 

@@ -219,7 +219,7 @@ def test_pages_show_the_others_and_flag_it(failing, client, module, name):
     listed = client.get("/tasks").text
     assert "Secret good" in listed
     assert listed.count("Set aside</span>") == 1
-    for address in ("/", "/spend", "/review"):
+    for address in ("/", "/spend", "/review", "/statements"):
         assert "1 task is set aside" in client.get(address).text
     assert "set aside" in client.get("/tasks/worker/bad").text.lower()
     for address in ("/tasks/worker/bad?tab=events", "/cancel?agent=worker&task=alone", "/tasks/worker/after-bad"):

@@ -11,7 +11,7 @@ from dashboard.access import Request, viewer_page
 from dashboard.views.spend import words
 from tasks.clock import now
 from tasks.derived import freshness
-from tasks.queries import spending
+from tasks.queries import aside, spending
 from tasks.queries import statements as statement_queries
 from tasks.queries.filters import Choice, FilterForm, Moment, Text
 from tasks.queries.spending import Selection
@@ -162,6 +162,7 @@ def statements(request: Request) -> HttpResponse:
         "estimate": words.estimate(total),
         "reasons": words.reasons(total, selection),
         "lacks": words.lacks(total, selection),
+        "set_aside": aside.count(request.principal.agents),
     }
     return render(request, "statements/page.html", context)
 
