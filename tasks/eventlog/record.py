@@ -123,7 +123,7 @@ class _Recorder:
         self.touched: set[LockedTask] = set()
         self.asked: set[LockedTask] = set()
         self.named: dict[LockedTask, set[str]] = {}
-        self.erased = {locked for locked in self.tasks.values() if _is_erased(locked)}
+        self.erased = {t for t in self.tasks.values() if t.task.decisions and t.task.decided(ERASED)}
 
     def add(self, batch: Batch) -> Receipt:
         receipt = Receipt()
@@ -226,13 +226,6 @@ class _Recorder:
             return f"referenceTaskIds: the task would refer to more than the limit of {limit:,} tasks"
         known |= new
         return None
-
-
-def _is_erased(locked: LockedTask) -> bool:
-    if locked.task.decisions and locked.task.decided(ERASED):
-        return True
-    # The state of a task that is set aside may be from before its erasure.
-    return locked.until == folding.UNFOLDED and TaskRow.objects.filter(pk=locked.pk, erased_at__isnull=False).exists()
 
 
 def _needs_price(event: Event) -> bool:

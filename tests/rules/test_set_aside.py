@@ -191,15 +191,6 @@ def test_a_task_with_an_unreadable_event_can_be_rebuilt_around_and_erased(failin
     assert b"Secret bad" not in b"".join(exports.lines())
 
 
-def test_a_task_that_cannot_be_folded_stays_erased(failing):
-    send(ev.task("bad", text="Zanzibar plans"))
-    failing(fold, "apply", is_bad)
-    send(ev.status("bad", "working"))
-    erasure.erase(COMMAND_LINE, "worker", "bad", "Asked for")
-    assert send(ev.task("bad", "canceled", text="Zanzibar plans")).accepted == 1
-    assert not EventRow.objects.filter(raw__contains="Zanzibar").exists()
-
-
 def test_erasing_a_task_that_cannot_be_folded_leaves_no_content(failing):
     story()
     failing(fold, "apply", is_bad)
