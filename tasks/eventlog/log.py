@@ -36,7 +36,7 @@ def restore(agent: str, at: Time, source: str, raw: str, terms: str | None) -> E
     if raw.startswith(erased.PREFIX):
         event = erased.read_erased(raw, agent, source)
     else:
-        event = _read(raw.encode(), source, agent, in_force and in_force.limits)
+        event = _read(raw.encode(), source, agent, in_force.limits if in_force else None)
     event.agent, event.at = agent, at  # `raw` may hold a name from before a rename.
     event.terms = in_force
     if in_force and in_force.spend_total:

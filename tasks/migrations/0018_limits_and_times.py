@@ -29,7 +29,7 @@ def mend_times(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
         event = events.get(pk=pk)
         events.filter(pk=pk).update(at=_own_time(event.raw) or event.received_at)
         tasks.add(event.task_id)
-    pks, changes = sorted(tasks - {None}), apps.get_model("tasks", "TextChange").objects.using(database)
+    pks, changes = sorted(filter(None, tasks)), apps.get_model("tasks", "TextChange").objects.using(database)
     for start in range(0, len(pks), 200):
         changes.create(work="refold", tasks=json.dumps(pks[start : start + 200]), at=0, due=0)
 
