@@ -78,7 +78,7 @@ def image(request: Request) -> HttpResponseBase:
 
 @viewer_page
 def download(request: Request) -> HttpResponseBase:
-    """One part if `offset` says where it begins. Else all of them: several as an archive, unless `joined` is given."""
+    """One part if `offset` says where it begins. Else all of them joined, or with `split` several as an archive."""
     view, artifact_id, output = _asked(request)
     if output.erased:
         return _erased(request)
@@ -89,12 +89,12 @@ def download(request: Request) -> HttpResponseBase:
     chunks: Iterator[bytes]
     if run is None and offset is not None:
         return problem(request, 404, "No part begins there", "The artifact may have been replaced. Open it again.")
-    if run is None or "joined" in request.GET:
-        name, chunks = artifact_files.plain(whole), map(attrgetter("data"), parts)
-    elif several and offset is None:
+    if run is not None and (offset is not None or not several):
+        name, chunks = artifact_files.name_of(run, whole, not several), preview.content_of(parts, run)
+    elif several and "split" in request.GET:
         name, chunks = artifact_files.plain(f"{whole}.zip"), artifact_files.archive(parts, whole, prefix)
     else:
-        name, chunks = artifact_files.name_of(run, whole, not several), preview.content_of(parts, run)
+        name, chunks = artifact_files.plain(whole), map(attrgetter("data"), parts)
     headers = SANDBOX_HEADERS | {"Content-Disposition": content_disposition_header(True, prefix + name) or "attachment"}
     return Download(_buffered(chunks), "application/octet-stream", headers=headers)
 

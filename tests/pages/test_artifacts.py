@@ -69,6 +69,7 @@ def test_a_file_keeps_its_name(operator, part, name):
     deliver(part, name=name)
     assert "invoice.pdf" in text_of(operator.get("/tasks/worker/t?tab=artifacts"))
     assert saved(operator.get("/artifact/download" + ASKED)) == ("invoice.pdf", b"%PDF")
+    assert saved(operator.get(f"/artifact/download{ASKED}&split=1")) == ("invoice.pdf", b"%PDF")
     assert recording.task("t")["artifacts"][0]["filenames"] == ["invoice.pdf"]
     given = {"messageId": "m", "taskId": "reader", "role": "ROLE_USER", "parts": [part]}
     recording.send(ev.event("message", given))
@@ -100,11 +101,16 @@ def test_each_part_is_offered_by_itself_and_all_as_an_archive(operator):
     ]
     assert offered(operator, "/artifact" + ASKED) == files
     assert offered(operator, "/tasks/worker/t?tab=artifacts") == [file for file in files if "out-" not in file[0]]
-    name, data = saved(operator.get("/artifact/download" + ASKED))
+    [address] = {
+        html.unescape(re.search(r'href="(/artifact/download[^"]*split=1)"', operator.get(page).content.decode())[1])
+        for page in ("/artifact" + ASKED, "/tasks/worker/t?tab=artifacts")
+    }
+    name, data = saved(operator.get(address))
     archive = zipfile.ZipFile(io.BytesIO(data))
     assert name == "out.zip"
     assert [(entry, archive.read(entry)) for entry in archive.namelist()] == [*files[:-1], ("8-ONE.csv", b"e,f")]
-    joined = operator.get(f"/artifact/download{ASKED}&joined=1").getvalue()
+    name, joined = saved(operator.get("/artifact/download" + ASKED))
+    assert name == "out"
     assert hashlib.sha256(joined).hexdigest() == recording.task("t")["artifacts"][0]["sha256"]
     assert operator.get(f"/artifact/download{ASKED}&offset=2").status_code == 404
 
