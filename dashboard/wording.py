@@ -41,7 +41,7 @@ OUTCOMES = {
     "pending": "Cancel requested",
     "honored": "Cancel honored",
     "not_honored": "Cancel not honored",
-    "too_late": "Cancel came too late",
+    "too_late": "Cancel too late or undelivered",
 }
 LEVELS = {
     "confirmed": Label("Used interim output", "bad", "warning", "It declared that it used an artifact of that task."),

@@ -61,6 +61,7 @@ class Row(NamedTuple):
     doubt: str | None
     quiet_since: Time | None  # only with a doubt
     untracked: bool
+    never_asked: bool
 
 
 def warning_marks(view: TaskView) -> list[wording.Label]:
@@ -120,7 +121,8 @@ def row(view: TaskView, rates: dict[str, Money], place: Place) -> SafeString:
     burn = " + ".join(wording.money(rate, currency) for currency, rate in rates.items())
     known = (task.caller, task.doubt, task.quiet_since if task.doubt else None, task.untracked_at is not None)
     identity = (place, view.pk, task.agent, task.id, task.title or task.type, task.state, task.outcome)
-    return _html(Row(*identity, task.first_at, task.requested_at, marks, more, wording.total(task), burn, *known))
+    figures = (task.first_at, task.requested_at, marks, more, wording.total(task), burn)
+    return _html(Row(*identity, *figures, *known, task.never_asked))
 
 
 @lru_cache(maxsize=1024)

@@ -2,7 +2,9 @@
 
 import pytest
 
+from tasks.alerts import incidents
 from tasks.models.access import AuditEntry
+from tasks.models.alerts import Alert
 from tasks.models.cancels import CancelRow
 from tasks.models.outbox import Attempt, Result
 from tasks.rules.access import Principal
@@ -60,6 +62,8 @@ def test_it_counts_for_nothing_once_the_task_has_ended(operator, bulk, fate):
     assert "Ended first 1" in text_of(operator.get(bulk))
     page = text_of(operator.get("/tasks/worker/t"))
     assert "The cancel never reached the agent" in page and "not honored" not in page
+    listed = text_of(operator.get("/?outcome=too_late"))
+    assert "Cancel never arrived" in listed and "came too late" not in listed
     assert "Nobody has decided" in text_of(operator.get("/tasks/worker/t?tab=decisions")) or fate is withdraw
     Attempt.objects.all().delete()  # An export has the log alone.
     rebuild()
@@ -71,8 +75,11 @@ def test_an_end_during_a_try_is_judged_by_that_try(result, expected):
     attempt = claim()
     send(ev.status("t", "failed"))
     assert not dispatch.is_wanted(attempt)
+    assert "cancel_not_honored" in task("t")["checks"]
+    incidents.scan()
+    assert not Alert.objects.exists()
     dispatch.finish(attempt, result, "", sent=result == Result.NO_ANSWER)
-    assert outcome() == expected
+    assert (outcome(), bool(task("t")["checks"])) == (expected, expected == "not_honored")
 
 
 def test_one_request_that_arrived_keeps_the_window_from_the_first():
