@@ -8,7 +8,6 @@ _QUOTED = 300
 class CallFailed(Exception):
     remedy = "Look at the agent's own log."
     in_doubt = False  # The agent may have acted on the call all the same.
-    may_be_working = False  # It took the call or still has it, so finding no task does not show that nothing was done.
 
     def __init__(self, text: str, remedy: str | None = None) -> None:
         super().__init__(clean(text))
@@ -25,13 +24,6 @@ class NoAnswer(CallFailed):
     """The call may have reached the agent, but no usable answer came."""
 
     in_doubt = True
-    may_be_working = True
-
-
-class Dropped(NoAnswer):
-    """The connection to the agent broke, ours or a gateway's, as it does when an agent restarts."""
-
-    may_be_working = False
 
 
 class TooLarge(NoAnswer):
@@ -46,7 +38,6 @@ class Crashed(ErrorResponse):
     """An error that may have come after the work began."""
 
     in_doubt = True
-    may_be_working = True
 
 
 class Denied(ErrorResponse):

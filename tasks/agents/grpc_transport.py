@@ -77,9 +77,7 @@ class GrpcTransport:
             if code == Code.RESOURCE_EXHAUSTED and "larger than max" in said:
                 limit = settings.LIMITS.bytes
                 raise failures.TooLarge(f"The agent's answer is larger than the limit of {limit:,} bytes.") from None
-            if code == Code.UNAVAILABLE:
-                raise failures.Dropped(f"The agent did not answer: {said}") from None
-            if code in (Code.DEADLINE_EXCEEDED, Code.CANCELLED):
+            if code in (Code.UNAVAILABLE, Code.DEADLINE_EXCEEDED, Code.CANCELLED):
                 raise failures.NoAnswer(f"The agent did not answer: {said}") from None
             crashed = code in (Code.INTERNAL, Code.UNKNOWN, Code.ABORTED, Code.DATA_LOSS)
             kind = failures.Crashed if crashed else failures.ErrorResponse

@@ -11,7 +11,7 @@ from django.conf import settings
 
 from tasks.agents.addresses import redirected
 from tasks.agents.bodies import Allowance, read_all
-from tasks.agents.failures import Dropped, NoAnswer, Unreachable, quoted
+from tasks.agents.failures import NoAnswer, Unreachable, quoted
 from tasks.agents.pauses import Pause
 from tasks.rules.origins import origin_of
 
@@ -60,7 +60,7 @@ class OriginClient:
         except _NEVER_SENT as error:
             raise Unreachable(f"No connection could be made to {request.url.netloc.decode()}{_why(error)}.") from None
         except (httpx.TransportError, ssl.SSLError) as error:
-            raise Dropped(f"The connection broke before the agent had answered{_why(error)}.") from None
+            raise NoAnswer(f"The connection broke before the agent had answered{_why(error)}.") from None
         finally:
             if own_connection:
                 await transport.aclose()

@@ -10,7 +10,6 @@ from tasks.agents.failures import (
     CallFailed,
     Crashed,
     Denied,
-    Dropped,
     ErrorResponse,
     ExtensionNeeded,
     NoAnswer,
@@ -29,7 +28,6 @@ _DENIED = (-31401, -31403)  # the Go SDK's codes, which come with HTTP 200
 _UNSUPPORTED = (-32004, -32601)
 # The errors of JSON-RPC and A2A that turn a request down before any work. -32006, a bad answer, is not one.
 _TURNED_DOWN = (-32700, -32600, -32602, -32002, -32003, -32005, -32007, -32008, -32009)
-_NO_WAY_THROUGH = (502, 520, 521, 522, 523, 525, 526, 530)  # From 520 on they are Cloudflare's.
 _LONGEST_PAGE = 50_000  # tasks; 100 are asked for, but an agent may not page at all
 
 
@@ -126,8 +124,7 @@ def _failure(status: int, envelope: _Envelope) -> CallFailed:
     if status in (429, 503):
         return Unreachable(f"The agent is not taking calls at present (HTTP {status}).")
     if status in (408, 499) or status > 500:
-        kind = Dropped if status in _NO_WAY_THROUGH else NoAnswer
-        return kind(f"A gateway got no answer from the agent (HTTP {status}).")
+        return NoAnswer(f"A gateway got no answer from the agent (HTTP {status}).")
     text = f"The agent answered with {f'error {code}' if type(code) is int else f'HTTP {status}'}{said}"
     turned_down = code in _TURNED_DOWN or (400 <= status < 500 and code not in (-32603, -32006))
     return ErrorResponse(text) if turned_down else Crashed(text)

@@ -73,7 +73,7 @@ async def send_message(claim: Claim, client: "Client") -> None:
         event = await recording.read(claim.agent, answer, REPLY, None)
     except CallFailed as failure:
         if failure.in_doubt:
-            await in_thread(dispatch.doubt_message, attempt, str(failure), not failure.may_be_working)
+            await in_thread(dispatch.doubt_message, attempt, str(failure))
         else:
             await in_thread(
                 dispatch.finish, attempt, _result_of(failure), str(failure), isinstance(failure, Unreachable)
@@ -100,9 +100,8 @@ async def _may_send(claim: Claim, client: "Client") -> bool:
         return False
     if attempt.doubted_at is None:  # A person has asked again, and was told of the risk.
         return True
+    # An empty list proves nothing: an agent may answer with a bare message, rewrite ids, or forget tasks.
     settling = now() < attempt.doubted_at + SETTLE
-    if not settling and search.complete and await in_thread(dispatch.take_resend, attempt):
-        return True
     detail = attempt.detail
     if not settling:
         looked = "lists no task for it" if search.complete else "cannot show whether it started a task"

@@ -7,7 +7,7 @@ from django.db import OperationalError, transaction
 
 from tasks.db.sql import in_turn
 from tasks.db.threads import in_thread
-from tasks.eventlog import aside, changes, folding
+from tasks.eventlog import aside, changes, record
 from tasks.models.aside import Stage
 from tasks.models.passages import Work
 
@@ -20,7 +20,7 @@ def retry_due() -> None:
         due = aside.take_due(_AT_ONCE)
         for pk in {row.task_id for row in due}:
             with in_turn(), transaction.atomic():
-                folding.refold([pk])
+                record.refold([pk])
         # Also for those that could not be folded, whose other troubles may be over.
         changes.mark([row.task_id for row in due if row.stage == Stage.DERIVE])
         changes.mark_text([row.task_id for row in due if row.stage == Stage.INDEX])

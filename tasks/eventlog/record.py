@@ -1,7 +1,7 @@
 """Stores events. Each call is one transaction, and returns once that is committed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -16,6 +16,7 @@ from tasks.eventlog import aside, folding, log, undelivered
 from tasks.eventlog.folding import LockedTask
 from tasks.eventlog.names import hold_agents
 from tasks.eventlog.pricing import set_terms
+from tasks.models.aside import AsideRow, Stage
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.policies import Policy
 from tasks.rules import arrival, links, liveness
@@ -92,6 +93,15 @@ def decide(agent: str, task_id: str, decision: Decision, id: str | None = None) 
     return record(Batch([decision_event(agent, task_id, decision, id)]))
 
 
+def refold(pks: Collection[int]) -> None:
+    """Like `folding.refold`. A task that ended while it was set aside then gets the decisions that follow an end."""
+    unfolded = set(AsideRow.objects.filter(task__among=pks, stage=Stage.FOLD).values_list("task_id", flat=True))
+    if mended := unfolded - folding.refold(pks):
+        tasks = folding.lock(mended)
+        if applied := type_policies(tasks) + undelivered_requests(tasks):
+            record(Batch(applied))
+
+
 class _Recorder:
     """Stores the new events of one transaction, and counts the duplicates and the refused ones."""
 
@@ -123,7 +133,7 @@ class _Recorder:
         self.touched: set[LockedTask] = set()
         self.asked: set[LockedTask] = set()
         self.named: dict[LockedTask, set[str]] = {}
-        self.erased = {t for t in self.tasks.values() if t.task.decisions and t.task.decided(ERASED)}
+        self.erased = {locked for locked in self.tasks.values() if _is_erased(locked)}
 
     def add(self, batch: Batch) -> Receipt:
         receipt = Receipt()
@@ -226,6 +236,16 @@ class _Recorder:
             return f"referenceTaskIds: the task would refer to more than the limit of {limit:,} tasks"
         known |= new
         return None
+
+
+def _is_erased(locked: LockedTask) -> bool:
+    if locked.task.decisions and locked.task.decided(ERASED):
+        return True
+    # The state of a task that is set aside may have been lost, or may lack an erasure that was imported since.
+    return (
+        locked.until == folding.UNFOLDED
+        and EventRow.objects.filter(task=locked.pk, kind="Decision", raw__contains=f'"kind":"{ERASED}"').exists()
+    )
 
 
 def _needs_price(event: Event) -> bool:

@@ -21,11 +21,6 @@ class Migration(migrations.Migration):
             name="doubted_at",
             field=models.BigIntegerField(null=True),
         ),
-        migrations.AddField(
-            model_name="attempt",
-            name="may_resend",
-            field=models.BooleanField(db_default=True, default=True),
-        ),
         migrations.AddIndex(
             model_name="attempt",
             index=models.Index(

@@ -57,7 +57,6 @@ class Attempt(models.Model):
     awaits_end = models.BooleanField(default=False)
     # These two start afresh when a person asks for the message again.
     doubted_at = models.BigIntegerField(null=True)  # when a send last ended in doubt
-    may_resend = models.BooleanField(default=True, db_default=True)  # once, if the agent lists no task for it
 
     repeat = False  # True when asking again gave this attempt and stored nothing
 

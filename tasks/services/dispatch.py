@@ -128,18 +128,12 @@ def note_undelivered() -> None:
                 record(Batch(notes))
 
 
-def doubt_message(attempt: Attempt, detail: str, may_resend: bool) -> None:
-    """Record a send that may have arrived. The next tries look for its task."""
+def doubt_message(attempt: Attempt, detail: str) -> None:
+    """Record a send that may have arrived. The next tries only look for its task."""
     with transaction.atomic():
         mine = Attempt.objects.filter(pk=attempt.pk, open=True, owner=attempt.owner)
-        mine.update(doubted_at=now(), tries=1, may_resend=F("may_resend") if may_resend else False)
+        mine.update(doubted_at=now(), tries=1)
         finish(attempt, Result.NO_ANSWER, detail, again=True)
-
-
-def take_resend(attempt: Attempt) -> bool:
-    """True only once: an agent that answers with a bare message does the work and lists no task for it."""
-    mine = Attempt.objects.filter(pk=attempt.pk, open=True, owner=attempt.owner, may_resend=True)
-    return bool(mine.update(may_resend=False))
 
 
 def doubted_messages(attempt: Attempt) -> list[Attempt]:

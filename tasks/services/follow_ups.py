@@ -138,6 +138,9 @@ def _request(
             if warning.standing != "redo"
         ]
         record(Batch([next_event(task, decision) for decision in decisions]))
+        # Checked last, since recording may be what sets it aside. Its state would not rule out a second request.
+        if any(each.until == folding.UNFOLDED for each in folding.lock(same_work or [pk])):
+            raise Refused("The task, or a resume or redo of it, is set aside after an error. Nothing was sent.")
         said = f"{draft.about} Sent to {draft.agent} as message {message_id}. {reason}".strip()
         audit.log(principal, f"{kind}.request", f"{task.agent}/{task.id}", said)
     return True
@@ -187,7 +190,7 @@ def send_again(pk: int) -> bool:
     """Reopen a message that is not known to have started anything."""
     failed = Attempt.objects.filter(pk=pk, open=False).exclude(purpose=CANCEL).exclude(result=Result.ACCEPTED)
     reopened = failed.update(
-        open=True, result="", detail="", tries=0, due_at=0, expires_at=now() + EXPIRY, doubted_at=None, may_resend=True
+        open=True, result="", detail="", tries=0, due_at=0, expires_at=now() + EXPIRY, doubted_at=None
     )
     hints.announce(Attempt.objects.filter(pk=pk).values_list("task_id", flat=True))
     wakeup.wake_on_commit()

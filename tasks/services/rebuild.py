@@ -6,7 +6,7 @@ from django.db import transaction
 
 from tasks.derived import cancels, derive, freshness, spend, workflows
 from tasks.derived.passages import matching
-from tasks.eventlog import folding
+from tasks.eventlog import record
 from tasks.models.log import TaskRow
 
 _SLICE = 200  # tasks to a transaction, so that a running server gets its turn
@@ -16,7 +16,7 @@ def refold(pks: Collection[int]) -> None:
     listed = sorted(pks)
     for start in range(0, len(listed), _SLICE):
         with transaction.atomic():
-            folding.refold(listed[start : start + _SLICE])
+            record.refold(listed[start : start + _SLICE])
 
 
 def rebuild(progress: Callable[[int], None] = lambda tasks: None) -> int:

@@ -54,12 +54,14 @@ def test_after_a_crash_it_never_starts_a_second_task(peer, new_jobs):
     assert sends(peer, "arrived") == 1
 
 
-def test_after_a_crash_it_is_sent_if_the_agent_shows_no_such_task(py1, new_jobs):
+def test_after_a_crash_it_is_sent_only_when_a_person_asks(py1, new_jobs):
     register(py1.url)
     attempt = send("lost")
     Attempt.objects.update(owner="dead", tries=1)
     new_jobs()
-    assert result_of(attempt).started is not None
+    assert (result_of(attempt).result, attempt.open, sends(py1, "lost")) == ("no_answer", False, 0)
+    assert follow_ups.send_again(attempt.pk)
+    assert result_of(attempt, "accepted").started is not None
     assert sends(py1, "lost") == 1
 
 

@@ -52,11 +52,14 @@ def test_the_agent_gets_it_once(desk, peer, new_jobs, what, status):  # noqa: F8
     assert (len(peer.calls("send")) - before, Attempt.objects.get().open) == (1, False)
 
 
-def test_one_that_the_proxy_dropped_is_sent_again_once_the_list_shows_no_task(desk, js1, new_jobs):  # noqa: F811
+def test_one_that_the_proxy_dropped_waits_for_a_person(desk, js1, new_jobs):  # noqa: F811
     before = len(js1.calls("send"))
     with FailingProxy(js1.url, 503, dropped=1) as proxy:
         ask(desk, "Resume", proxy.url)
         jobs = new_jobs()
+        wait_for(lambda: "Resume not confirmed" in page(desk))
+        assert len(js1.calls("send")) == before
+        desk.do("/resume", Attempt.objects.get().task.a2a_id)
         assert result_of(Attempt.objects.get(), "accepted").started
         jobs.stop()
     assert len(js1.calls("send")) - before == 1

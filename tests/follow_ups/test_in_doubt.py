@@ -58,27 +58,26 @@ def reached(desk):
 
 
 @pytest.mark.parametrize(
-    ("answer", "sends"),
-    [
-        (Raw([], 503), 2),
-        (Raw([], 502), 2),
-        (Raw([], 504), 1),
-        (Raw([], 500), 1),
-        (error(-32603), 1),
-        (Raw([], 303, {"Location": "/rpc"}), 1),
-    ],
+    "answer", [*(Raw([], status) for status in (500, 502, 503, 504)), error(-32603), Raw([], 303, {"Location": "/rpc"})]
 )
-def test_an_empty_list_allows_one_more_send_unless_the_agent_may_be_at_work(desk, agent, answer, sends):
+def test_an_empty_list_does_not_allow_another_send(desk, agent, answer):
     agent.answers["SendMessage"] = lambda _: answer
     desk.do("/resume", "u")
-    assert (agent.run(), reached(desk)) == (sends, "unconfirmed")
+    assert (agent.run(), reached(desk)) == (1, "unconfirmed")
+
+
+def test_an_agent_that_gives_the_message_another_id_gets_it_once(desk, agent):
+    started = [task("u2", history=[desk.do("/resume", "u") | {"messageId": "its-own"}])]
+    agent.answers |= {"SendMessage": lambda _: Raw([], 503), "ListTasks": lambda _: {"tasks": started}}
+    assert (agent.run(), reached(desk)) == (1, "unconfirmed")
 
 
 def test_a_refusal_of_the_second_send_leaves_the_first_in_doubt(desk, agent):
     answers = iter([Raw([], 503), error(-32602)])
     agent.answers["SendMessage"] = lambda _: next(answers)
-    desk.do("/resume", "u")
-    assert (agent.run(), reached(desk)) == (2, "unconfirmed")
+    for sends in (1, 2):
+        desk.do("/resume", "u")
+        assert (agent.run(), reached(desk)) == (sends, "unconfirmed")
 
 
 def test_a_task_that_is_stored_late_is_waited_for(desk, agent, monkeypatch):
