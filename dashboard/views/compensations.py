@@ -77,10 +77,10 @@ def remove_action(request: Request) -> HttpResponse:
         return end_dialog(request, reverse("actions"))
     general = next((a for a in actions if action.of_agent and (a.kind, a.of_agent) == (action.kind, "")), None)
     if general:
-        then = f"The action for any agent then applies, which goes to {general.to.name}."
+        then = f"Once it is removed, the action for any agent applies, which goes to {general.to.name}."
     else:
-        then = "The effects that it covers then have no Undo."
-    text = f"It sends {action.to.name} “{action.text}”. {then} An undo that was already requested is still sent."
+        then = "Once it is removed, the effects that it covers have no Undo."
+    text = f"{then} An undo that was already requested is still sent. Its message to {action.to.name}: “{action.text}”"
     title = f"Remove the action for “{action.kind}” of {action.of_agent or 'any agent'}?"
     return form_dialog(request, form, title, "Remove action", reverse("actions"), text)
 
