@@ -34,6 +34,12 @@ def spell_out_sql(text: str) -> str:
     return text
 
 
+def in_utf8(connection: Any) -> bool:
+    """For PostgreSQL, which in another encoding cannot take accents off. There they must be typed."""
+    connection.ensure_connection()
+    return connection.connection.info.parameter_status("server_encoding") == "UTF8"
+
+
 def unaccented_sql(text: str) -> str:
     """For PostgreSQL. It needs no extension, which only a superuser may be able to add."""
     stripped = spell_out_sql(f"regexp_replace(normalize({text}, NFD), '{_ACCENTS}', '', 'g')")
@@ -57,18 +63,20 @@ class Has(models.Lookup):
         column, _ = self.process_lhs(compiler, connection)
         # Calling Python for a row is slow, and LIKE is enough for ASCII.
         text = f"CASE WHEN length(CAST({column} AS BLOB)) = length({column}) THEN {column} ELSE plain({column}) END"
-        return f"{text} LIKE %s ESCAPE '\\'", [self._pattern(connection)]
+        return f"{text} LIKE %s ESCAPE '\\'", [self._pattern(connection, plain(self.rhs))]
 
     def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, _ = self.process_lhs(compiler, connection)
+        if not in_utf8(connection):
+            return f"{column} ILIKE %s", [self._pattern(connection, self.rhs)]
         # Only the case of the word's own letters matters, so the locale need not know it.
         letters = {letter for letter in plain(self.rhs) if not letter.isascii()}
         small = {letter.upper(): letter for letter in letters if len(letter.upper()) == 1}
         small |= {"ς": "ς".casefold()}
         text = f"translate(lower({unaccented_sql(column)}), %s, %s)"
-        return f"{text} LIKE %s", ["".join(small), "".join(small.values()), self._pattern(connection)]
+        return f"{text} LIKE %s", ["".join(small), "".join(small.values()), self._pattern(connection, plain(self.rhs))]
 
-    def _pattern(self, connection: Any) -> str:
+    def _pattern(self, connection: Any, word: str) -> str:
         """An ellipsis stands for any text."""
-        pieces = ELLIPSIS.split(plain(self.rhs), maxsplit=1)
+        pieces = ELLIPSIS.split(word, maxsplit=1)
         return f"%{'%'.join(map(connection.ops.prep_for_like_query, pieces if any(pieces) else [self.rhs]))}%"

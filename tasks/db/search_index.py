@@ -10,16 +10,15 @@ from typing import Any
 from django.db import connections
 from django.db.models.expressions import RawSQL
 
-from tasks.db.plain_text import ELLIPSIS, spell_out, spell_out_sql, unaccented, unaccented_sql
+from tasks.db.plain_text import ELLIPSIS, in_utf8, spell_out, spell_out_sql, unaccented, unaccented_sql
 from tasks.db.sql import postgres
 
 _TABLES = ("message", "artifact_name")
 _INDEXED = 20_000  # characters of each text
 # All of ASCII but letters and digits, so that "doc5.txt" is two words; and the punctuation beyond it, which
 # PostgreSQL's C locale takes for letters.
-_SEPARATORS = r"[\x01-/:-@\[-`{-\x7f\u00a0\u00a1\u00ab\u00b7\u00bb\u00bf\u2000-\u200b\u200e-\u206f\u3000-\u3002]+"
-_PLAIN = unaccented_sql(f"left(text, {_INDEXED})")
-_VECTOR = f"to_tsvector('simple', regexp_replace({_PLAIN}, '{_SEPARATORS}', ' ', 'g'))"
+_ASCII = r"\x01-/:-@\[-`{-\x7f"
+_SEPARATORS = rf"[{_ASCII}\u00a0\u00a1\u00ab\u00b7\u00bb\u00bf\u2000-\u200b\u200e-\u206f\u3000-\u3002]+"
 
 
 def install(using: str, **signal: Any) -> None:
@@ -28,7 +27,7 @@ def install(using: str, **signal: Any) -> None:
     if not set(_TABLES) <= set(connection.introspection.table_names()):
         return
     with connection.cursor() as cursor:
-        for statement in _for_postgres() if connection.vendor == "postgresql" else _for_sqlite():
+        for statement in _for_postgres(connection) if connection.vendor == "postgresql" else _for_sqlite():
             cursor.execute(statement)
 
 
@@ -56,9 +55,19 @@ def _indexed(row: str) -> str:
     )
 
 
-def _for_postgres() -> list[str]:
+def _vector(connection: Any) -> str:
+    text, separators = f"left(text, {_INDEXED})", f"[{_ASCII}]+"
+    if in_utf8(connection):
+        text, separators = unaccented_sql(text), _SEPARATORS
+    return f"to_tsvector('simple', regexp_replace({text}, '{separators}', ' ', 'g'))"
+
+
+def _for_postgres(connection: Any) -> list[str]:
     return [
-        *(f"CREATE INDEX IF NOT EXISTS {table}_words ON {table} USING gin ({_VECTOR})" for table in _TABLES),
+        *(
+            f"CREATE INDEX IF NOT EXISTS {table}_words ON {table} USING gin ({_vector(connection)})"
+            for table in _TABLES
+        ),
         *(
             f"CREATE INDEX IF NOT EXISTS task_{column}_prefix ON task ({column} text_pattern_ops)"
             for column in ("a2a_id", "context_id")
@@ -95,7 +104,14 @@ def tasks_with(text: str, first: int = 0) -> RawSQL:
 
     An id may be shortened, as lists show it. Those with a row id below `first` may be left out.
     """
-    spelt = unaccented(text) if postgres() else spell_out(unicodedata.normalize("NFC", text))
+    connection = connections["default"]
+    spelt = unicodedata.normalize("NFC", text)
+    if not postgres():
+        spelt = spell_out(spelt)
+    elif in_utf8(connection):
+        spelt = unaccented(text)
+    else:
+        text = text.replace("…", "...")  # The encoding may lack it.
     words = [word for word in re.split(_SEPARATORS, spelt) if any(map(str.isalnum, word))]
     if postgres():
         has = "SELECT task_id FROM {table} WHERE {vector} @@ to_tsquery('simple', %s) AND task_id >= {first:d}"
@@ -111,7 +127,8 @@ def tasks_with(text: str, first: int = 0) -> RawSQL:
     if len(ends := ELLIPSIS.split(text)) == 2 and any(ends):
         named += [_named(column, *ends) for column in ("a2a_id", "context_id")]
     selects = [select for select, _ in named]
-    selects += [has.format(table=table, vector=_VECTOR, first=first) for table in tables]
+    vector = _vector(connection) if postgres() else ""
+    selects += [has.format(table=table, vector=vector, first=first) for table in tables]
     return RawSQL(" UNION ALL ".join(selects), [*(p for _, params in named for p in params), *[query] * len(tables)])
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 import sys
 
+import psycopg
 import pytest
 from django.core.management import CommandError, call_command, load_command_class
 from django.db import connection
@@ -10,6 +11,9 @@ from django.db import connection
 from tasks.db import schema
 from tasks.models.alerts import Alert, Delivery, Destination
 from tasks.services import alerts
+from tests.support import events as ev
+from tests.support.server import Server
+from tests.support.waiting import wait_for
 
 
 @pytest.mark.parametrize("name", ["serve", "demo"])
@@ -41,3 +45,14 @@ def test_an_alert_is_queued_where_an_insert_returns_no_keys(monkeypatch):
     Destination.objects.create(name="Pager", webhook=True, secrets="", kinds=["spend"], base_url="")
     alerts.store([Alert(incident="one", kind="spend", title="", text="", at=0)])
     assert Delivery.objects.get().alert.incident == "one"
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_postgresql_in_another_encoding_opens_and_is_searched(postgres, tmp_path, encoding):
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as session:
+        session.execute(f"CREATE DATABASE {encoding} ENCODING '{encoding}' TEMPLATE template0")
+    with Server(tmp_path, TASKWAKE_DATABASE_URL=postgres.url(encoding.lower())) as server:
+        server.send(ev.task("trip-17", text="Voilà Zürich"), ev.effect("trip-17", key="fare-9", description="Zürich"))
+        for word in ("zürich", "voilà", "tr…17"):
+            assert "trip-17" in server.get(f"/tasks?q={word}").text
+        wait_for(lambda: "fare-9" in server.get("/effects?q=zürich").text, "the effect")
