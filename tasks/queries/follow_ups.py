@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q
 
 from tasks.models.log import TaskRow
-from tasks.models.outbox import Attempt
+from tasks.models.outbox import UNCONFIRMED, Attempt
 from tasks.queries import detail
 from tasks.queries.tasks import Ref, TaskWarning
 from tasks.queries.visibility import can_see
@@ -47,6 +47,7 @@ def describe(latest: Sequence[Decided], scope: Scope) -> list[FollowUp]:
     ids = {entry.decision.detail.get("messageId", "") for entry in latest}
     live = Attempt.objects.filter(Q(open=True) | Q(awaits_end=True), request_id__among=ids).defer("message")
     attempts = {attempt.request_id: attempt for attempt in live}
+    doubted = set(Attempt.objects.filter(UNCONFIRMED, request_id__among=ids).values_list("request_id", flat=True))
     found = []
     for entry in latest:
         told, name = entry.decision.detail, named(entry)
@@ -55,6 +56,8 @@ def describe(latest: Sequence[Decided], scope: Scope) -> list[FollowUp]:
         task, problem = name and Ref(pk, *name), told.get("problem") or (attempt.detail if attempt and not name else "")
         # The first release recorded a canceled one as failed.
         reached = "canceled" if (stage(entry), state) == ("failed", "canceled") else stage(entry)
+        if reached == "failed" and told.get("messageId") in doubted:  # And so it did one that met a 5xx.
+            reached = "unconfirmed"
         if not can_see(scope, told.get("agent", "")):
             task, state, problem = name and Ref(pk, None, None, hidden=True), "", ""
         delivery = attempt.label if attempt and attempt.open else ""

@@ -15,7 +15,7 @@ from tasks.models.agents import Agent
 from tasks.models.derived import MessageRow
 from tasks.models.log import TaskRow
 from tasks.models.outbox import ANSWERED, CANCEL, UNCONFIRMED, Attempt, Result
-from tasks.rules.follow_ups import rivals
+from tasks.rules.follow_ups import REDO, RESUME, rivals
 from tasks.rules.units import SECOND
 from tasks.services import follow_ups, tracking
 from tasks.services.cancels import EXPIRY
@@ -260,6 +260,9 @@ def _last_try(attempt: Attempt) -> str:
 
 def _close(attempt: Attempt, result: str, detail: str) -> None:
     attempt.open, attempt.owner, attempt.result, attempt.detail, attempt.answered_at = False, "", result, detail, now()
+    erased = TaskRow.objects.filter(pk=attempt.task_id, erased_at__isnull=False)
+    if attempt.purpose in (RESUME, REDO) and erased.exists():
+        attempt.message = ""  # The erasure spared it only while it was waiting to be sent.
     attempt.save()
     hints.announce([attempt.task_id])
     if attempt.purpose != CANCEL and result != Result.ACCEPTED:

@@ -9,8 +9,9 @@ from django.apps import apps
 from tasks.agents.failures import CallFailed
 from tasks.agents.responses import unwrap
 from tasks.models.outbox import Attempt
+from tasks.rules.access import COMMAND_LINE
 from tasks.rules.follow_ups import RESUME, stage
-from tasks.services import dispatch
+from tasks.services import dispatch, erasure
 from tests.agents.conftest import new_jobs, new_scripted, scripted  # noqa: F401
 from tests.agents.scripted import Raw, error, task
 from tests.agents.steps import register
@@ -131,3 +132,12 @@ def test_what_the_first_release_closed_as_refused_is_doubted(desk, canceled, sai
     dispatch.finish(Attempt.objects.get(), "refused", f"The agent answered with {said}")
     import_module("tasks.migrations.0016_messages_in_doubt").doubt_server_errors(apps, None)
     assert Attempt.objects.get().in_doubt is doubted
+    assert ("could do it twice" in desk.client.get("/resume?agent=worker&task=u").content.decode()) is doubted
+
+
+def test_one_whose_task_was_erased_meanwhile_loses_its_text_when_it_is_given_up(desk, canceled):
+    desk.do("/resume", "u")
+    erasure.erase(COMMAND_LINE, "worker", "u", "Asked for")
+    assert "Mail it" in Attempt.objects.get().message
+    desk.agent_fails("no_answer")
+    assert (Attempt.objects.get().message, reached(desk)) == ("", "unconfirmed")
