@@ -92,7 +92,8 @@ def read_page(answer: bytes) -> Page:
             continue
         if 0 < len(entry.id) <= settings.LIMITS.name and entry.id == clean(entry.id):
             tasks.append(Listed(entry.id, hash(entry.status), raw))
-    return Page(tasks, listing.next_page_token or "", listing.total_size or 0)
+    only_garbage = entries and not tasks  # Unlike an empty page, that is no reason to ask for more.
+    return Page(tasks, "" if only_garbage else listing.next_page_token or "", listing.total_size or 0)
 
 
 def _entries(array: bytes) -> list[bytes]:

@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 from django.core.management import call_command
-from django.db import connection
+from django.db import InterfaceError, connection
 
 from tasks.derived.passages import indexing, matching
 from tasks.eventlog.record import decide
@@ -197,10 +197,13 @@ def test_a_long_text_that_still_grows_waits_its_turn_but_not_for_a_reader(monkey
 
 
 def test_a_round_that_fails_half_way_is_repeated(monkeypatch):
+    def lost(entries):
+        raise InterfaceError("The connection is closed")
+
     send(*canceled("u", prose("w")), ev.task("d", text=prose("w"), at=5))
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(indexing.OUTPUTS, "add", lambda entries: 1 / 0)
-        report()
+    with monkeypatch.context() as patch, pytest.raises(InterfaceError):
+        patch.setattr(indexing.OUTPUTS, "add", lost)
+        matching.catch_up()
     assert levels("d") == {"u": "confirmed"}
 
 

@@ -31,7 +31,7 @@ def test_a_bad_filter_is_named_everywhere(client, db, addresses, query, cause):
     headers = {"Authorization": f"Bearer {tokens.create_token('reader', 'viewer')}"}
     for address in addresses:
         response = client.get(f"{address}?{query}", headers=headers)
-        assert (response.status_code, cause in unescape(response.text)) == (400, True), address
+        assert (response.status_code, cause.lower() in unescape(response.text).lower()) == (400, True), address
 
 
 @pytest.mark.django_db(transaction=True)

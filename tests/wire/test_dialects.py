@@ -75,7 +75,7 @@ def test_a_message_declares_what_it_rests_on(parts):
         "metadata": {"taskType": "summary", "taskwake": {"resumes": {"agent": "b", "taskId": "u"}}},
     }
     uses = [Consumed("u", "b", "a1"), Consumed("u", "b", resumes=True)]
-    expected = Message("m", "user", "Go", ["u", "v"], uses, "summary", has_files=True)
+    expected = Message("m", "user", "Go", ["u", "v"], uses, "summary", has_files=True, own_length=2)
 
     assert (read({"message": message}).body, read(message).task_id) == (expected, None)
     assert read({"taskId": "t", "status": {"message": message}}).carried == (expected,)
