@@ -58,6 +58,11 @@ def many(values: Collection[Any]) -> Any:
     return _array(list(values)) if postgres() else msgspec.json.encode(list(values)).decode()
 
 
+def gathered(value: str) -> str:
+    """An aggregate: the values as the text of one JSON array. Fetching a row costs far more than decoding a value."""
+    return f"json_agg({value})::text" if postgres() else f"json_group_array({value})"
+
+
 def _array(values: Sequence[Any]) -> str:
     """As PostgreSQL reads an array. psycopg's own conversion took a third of the time of ingest."""
     sample = next((value for value in values if value is not None), None)

@@ -65,11 +65,11 @@ def impact(pk: int, scope: Scope) -> dict[int, Warned]:
     return spread(pk, task, graph.nodes(region), graph.edges_below(region, scope))
 
 
-def related(pk: int, scope: Scope) -> Related:
+def related(pk: int, scope: Scope, dependents: bool = True) -> Related:
     delegated = delegates.of([pk], scope)
-    at_risk = {other: warned.depth for other, warned in impact(pk, scope).items()}
-    dependents = running(at_risk.keys() - delegated.depths, scope)
-    return Related(delegated, at_risk, running(delegated.running, scope), dependents)
+    at_risk = {other: warned.depth for other, warned in impact(pk, scope).items()} if dependents else {}
+    resting = running(at_risk.keys() - delegated.depths, scope)
+    return Related(delegated, at_risk, running(delegated.running, scope), resting)
 
 
 def running(pks: Collection[int], scope: Scope) -> Running:

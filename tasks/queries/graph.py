@@ -42,6 +42,14 @@ def descendants(pks: Collection[int], most: int = ALL, scope: Scope = None) -> s
     return set(walk(pks, "down", scope, most))
 
 
+def leads_far(pk: int, scope: Scope, most: int) -> bool:
+    """Whether its descendants have more than `most` edges. It stops counting there."""
+    if len(region := walk([pk], "down", scope, most + 2)[1:]) > most:
+        return True
+    query = f"SELECT 1 FROM edge WHERE task_id {among()} AND {visibility.edge_condition(scope)} LIMIT 1 OFFSET %s"
+    return bool(select(query, many(region), most))
+
+
 def edges_below(dependents: Collection[int], scope: Scope = None) -> dict[int, list[Edge]]:
     """The resolved edges of these tasks, by target."""
     query = f"""SELECT {", ".join(EDGE_COLUMNS)} FROM edge

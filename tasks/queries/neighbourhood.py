@@ -1,18 +1,19 @@
 """All that lies upstream and downstream of a task, or of the tasks of a context, as one viewer may see it."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2b
-from typing import NamedTuple, TypeAlias, get_args
+from typing import NamedTuple, get_args
 
 from django.db.models import BooleanField, Count, Exists, OuterRef
 from django.db.models.expressions import RawSQL
 
 from tasks.db.sql import among, many, select
 from tasks.models.log import TaskRow
-from tasks.queries import graph, scoped, visibility
+from tasks.queries import graph, links, scoped, visibility
 from tasks.queries.graph import Side
+from tasks.queries.links import Links
 from tasks.queries.tasks import pks_named
 from tasks.queries.visibility import can_see, visible_to
 from tasks.queries.warnings import is_source_sql
@@ -21,22 +22,7 @@ from tasks.rules.lineage import LEVELS, SPREADING, Level, is_source
 from tasks.rules.review import OPEN, Standing
 from tasks.wire.text import clean
 
-Pair: TypeAlias = tuple[int, int]  # upstream, downstream
-
-KINDS = ("resumes", "declared", "quoted", "delegated", "referenced")  # what says most comes first
 _SETTLED = frozenset(get_args(Standing)) - OPEN - {"note"}
-_SPREADING = ", ".join(f"'{level}'" for level in sorted(SPREADING))
-
-_EDGES = f"""
-SELECT e.target_id, e.task_id, e.named_agent, e.named_id,
-  e.resumed_at IS NOT NULL, e.declared IS NOT NULL, e.quoted IS NOT NULL,
-  e.delegated_at IS NOT NULL, e.referenced_at IS NOT NULL,
-  (SELECT 1 FROM {{warnings}} w WHERE w.task_id = e.task_id AND w.level IN ({_SPREADING}) AND (
-     w.via_id = e.target_id OR
-     (SELECT u.level FROM {{warnings}} u WHERE u.task_id = e.target_id AND u.source_id = w.source_id) IN ({_SPREADING})
-   ) LIMIT 1)
-FROM edge e WHERE e.task_id {{among}} AND {{seen}}
-"""
 
 
 class Member(NamedTuple):
@@ -76,11 +62,6 @@ class Member(NamedTuple):
         return self.level in SPREADING and self.standing not in _SETTLED
 
 
-class Link(NamedTuple):
-    kinds: tuple[str, ...]  # none when the task that made it is hidden
-    marked: bool  # on a path from a canceled or failed task, through tasks that are warned about it
-
-
 class Reach(NamedTuple):
     distance: int
     via: int  # the next task on a shortest way back to a root
@@ -94,19 +75,19 @@ class Start(NamedTuple):
 
 class Neighbourhood:
     def __init__(
-        self, roots: list[int], links: dict[Pair, Link], members: Mapping[int, Member], cut_at: int | None = None
+        self, roots: list[int], links: Links, members: Mapping[int, Member], cut_at: int | None = None
     ) -> None:
         self.roots, self.links, self.members = roots, links, members
         self.cut_at = cut_at  # One side has more tasks than this, and only the nearest were read.
 
     @cached_property
     def sides(self) -> dict[Side, dict[int, list[int]]]:
-        up: dict[int, list[int]] = defaultdict(list)
+        up = {task: sorted(targets) for task, targets in sorted(self.links.targets.items())}
         down: dict[int, list[int]] = defaultdict(list)
-        for upstream, downstream in sorted(self.links):
-            up[downstream].append(upstream)
-            down[upstream].append(downstream)
-        return {"up": dict(up), "down": dict(down)}
+        for task, targets in up.items():
+            for target in targets:
+                down[target].append(task)
+        return {"up": up, "down": dict(down)}
 
     @cached_property
     def reach(self) -> dict[Side, dict[int, Reach]]:
@@ -118,18 +99,15 @@ class Neighbourhood:
         """The roots, then what they rest on, then what rests on them, the nearest first."""
         return list(dict.fromkeys([*self.roots, *self.reach["up"], *self.reach["down"]]))
 
-    def narrowed(self, keep: Callable[[Link], bool] = lambda _: True) -> "Neighbourhood":
-        """What can still be reached from the roots, over the links that are kept."""
-        wanted = {pair: link for pair, link in self.links.items() if keep(link)}
-        kept = Neighbourhood(self.roots, wanted, self.members, self.cut_at)
-        inside = set(kept.keys)
-        links = {pair: link for pair, link in kept.links.items() if inside.issuperset(pair)}
-        return kept if len(links) == len(kept.links) else Neighbourhood(self.roots, links, self.members, self.cut_at)
+    def narrowed(self) -> "Neighbourhood":
+        """What can be reached from the roots."""
+        kept = self.links.within(set(self.keys))
+        return self if len(kept) == len(self.links) else Neighbourhood(self.roots, kept, self.members, self.cut_at)
 
     def only_marked(self) -> "Neighbourhood":
         involved = [key for key in self.roots if is_source(self.members[key]) or self.members[key].level in SPREADING]
         roots = involved if len(self.roots) > 1 else self.roots
-        return Neighbourhood(roots, self.links, self.members, self.cut_at).narrowed(lambda link: link.marked)
+        return Neighbourhood(roots, self.links.marked(), self.members, self.cut_at).narrowed()
 
 
 def around_task(pk: int, scope: Scope, most: int) -> Neighbourhood:
@@ -162,27 +140,21 @@ def _around(roots: list[int], scope: Scope, most: int) -> Neighbourhood | None:
 
 
 def _load(roots: list[int], scope: Scope, most: int) -> Neighbourhood:
-    room, seen = len(roots) + most, visibility.edge_condition(scope, "e")
+    room, seen = len(roots) + most, visibility.edge_condition(scope)
     sides = [graph.walk(roots, side, scope, room + 1) for side in get_args(Side)]
     cut_at = most if any(len(side) > room for side in sides) else None
     pks = {pk for side in sides for pk in side[:room]}
     warnings = scoped.warning_table(scope, on=pks)
-    rows = select(_EDGES.format(among=among(), warnings=warnings, seen=seen), many(pks))
-    members = dict(_members({*roots, *(pk for row in rows for pk in row[:2] if pk is not None)}, scope, warnings))
-    links: dict[Pair, Link] = {}
-    for target, task, agent, task_id, *has, marked in rows:
-        hidden = members[task].hidden
-        if target is None:
-            if hidden:
-                continue
-            target = _unresolved_key(agent, task_id)
-            members[target] = Member(target, agent, task_id) if can_see(scope, agent) else Member(target)
-        # One target can be named with its agent, named without it, and quoted.
-        twin = links[target, task].kinds if (target, task) in links else ()
-        kinds = () if hidden else tuple(kind for kind, it in zip(KINDS, has, strict=True) if it or kind in twin)
-        if target != task:
-            links[target, task] = Link(kinds, bool(marked))
-    return Neighbourhood(roots, links, members, cut_at).narrowed()
+    targets = links.resolved(pks, seen)
+    named = pks.union(*targets.values())
+    members = dict(_members(named, scope, warnings))
+    for task, agent, task_id, kinds in links.unresolved(pks, seen):
+        if not members[task].hidden:
+            key = _unresolved_key(agent, task_id)
+            members[key] = Member(key, agent, task_id) if can_see(scope, agent) else Member(key)
+            targets[task][key] = targets[task].get(key, 0) | kinds
+    shown = {task: dict.fromkeys(found, 0) if members[task].hidden else found for task, found in targets.items()}
+    return Neighbourhood(roots, Links(shown, links.marking(named, warnings)), members, cut_at).narrowed()
 
 
 def _unresolved_key(agent: str | None, task_id: str) -> int:

@@ -99,3 +99,17 @@ def test_an_error_in_a_long_dialog_is_in_sight(server, page, width, height):
     page.locator("[name=shown]").evaluate("input => input.value = 'out of date'")
     page.get_by_role("button", name="Request cancel").click()
     assert page.locator("dialog[open] [role=alert]").evaluate(UNCOVERED)
+
+
+def test_the_dependents_of_a_dense_graph_follow_the_confirmation(server, page):
+    turns = [f"turn-{number}" for number in range(143)]  # just over 10,000 links
+    server.send(*(ev.task(id, text=id, references=turns[:n], at=n) for n, id in enumerate(turns)))
+    server.send(ev.chunk("turn-0", "a", at=0.5))
+    server.task("worker", "turn-0")
+    assert "Counting" in server.get("/cancel?agent=worker&task=turn-0").text
+    open_live(page, "/tasks/worker/turn-0")
+    page.get_by_role("button", name="Cancel task").click()
+    expect(page.locator("#at-risk .count")).to_have_text("142")
+    page.get_by_label("turn-1 ·").check()
+    page.get_by_role("button", name="Request cancel of 2 tasks").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Cancel of 2 tasks")

@@ -27,13 +27,14 @@ from dashboard.responses import (
     problem,
     task_dialog,
 )
-from dashboard.views.cancel.lists import UNFOLDED, listed
+from dashboard.views.cancel.lists import UNFOLDED, Listed, listed
 from dashboard.wording import POLICIES
 from tasks import clock
 from tasks.derived import freshness
 from tasks.models.bulk import BulkCancel
-from tasks.queries import delegates, detail, policies, spending
+from tasks.queries import delegates, detail, graph, policies, spending
 from tasks.queries.cancels import (
+    Related,
     Running,
     attempts,
     count_by_agent,
@@ -55,6 +56,7 @@ from tasks.services import cancels
 
 VALID_MINUTES = 15  # Later than that, what the operator read of the tasks no longer holds.
 MOST_ARTIFACTS = 6
+MOST_EDGES = 10_000  # With more below a task, its confirmation opens first and its dependents follow.
 FEW = 5  # past cancels; from fewer, nothing is "usual"
 
 
@@ -75,14 +77,17 @@ class CancelForm(ReasonForm):
         self.offer = Offer(str(self.data.get("nonce", ""))[:64], {})
 
     def clean(self) -> dict[str, Any] | None:
-        if shown := self.data.get("shown"):
+        groups: dict[str, list[int]] = {}
+        # Dependents that followed the form have a signature of their own. The form's comes first, and gives the key.
+        for shown in filter(None, reversed(self.data.getlist("shown"))):  # type: ignore[attr-defined]
             try:
                 key, steps = signing.loads(shown, salt=self._salt, max_age=VALID_MINUTES * 60)
             except signing.BadSignature:
                 raise forms.ValidationError(
                     "That confirmation was out of date, so nothing was requested. This is how things stand now."
                 ) from None
-            self.offer = Offer(key, {role: list(accumulate(some)) for role, some in steps.items()})
+            groups |= {role: list(accumulate(some)) for role, some in steps.items()}
+            self.offer = Offer(key, groups)
         return super().clean()
 
     def showing(self, groups: Mapping[Role, Collection[int]]) -> dict[str, Any]:
@@ -131,7 +136,11 @@ def cancel(request: Request) -> HttpResponse:
             return end_dialog_at(request, reverse("bulk-cancel", args=[stored.pk]))
         return stay(request, task_url(agent, task_id))
     view = asked_task(request.GET, request.principal)
-    task = view.task
+    task, scope, asked = view.task, request.principal.agents, request.GET.get("dependents")
+    if asked == "only" and not form.is_bound:
+        found = related(view.pk, scope)
+        later = {**form.showing({"dependent": found.dependents.pks}), "dependents": _dependents(found, scope)}
+        return render(request, "cancel/dependents_later.html", {"task": task, **later})
     if task.is_bare_message:
         return problem(request, 409, "This is not a task", str(no_task()))
     if task.ended_at is not None:
@@ -139,7 +148,7 @@ def cancel(request: Request) -> HttpResponse:
     if not detail.has_url(task.agent):
         cause = f"No URL is registered for {task.agent}. An administrator can add one on the Agents page."
         return problem(request, 409, "A cancel cannot be sent", cause)
-    context = consequences(view, request.principal.agents, form)
+    context = consequences(view, scope, form, at_once=form.is_bound or asked == "now")
     if context["still_sending"]:
         form.fields["reason"].help_text = "Kept with your name. The agent gets the reason that was given first."
     return task_dialog(request, "cancel/confirm.html", task, form, view=view, now=clock.now(), **context)
@@ -153,22 +162,31 @@ def so_far(request: Request) -> HttpResponse:
     return render(request, "cancel/so_far.html", {"task": task, "now": clock.now(), "in_flight": in_flight([task])})
 
 
-def consequences(view: TaskView, scope: Scope, form: CancelForm) -> dict[str, Any]:
+def _dependents(found: Related, scope: Scope) -> Listed:
+    tickable, depths = set(found.dependents.pks), found.at_risk
+    return listed(sorted(depths, key=lambda pk: (pk not in tickable, depths[pk], pk)), scope, depths, *found.dependents)
+
+
+def consequences(view: TaskView, scope: Scope, form: CancelForm, at_once: bool) -> dict[str, Any]:
     freshness.for_page()
     task = view.task
-    delegated, depths, running_delegates, running_dependents = related(view.pk, scope)
-    tickable = set(running_dependents.pks)
-    dependents = sorted(depths, key=lambda pk: (pk not in tickable, depths[pk], pk))
+    counting = not at_once and graph.leads_far(view.pk, scope, MOST_EDGES)
+    found = related(view.pk, scope, dependents=not counting)
+    delegated = found.delegated
+    offered: dict[Role, list[int]] = {"delegate": found.delegates.pks}
+    if not counting:
+        offered["dependent"] = found.dependents.pks
     surviving = [(id, task.artifacts[id]) for id in by_concern(task, MOST_ARTIFACTS)[:MOST_ARTIFACTS]]
     past = spending.forecast(task.agent, but=view.pk)
     effects_total, effects = effects_so_far([view.pk], UNFOLDED)
     return {
-        **form.showing({"delegate": running_delegates.pks, "dependent": running_dependents.pks}),
+        **form.showing(offered),
         "in_flight": in_flight([task]),
         "policy": (policy := policies.of_type(task.type)) and POLICIES[policy.policy],
         "delegated": delegated,
-        "delegates": listed(delegated.running, scope, delegated.depths, *running_delegates),
-        "dependents": listed(dependents, scope, depths, *running_dependents),
+        "delegates": listed(delegated.running, scope, delegated.depths, *found.delegates),
+        "dependents": _dependents(found, scope),
+        "counting": counting,
         "past": past,
         "past_delegates": spending.delegates_forecast(task.agent, scope, but=view.pk),
         "outlived": spending.outlived([task.agent]),

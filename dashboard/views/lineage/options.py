@@ -13,7 +13,8 @@ from django.urls import reverse
 from dashboard.drawing.folding import Fold, Side
 from tasks.queries import graph, neighbourhood
 from tasks.queries.filters import FilterForm, Optional
-from tasks.queries.neighbourhood import Neighbourhood, Pair
+from tasks.queries.links import Pair
+from tasks.queries.neighbourhood import Neighbourhood
 from tasks.rules.access import Scope
 from tasks.rules.refusals import NOT_FOUND, Refused
 

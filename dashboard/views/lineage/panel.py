@@ -13,7 +13,8 @@ from dashboard.views.lineage.options import Options
 from dashboard.views.warnings import received
 from tasks.derived import freshness
 from tasks.queries import detail, graph, tasks, timeline
-from tasks.queries.neighbourhood import Neighbourhood, Pair
+from tasks.queries.links import Pair
+from tasks.queries.neighbourhood import Neighbourhood
 from tasks.rules import access
 from tasks.rules.access import Principal
 from tasks.rules.lineage import Edge

@@ -11,7 +11,8 @@ from dashboard.views.lineage import words
 from dashboard.views.lineage.options import Options
 from dashboard.wording import Label
 from tasks.queries import graph
-from tasks.queries.neighbourhood import Member, Neighbourhood, Pair
+from tasks.queries.links import Pair
+from tasks.queries.neighbourhood import Member, Neighbourhood
 from tasks.rules.lineage import is_source
 
 NODE = Size(200, 72)

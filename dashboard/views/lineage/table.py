@@ -14,7 +14,8 @@ from dashboard.views.lineage.options import Options
 from dashboard.wording import Label
 from tasks.api.spreadsheet import csv_response
 from tasks.derived import freshness
-from tasks.queries.neighbourhood import Link, Member, Neighbourhood
+from tasks.queries.links import Link
+from tasks.queries.neighbourhood import Member, Neighbourhood
 from tasks.rules.refusals import INVALID, Refused
 
 _POSITIONS = {("up",): "upstream", ("down",): "downstream", ("up", "down"): "both", (): "root"}

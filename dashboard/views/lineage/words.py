@@ -4,7 +4,8 @@ from typing import cast
 
 from dashboard import wording
 from dashboard.wording import Label
-from tasks.queries.neighbourhood import Link, Member
+from tasks.queries.links import Link
+from tasks.queries.neighbourhood import Member
 from tasks.queries.tasks import TaskWarning
 
 HIDDEN = Label("Outside your agents", "neutral", "lock")
