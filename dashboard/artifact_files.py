@@ -4,13 +4,13 @@ import io
 import mimetypes
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import PurePosixPath
 
 from dashboard import preview
 from dashboard.preview import Run
-from tasks.rules.content import Part
+from tasks.queries.pieces import slices
 
 _ENDINGS = {"text": ".txt", "data": ".json", "binary": ".bin", "image": ".webp"}
 _TYPES = mimetypes.MimeTypes()  # Python's own table, which is the same on every machine
@@ -49,7 +49,7 @@ class _Outlet(io.RawIOBase):
         return b"".join(held)
 
 
-def archive(parts: Iterable[Part], artifact: str, prefix: str) -> Iterator[bytes]:
+def archive(parts: preview.Parts, artifact: str, prefix: str) -> Iterator[bytes]:
     """A ZIP file with one entry for each run, made as it is read."""
     outlet, taken = _Outlet(), set()
     with zipfile.ZipFile(outlet, "w") as written:
@@ -60,6 +60,7 @@ def archive(parts: Iterable[Part], artifact: str, prefix: str) -> Iterator[bytes
             taken.add(name.casefold())
             with written.open(prefix + name, "w", force_zip64=True) as entry:
                 for _, _, data in chunks:
-                    entry.write(data)
-                    yield outlet.take()
+                    for some in slices(data):
+                        entry.write(some)
+                        yield outlet.take()
     yield outlet.take()

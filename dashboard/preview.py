@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 import msgspec
 
+from tasks.queries.pieces import StoredPart, Unread, slices
 from tasks.rules.content import Part
 
+Parts = Iterable[Part | StoredPart]
+
 PIECE = 64 * 1024  # bytes shown at a time
+HEAD = 1024  # bytes that tell what a part is
 MOST_BLOCKS = 50
 MOST_INDENTED = 8 * PIECE  # Deep nesting multiplies JSON's size as it is indented.
 
@@ -40,17 +44,17 @@ def picture_type(data: bytes) -> str | None:
     return next((f"image/{name}" for magic, name in _PICTURES.items() if data.startswith(magic)), None)
 
 
-def runs(parts: Iterable[Part]) -> Iterator[tuple[Run, int, bytes]]:
+def runs(parts: Parts) -> Iterator[tuple[Run, int, bytes | Unread]]:
     """Each part as (its run, where it starts, bytes). Later chunks of a file need not repeat its name or type."""
     run, previous, stated, position = Run("", 0, 0, "", ""), "", "", 0
     for part in parts:
         if not part.data:
             continue
-        picture = picture_type(part.data) if part.kind == "raw" else None
+        picture = picture_type(part.data[:12]) if part.kind == "raw" else None
         renamed = part.filename not in ("", run.filename)
         retyped = stated and part.media_type not in ("", stated)
         if picture or renamed or retyped or part.kind != previous or part.kind in ("data", "url"):
-            kind = "image" if picture else _raw_kind(part.data) if part.kind == "raw" else part.kind
+            kind = "image" if picture else _raw_kind(part.data[:HEAD]) if part.kind == "raw" else part.kind
             run = Run(kind, position, run.number + 1, part.filename, picture or part.media_type)
             stated = part.media_type
         yield run, position, part.data
@@ -59,12 +63,12 @@ def runs(parts: Iterable[Part]) -> Iterator[tuple[Run, int, bytes]]:
 
 def _raw_kind(data: bytes) -> str:
     try:
-        return "binary" if "\0" in codecs.getincrementaldecoder("utf-8")().decode(data[:1024]) else "text"
+        return "binary" if "\0" in codecs.getincrementaldecoder("utf-8")().decode(data) else "text"
     except UnicodeDecodeError:
         return "binary"
 
 
-def blocks(parts: Iterable[Part], offset: int) -> tuple[list[Block], int | None]:
+def blocks(parts: Parts, offset: int) -> tuple[list[Block], int | None]:
     """One piece of the content from `offset`, and where the next one begins."""
     found: dict[int, tuple[Block, bytearray]] = {}
     room, rest = PIECE, None
@@ -106,14 +110,14 @@ def _readable(content: bytes) -> str:
     return content.decode(errors="replace")
 
 
-def run_at(parts: Iterable[Part], start: int) -> Run | None:
+def run_at(parts: Parts, start: int) -> Run | None:
     run = next((run for run, _, _ in runs(parts) if run.start >= start), None)
     return run if run and run.start == start else None
 
 
-def content_of(parts: Iterable[Part], wanted: Run) -> Iterator[bytes]:
+def content_of(parts: Parts, wanted: Run) -> Iterator[bytes]:
     for run, _, data in runs(parts):
         if run.start > wanted.start:
             return
         if run.start == wanted.start:
-            yield data
+            yield from slices(data)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from operator import attrgetter
 from typing import Any
 
 from django.http import Http404, HttpResponse, HttpResponseBase
@@ -15,6 +14,7 @@ from dashboard.access import Request, viewer_page
 from dashboard.responses import asked_task, problem, whole_number
 from tasks.api.spreadsheet import Download
 from tasks.queries import content
+from tasks.queries.pieces import slices
 from tasks.queries.tasks import TaskView
 from tasks.rules.policy import uses
 from tasks.rules.task import Output
@@ -34,7 +34,7 @@ def _erased(request: Request) -> HttpResponse:
 
 
 def _parts(view: TaskView, output: Output) -> Any:
-    return closing(content.parts(view.pk, output))  # type: ignore[type-var]
+    return closing(content.stored_parts(view.pk, output, preview.HEAD))  # type: ignore[type-var]
 
 
 @viewer_page
@@ -72,7 +72,7 @@ def image(request: Request) -> HttpResponseBase:
     run = _run_at(view, output, whole_number(request.GET, "offset") or 0)
     if run is None or run.kind != "image":
         raise Http404
-    chunks = preview.content_of(content.parts(view.pk, output), run)
+    chunks = preview.content_of(content.stored_parts(view.pk, output), run)
     return Download(_buffered(chunks), run.media_type, headers=SANDBOX_HEADERS)
 
 
@@ -85,7 +85,7 @@ def download(request: Request) -> HttpResponseBase:
     whole, offset = output.name or artifact_id, whole_number(request.GET, "offset")
     prefix = "DISCARDED-" if uses(view.task).get(artifact_id) == "discarded" else ""
     run, several = _run_at(view, output, offset or 0), _has_several(view, output)
-    parts = content.parts(view.pk, output)
+    parts = content.stored_parts(view.pk, output)
     chunks: Iterator[bytes]
     if run is None and offset is not None:
         return problem(request, 404, "No part begins there", "The artifact may have been replaced. Open it again.")
@@ -94,7 +94,7 @@ def download(request: Request) -> HttpResponseBase:
     elif several and "split" in request.GET:
         name, chunks = artifact_files.plain(f"{whole}.zip"), artifact_files.archive(parts, whole, prefix)
     else:
-        name, chunks = artifact_files.plain(whole), map(attrgetter("data"), parts)
+        name, chunks = artifact_files.plain(whole), (some for part in parts for some in slices(part.data))
     headers = SANDBOX_HEADERS | {"Content-Disposition": content_disposition_header(True, prefix + name) or "attachment"}
     return Download(_buffered(chunks), "application/octet-stream", headers=headers)
 

@@ -28,6 +28,7 @@ from tasks.models.derived import (
     SpendRow,
 )
 from tasks.models.log import TaskRow
+from tasks.models.passages import Work
 from tasks.rules import fold, liveness
 from tasks.rules.arrival import Arrivals
 from tasks.rules.checks import may_fail
@@ -257,6 +258,7 @@ def save(tasks: Collection[LockedTask]) -> None:
     urgent = any(t.under_cancel or may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
     changes.mark([locked.pk for locked in tasks if locked.trail.notable or locked.trail.spent], urgent or stalls)
     changes.mark_text([locked.pk for locked in tasks if locked.trail.text])
+    changes.mark_text([locked.pk for locked in tasks if locked.trail.large], Work.HASH)
     hints.announce(locked.pk for locked in tasks)
 
 

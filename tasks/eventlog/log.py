@@ -6,8 +6,9 @@ from dataclasses import replace
 import msgspec
 
 from tasks.db.sql import Columns, Row, select
+from tasks.models import snapshots
 from tasks.models.log import EventRow
-from tasks.rules.events import Event, Gap, Terms
+from tasks.rules.events import Event, Gap, Snapshot, Terms
 from tasks.rules.units import ALWAYS, Time
 from tasks.wire import erased
 from tasks.wire.errors import BadEvent
@@ -22,6 +23,7 @@ KEYS = Columns(EventRow, "task_id key")
 _STORED = replace(Limits(), bytes=2**40, nesting=900, references=2**30)
 _ANY_SIZE = replace(_STORED, name=2**30, amount=9_000_000_000)
 _PAGE = 200
+_WORTH_PACKING = 1024  # bytes
 _terms = msgspec.json.Decoder(Terms)
 
 
@@ -29,6 +31,13 @@ def row(event: Event, task_pk: int | None, agent_pk: int, key: str | None, recei
     terms = None if event.terms is None else msgspec.json.encode(event.terms).decode()
     kind = type(event.body).__name__
     return (task_pk, agent_pk, key, event.at, received, event.source, kind, event.raw.decode(), terms, imported)
+
+
+def packed(event: Event, task_pk: int) -> Event:
+    """What `row` is given for an event of a task that has had a snapshot already."""
+    if type(event.body) is not Snapshot or len(event.raw) < _WORTH_PACKING:
+        return event
+    return msgspec.structs.replace(event, raw=snapshots.pack(task_pk, event.raw))
 
 
 def restore(agent: str, at: Time, source: str, raw: str, terms: str | None) -> Event:
@@ -69,7 +78,7 @@ def history(pk: int, agent: str, after: Time = ALWAYS) -> Iterator[Event]:
     while True:
         rows = select(query, pk, *position)
         for at, source, raw, terms, _ in rows:
-            yield restore(agent, at, source, raw, terms)
+            yield restore(agent, at, source, snapshots.unpack(raw), terms)
         if len(rows) < _PAGE:
             return
         position = (rows[-1][0], rows[-1][4])

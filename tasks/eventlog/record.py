@@ -198,6 +198,7 @@ class _Recorder:
             self.keys.add((locked.pk, key))
         if batch.lacked is not None:
             arrival.answered(locked.arrivals, batch.lacked)
+        repeats = locked.arrivals.snapshot is not None and locked not in self.erased
         event.at = arrival.admit(locked.arrivals, event, batch.received, batch.sender, batch.offset)
         if event.terms is None:
             if locked.agent.spend_total or _needs_price(event):
@@ -209,7 +210,8 @@ class _Recorder:
                 self.erased.add(locked)
         elif locked in self.erased:  # Any snapshot, message or chunk may repeat what was erased.
             event = erased.emptied(event)
-        self.rows.append(log.row(event, locked.pk, locked.agent.pk, key, batch.received, batch.sender == FILE))
+        stored = log.packed(event, locked.pk) if repeats else event
+        self.rows.append(log.row(stored, locked.pk, locked.agent.pk, key, batch.received, batch.sender == FILE))
         self.waiting[locked].append(event)
 
     def _store_without_task(self, event: Event, batch: Batch) -> bool:

@@ -17,6 +17,7 @@ from tasks.models import (
     passages,
     policies,
     prices,
+    snapshots,
     spend,
     workflows,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "passages",
     "policies",
     "prices",
+    "snapshots",
     "spend",
     "workflows",
 ]

@@ -84,6 +84,19 @@ class PieceRow(models.Model):
         indexes = [models.Index(fields=["task", "step"], name="piece_by_step")]
 
 
+class DigestRow(models.Model):
+    """The SHA-256 of a large artifact."""
+
+    task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
+    artifact = models.IntegerField()
+    version = models.TextField()  # queries.content.version; the row says nothing of any other
+    sha256 = models.TextField()
+
+    class Meta:
+        db_table = "digest"
+        constraints = [models.UniqueConstraint(fields=["task", "artifact"], name="digest_identity")]
+
+
 class MessageRow(models.Model):
     task = models.ForeignKey(TaskRow, related_name="messages", **UNCHECKED)
     step = models.IntegerField()

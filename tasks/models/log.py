@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from tasks.models.agents import Agent
+from tasks.models.snapshots import RawField
 
 # Foreign keys with no index or constraint, for tables that every event writes to. They have their own indexes.
 UNCHECKED: dict[str, Any] = {"on_delete": models.DO_NOTHING, "db_constraint": False, "db_index": False}
@@ -60,7 +61,7 @@ class EventRow(models.Model):
     source = models.TextField()
     imported = models.BooleanField(null=True)  # it came in a file, whatever `source` it has; null if not known
     kind = models.TextField()  # the class of its body
-    raw = models.TextField()
+    raw = RawField()
     terms = models.TextField(null=True)  # rules.events.Terms
 
     class Meta:

@@ -9,6 +9,7 @@ class Work(models.TextChoices):
     REFOLD = "refold"  # an earlier release stored the tasks, or a setting changed, so their log is read again first
     INDEX = "index"
     COMPARE = "compare"
+    HASH = "hash"  # a large artifact changed
     SWEEP = "sweep"  # drop the fingerprints of texts that are gone
 
 

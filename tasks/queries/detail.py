@@ -9,6 +9,7 @@ from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Left, Length
 
 from tasks.eventlog import log
+from tasks.models import snapshots
 from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow, EdgeRow, MessageRow, PieceRow
 from tasks.models.log import EventRow
@@ -56,7 +57,10 @@ def events(pk: int, scope: Scope, before: int | None, most: int, progress: bool 
     rows = visibility.events(pk, scope).defer("raw").annotate(start=Left("raw", LONGEST_TEXT + 1))
     if not progress:
         rows = rows.exclude(kind=Call.__name__, raw__contains='"inFlight"')
-    return _slice(rows, "at", before, most)
+    found = _slice(rows, "at", before, most)
+    for row in found.rows:
+        row.start = snapshots.unpack(row.start)[: LONGEST_TEXT + 1]
+    return found
 
 
 def raw_event(pk: int, event_pk: int, scope: Scope) -> str | None:

@@ -11,6 +11,7 @@ from django.db.models import Q
 from tasks.db.sql import Row, among, many, select
 from tasks.eventlog.folding import task_decoder
 from tasks.models.derived import MessageRow, PieceRow
+from tasks.queries import pieces
 from tasks.rules.passages import MOST_TEXT, Fragment, Prompt, Version
 from tasks.rules.task import SAID, Task
 
@@ -48,26 +49,33 @@ def prompts(pks: Collection[int]) -> dict[int, list[Prompt]]:
 def outputs(tasks: Mapping[int, Task], until: Mapping[int, int] | None = None) -> dict[int, Produced]:
     """`until` has the last step to read of each task."""
     found = {pk: Produced([], 0) for pk in tasks}
-    pieces = PieceRow.objects.filter(Q(kind__in=("text", "data")) | _TEXT_FILE, task__among=tasks)
-    columns = ("task_id", "step", "at", "earliest", "artifact", "replaces", "kind", "data")
+    made = PieceRow.objects.filter(Q(kind__in=("text", "data")) | _TEXT_FILE, task__among=tasks)
+    columns = ("task_id", "step", "at", "earliest", "artifact", "replaces", "kind")
     said = MessageRow.objects.filter(task__among=[pk for pk in tasks if tasks[pk].said_at is not None], said=True)
-    for rows, read in ((pieces.values_list(*columns), _artifacts), (said.values_list(*_MESSAGE), _said)):
-        for pk, own in groupby(rows.order_by("task_id", "step", "id").iterator(_ROWS), itemgetter(0)):
+    order = ("task_id", "step", "id")
+    for rows, read in (
+        (pieces.read(made.order_by(*order), *columns), _artifacts),
+        (said.order_by(*order).values_list(*_MESSAGE).iterator(_ROWS), _said),
+    ):
+        for pk, own in groupby(rows, itemgetter(0)):
             versions, step = read(tasks[pk], (row for row in own if until is None or row[1] <= until[pk]))
             found[pk] = Produced(found[pk].versions + versions, max(found[pk].step, step))
     return found
 
 
-def _artifacts(task: Task, pieces: Iterable[Row]) -> Produced:
+def _artifacts(task: Task, rows: Iterable[Row]) -> Produced:
     ids = {output.number: id for id, output in task.artifacts.items()}
     histories: dict[int, list[list[Fragment]]] = defaultdict(list)
     room, step = MOST_TEXT, 0
-    for _, step, at, earliest, number, replaces, kind, data in pieces:  # noqa: B007
+    for _, step, at, earliest, number, replaces, kind, data in rows:  # noqa: B007
         history = histories[number]
         if replaces or not history:
             room += _join_if_grown(history)
             history.append([])
-        text = str(data, "utf-8", "replace")
+        try:
+            text = str(data[: 4 * room + 4], "utf-8", "replace")  # A character has at most four bytes.
+        except pieces.Changed:  # The task is queued again.
+            text = ""
         history[-1].append(Fragment((f"\n{text}\n" if kind == "data" else text)[:room], *_times(at, earliest, None)))
         if (room := room - len(text)) <= 0:
             break

@@ -1,14 +1,16 @@
 """What happened to a task when: its charges and effects, who took it up, and what it had delivered by then."""
 
 from collections import defaultdict
+from contextlib import suppress
 from typing import NamedTuple
 
-from django.db.models import BinaryField, Count, Max, Sum, Value
-from django.db.models.functions import Greatest, Length, Right, Substr
+from django.db.models import Count, Max, Sum
+from django.db.models.functions import Length, Right
 
 from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, MessageRow, PieceRow
 from tasks.queries import visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
+from tasks.queries.pieces import Changed, read
 from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge
@@ -93,11 +95,11 @@ def delivered(pk: int, output: Output, until: Time) -> Delivered | None:
     sums = pieces.aggregate(size=Sum(Length("data")), at=Max("at"), count=Count("pk"))
     if not sums["count"]:
         return None
-    ends = Substr("data", Greatest(Length("data") - (_TAIL - 1), Value(1)), output_field=BinaryField())
     tail = b""
-    for kind, end in pieces.order_by("-step", "-pk").values_list("kind", ends)[:_TAIL]:
-        if kind not in ("text", "data") or len(tail) >= _TAIL:
-            break
-        tail = bytes(end or b"") + tail
+    with suppress(Changed):
+        for kind, data in list(read(pieces.order_by("-step", "-pk")[:_TAIL], "kind", head=_TAIL)):
+            if kind not in ("text", "data") or len(tail) >= _TAIL:
+                break
+            tail = data[-_TAIL:] + tail
     tail = tail[-_TAIL:]
     return Delivered(sums["size"], sums["at"], tail.decode(errors="ignore"), len(tail) < sums["size"])

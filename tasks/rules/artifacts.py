@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal, TypeAlias
 
-from tasks.rules.content import extend
+from tasks.rules.content import LARGE, added, extend, listing
 from tasks.rules.events import PUSH, TERMINAL, Artifact, Chunk, Event, Snapshot, StreamClosed
 from tasks.rules.lifecycle import note_activity
 from tasks.rules.sources import outranks, same_source
@@ -14,6 +14,7 @@ ArtifactStatus: TypeAlias = Literal["whole", "open", "cut", "unknown"]
 
 _RECENT_PUSHES = 32
 _MOST_FILES = 20
+_SHORT = 400  # bytes; each version up to this size is kept whole, since only as a whole may it be a passage
 _CONCERN = {"cut": 0, "open": 2, "unknown": 3, "whole": 4}  # 1: it may lack chunks
 
 
@@ -115,7 +116,7 @@ def reconcile(task: Task, snapshot: Snapshot, at: Time, trail: Trail) -> None:
             continue
         if changed:
             trail.notable |= not output.from_snapshot
-            _write(task, output, same, at, task.earliest, trail, replace=True)
+            _take(task, output, same, at, trail)
             output.from_snapshot = True
         trail.notable |= output.may_lack_chunks or damaged
         output.damaged = False
@@ -172,6 +173,19 @@ def _measure(entries: list[Artifact], size: int = 0, fingerprint: int = 0) -> tu
     return size, fingerprint
 
 
+def _take(task: Task, output: Output, entries: list[Artifact], at: Time, trail: Trail) -> None:
+    """Replaces the content with a snapshot's. Some agents send one at each chunk, so only what it adds is written."""
+    parts = [part for entry in entries for part in entry.parts]
+    held = all(entry.parts or not entry.size for entry in entries)  # None of it is erased.
+    new = added(parts, output.listing, output.size) if output.listing and held and not output.erased else None
+    if new:
+        hollow = [Artifact(entry.id, entry.name, [], 0, 0, entry.tool_call) for entry in entries]
+        _write(task, output, [*hollow, Artifact.of(entries[0].id, None, new)], at, task.earliest, trail, replace=False)
+    else:
+        _write(task, output, entries, at, task.earliest, trail, replace=True)
+    output.listing = listing(parts) if held and output.size > _SHORT else None
+
+
 def _write(
     task: Task, output: Output, entries: list[Artifact], at: Time, earliest: Time | None, trail: Trail, replace: bool
 ) -> None:
@@ -181,7 +195,8 @@ def _write(
         output.files.clear()
     offset = output.size
     output.size, output.fingerprint = _measure(entries, output.size, output.fingerprint)
-    output.last_step, output.changed_at = task.step, at
+    output.last_step, output.changed_at, output.listing = task.step, at, None
+    trail.large |= output.size > LARGE
     trail.notable |= task.ended_at is not None  # An operator may have marked the old content safe.
     for entry in entries:
         if entry.name and entry.name != output.name:

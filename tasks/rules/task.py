@@ -192,6 +192,7 @@ class Output(Struct, omit_defaults=True, gc=False):
     damaged: bool = False  # a part of it could not be read
     pushed: list[int] = []  # the fingerprints of its latest pushed chunks
     repeated: bool = False  # a pushed chunk looked like a second delivery
+    listing: tuple[int, str] | None = None  # the number and digest of its parts, if a snapshot gave them all
 
     @property
     def unverified(self) -> bool:
@@ -421,7 +422,19 @@ class SeenMessage(NamedTuple):
 class Trail:
     """New rows from folding, waiting to be saved. They are separate so that a Task does not grow with its chunks."""
 
-    __slots__ = ("calls", "charges", "effects", "links", "messages", "names", "notable", "pieces", "spent", "text")
+    __slots__ = (
+        "calls",
+        "charges",
+        "effects",
+        "large",
+        "links",
+        "messages",
+        "names",
+        "notable",
+        "pieces",
+        "spent",
+        "text",
+    )
 
     def __init__(self) -> None:
         self.charges: list[Charge] = []
@@ -433,4 +446,5 @@ class Trail:
         self.links: dict[int, Link] = {}
         self.notable = False  # warnings or checks may have changed
         self.spent = False  # spend was reported
+        self.large = False  # a large artifact changed
         self.text = False  # its input or output may have changed

@@ -17,9 +17,10 @@ from tasks.derived import freshness
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, folding, log
 from tasks.eventlog.record import Batch, decision_event, record
-from tasks.models.derived import CheckRow, WarningRow
+from tasks.models.derived import CheckRow, DigestRow, WarningRow
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.outbox import Attempt
+from tasks.models.snapshots import SnapshotRow
 from tasks.queries import content
 from tasks.queries.tasks import TaskView, task_named
 from tasks.rules.access import Principal
@@ -159,6 +160,8 @@ def _erase(tasks: Collection[folding.LockedTask], by: str, reason: str) -> None:
     record(Batch(records))
     folding.drop_content(folding.refold(pks))
     changes.forget_text(pks)
+    SnapshotRow.objects.filter(task__among=pks).delete()  # Only now that no event is a stub.
+    DigestRow.objects.filter(task__among=pks).delete()
     TaskRow.objects.filter(pk__among=pks).update(erased_at=now())
     _sent_content(pks).update(message="")
 

@@ -15,6 +15,7 @@ from tasks.eventlog import log
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
 from tasks.models.log import EventRow, TaskRow
+from tasks.models.snapshots import STUB
 from tasks.rules import liveness
 from tasks.rules.access import Principal
 from tasks.rules.events import Event, Terms
@@ -48,9 +49,11 @@ def lines() -> Iterator[bytes]:
         yield write_line(
             AgentSettings(agent.name, *chosen, agent.name_history, agent.retired, agent.caller_path, agent.stall_limit)
         )
-    columns = ("agent__name", "at", "source", "raw", "key", "terms", "task__quiet_since")
+    columns = ("pk", "agent__name", "at", "source", "raw", "key", "terms", "task__quiet_since")
     rows = EventRow.objects.order_by("id").values_list(*columns)
-    for name, at, source, raw, key, terms, quiet_since in rows.iterator(_ROWS_AT_ONCE):
+    for pk, name, at, source, raw, key, terms, quiet_since in rows.iterator(_ROWS_AT_ONCE):
+        if raw.startswith(STUB):  # Its task has been erased since that moment.
+            raw = EventRow.objects.get(pk=pk).raw
         priced = _terms.decode(terms) if terms else None
         yield write_line(Logged(name, rfc3339(at), source, raw, key, priced, live=quiet_since is not None))
 

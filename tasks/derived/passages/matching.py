@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from tasks.clock import now
 from tasks.db import locks
 from tasks.db.sql import in_turn
-from tasks.derived import upkeep
+from tasks.derived import digests, upkeep
 from tasks.eventlog import folding
 from tasks.eventlog.aside import Attempt
 from tasks.eventlog.changes import mark_text
@@ -26,6 +26,7 @@ from tasks.rules.units import SECOND, Time
 LOCK = "passages"
 _ROUND, _BRIEF_ROUND = 4_000, 200  # tasks; the brief one is for a caller that cannot wait long
 _CHANGES_A_ROUND = 1_000
+_CHORES = (Work.SWEEP, Work.HASH)  # No answer depends on them.
 _REFOLDED = 50  # tasks to a transaction
 
 
@@ -51,12 +52,12 @@ def distrust() -> None:
 
 def behind() -> bool:
     """Whether text has been waiting for over a second."""
-    return TextChange.objects.filter(at__lt=now() - SECOND, due__lte=now()).exclude(work=Work.SWEEP).exists()
+    return TextChange.objects.filter(at__lt=now() - SECOND, due__lte=now()).exclude(work__in=_CHORES).exists()
 
 
 def owes(until: Time) -> bool:
     """Whether any text that had arrived by then is yet to be compared."""
-    return TextChange.objects.filter(at__lte=until).exclude(work=Work.SWEEP).exists()
+    return TextChange.objects.filter(at__lte=until).exclude(work__in=_CHORES).exists()
 
 
 def catch_up(timeout: float | None = None, sweep: bool = True) -> bool:
@@ -64,7 +65,7 @@ def catch_up(timeout: float | None = None, sweep: bool = True) -> bool:
     began, deadline = now(), None if timeout is None else time.monotonic() + timeout
     waiting = TextChange.objects.filter(at__lte=began)
     if not sweep:
-        waiting = waiting.exclude(work=Work.SWEEP)
+        waiting = waiting.exclude(work__in=_CHORES)
     while waiting.exists():
         if deadline is not None and time.monotonic() > deadline:
             return False
@@ -128,6 +129,8 @@ def _round(changes: QuerySet[TextChange], most: int, patient: bool) -> bool:
         attempt = Attempt(stage)
         attempt.run(step, pks)
         attempt.finish(pks)
+    if work[Work.HASH]:
+        digests.update(work[Work.HASH], patient)
     with in_turn():
         TextChange.objects.filter(id__among=ids).delete()
     return bool(ids) and (full or len(ids) == _CHANGES_A_ROUND)
