@@ -1,10 +1,13 @@
 """Backup of a running installation, restore, and the move to PostgreSQL."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from tests.faults.books import query
+from tests.keeping.test_repeated_snapshots import growing
 from tests.support import events as ev
 from tests.support.server import Server
 
@@ -68,3 +71,12 @@ def test_a_database_that_was_only_started_counts_as_empty(original, install):
     with install() as target:
         target.login_link()
     assert "Restored" in target.run("restore", str(original[1])).stdout
+
+
+def test_repeated_snapshots_are_restored_as_differences(tmp_path):
+    server, copy, file = Server(tmp_path / "old"), Server(tmp_path / "new"), tmp_path / "backup.sqlite3"
+    server.run("ingest", "--agent", "worker", "-", input="\n".join(map(json.dumps, growing(10))))
+    server.run("backup", str(file))
+    copy.run("restore", str(file))
+    assert copy.run("export").stdout == server.run("export").stdout
+    assert query(copy, "SELECT raw FROM event ORDER BY id") == query(server, "SELECT raw FROM event ORDER BY id")
