@@ -12,13 +12,14 @@ from django.db import transaction
 from tasks.clock import now
 from tasks.db import hints
 from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
-from tasks.eventlog import aside, changes, log
+from tasks.eventlog import aside, changes, charge_sums, late_rows, log, shelves
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
 from tasks.models.aside import Stage
 from tasks.models.derived import (
     CallRow,
     ChargeRow,
+    ChargeSum,
     Checkpoint,
     EdgeRow,
     EffectRow,
@@ -29,7 +30,7 @@ from tasks.models.derived import (
 )
 from tasks.models.log import TaskRow
 from tasks.models.passages import Work
-from tasks.rules import fold, liveness
+from tasks.rules import fold, late_charges, liveness
 from tasks.rules.arrival import Arrivals
 from tasks.rules.checks import may_fail
 from tasks.rules.events import BARE_MESSAGE, Chunk, Decision, Event
@@ -66,15 +67,16 @@ _NAMES = Columns(NameRow, "task_id step text")
 _EFFECTS = Columns(EffectRow, "task_id step at agent_id kind key description noop compensates")
 _EDGES = Columns(EdgeRow, "task_id number named_agent named_id referenced_at delegated_at resumed_at declared")
 _CHECKPOINTS = Columns(Checkpoint, "task_id step at folded")
-_STEPPED = (_CHARGES, _CALLS, _PIECES, _MESSAGES, _NAMES, _EFFECTS, _CHECKPOINTS)
+_STEPPED = (_CHARGES, Columns(ChargeSum, "task_id step"), _CALLS, _PIECES, _MESSAGES, _NAMES, _EFFECTS, _CHECKPOINTS)
 _KEEP_TARGET = """, target_id = CASE WHEN edge.named_id = excluded.named_id
     AND COALESCE(edge.named_agent, '') = COALESCE(excluded.named_agent, '') THEN edge.target_id END"""
 
 _CHECKPOINT_EVERY = 256  # events
+_EVENTS_AN_INSERT = 64  # that can be folded again in the time that it takes to insert one late charge
 UNFOLDED = 2**62  # as `folded_until`: the task is set aside, and its events are only stored until it is folded anew
 
 _encode = msgspec.json.Encoder().encode
-_decode_task = msgspec.json.Decoder(Task).decode
+_decode_task = shelves.decode
 _decode_arrivals = msgspec.json.Decoder(Arrivals).decode
 
 
@@ -100,7 +102,19 @@ def task_reader() -> Callable[[int, bytes], Task]:
 class LockedTask:
     """A task that is loaded and locked until the transaction ends."""
 
-    __slots__ = ("agent", "arrivals", "copied", "names", "pk", "spent", "task", "trail", "under_cancel", "until")
+    __slots__ = (
+        "agent",
+        "arrivals",
+        "copied",
+        "names",
+        "pk",
+        "shelved",
+        "spent",
+        "task",
+        "trail",
+        "under_cancel",
+        "until",
+    )
 
     def __init__(self, agent: Agent, row: Row, names: Names, resume: bool = True) -> None:
         self.pk, task_id, arrivals, folded, self.until, self.under_cancel, *copied = row
@@ -112,6 +126,7 @@ class LockedTask:
             self.arrivals, self.task, self.until = Arrivals(), names.update(Task(agent.name, task_id)), UNFOLDED
             aside.put(self.pk, Stage.FOLD, error)
         self.spent = _spent(self.task)  # as stored
+        self.shelved = self.task.shelves  # likewise
 
     def advance(self, events: Iterable[Event]) -> None:
         """Fold events that are in order, and no earlier than those already folded."""
@@ -126,6 +141,30 @@ class LockedTask:
             if self.under_cancel and (event.carried or type(event.body) is not Chunk):
                 self.trail.notable = True  # What it spends is part of that cancel's cost.
         self.names.update(task)
+
+    def catch_up(self, events: list[Event]) -> None:
+        """Fold events that are in order, and in the log, of which the first is earlier than some already folded."""
+        late = [event for event in events if (event.at or ALWAYS) < self.until]
+        if not self._can_insert(late):
+            self.rewind(late[0].at or ALWAYS)
+            return
+        _write_rows([self])
+        for event in late:
+            step, later = late_rows.make_room(self.pk, event.at or ALWAYS, self.task.step)
+            late_charges.add(self.task, event, step, self.trail)
+            self.trail.charges += later
+            _write_rows([self])
+            charge_sums.renew(self.pk, step)
+        self.advance(events[len(late) :])
+
+    def _can_insert(self, late: list[Event]) -> bool:
+        """Whether these are charges that need no folding again, and are few enough for that to be quicker."""
+        if self.task.step <= _CHECKPOINT_EVERY or not all(late_charges.fits(self.task, event) for event in late):
+            return False
+        query = "SELECT COALESCE(MAX(step), 0) FROM checkpoint WHERE task_id = %s AND at < %s"
+        if self.task.step - select(query, self.pk, late[0].at)[0][0] < len(late) * _EVENTS_AN_INSERT:
+            return False
+        return all(late_rows.was_heard_before(self.pk, event) for event in late)
 
     def rewind(self, before: Time) -> None:
         """Fold again from the log, starting at the last checkpoint before a time."""
@@ -146,11 +185,12 @@ class LockedTask:
         """Writes the pending rows, and sometimes a checkpoint: the larger the task's state, the more rarely."""
         task = self.task
         _write_rows([self])
+        charge_sums.extend(self.pk, task.step)
         entries = len(task.artifacts) + len(task.counters) + len(task.links) + len(task.increments)
         entries += len(task.calls.ended) + len(task.calls.open) if task.calls else 0
         stride = _CHECKPOINT_EVERY << (entries // (8 * _CHECKPOINT_EVERY)).bit_length()
         if task.step % stride == 0 and next_at != self.until:  # Never between two events of one instant.
-            _CHECKPOINTS.insert([(self.pk, task.step, self.until, _encode(task))])
+            _CHECKPOINTS.insert([(self.pk, task.step, self.until, shelves.encode_whole(task))])
 
 
 def _select(where: str) -> str:
@@ -224,12 +264,13 @@ def drop_content(pks: Collection[int]) -> None:
             locked.task.decisions.append(Decided(now(), Decision(ERASED, "", "erased")))
         for output in locked.task.artifacts.values():
             output.erased = True
-        TaskRow.objects.filter(pk=locked.pk).update(folded=_encode(locked.task), folded_until=UNFOLDED)
+        folded = shelves.store(locked.pk, locked.task, locked.shelved)
+        TaskRow.objects.filter(pk=locked.pk).update(folded=folded, folded_until=UNFOLDED)
 
 
 def _refold(pks: Collection[int]) -> None:
     tasks = lock(pks, resume=False)
-    for columns in (*_STEPPED, _SPEND):
+    for columns in (*_STEPPED, _SPEND, shelves.ENTRIES):
         execute(f"DELETE FROM {columns.table} WHERE task_id {among()}", many(pks))
     linked = set(EdgeRow.objects.filter(task__among=pks).values_list("task_id", flat=True).distinct())
     for locked in tasks:
@@ -246,7 +287,8 @@ def save(tasks: Collection[LockedTask]) -> None:
     _write_spend(tasks)
     updates, stalls = defaultdict(list), False
     for locked in tasks:
-        row = (locked.pk, _encode(locked.arrivals), _encode(locked.task), locked.until, locked.task.last_at)
+        folded = shelves.store(locked.pk, locked.task, locked.shelved)
+        row = (locked.pk, _encode(locked.arrivals), folded, locked.until, locked.task.last_at)
         copied = _copy(locked)
         changed = tuple(map(ne, copied, locked.copied))
         if changed[0] and _is_stalled(locked, locked.copied[0]) != _is_stalled(locked, copied[0]):
@@ -276,11 +318,20 @@ def _update_of(changed: tuple[bool, ...]) -> Columns:
 def _copy(locked: LockedTask) -> Row:
     task = locked.task
     started_at = task.first_at if task.first_at is not None else now()
-    reach_at = min(task.reach.values(), default=None)
+    reach_at = _reach_at(locked)
     state, ended_at = (BARE_MESSAGE, task.replied_at) if task.is_bare_message else (task.state, task.ended_at)
     quiet_since = None if locked.arrivals.historic else liveness.quiet_since(task)
     identity = (task.caller, task.context_id, task.type, state, task.outcome)
     return (quiet_since, *identity, started_at, task.requested_at, ended_at, reach_at, may_fail(task))
+
+
+def _reach_at(locked: LockedTask) -> Time | None:
+    task = locked.task
+    if not isinstance(shelf := task.artifacts, shelves.Shelf):
+        return min(task.reach.values(), default=None)
+    # The stored time covers the artifacts that were not read.
+    times = (locked.copied[_COPIED.index("reach_at")], task.said_at, *(o.reach_at for o in shelf.loaded.values()))
+    return min((at for at in times if at is not None), default=None)
 
 
 def _is_stalled(locked: LockedTask, quiet_since: Time | None) -> bool:

@@ -184,7 +184,7 @@ class _Recorder:
             if locked.until is None or earliest >= locked.until:
                 locked.advance(events)
             elif locked.until != folding.UNFOLDED:
-                locked.rewind(earliest)
+                locked.catch_up(events)
         self.touched.update(self.waiting)
         self.rows, self.waiting = [], defaultdict(list)
 

@@ -30,6 +30,28 @@ class ChargeRow(models.Model):
         ]
 
 
+class ChargeSum(models.Model):
+    """A long task's charges of one hour, model and currency, in the stretch of events that ends at `step`."""
+
+    task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
+    step = models.IntegerField()
+    model = models.TextField()
+    currency = models.TextField()
+    start = models.BigIntegerField()  # the earliest
+    first_at = models.BigIntegerField()
+    last_at = models.BigIntegerField()
+    spanning = models.BooleanField()  # one of them is more than a moment
+    # The amount and the unpriced tokens, each in two halves: see eventlog.charge_sums.
+    high = models.BigIntegerField(null=True)
+    low = models.BigIntegerField(null=True)
+    many = models.BigIntegerField()
+    few = models.BigIntegerField()
+
+    class Meta:
+        db_table = "charge_sum"
+        indexes = [models.Index(fields=["task", "step"], name="charge_sum_by_step")]
+
+
 class SpendRow(models.Model):
     """A task's total in one currency, to sort and filter by. A task that reported none has no row."""
 
@@ -184,6 +206,20 @@ class Checkpoint(models.Model):
     class Meta:
         db_table = "checkpoint"
         indexes = [models.Index(fields=["task", "step"], name="checkpoint_by_step")]
+
+
+class EntryRow(models.Model):
+    """One entry of a dict that is too large to keep inside `TaskRow.folded`: see eventlog.shelves."""
+
+    task = models.ForeignKey(TaskRow, related_name="+", **UNCHECKED)
+    shelf = models.TextField()  # the field of rules.task.Task
+    key = models.TextField()  # a digest, since an index limits the length of what it holds
+    number = models.IntegerField()
+    entry = models.BinaryField()
+
+    class Meta:
+        db_table = "task_entry"
+        constraints = [models.UniqueConstraint(fields=["task", "shelf", "key"], name="entry_identity")]
 
 
 class Change(models.Model):

@@ -2,22 +2,27 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from django.db.models import Count, Max, Sum
 from django.db.models.functions import Length, Right
 
-from tasks.models.derived import ChargeRow, EdgeRow, EffectRow, MessageRow, PieceRow
+from tasks.db.sql import select
+from tasks.eventlog.charge_sums import HALF, STRETCH
+from tasks.models.derived import ChargeSum, EdgeRow, EffectRow, MessageRow, PieceRow
 from tasks.queries import visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
 from tasks.queries.pieces import Changed, read
 from tasks.queries.visibility import can_see
 from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge
-from tasks.rules.task import Output
+from tasks.rules.task import Output, Task
 from tasks.rules.units import Money, Time
 
 _TAIL = 240  # bytes
+_GRAIN = 150  # A stretch is brief if this many fit into its phase.
+_LAST_STEP = 2**31 - 1
 
 
 class Done(NamedTuple):
@@ -40,12 +45,33 @@ class Delivered(NamedTuple):
     more: bool  # there is content before the tail
 
 
-def spans(pk: int) -> dict[str, list[tuple[Time, Time, Money]]]:
-    """The start, end and amount of each charge that has a price, by currency."""
+def spans(pk: int, task: Task) -> dict[str, list[tuple[Time, Time, Money]]]:
+    """The start, end and amount of each charge that has a price, by currency.
+
+    In a long task, a stretch of charges that is too brief for a picture to tell them apart is given as one.
+    """
+    sums = ChargeSum.objects.filter(task=pk, high__isnull=False)
+    columns = ("step", "currency", "start", "last_at", "spanning", "high", "low")
+    rows = list(sums.values_list(*columns)) if task.step > _GRAIN * STRETCH else []
+    edges = sorted({at for at in (task.first_at, task.requested_at, task.ended_at, task.last_at) if at is not None})
+    phases = list(pairwise(edges))  # Each has its own scale.
+    long = {
+        step
+        for step, _, start, at, *_ in rows
+        if not any(a < start and at < b and (at - start) * _GRAIN <= b - a for a, b in phases)
+    }
     found = defaultdict(list)
-    rows = ChargeRow.objects.filter(task=pk, amount__isnull=False).values_list("currency", "start", "at", "amount")
-    for currency, start, at, amount in rows:
-        found[currency].append((start, at, amount or 0))
+    for step, currency, start, at, spanning, high, low in rows:
+        if step not in long:
+            found[currency].append((start if spanning else at, at, high * HALF + low))
+
+    steps = sorted({row[0] for row in rows})
+    runs = [list(run) for is_long, run in groupby(steps, long.__contains__) if is_long]
+    query = """SELECT currency, start, at, amount FROM charge
+               WHERE task_id = %s AND step > %s AND step <= %s AND amount IS NOT NULL"""
+    for after, until in [*((run[0] - STRETCH, run[-1]) for run in runs), (max(steps, default=0), _LAST_STEP)]:
+        for currency, start, at, amount in select(query, pk, after, until):
+            found[currency].append((start, at, amount))
     return dict(found)
 
 

@@ -292,6 +292,7 @@ class Task(Struct, omit_defaults=True):
     links: dict[str, Link] = {}
     effects: int = 0
     decisions: list[Decided] = []
+    shelves: dict[str, tuple[int, int]] = {}  # the dicts that are stored apart: the task's row id, and their size
 
     @property
     def agent_first_name(self) -> str:

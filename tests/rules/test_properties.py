@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tasks.derived import warnings
 from tasks.derived.derive import catch_up
-from tasks.eventlog import folding
+from tasks.eventlog import charge_sums, folding, shelves
 from tasks.models.derived import ChargeRow, CheckRow, EdgeRow, PieceRow, WarningRow
 from tasks.models.log import TaskRow
 from tasks.queries import content
@@ -80,6 +80,9 @@ def send_in_batches(events, size):
 def small_is_large(monkeypatch):
     """So that these few events take the ways meant for long tasks and wide graphs."""
     monkeypatch.setattr(folding, "_CHECKPOINT_EVERY", 1)
+    monkeypatch.setattr(folding, "_EVENTS_AN_INSERT", 0)
+    monkeypatch.setattr(charge_sums, "STRETCH", 2)
+    monkeypatch.setattr(shelves, "MOST_INSIDE", 0)
     monkeypatch.setattr(warnings, "_QUICK", 2)
 
 

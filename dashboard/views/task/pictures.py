@@ -35,7 +35,7 @@ def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, 
         made.remove(min(ended, key=attrgetter("at")))
     return {
         "parts": {name: wording.part_spend(task, name) for name in wording.PARTS} if task.window else None,
-        "timeline": timeline(task, history.spans(view.pk), effects, readers, clock.now(), said[:MOST_READ], made),
+        "timeline": timeline(task, history.spans(view.pk, task), effects, readers, clock.now(), said[:MOST_READ], made),
         "calls_cut_at": calls_cut and MOST_CALLS,
         "call_counts": counts(task),
         "in_flight": in_flight([task]),
