@@ -8,13 +8,16 @@ import msgspec
 import psycopg
 
 _BATCH = 500
+_CACHE = 256 * 1024  # KiB. With SQLite's own 2 MB, random keys make it spill and read its indexes at every commit.
 _SCHEMA = ("CREATE TABLE floor (key TEXT UNIQUE, task TEXT, raw TEXT)", "CREATE INDEX floor_by_task ON floor (task)")
 
 
 def sqlite_rate(folder, events):
     with closing(sqlite3.connect(folder / "floor.sqlite3")) as database:
-        database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
-        return _rate(database, events, lambda rows: database.executemany("INSERT INTO floor VALUES (?, ?, ?)", rows))
+        database.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-{_CACHE}")
+        rate = _rate(database, events, lambda rows: database.executemany("INSERT INTO floor VALUES (?, ?, ?)", rows))
+    assert (folder / "floor.sqlite3").stat().st_size < _CACHE * 1024, "The floor has outgrown its cache."
+    return rate
 
 
 def copy_rate(url, events):

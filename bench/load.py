@@ -17,8 +17,11 @@ _WORDS = "the agent reports each part of a long document as soon as it has been 
 _REQUESTS = ("Translate the contract", "Summarize the minutes", "Index the catalogue", "Proofread the manual")
 
 
-def events(count, mixed=False, seed=0, until=None):
-    """`mixed` reports tokens to be priced, adds a cancel to one task in ten, and makes one in three rest on another."""
+def events(count, mixed=False, seed=0, until=None, delegating=False):
+    """`mixed` reports tokens to be priced, adds a cancel to one task in ten, and makes one in three rest on another.
+
+    `delegating` makes one task in ten delegate to another, which is one more event.
+    """
     rng, recent = random.Random(seed), []
     moment = (until or datetime.now(UTC)) - _APART * count * 1.1
 
@@ -30,12 +33,15 @@ def events(count, mixed=False, seed=0, until=None):
         task_id, context, artifact = new_id(), new_id(), new_id()
         references = [rng.choice(recent)] if mixed and recent and rng.random() < 1 / 3 else []
         canceled = mixed and rng.random() < 0.1
+        delegate = rng.choice(recent) if delegating and recent and rng.random() < 0.1 else None
         recent[:] = [*recent[-LIVE:], task_id]
         if references:
             text = f"{rng.choice(_REQUESTS)} of order {rng.randrange(10**9):09}"
             yield ev.task(task_id, text=text, references=references, context=context)
         else:
             yield _status(task_id, context, "working")
+        if delegate:
+            yield ev.delegated(task_id, delegate)
         for part in range(6):
             chunk = ev.chunk(task_id, artifact, _WORDS, append=part > 0, last=part == 5 and not canceled)
             chunk["artifactUpdate"]["contextId"] = context

@@ -5,9 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from django.db.models import FloatField, Q, Sum
-from django.db.models.functions import Cast
-
 from tasks.budgets import enforcing
 from tasks.clock import now
 from tasks.db.faults import is_outage
@@ -15,14 +12,13 @@ from tasks.db.sql import among, many, select
 from tasks.derived import freshness
 from tasks.models.agents import Agent
 from tasks.models.budgets import Breach, BreachTask, Budget, Handled
-from tasks.models.derived import ChargeRow
 from tasks.models.log import TaskRow
-from tasks.models.workflows import DelegationRow, MemberRow
+from tasks.models.workflows import MemberRow
 from tasks.queries import budgets as queries
 from tasks.queries.workflows import roots_of
 from tasks.rules import budgets as rules
 from tasks.rules.events import NOT_ENDED, STATES
-from tasks.rules.units import Time
+from tasks.rules.units import Money, Time
 
 log = logging.getLogger(__name__)
 
@@ -36,23 +32,14 @@ class _Member(NamedTuple):
 
 class _Workflow(NamedTuple):
     tasks: list[_Member]  # the first task comes first
-    spent: dict[str, float]  # Floats cannot overflow. The exact figure is read before anything is done.
+    spent: dict[str, Money]  # Each task's total is capped. The exact figure is read before anything is done.
+    running: list[_Member]
+    started_at: Time
+    until: Time  # its end, or the time of the look
 
     @property
     def pks(self) -> list[int]:
         return [task.pk for task in self.tasks]
-
-    @property
-    def running(self) -> list[_Member]:
-        return [task for task in self.tasks if task.ended_at is None]
-
-    @property
-    def started_at(self) -> Time:
-        return min(task.started_at for task in self.tasks)
-
-    @property
-    def until(self) -> Time:
-        return now() if self.running else max(task.ended_at or 0 for task in self.tasks)
 
 
 def sweep(budgets: Sequence[Budget]) -> dict[int, Time]:
@@ -104,15 +91,15 @@ def _awaiting(pks: Collection[int]) -> set[int]:
 
 def _withdraw(changed: Collection[int], roots: Collection[int]) -> None:
     """What was only observed of a task that has turned out to be a delegate is no longer true."""
-    delegates = DelegationRow.objects.filter(Q(task__among=changed) | Q(parent__among=changed)).values("task")
-    mistaken = Breach.objects.filter(task__in=delegates, enforced_at=None)
-    if pks := list(mistaken.exclude(task__among=roots).values_list("pk", flat=True)):
+    query = f"""SELECT id, task_id FROM budget_breach WHERE enforced_at IS NULL
+                AND task_id IN (SELECT task_id FROM delegation WHERE task_id {among()} OR parent_id {among()})"""
+    if pks := [pk for pk, task in select(query, *[many(changed)] * 2) if task not in roots]:
         enforcing.withdraw(pks)
 
 
 def _applying(budgets: Sequence[Budget], roots: Collection[int]) -> dict[int, list[Budget]]:
     alike = defaultdict(list)
-    rows = TaskRow.objects.filter(pk__among=roots).values_list("pk", "agent_id", "type", "state")
+    rows = select(f"SELECT id, agent_id, type, state FROM task WHERE id {among()}", many(roots))
     # A request that was answered by a bare message is no task, but the tasks that it delegated to can be stopped.
     bare = [pk for pk, _, _, state in rows if state not in STATES]
     delegating = set(MemberRow.objects.filter(root__among=bare).values_list("root_id", flat=True)) if bare else ()
@@ -131,19 +118,23 @@ def _workflows(roots: Collection[int], currencies: Collection[str]) -> Iterator[
     if not roots:
         return
     members = {root: [root] for root in roots}
-    delegates = MemberRow.objects.filter(root__among=roots, depth__gt=0).order_by("depth", "task_id")
-    for root, pk in delegates.values_list("root_id", "task_id"):
+    query = f"""SELECT root_id, task_id FROM workflow_member WHERE root_id {among()} AND depth > 0
+                ORDER BY depth, task_id"""
+    for root, pk in select(query, many(roots)):
         members[root].append(pk)
     every = {pk for pks in members.values() for pk in pks}
     query = f"""SELECT task.id, started_at, ended_at, (SELECT url != '' FROM tasks_agent WHERE id = task.agent_id)
                 FROM task WHERE task.id {among()}"""
     tasks = {row[0]: _Member._make(row) for row in select(query, many(every))}
-    charges = ChargeRow.objects.filter(task__among=every, amount__isnull=False).values_list("task_id", "currency")
-    sums = charges.annotate(sum=Sum(Cast("amount", FloatField()))) if currencies else ()
-    spent = {(pk, currency): total for pk, currency, total in sums}
+    query = f"SELECT task_id, currency, amount FROM task_spend WHERE task_id {among()}"
+    spent = {(pk, currency): total for pk, currency, total in (select(query, many(every)) if currencies else ())}
+    at = now()
     for root, pks in members.items():
-        totals = {currency: sum(spent.get((pk, currency), 0) for pk in pks) for currency in currencies}
-        yield root, _Workflow([tasks[pk] for pk in pks], totals)
+        totals = {currency: sum([spent.get((pk, currency), 0) for pk in pks]) for currency in currencies}
+        own = [tasks[pk] for pk in pks]
+        running = [task for task in own if task.ended_at is None]
+        until = at if running else max([task.ended_at or 0 for task in own])
+        yield root, _Workflow(own, totals, running, min([task.started_at for task in own]), until)
 
 
 def _deal_with(over: Sequence[tuple[Budget, int, _Workflow]], deadlines: dict[int, Time]) -> None:

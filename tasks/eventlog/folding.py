@@ -53,7 +53,7 @@ _COPIED = (
     "reach_at",
     "checked",
 )
-_NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state started_at checked")
+_NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state checked started_at context_id")
 _ARRIVALS = Columns(TaskRow, "id arrivals")
 _CHARGES = Columns(
     ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
@@ -200,26 +200,32 @@ def _select(where: str) -> str:
 
 
 def lock_or_create(
-    ids: Mapping[Agent, Collection[str]], resume: bool = True, names: Names | None = None
+    ids: Mapping[Agent, Mapping[str, Event | None]], resume: bool = True, names: Names | None = None
 ) -> dict[tuple[str, str], LockedTask]:
-    """Lock tasks, creating those that are new."""
+    """Lock tasks, creating those that are new. With each id comes the first event that is about to be folded."""
     agents = sorted(ids, key=lambda agent: agent.pk)
     locked, names = {}, load_names() if names is None else names
     query = _select(f"agent_id = %s AND a2a_id {among()}")
-    blanks = [(a.pk, id, b"{}", b"", a.name, "working", 0, False) for a in agents for id in sorted(ids[a])]
-    _NEW.insert(blanks, "ON CONFLICT DO NOTHING")  # The likeliest type and state, which then need no second write.
+    blanks = [_blank(agent, id, ids[agent][id]) for agent in agents for id in sorted(ids[agent])]
+    _NEW.insert(blanks, "ON CONFLICT DO NOTHING")
     for agent in agents:
         for row in select(query, agent.pk, many(ids[agent])):
             locked[agent.name, row[1]] = LockedTask(agent, row, names, resume)
     return locked
 
 
+def _blank(agent: Agent, task_id: str, first: Event | None) -> Row:
+    """With the likeliest values in its indexed columns, whose indexes then need no second write."""
+    started_at, context_id = (first.time or 0, first.context_id) if first else (0, None)
+    return (agent.pk, task_id, b"{}", b"", agent.name, "working", False, started_at, context_id)
+
+
 def lock(pks: Collection[int], resume: bool = True) -> list[LockedTask]:
     """Lock existing tasks until the transaction ends."""
     agents = Agent.objects.in_bulk()
-    ids = defaultdict(list)
+    ids: dict[Agent, dict[str, None]] = defaultdict(dict)
     for agent_pk, task_id in TaskRow.objects.filter(pk__among=pks).values_list("agent_id", "a2a_id"):
-        ids[agents[agent_pk]].append(task_id)
+        ids[agents[agent_pk]][task_id] = None
     return list(lock_or_create(ids, resume).values())
 
 
@@ -248,7 +254,7 @@ def leave_unfolded(locked: LockedTask, error: Exception) -> None:
     """After folding new events has failed and been rolled back. The task keeps its last state, if it had one."""
     row = TaskRow.objects.filter(pk=locked.pk)
     blank = _encode(locked.names.update(Task(locked.agent.name, locked.task.id)))
-    row.filter(folded_until=None).update(folded=blank, state="unknown", started_at=now())
+    row.filter(folded_until=None).update(folded=blank, state="unknown", started_at=now(), context_id=None)
     row.update(arrivals=_encode(locked.arrivals), folded_until=UNFOLDED)
     locked.until = UNFOLDED
     aside.put(locked.pk, Stage.FOLD, error)
@@ -285,11 +291,12 @@ def save(tasks: Collection[LockedTask]) -> None:
     _write_rows(tasks)
     _EDGES.upsert([_edge(t.pk, link) for t in tasks for link in t.trail.links.values()], keys=2, also=_KEEP_TARGET)
     _write_spend(tasks)
-    updates, stalls = defaultdict(list), False
+    updates, stalls, checked = defaultdict(list), False, False
     for locked in tasks:
         folded = shelves.store(locked.pk, locked.task, locked.shelved)
         row = (locked.pk, _encode(locked.arrivals), folded, locked.until, locked.task.last_at)
         copied = _copy(locked)
+        checked |= locked.trail.notable and copied[-1]
         changed = tuple(map(ne, copied, locked.copied))
         if changed[0] and _is_stalled(locked, locked.copied[0]) != _is_stalled(locked, copied[0]):
             locked.trail.notable = stalls = True
@@ -297,7 +304,7 @@ def save(tasks: Collection[LockedTask]) -> None:
     for changed, rows in updates.items():
         _update_of(changed).update(rows)
     notable = [locked for locked in tasks if locked.trail.notable]
-    urgent = any(t.under_cancel or may_fail(t.task) or t.task.links or t.task.state == "failed" for t in notable)
+    urgent = checked or any(t.under_cancel or t.task.links or t.task.state == "failed" for t in notable)
     changes.mark([locked.pk for locked in tasks if locked.trail.notable or locked.trail.spent], urgent or stalls)
     changes.mark_text([locked.pk for locked in tasks if locked.trail.text])
     changes.mark_text([locked.pk for locked in tasks if locked.trail.large], Work.HASH)

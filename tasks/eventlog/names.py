@@ -1,15 +1,16 @@
 """Finds agents by any name that they have had."""
 
+import json
 from collections.abc import Collection
 
-from tasks.db.sql import among, many, postgres
+from tasks.db.sql import among, many, postgres, select
 from tasks.models.agents import Agent
 from tasks.rules.names import Names
 
 
 def load() -> Names:
-    histories = Agent.objects.filter(name_history__isnull=False).values_list("name_history", flat=True)
-    return Names(history for history in histories if history)
+    rows = select("SELECT CAST(name_history AS TEXT) FROM tasks_agent WHERE name_history IS NOT NULL")
+    return Names(history for (text,) in rows if (history := json.loads(text)))
 
 
 def hold_agents(wanted: Collection[str]) -> tuple[dict[str, Agent], Names]:

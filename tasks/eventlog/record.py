@@ -108,13 +108,13 @@ class _Recorder:
     def __init__(self, events: Sequence[Event]) -> None:
         agents, names = hold_agents({event.agent for event in events})
         self.agents = {agent.name: agent for agent in agents.values()}
-        ids = defaultdict(set)
+        ids: dict[str, dict[str, Event]] = defaultdict(dict)
         for event in events:
             event.agent = agents[event.agent].name  # The sender may use a name from before a rename.
             if event.task_id is None and (reply := liveness.reply_id(event)) and not self._has_without_task(event):
                 event.task_id = reply
             if event.task_id is not None:
-                ids[event.agent].add(event.task_id)
+                ids[event.agent].setdefault(event.task_id, event)
         self.tasks = folding.lock_or_create(
             {self.agents[name]: task_ids for name, task_ids in ids.items()}, names=names
         )
@@ -229,7 +229,7 @@ class _Recorder:
         return key is not None and EventRow.objects.filter(task=None, key=key, agent=agent).exists()
 
     def _too_many_references(self, locked: LockedTask, event: Event) -> str | None:
-        if not (named := set(links.named(event))):
+        if not links.may_name(event) or not (named := set(links.named(event))):
             return None
         if locked not in self.named:
             self.named[locked] = set(locked.task.links)
@@ -251,8 +251,10 @@ def _is_erased(locked: LockedTask) -> bool:
 
 
 def _needs_price(event: Event) -> bool:
-    facts = (event.body, *event.carried)
-    return any(type(fact) is Call or (type(fact) is Spend and fact.amount is None) for fact in facts)
+    for fact in (event.body, *event.carried):
+        if type(fact) is Call or (type(fact) is Spend and fact.amount is None):
+            return True
+    return False
 
 
 def undelivered_requests(tasks: Iterable[LockedTask]) -> list[Event]:

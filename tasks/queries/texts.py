@@ -121,5 +121,7 @@ def _readings(texts: list[Fragment]) -> Iterator[list[Fragment]]:
 
 
 def _times(at: int, earliest: int | None, latest: int | None) -> tuple[int, int]:
+    if earliest is None and latest is None:
+        return at, at
     latest = at if latest is None else min(at, latest)
     return latest if earliest is None else min(earliest, latest), latest

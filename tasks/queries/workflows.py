@@ -17,7 +17,8 @@ _SLICE = 2_000  # tasks in memory at once
 def roots_of(pks: Collection[int]) -> dict[int, list[int]]:
     """The first task of each workflow that a task is in, whoever may see it. A task that is alone is its own."""
     found = defaultdict(list)
-    for task, root in MemberRow.objects.filter(task__among=pks).order_by("root_id").values_list("task_id", "root_id"):
+    query = f"SELECT task_id, root_id FROM workflow_member WHERE task_id {among()} ORDER BY root_id"
+    for task, root in select(query, many(pks)):
         found[task].append(root)
     return {pk: found.get(pk, [pk]) for pk in pks}
 

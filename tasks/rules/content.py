@@ -1,5 +1,6 @@
 """Parts, and a fingerprint that compares content without holding it."""
 
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
 
@@ -41,4 +42,9 @@ def fingerprint(data: bytes) -> int:
 
 def extend(first: int, second: int, second_size: int) -> int:
     """The fingerprint of two contents, one after the other."""
-    return (first * pow(256, second_size, _PRIME) + second) % _PRIME
+    return (first * _shift(second_size) + second) % _PRIME
+
+
+@lru_cache(1024)  # Chunks come in few sizes.
+def _shift(size: int) -> int:
+    return pow(256, size, _PRIME)

@@ -59,7 +59,7 @@ class Text:
 
     @cached_property
     def keys(self) -> Hashes:
-        return distinct(self.fingerprints[self.windows])
+        return distinct(self.fingerprints[self.windows] if BREAK in self.words else self.fingerprints)
 
     @cached_property
     def sketch(self) -> bytes:

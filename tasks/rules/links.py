@@ -7,6 +7,11 @@ from tasks.rules.task import Link, Task, Trail
 from tasks.rules.units import Time
 
 
+def may_name(event: Event) -> bool:
+    """False for most events, and far quicker than `named`."""
+    return bool(event.carried) or type(event.body) in (Message, Consumed, Delegated)
+
+
 def named(event: Event) -> Iterator[str]:
     """The key in `Task.links` of each task that an event names."""
     for fact in (event.body, *event.carried):

@@ -99,6 +99,8 @@ def echoes(output: Output, given: Input) -> list[Span]:
 
     A message that a snapshot is first to show may be a reply to the output, so what came before that is the task's own.
     """
+    if not given.words:
+        return []
     length = len(output.words)
     if output.short:
         first = next(given.find(output), None)

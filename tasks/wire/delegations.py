@@ -14,6 +14,8 @@ _ADK_METADATA, _ADK_TASK = "adk_custom_metadata", "a2a:task_id"
 
 def delegations(body: Json, limits: Limits) -> list[Delegated]:
     """The delegations in a task, an update or a message. A malformed one is skipped, and the event is kept."""
+    if "status" not in body and "metadata" not in body and "metadata" not in within(body, "artifact"):
+        return []  # As for most chunks.
     found: dict[str, None] = {}
     for holder in _holders(body):
         custom = within(holder, "metadata").get(_ADK_METADATA)

@@ -109,6 +109,8 @@ def _metadata(kind: str, body: Object) -> Object | None:
 
 
 def _default_agent(agent: str | None, limits: Limits) -> str:
+    if agent and agent.isascii() and "\0" not in agent and len(agent) <= limits.name:
+        return agent
     name = as_name(agent, "agent", limits)
     if name is None:
         raise BadEvent("is missing, and no default agent was given", "agent")

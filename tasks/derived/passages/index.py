@@ -25,7 +25,7 @@ _FILTER_BITS = 18
 _ENTRY = np.dtype("<u8")
 
 
-def entries(keys: Hashes, number: int) -> Hashes:
+def entries(keys: Hashes, number: int | Hashes) -> Hashes:
     return keys << _NUMBER_BITS | number
 
 

@@ -30,6 +30,15 @@ _DIGESTS = Columns(IndexedText, "task_id digest")
 _SLICE = 100  # tasks whose text is held at once
 _LONG = 20_000  # words
 _REST = 50  # microseconds for each word, so that a long text which still grows takes a small share of the time
+_NO_INPUT = Input([])
+
+
+class _Known(NamedTuple):
+    """What the index has of a task."""
+
+    number: int
+    digest: int | None = None
+    rests_until: Time | None = None
 
 
 class _Read(NamedTuple):
@@ -50,7 +59,8 @@ class _Read(NamedTuple):
 
 def update(pks: Collection[int], at: Time, patient: bool) -> None:
     """`patient` leaves long texts that still grow for later. A step that is cut short can be repeated."""
-    known = {text.task_id: text for text in IndexedText.objects.filter(task__among=pks).defer("sketch", "echoes")}
+    rows = IndexedText.objects.filter(task__among=pks).values_list("task_id", *_Known._fields)
+    known = {pk: _Known(*columns) for pk, *columns in rows}
     number = last_text_number()
     read: dict[int, _Read] = {}
     compare, resting, listed = set(), set(), sorted(pks)
@@ -66,8 +76,7 @@ def update(pks: Collection[int], at: Time, patient: bool) -> None:
         for pk, task in tasks.items():
             if prompts[pk] or outputs[pk].versions:
                 number += pk not in known
-                text = known.get(pk) or IndexedText(task_id=pk, number=number)
-                read[pk] = _read(text, task, prompts[pk], outputs[pk])
+                read[pk] = _read(pk, known.get(pk) or _Known(number), task, prompts[pk], outputs[pk])
 
     quotes = EdgeRow.objects.filter(quoted__isnull=False)
     done = set(pks) - resting
@@ -87,8 +96,8 @@ def update(pks: Collection[int], at: Time, patient: bool) -> None:
         _DIGESTS.update([(pk, text.digest) for pk, text in read.items()])
 
 
-def _read(text: IndexedText, task: Task, prompts: list[Prompt], produced: Produced) -> _Read:
-    given, digest = Input(prompts), crc32(msgspec.msgpack.encode(prompts))
+def _read(pk: int, text: _Known, task: Task, prompts: list[Prompt], produced: Produced) -> _Read:
+    given, digest = Input(prompts) if prompts else _NO_INPUT, crc32(msgspec.msgpack.encode(prompts))
     own, echoed, masks, length = [NO_HASHES], [NO_HASHES], {}, len(given.words)
     short: dict[int, Time] = {}
     for position, version in enumerate(produced.versions):
@@ -103,7 +112,7 @@ def _read(text: IndexedText, task: Task, prompts: list[Prompt], produced: Produc
             short[key] = min(since, short.get(key, since))
     sketch = given.sketch if len(given.words) >= SHORTEST else b""
     row = (
-        *(text.task_id, text.number, max([prompt.latest for prompt in prompts]) if sketch else None, sketch),
+        *(pk, text.number, max([prompt.latest for prompt in prompts]) if sketch else None, sketch),
         *(produced.step, msgspec.json.encode(masks).decode() if masks else None),
         now() + length * _REST if length > _LONG and task.ended_at is None else None,
     )
@@ -113,7 +122,9 @@ def _read(text: IndexedText, task: Task, prompts: list[Prompt], produced: Produc
 
 
 def _entries(read: Collection[_Read], keys: str) -> Hashes:
-    return np.concatenate([NO_HASHES, *(index.entries(getattr(text, keys), text.number) for text in read)])
+    each = [getattr(text, keys) for text in read]
+    numbers = np.array([text.number for text in read], np.uint64).repeat([*map(len, each)])
+    return index.entries(np.concatenate([NO_HASHES, *each]), numbers)
 
 
 def _short_entries(read: Collection[_Read]) -> Hashes:
