@@ -1,35 +1,36 @@
 """Finds what deserves an alert. An incident has a name, and no name is alerted twice."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from django.db import transaction
-from django.db.models import Count, Max, Q
+from django.db.models import F, Max, Q
 
+from tasks.alerts import bursts, news, warnings
 from tasks.clock import now
 from tasks.models.agents import Agent
 from tasks.models.alerts import Alert, Kind, Limit
-from tasks.models.derived import ChargeRow, CheckRow, WarningRow
+from tasks.models.derived import ChargeRow, CheckRow
 from tasks.models.health import Heard
 from tasks.models.log import TaskRow
-from tasks.queries import burn, graph, scoped
+from tasks.queries import burn, graph
 from tasks.queries.alerts import in_force
 from tasks.queries.tasks import TaskView
 from tasks.rules.calls import is_lower_bound
 from tasks.rules.checks import CHECKS
 from tasks.rules.events import NOT_ENDED
 from tasks.rules.task import Task
-from tasks.rules.units import SECOND, Time, money_text, rfc3339
+from tasks.rules.units import SECOND, money_text, rfc3339
 from tasks.services import alerts
 
-_NEWS = 24 * 3600 * SECOND  # Anything older is history that was imported, and wakes nobody.
-_GATHER = 300 * SECOND  # Further warnings from one task wait this long, and then share an alert.
-_AT_ONCE = 200
+_AT_ONCE = 5_000  # checks
 
 
 def scan() -> None:
     agents = {agent.name: agent for agent in Agent.objects.all()}
-    _checks(agents)
-    _warnings(agents)
+    for kind in (Kind.OVERDUE, Kind.ACTIVE):
+        _checks(agents, kind)
+    warnings.scan()
     stored = {limit.agent_id: limit for limit in Limit.objects.all()}
     spend, burning, silence = (
         {name: limit for name, agent in agents.items() if (limit := in_force(stored, agent.pk, figure))}
@@ -47,60 +48,40 @@ def _about(task: Task, agents: Mapping[str, Agent], kind: Kind, incident: str, t
     return Alert(incident=incident, kind=kind, agent=agent, a2a_id=task.id, title=title, text=text, at=now())
 
 
-def _checks(agents: Mapping[str, Agent]) -> None:
-    waiting = CheckRow.objects.filter(alerted=False, name__in=(Kind.OVERDUE, Kind.ACTIVE), due__lte=now())
-    if not (checks := list(waiting[:_AT_ONCE])):
+def _checks(agents: Mapping[str, Agent], kind: Kind) -> None:
+    waiting = CheckRow.objects.filter(alerted=False, name=kind, due__lte=now())
+    if not waiting.exists():
         return
-    fresh = [check for check in checks if check.open and check.since > now() - _NEWS]
-    tasks = graph.folded([check.task_id for check in fresh])
-    with transaction.atomic():
-        alerts.store(
-            _about(
-                tasks[c.task_id], agents, Kind(c.name), f"{c.name} {c.task_id}", f"{c.evidence} {CHECKS[c.name].advice}"
-            )
-            for c in fresh
-        )
-        CheckRow.objects.filter(pk__among=[check.pk for check in checks]).update(alerted=True)
-
-
-def _warnings(agents: Mapping[str, Agent]) -> None:
-    """One alert for a task's new warnings, however many dependents it has."""
-    waiting = WarningRow.objects.filter(open=True, alerted=False)
-    sources = list(waiting.values_list("source_id", flat=True).distinct()[:_AT_ONCE])
-    for pk, task in graph.folded(sources).items() if sources else ():
-        earlier = Alert.objects.filter(kind=Kind.WARNING, agent__name=task.agent, a2a_id=task.id)
-        before = earlier.aggregate(count=Count("*"), at=Max("at"))
-        if before["count"] and before["at"] > now() - _GATHER:
-            continue
-        new = waiting.filter(source=pk)
-        limited = scoped.warnings(frozenset([task.agent]), about=[pk]).filter(open=True, alerted=False).count()
+    due = waiting.exclude(task__agent__among=bursts.quiet_agents(kind)).annotate(agent_pk=F("task__agent"))
+    checks = list(due[:_AT_ONCE])
+    live = news.heard_live([check.task_id for check in checks])
+    by_agent = defaultdict(list)
+    for check in checks:
+        if check.open and check.since > news.since() and check.task_id in live:
+            by_agent[check.agent_pk].append(check)
+    found, advice = [], CHECKS[kind].advice
+    for agent, failed in by_agent.items():
+        if bursts.is_burst(failed):
+            text = f"{len(failed):,} tasks have failed this check. For each: {advice}"
+            found.append(bursts.digest(Agent.objects.get(pk=agent), kind, text))
+        else:
+            tasks = graph.folded([check.task_id for check in failed])
+            found += [
+                _about(tasks[c.task_id], agents, kind, f"{c.name} {c.task_id}", f"{c.evidence} {advice}")
+                for c in failed
+            ]
+    if checks:
         with transaction.atomic():
-            news = _recent(task.ended_at) or new.filter(task__started_at__gt=now() - _NEWS).exists()
-            if (count := new.update(alerted=True)) and news:
-                text = _warned(task, count, more=bool(before["count"]))
-                alert = _about(task, agents, Kind.WARNING, f"warning {pk} {before['count']}", text)
-                alert.limited_text = (
-                    _warned(task, limited, earlier.exclude(limited_text="").exists()) if limited else ""
-                )
-                alerts.store([alert])
-
-
-def _warned(task: Task, count: int, more: bool) -> str:
-    some = f"{count:,} {'more ' if more else ''}task{'' if count == 1 else 's'}"
-    did = "may rest on its output" if task.reach else "may have gone on without it"
-    return f"The task ended {task.state}, and {some} {did}. Review what was built on it."
-
-
-def _recent(at: Time | None) -> bool:
-    return at is not None and at > now() - _NEWS
+            alerts.store(found)
+            CheckRow.objects.filter(pk__among=[check.pk for check in checks]).update(alerted=True)
 
 
 def _spending(agents: Mapping[str, Agent], spend: Mapping[str, Limit], burning: Mapping[str, Limit]) -> Iterator[Alert]:
     charged = burn.last_minute(ChargeRow.objects.all()).values_list("task_id", flat=True)
-    running = TaskRow.objects.filter(state__in=NOT_ENDED, last_at__gt=now() - _NEWS).values_list("pk", flat=True)
+    running = TaskRow.objects.filter(state__in=NOT_ENDED, last_at__gt=news.since()).values_list("pk", flat=True)
     pks = sorted({*charged, *running})
     for start in range(0, len(pks), 1000):
-        tasks = graph.folded(pks[start : start + 1000])
+        tasks = graph.folded(news.heard_live(pks[start : start + 1000]))
         rates = burn.rates([TaskView(pk, task) for pk, task in tasks.items()])
         for pk, task in tasks.items():
             for kind, limit in ((Kind.SPEND, spend.get(task.agent)), (Kind.BURN, burning.get(task.agent))):

@@ -32,6 +32,10 @@ def send(delivery: Delivery) -> str:
 def path_of(alert: Alert) -> str:
     if alert.agent is None:
         return reverse("alerts")
+    if alert.a2a_id is None and alert.kind == Kind.WARNING:
+        return reverse("review")
+    if alert.a2a_id is None and alert.kind in (Kind.OVERDUE, Kind.ACTIVE):
+        return f"{reverse('tasks')}?{urlencode({'agent': alert.agent.name, 'check': alert.kind})}"
     if alert.a2a_id is None:
         return f"{reverse('agent')}?{urlencode({'agent': alert.agent.name})}"
     page = "workflow" if alert.kind == Kind.BUDGET else "task"

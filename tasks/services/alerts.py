@@ -31,6 +31,7 @@ def store(found: Iterable[Alert]) -> None:
                 for to in destinations
                 if alert.kind in to.kinds
             )
+            wakeup.wake_on_commit()
 
 
 def claim(limit: int, busy: Collection[int | None]) -> list[Delivery]:
