@@ -13,6 +13,7 @@ NAMES = (
     *("ingest", "postgresql", "start", "reporter", "calls", "launcher"),
     *("snapshots", "artifact", "large_task"),
     *("viewers", "screen", "chunks", "lineage", "dense", "workflow", "budget", "cancel"),
+    *("alerts", "upkeep"),
     *("watch", "passages", "pages", "commands", "full"),
 )
 VERDICTS = {True: "met", False: "**missed**", None: "not measured"}

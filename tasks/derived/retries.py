@@ -3,11 +3,10 @@
 import asyncio
 from contextlib import suppress
 
-from django.db import OperationalError, transaction
+from django.db import OperationalError
 
-from tasks.db.sql import in_turn
 from tasks.db.threads import in_thread
-from tasks.eventlog import aside, changes, record
+from tasks.eventlog import aside, changes, record, turns
 from tasks.models.aside import Stage
 from tasks.models.passages import Work
 
@@ -18,8 +17,9 @@ _CHECK_SECONDS = 2
 def retry_due() -> None:
     with suppress(OperationalError):  # A full disk can still be read.
         due = aside.take_due(_AT_ONCE)
+        job = turns.Turns()
         for pk in {row.task_id for row in due}:
-            with in_turn(), transaction.atomic():
+            with job.take():
                 record.refold([pk])
         # Also for those that could not be folded, whose other troubles may be over.
         changes.mark([row.task_id for row in due if row.stage == Stage.DERIVE])

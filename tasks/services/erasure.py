@@ -15,7 +15,7 @@ from tasks.db.sql import Columns, execute, postgres, select
 from tasks.db.threads import in_thread
 from tasks.derived import freshness
 from tasks.derived.passages import matching
-from tasks.eventlog import changes, folding, log
+from tasks.eventlog import changes, folding, log, turns
 from tasks.eventlog.record import Batch, decision_event, record
 from tasks.models.derived import CheckRow, DigestRow, WarningRow
 from tasks.models.log import EventRow, TaskRow
@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 _RAW = Columns(EventRow, "id raw")
 MOST_DAYS = 36_500
-_SLICE = 50  # tasks to a transaction, and events to a read
+_SLICE = 50  # tasks or events to a read
 _PAUSE_SECONDS = 3600
 _READERS_WAIT = 5_000  # milliseconds
 
@@ -90,15 +90,16 @@ def _empty_the_log() -> bool:
 
 def expire(days: int) -> Iterator[int]:
     """Erase what is settled and has been quiet for that long. Yields the number of tasks of each step."""
-    cutoff, last = now() - min(days, MOST_DAYS) * DAY, 0
+    cutoff, last, job = now() - min(days, MOST_DAYS) * DAY, 0, turns.Turns()
     freshness.for_command()
     while pks := list(_expired(cutoff).filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
-        with matching.erasing(pks), transaction.atomic():
-            locked = folding.lock(pks)
-            still = set(_expired(cutoff).filter(pk__among=pks).values_list("pk", flat=True))
-            _erase([opened for opened in locked if opened.pk in still], "retention", f"Older than {days} days")
+        for group in turns.groups(pks):
+            with matching.erasing(group), job.take():
+                locked = folding.lock(group)
+                still = set(_expired(cutoff).filter(pk__among=group).values_list("pk", flat=True))
+                _erase([opened for opened in locked if opened.pk in still], "retention", f"Older than {days} days")
+            yield len(still)
         last = pks[-1]
-        yield len(still)
     _erase_events(EventRow.objects.filter(task=None, received_at__lt=cutoff))
     matching.catch_up()
 

@@ -11,7 +11,7 @@ from django.db import transaction
 
 from tasks import clock
 from tasks.db.locks import serialized
-from tasks.eventlog import repricing
+from tasks.eventlog import repricing, turns
 from tasks.eventlog.pricing import PriceList, may_be
 from tasks.eventlog.record import Batch, decision_event, record
 from tasks.eventlog.repricing import Change, Edit, Repriced
@@ -30,8 +30,6 @@ from tasks.wire.text import clean
 
 MOST_RATE = 1_000_000  # USD for a million tokens
 MOST_PREVIEWED = 1_000  # tasks
-
-_SLICE = 50  # tasks to a transaction, so that a running server gets its turn
 
 
 class Preview(NamedTuple):
@@ -112,10 +110,10 @@ def correct_price(
     with serialized("prices"):
         check_seen(seen, _seen(), "Your prices have changed since you looked.")
         edit: Edit = partial(_correct, prices := PriceList(), model, since)
-    pks, change = _to_correct(model, since), Change()
-    for start in range(0, len(pks), _SLICE):
-        with serialized("prices"):
-            if not (repriced := repricing.apply(pks[start : start + _SLICE], edit)):
+    change, job = Change(), turns.Turns()
+    for group in turns.groups(_to_correct(model, since)):
+        with job.take(), serialized("prices"):
+            if not (repriced := repricing.apply(group, edit)):
                 continue
             record(Batch([_decision(task, model, principal.name, reason) for task in repriced]))
             if not change.tasks:  # With the first changes, so that a correction that is cut short is on record.
@@ -147,10 +145,10 @@ def price_agent(agent: Agent) -> None:
 
 def _price(tables: list[Priceable]) -> int:
     prices = PriceList()
-    pks, priced = _to_complete(tables, prices), 0
-    for start in range(0, len(pks), _SLICE):
-        with serialized("prices"):
-            priced += len(repricing.apply(pks[start : start + _SLICE], prices.complete))
+    priced, job = 0, turns.Turns()
+    for group in turns.groups(_to_complete(tables, prices)):
+        with job.take(), serialized("prices"):
+            priced += len(repricing.apply(group, prices.complete))
     return priced
 
 

@@ -2,31 +2,32 @@
 
 from collections.abc import Callable, Collection
 
-from django.db import transaction
-
 from tasks.derived import cancels, derive, freshness, spend, workflows
 from tasks.derived.passages import matching
-from tasks.eventlog import record
+from tasks.eventlog import record, turns
 from tasks.models.log import TaskRow
 
-_SLICE = 200  # tasks to a transaction, so that a running server gets its turn
+_PAGE = 200  # tasks
 
 
 def refold(pks: Collection[int]) -> None:
-    listed = sorted(pks)
-    for start in range(0, len(listed), _SLICE):
-        with transaction.atomic():
-            record.refold(listed[start : start + _SLICE])
+    _refold(pks, turns.Turns(), lambda tasks: None)
+
+
+def _refold(pks: Collection[int], job: turns.Turns, progress: Callable[[int], None]) -> None:
+    for group in turns.groups(pks):
+        with job.take():
+            record.refold(group)
+        progress(len(group))
 
 
 def rebuild(progress: Callable[[int], None] = lambda tasks: None) -> int:
     """Returns the number of tasks."""
-    done, last = 0, 0
+    done, last, job = 0, 0, turns.Turns()
     matching.distrust()
-    while pks := list(TaskRow.objects.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_SLICE]):
-        refold(pks)
+    while pks := list(TaskRow.objects.filter(pk__gt=last).order_by("pk").values_list("pk", flat=True)[:_PAGE]):
+        _refold(pks, job, progress)
         done, last = done + len(pks), pks[-1]
-        progress(len(pks))
     freshness.for_command()
     cancels.recount()
     spend.recount()

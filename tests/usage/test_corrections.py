@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 from django.db import transaction
 
 from tasks import clock
-from tasks.eventlog import repricing
+from tasks.eventlog import repricing, turns
 from tasks.eventlog.repricing import Change, Total
 from tasks.models.access import AuditEntry
 from tasks.models.log import EventRow
@@ -139,7 +139,7 @@ def test_an_interrupted_correction_is_on_record_and_can_be_finished(monkeypatch)
     mistype(used(), used("u"))
     steps = iter([repricing.apply])
     with monkeypatch.context() as patch, pytest.raises(StopIteration):
-        patch.setattr(prices, "_SLICE", 1)
+        patch.setattr(turns, "EVENTS_A_TURN", 1)
         patch.setattr(repricing, "apply", lambda *arguments: next(steps)(*arguments))
         correct()
     assert (logged(), correct().tasks) == (["house"], 1)

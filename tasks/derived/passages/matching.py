@@ -6,14 +6,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import msgspec
-from django.db import transaction
 from django.db.models import QuerySet
 
 from tasks.clock import now
 from tasks.db import locks
 from tasks.db.sql import in_turn
 from tasks.derived import digests, upkeep
-from tasks.eventlog import folding
+from tasks.eventlog import folding, turns
 from tasks.eventlog.aside import Attempt
 from tasks.eventlog.changes import mark_text
 from tasks.eventlog.record import Batch, record
@@ -27,7 +26,6 @@ LOCK = "passages"
 _ROUND, _BRIEF_ROUND = 4_000, 200  # tasks; the brief one is for a caller that cannot wait long
 _CHANGES_A_ROUND = 1_000
 _CHORES = (Work.SWEEP, Work.HASH)  # No answer depends on them.
-_REFOLDED = 50  # tasks to a transaction
 
 
 def mark(pks: Collection[int]) -> None:
@@ -137,7 +135,8 @@ def _round(changes: QuerySet[TextChange], most: int, patient: bool) -> bool:
 
 
 def _refold(pks: list[int], at: Time) -> None:
-    for start in range(0, len(pks), _REFOLDED):
-        with in_turn(), transaction.atomic():
-            folding.refold(pks[start : start + _REFOLDED])
+    job = turns.Turns()
+    for group in turns.groups(pks):
+        with job.take():
+            folding.refold(group)
     mark_text(pks, Work.INDEX, at)  # Under the old time, so that whoever waits for it waits for this too.
