@@ -11,7 +11,7 @@ from bench.harness import Run, hardware
 # In an order that builds the large databases late, and changes them last.
 NAMES = (
     *("ingest", "postgresql", "start", "reporter", "calls", "launcher"),
-    *("snapshots", "artifact", "large_task"),
+    *("chat", "snapshots", "artifact", "large_task"),
     *("viewers", "screen", "chunks", "lineage", "dense", "workflow", "budget", "cancel"),
     *("alerts", "upkeep"),
     *("watch", "passages", "pages", "commands", "full"),

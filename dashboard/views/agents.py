@@ -131,6 +131,8 @@ def add(request: Request) -> HttpResponse:
 def edit(request: Request) -> HttpResponse:
     before = _named(request.GET, request.principal)
     form = AgentForm(posted(request), before)
+    if "automatic" in request.GET:  # A task's page offered it.
+        form.initial["automatic_references"] = True
     if form.is_valid():
         with errors_on(form):
             if agents.change(request.principal, before.name, **form.changes()).dropped_credentials:

@@ -127,7 +127,7 @@ def tasks(request: Request) -> HttpResponse:
 def export(request: Request, as_csv: bool) -> HttpResponseBase:
     filters, scope = Filters(request.GET), request.principal.agents
     freshness.for_answer()  # for the filters
-    pages = search.every(filters, scope, freshness.for_answer)
+    pages = search.every(filters, scope, freshness.for_answer, with_paths=not as_csv)
     if as_csv:
         return csv_response("tasks.csv", listing.COLUMNS, listing.table(pages))
     return Download(search.as_json(pages, scope), "application/json", headers=attachment("tasks.json"))

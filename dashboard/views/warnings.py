@@ -10,12 +10,14 @@ from dashboard.views import quotes
 from tasks.queries import detail, graph
 from tasks.queries.tasks import Ref, TaskView, TaskWarning, paths
 from tasks.rules.access import Principal
-from tasks.rules.lineage import Edge, in_play
+from tasks.rules.lineage import LEVELS, Edge, in_play, would_be_automatic
+from tasks.rules.review import OPEN
 from tasks.rules.task import Task
 
 MOST_WARNINGS = 10
 MOST_COMPARED = 3  # quotes whose texts are shown at once; they are read again at each change
 MOST_NAMED = 6  # artifacts, or steps at each end of a path
+CHAT_DEPTH = 3  # turns that a warning has come down before it looks like a flagged conversation
 
 
 class Explained(NamedTuple):
@@ -30,7 +32,8 @@ class Explained(NamedTuple):
 
 
 def received(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
-    warnings = view.warnings[:MOST_WARNINGS]
+    """The gravest, and among equals those whose source is nearest."""
+    warnings = sorted(view.warnings, key=lambda warning: (LEVELS.index(warning.level), warning.depth))[:MOST_WARNINGS]
     if not warnings:
         return {"warnings": []}
     routes = paths(((view.pk, warning.source.pk or 0) for warning in warnings), principal.agents)
@@ -54,13 +57,26 @@ def with_quotes(view: TaskView, principal: Principal, params: QueryDict) -> dict
     context = received(view, principal, params)
     items = context["warnings"]
     edges = detail.edges_from(view.pk, {item.warning.via_pk for item in items}, principal.agents) if items else {}
-    rows, compared = [], 0
+    rows, compared, chat = [], 0, _looks_like_a_chat(view, items, edges)
     for item in items:
         edge = edges.pop(item.warning.via_pk, None)
         quote = quotes.for_live_page(edge, compared >= MOST_COMPARED) if edge and edge.quoted else None
         compared += quote is not None
         rows.append((item, quote))
-    return context | {"warnings": rows}
+    return context | {"warnings": rows, "offer_automatic": chat}
+
+
+def _looks_like_a_chat(view: TaskView, items: list[Explained], edges: dict[int, Edge]) -> bool:
+    """Whether an open warning from an earlier turn of its conversation would go, were its references automatic."""
+    here = (view.task.agent, view.task.context_id)
+    turns = [
+        (item.source, edges[item.warning.via_pk])
+        for item in items
+        if item.source and (item.source.agent, item.source.context_id) == here
+        if item.warning.standing in OPEN and item.warning.depth >= CHAT_DEPTH and item.warning.via_pk in edges
+    ]
+    node = graph.nodes([view.pk]).get(view.pk) if turns else None
+    return node is not None and any(would_be_automatic(source, edge, node) for source, edge in turns)
 
 
 def _artifact(source: Task, artifact_id: str) -> tuple[str, str]:

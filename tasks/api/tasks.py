@@ -3,7 +3,8 @@
 from typing import Literal
 from urllib.parse import unquote
 
-from django.http import JsonResponse
+import msgspec
+from django.http import HttpResponse
 from django.urls import register_converter
 from django.urls.converters import StringConverter
 from ninja import Field, P, QueryEx, Router, Schema
@@ -124,7 +125,7 @@ class TaskWarning(Schema):
     usedDiscarded: bool
     restsOnDiscarded: bool
     review: str = Field(description="Where the warning stands in the review queue.")
-    path: list[TaskName] = Field(description="A shortest path from the source to this task.")
+    path: list[TaskName] | None = Field(description="A shortest path from the source. Null with `paths=false`.")
 
 
 class Caller(Schema):
@@ -176,27 +177,37 @@ register_converter(AnyText, "text")
 
 
 @router.get("tasks", response={200: TaskPage, **errors()}, openapi_extra=described(search.Filters))
-def list_tasks(request: Request, limit: QueryEx[int, P(ge=1, le=1000)] = 100, cursor: str = "") -> JsonResponse:
-    """Newest first. `since` and `until` take a date or a time, and compare with a task's start."""
-    filters, scope = read_filters(request, search.Filters, "limit", "cursor"), request.principal.agents
+def list_tasks(
+    request: Request, limit: QueryEx[int, P(ge=1, le=1000)] = 100, cursor: str = "", paths: bool = True
+) -> HttpResponse:
+    """Newest first. `since` and `until` take a date or a time, and compare with a task's start.
+
+    A page holds fewer tasks than `limit` when they have very many warnings. `paths=false` leaves out their paths.
+    """
+    filters, scope = read_filters(request, search.Filters, "limit", "cursor", "paths"), request.principal.agents
     freshness.for_answer()  # for the filters
-    page = search.find(filters, scope, cursor, limit, freshness.for_answer)
-    return JsonResponse({"tasks": report.documents(page.tasks, scope), "next": next_url(request, page.next)})
+    page = search.find_portion(filters, scope, cursor, limit, freshness.for_answer, paths)
+    return _json({"tasks": report.documents(page.tasks, scope, paths), "next": next_url(request, page.next)})
 
 
 @router.get("tasks/{text:agent}/{text:taskId}", response={200: Task, **errors(404)})
-def get_task(request: Request, agent: str, taskId: str) -> JsonResponse:
+def get_task(request: Request, agent: str, taskId: str, paths: bool = True) -> HttpResponse:
     """The agent and the id are percent-encoded, and may hold any character."""
-    return get_task_by_query(request, *_split(request, f"{agent}/{taskId}"))
+    return get_task_by_query(request, *_split(request, f"{agent}/{taskId}"), paths)
 
 
 @router.get("task", response={200: Task, **errors(404)})
-def get_task_by_query(request: Request, agent: str, taskId: str) -> JsonResponse:
+def get_task_by_query(request: Request, agent: str, taskId: str, paths: bool = True) -> HttpResponse:
     """The same, for an id such as `..` that clients and proxies rewrite in a path."""
     view = task_named(request, agent, taskId)
     if view.task.is_bare_message:
         raise Refused("The request was answered by a message, so there is no task.", NOT_FOUND)
-    return JsonResponse(report.documents([view], request.principal.agents)[0])
+    return _json(report.documents([view], request.principal.agents, paths)[0])
+
+
+def _json(document: report.Document) -> HttpResponse:
+    """Paths can come to megabytes, on which `JsonResponse` is slow."""
+    return HttpResponse(msgspec.json.encode(document), content_type="application/json")
 
 
 def _split(request: Request, decoded: str) -> tuple[str, str]:

@@ -81,17 +81,19 @@ def mark_agent(agent: Agent) -> None:
 
 def _round(quick: bool = False) -> bool:
     """Whether the round was a full one."""
-    ids, changed, full = changes.oldest()
+    ids, changed, warning, full = changes.oldest()
     renamed = names.load()
     attempt = Attempt(Stage.DERIVE)  # Step by step, so that a task whose costs fail still gives its warnings.
     attempt.run(lambda pks: task_types.update(pks, renamed), changed)
-    changed = changed.union(*attempt.run(lambda pks: edges.update(pks, renamed), changed))
+    moved = attempt.run(lambda pks: edges.update(pks, renamed, warning), changed)
+    # What failed on a task that is set aside may have been its warnings.
+    changed, warning = changed.union(*moved), warning.union(*moved, attempt.suspects(changed - warning))
     attempt.run(workflows.update, changed)
     delegated = {pk: costs for found in attempt.run(delegate_costs.around, changed) for pk, costs in found.items()}
     attempt.run(lambda pks: cancels.update(pks, delegated), changed | delegated.keys())
     attempt.run(checks.update, changed | delegated.keys())
     attempt.run(spend.update, changed)
-    attempt.run(lambda pks: warnings.update(pks, quick), changed)
+    attempt.run(lambda pks: warnings.update(pks, quick), warning)
     attempt.finish(changed)
     Change.objects.filter(id__among=ids).delete()
     return full

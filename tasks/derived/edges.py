@@ -14,8 +14,11 @@ from tasks.rules.names import Names
 _TARGETS = Columns(EdgeRow, "id named_agent target_id")
 
 
-def update(changed: Collection[int], names: Names) -> set[int]:
-    """Resolve these tasks' edges, and those that name their ids. Returns the tasks whose edges moved."""
+def update(changed: Collection[int], names: Names, queued: Collection[int] = ()) -> set[int]:
+    """Resolve these tasks' edges, and those that name their ids. Returns the tasks whose edges moved.
+
+    Their warnings are queued, but for those that are `queued` already.
+    """
     # Not a join: while its statistics say that the tables are empty, PostgreSQL would nest a whole scan of each.
     own_agent = "SELECT name FROM tasks_agent WHERE id = (SELECT agent_id FROM task WHERE id = edge.task_id)"
     columns = f"edge.id, edge.task_id, edge.named_agent, edge.named_id, edge.target_id, ({own_agent})"
@@ -43,5 +46,5 @@ def update(changed: Collection[int], names: Names) -> set[int]:
     if moves:
         with transaction.atomic():
             _TARGETS.update(sorted(moves))
-            changes.mark(moved.difference(changed))  # In case this process dies before it has derived them.
+            changes.mark(moved.difference(queued))  # In case this process dies before it has derived them.
     return moved

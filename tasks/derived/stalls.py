@@ -24,7 +24,7 @@ def mark_due() -> None:
                     WHERE task_id = task.id AND name = 'task_stalled' AND since = task.quiet_since)"""
     if due := [pk for (pk,) in select(query, many(NOT_ENDED), now())]:
         with suppress(OperationalError):  # A full disk can still be read.
-            changes.mark(due)
+            changes.mark((), but_warnings=due)
 
 
 async def keep_up() -> None:

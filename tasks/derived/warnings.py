@@ -15,6 +15,7 @@ from tasks.queries.warnings import COLUMNS, Warnings, derive, is_source_sql
 _WARNINGS = Columns(WarningRow, " ".join(COLUMNS))
 _KEYS = Columns(WarningRow, "task_id source_id")
 _QUICK = 2_000  # dependents
+_QUICK_WARNINGS = 20_000  # on them: in a chat, each has hundreds
 _SLICE = 10_000  # rows to a transaction, so that ingest gets its turn
 
 
@@ -31,6 +32,8 @@ def update(changed: Collection[int], quick: bool = False) -> None:
             raise TooMany
         _update(region - seeds, set())  # The nearest first, so that pages have something to show meanwhile.
         region = graph.descendants(seeds)
+    elif quick and WarningRow.objects.filter(task__among=region)[_QUICK_WARNINGS:].exists():
+        raise TooMany
     _update(region, seeds)
 
 

@@ -102,8 +102,7 @@ class Attempt:
         """The step's results, for all but the tasks that it fails on. Those are found by halving."""
         if not pks:
             return []
-        query = f"SELECT task_id FROM set_aside WHERE stage = %s AND task_id {among()}"
-        suspects = {pk for (pk,) in select(query, self.stage.value, many(pks))}
+        suspects = self.suspects(pks)
         groups = [*({pk} for pk in suspects), set(pks) - suspects]  # Alone, so that they need not be found again.
         results = []
         while groups:
@@ -122,6 +121,11 @@ class Attempt:
                 else:
                     groups += [set(listed[len(listed) // 2 :]), set(listed[: len(listed) // 2])]
         return results
+
+    def suspects(self, pks: Collection[int]) -> set[int]:
+        """Those that are set aside in this stage."""
+        query = f"SELECT task_id FROM set_aside WHERE stage = %s AND task_id {among()}"
+        return {pk for (pk,) in select(query, self.stage.value, many(pks))} if pks else set()
 
     def finish(self, pks: Collection[int]) -> None:
         """These have been through every step, so those that failed none are no longer set aside."""

@@ -54,6 +54,7 @@ _COPIED = (
     "checked",
 )
 _NEW = Columns(TaskRow, "agent_id a2a_id arrivals folded type state checked started_at context_id")
+_READ_BY_WARNINGS = tuple(name not in ("quiet_since", "caller", "type", "checked") for name in _COPIED)
 _ARRIVALS = Columns(TaskRow, "id arrivals")
 _CHARGES = Columns(
     ChargeRow, "task_id step start at currency amount input output unpriced model origin priced_by priced_as"
@@ -281,7 +282,7 @@ def _refold(pks: Collection[int]) -> None:
     linked = set(EdgeRow.objects.filter(task__among=pks).values_list("task_id", flat=True).distinct())
     for locked in tasks:
         locked.advance(log.history(locked.pk, locked.agent.name))
-        locked.trail.notable = locked.trail.text = True
+        locked.trail.notable = locked.trail.text = locked.trail.warns = True
         if locked.pk in linked:
             execute("DELETE FROM edge WHERE task_id = %s AND number >= %s", locked.pk, len(locked.task.links))
     save(tasks)
@@ -300,12 +301,15 @@ def save(tasks: Collection[LockedTask]) -> None:
         changed = tuple(map(ne, copied, locked.copied))
         if changed[0] and _is_stalled(locked, locked.copied[0]) != _is_stalled(locked, copied[0]):
             locked.trail.notable = stalls = True
+        if locked.trail.links or any(compress(changed, _READ_BY_WARNINGS)):
+            locked.trail.notable = locked.trail.warns = True
         updates[changed].append((*row, *compress(copied, changed)))
     for changed, rows in updates.items():
         _update_of(changed).update(rows)
     notable = [locked for locked in tasks if locked.trail.notable]
     urgent = checked or any(t.under_cancel or t.task.links or t.task.state == "failed" for t in notable)
-    changes.mark([locked.pk for locked in tasks if locked.trail.notable or locked.trail.spent], urgent or stalls)
+    marked = [locked for locked in tasks if locked.trail.notable or locked.trail.spent]
+    changes.mark([t.pk for t in marked if t.trail.warns], urgent or stalls, [t.pk for t in marked if not t.trail.warns])
     changes.mark_text([locked.pk for locked in tasks if locked.trail.text])
     changes.mark_text([locked.pk for locked in tasks if locked.trail.large], Work.HASH)
     hints.announce(locked.pk for locked in tasks)

@@ -21,6 +21,7 @@ from tasks.models.log import EventRow, TaskRow
 from tasks.models.policies import Policy
 from tasks.rules import arrival, links, liveness
 from tasks.rules.events import FILE, OPERATOR, Call, Decision, Event, Spend, Terms
+from tasks.rules.lineage import bears_on_warnings
 from tasks.rules.policy import ERASED, TYPE_POLICY, type_policy
 from tasks.rules.units import Time
 from tasks.wire import erased
@@ -181,6 +182,7 @@ class _Recorder:
             events.sort(key=attrgetter("at"))
             earliest = events[0].at
             assert earliest is not None
+            locked.trail.warns |= bears_on_warnings(locked.task, events)
             if locked.until is None or earliest >= locked.until:
                 locked.advance(events)
             elif locked.until != folding.UNFOLDED:

@@ -227,6 +227,7 @@ class Change(models.Model):
 
     tasks = models.TextField()  # JSON: task row ids
     urgent = models.BooleanField()  # it may raise a warning or a check; else it can at most resolve an id
+    warns = models.BooleanField(db_default=True)  # false: it can alter checks and costs, but no warning
     at = models.BigIntegerField()
 
     class Meta:

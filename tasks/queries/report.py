@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from tasks.models.derived import ChargeRow
@@ -17,14 +18,15 @@ from tasks.rules.units import SECOND, Money, Time, money_text, rfc3339
 Document = dict[str, Any]
 
 
-def documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
-    return aside.shown(views, lambda some: _documents(some, scope))
+def documents(views: Sequence[TaskView], scope: Scope, with_paths: bool = True) -> list[Document]:
+    return aside.shown(views, lambda some: _documents(some, scope, with_paths))
 
 
-def _documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
+def _documents(views: Sequence[TaskView], scope: Scope, with_paths: bool) -> list[Document]:
     digests, billed = content.digests(views), billable(views)
     delegated = delegate_costs.since({v.pk: v.task.requested_at for v in views if delegates.has_any(v.task)}, scope)
-    routes = paths(((v.pk, w.source.pk) for v in views for w in v.warnings if w.source.pk is not None), scope)
+    warned = ((v.pk, w.source.pk) for v in views for w in v.warnings if w.source.pk is not None)
+    routes, name = paths(warned if with_paths else (), scope), cache(_name)  # Paths share most of their steps.
     return [
         {
             "agent": task.agent,
@@ -64,7 +66,7 @@ def _documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
             "references": [_name(ref) for ref in view.references],
             "warnings": [
                 {
-                    "source": _name(warning.source),
+                    "source": name(warning.source),
                     "cause": warning.cause,
                     "level": warning.level,
                     "evidence": warning.evidence,
@@ -72,7 +74,7 @@ def _documents(views: Sequence[TaskView], scope: Scope) -> list[Document]:
                     "usedDiscarded": warning.discarded and warning.depth == 1,
                     "restsOnDiscarded": warning.discarded,
                     "review": warning.standing,
-                    "path": [_name(ref) for ref in routes[view.pk, warning.source.pk or 0]],
+                    "path": [*map(name, routes[view.pk, warning.source.pk or 0])] if with_paths else None,
                 }
                 for warning in view.warnings
             ],

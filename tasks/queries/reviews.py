@@ -117,9 +117,9 @@ def _groups(pks: list[int], pairs: list[tuple[int, int]], scope: Scope) -> list[
 
 
 def _dependents(pairs: list[tuple[int, int]], scope: Scope) -> dict[int, list[tuple[TaskView, TaskWarning]]]:
-    warned = {
-        (w.source.pk, view.pk): (view, w) for view in views([pk for _, pk in pairs], scope) for w in view.warnings
-    }
+    """Each has only its warnings about these sources."""
+    read = views(list({pk for _, pk in pairs}), scope, about={source for source, _ in pairs})
+    warned = {(w.source.pk, view.pk): (view, w) for view in read for w in view.warnings}
     found = defaultdict(list)
     for source, pk in pairs:
         if (source, pk) in warned:

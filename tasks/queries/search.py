@@ -16,7 +16,7 @@ from tasks.models.log import TaskRow
 from tasks.queries import burn, graph, paging, scoped
 from tasks.queries.filters import Amount, Choice, Currency, Duration, FilterForm, Moment, Search, TaskName, Text
 from tasks.queries.report import documents
-from tasks.queries.tasks import TaskView, Wait, pks_named, views
+from tasks.queries.tasks import TaskView, Wait, pks_named, portions, views
 from tasks.queries.visibility import task_rows, visible_to
 from tasks.rules.access import Scope
 from tasks.rules.checks import CHECKS, DOUBT_CHECKS
@@ -97,10 +97,21 @@ def matching(filters: Filters, scope: Scope, first: int = 0) -> QuerySet[TaskRow
 
 def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int = 50, wait: Wait = None) -> Page:
     """Newest first. Sorted by burn, the tasks that are spending come before those; by spend, all that have any."""
+    return _read(_find(filters, scope, cursor, limit), scope, wait)
+
+
+def find_portion(filters: Filters, scope: Scope, cursor: str | None, limit: int, wait: Wait, with_paths: bool) -> Page:
+    """Like `find`, but the page ends early where its tasks' warnings would make it too large."""
+    found, after = _find(filters, scope, cursor, limit)
+    room = len(next(portions([pk for pk, _ in found], scope, with_paths)))
+    return _read((found[:room], found[room - 1][1] if room < len(found) else after), scope, wait)
+
+
+def _find(filters: Filters, scope: Scope, cursor: str | None, limit: int) -> paging.Page[Found]:
     rows = matching(filters, scope)
     if filters.cleaned_data["sort"] == "spend":
         rest = rows.filter(~Exists(filters.spend.filter(task=OuterRef("pk"))))
-        return _page(_by_spend(_dearest(filters, rows), cursor, limit), rest, scope, cursor, limit, wait)
+        return _page(_by_spend(_dearest(filters, rows), cursor, limit), rest, cursor, limit)
     if filters.cleaned_data["q"] and not cursor and filters.cleaned_data["sort"] != "burn":
         # A common word fills the first page from the latest tasks, with no need to sort all that have it.
         query = "SELECT MIN(started_at), MIN(id) FROM (SELECT started_at, id FROM task ORDER BY 1 DESC LIMIT %s) latest"
@@ -108,14 +119,14 @@ def find(filters: Filters, scope: Scope, cursor: str | None = None, limit: int =
         latest = matching(filters, scope, lowest or 0).filter(started_at__gt=since or 0)
         rows = latest if latest[limit:].exists() else rows
     first = _burning(filters, rows)
-    return _page(_ranked(first, cursor, limit), _without(rows, first), scope, cursor, limit, wait)
+    return _page(_ranked(first, cursor, limit), _without(rows, first), cursor, limit)
 
 
 def newest(rows: QuerySet[TaskRow], scope: Scope, cursor: str | None, limit: int, wait: Wait = None) -> Page:
-    return _page(None if cursor else [], rows, scope, cursor, limit, wait)
+    return _read(_page(None if cursor else [], rows, cursor, limit), scope, wait)
 
 
-def every(filters: Filters, scope: Scope, wait: Wait = None) -> Iterator[list[TaskView]]:
+def every(filters: Filters, scope: Scope, wait: Wait = None, with_paths: bool = True) -> Iterator[list[TaskView]]:
     """All pages. Burn and spend are ranked once, so that no task is skipped or repeated as they change."""
     rows = matching(filters, scope)
     if filters.cleaned_data["sort"] == "spend":
@@ -123,7 +134,9 @@ def every(filters: Filters, scope: Scope, wait: Wait = None) -> Iterator[list[Ta
     else:
         first = _burning(filters, rows)
     rest = _without(rows, first)
-    return paging.every(lambda cursor: _page(_ranked(first, cursor, 200), rest, scope, cursor, 200, wait))
+    pages = paging.every(lambda cursor: _page(_ranked(first, cursor, 200), rest, cursor, 200))
+    parts = (part for page in pages for part in portions([pk for pk, _ in page], scope, with_paths))
+    return (views(part, scope, wait) for part in parts)
 
 
 def _burning(filters: Filters, rows: QuerySet[TaskRow]) -> list[int]:
@@ -159,9 +172,7 @@ def _by_spend(spend: QuerySet[SpendRow], cursor: str | None, limit: int) -> list
     return [(pk, f"s{amount}_{pk}") for amount, pk in spend.values_list("amount", "task_id")[: limit + 1]]
 
 
-def _page(
-    first: list[Found] | None, rows: QuerySet[TaskRow], scope: Scope, cursor: str | None, limit: int, wait: Wait
-) -> Page:
+def _page(first: list[Found] | None, rows: QuerySet[TaskRow], cursor: str | None, limit: int) -> paging.Page[Found]:
     """The tasks in `first`, and then the newest of the rows. With None, the cursor is one among the rows."""
     if first is None:
         started_at, last_pk = paging.read_cursor(cursor or "", 2)
@@ -171,7 +182,11 @@ def _page(
     # Ties go by task id, so that the order does not depend on which was stored first.
     latest = rows.order_by("-started_at", "-a2a_id", "-pk").values_list("started_at", "pk")[: limit + 1 - len(found)]
     found += [(pk, f"{started_at}_{pk}") for started_at, pk in latest]
-    found, after = paging.cut(found, limit, lambda row: row[1])
+    return paging.cut(found, limit, lambda row: row[1])
+
+
+def _read(page: paging.Page[Found], scope: Scope, wait: Wait) -> Page:
+    found, after = page
     return Page(views([pk for pk, _ in found], scope, wait), after)
 
 
@@ -209,11 +224,12 @@ def types(scope: Scope, most: int = 200) -> list[str]:
     return [name for (name,) in select(query, most)]
 
 
-def as_json(pages: Iterable[list[TaskView]], scope: Scope) -> Iterator[str]:
+def as_json(pages: Iterable[list[TaskView]], scope: Scope, with_paths: bool = True) -> Iterator[str]:
     """`{"tasks": [...]}`, a page at a time and a task a line."""
     yield '{"tasks": ['
     separator = "\n"
     for page in filter(None, pages):
-        yield separator + ",\n".join(msgspec.json.encode(task).decode() for task in documents(page, scope))
+        tasks = documents(page, scope, with_paths)
+        yield separator + ",\n".join(msgspec.json.encode(task).decode() for task in tasks)
         separator = ",\n"
     yield "\n]}\n"

@@ -1,6 +1,6 @@
 """Tasks as a reader may see them. A task outside the reader's scope is never named."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -19,6 +19,9 @@ from tasks.rules.task import Task
 from tasks.wire.text import clean
 
 Wait: TypeAlias = Callable[[], object] | None  # a function of `tasks.derived.freshness`
+
+MOST_STEPS = 200_000  # of paths, in one portion of tasks
+_WARNING_STEPS = 20  # a warning itself costs about as much as this many
 
 
 class Ref(NamedTuple):
@@ -90,14 +93,17 @@ def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
     return list(rows.filter(agent__name=agent) or rows.filter(agent__name=names.load().current(agent)))
 
 
-def views(pks: Sequence[int], scope: Scope, wait: Wait = None) -> list[TaskView]:
-    """In the order given, in a fixed number of queries. `wait` runs after the states are read."""
+def views(pks: Sequence[int], scope: Scope, wait: Wait = None, about: Collection[int] | None = None) -> list[TaskView]:
+    """In the order given, in a fixed number of queries. `wait` runs after the states are read.
+
+    With `about`, they have only their warnings about those tasks.
+    """
     found = {pk: TaskView(pk, task) for pk, task in graph.folded(pks).items() if can_see(scope, task.agent)}
     if wait and wait() is False:
         for view in found.values():
             view.behind = True
     if found:
-        _add_warnings(found, scope)
+        _add_warnings(found, scope, about)
         _add_checks(found)
         _add_references(found, scope)
         _add_cut_copies(found)
@@ -116,23 +122,52 @@ def paths(pairs: Iterable[tuple[int, int]], scope: Scope) -> dict[tuple[int, int
     wanted = list(pairs)
     if not wanted:
         return {}
-    table = scoped.warning_table(scope, on={task for task, _ in wanted})
-    query = f"""WITH RECURSIVE up(task_id, source_id, via_id) AS (
-                    SELECT task_id, source_id, via_id FROM {table} w WHERE task_id {among()}
-                    UNION SELECT w.task_id, w.source_id, w.via_id FROM up
-                    JOIN {table} w ON w.task_id = up.via_id AND w.source_id = up.source_id
-                ) SELECT * FROM up"""
-    via = {(task, source): before for task, source, before in select(query, many({task for task, _ in wanted}))}
-    named = refs({*via.values(), *(pk for pair in wanted for pk in pair)}, scope)
+    only, forks = _ways_up({task for task, _ in wanted}, {source for _, source in wanted}, scope)
+    named = refs({*only.values(), *forks.values(), *(pk for pair in wanted for pk in pair)}, scope)
     found = {}
     for task, source in wanted:
         # Kept in a dict since, while warnings are being rewritten, a path can break off or loop.
         steps, step = {}, task
         while step != source and step not in steps:
             steps[step] = named[step]
-            step = via.get((step, source), source)
+            step = only.get(step) or forks.get((step, source), source)
         found[task, source] = [named[source], *reversed(steps.values())]
     return found
+
+
+def _ways_up(tasks: set[int], sources: set[int], scope: Scope) -> tuple[dict[int, int], dict[tuple[int, int], int]]:
+    """The step before each task on the way from these sources: by task if it has only one, else by (task, source).
+
+    In a chat all warnings on a turn come the same way, so this reads a row for each turn and not for each warning.
+    """
+    table = scoped.warning_table(scope, on=tasks)
+    theirs = f"w.source_id + 0 {among()}"  # The sum keeps the database to the index by task.
+    query = f"""WITH RECURSIVE up(id) AS (
+                    SELECT id FROM task WHERE id {among()}
+                    UNION SELECT w.via_id FROM up JOIN {table} w ON w.task_id = up.id WHERE {theirs}
+                ) SELECT id, (SELECT CASE WHEN MIN(via_id) = MAX(via_id) THEN MIN(via_id) END
+                              FROM {table} w WHERE w.task_id = up.id AND {theirs}) FROM up"""
+    ways = select(query, many(tasks), many(sources), many(sources))
+    query = f"SELECT task_id, source_id, via_id FROM {table} w WHERE task_id {among()} AND {theirs}"
+    forks = select(query, many([pk for pk, via in ways if via is None]), many(sources))
+    return {pk: via for pk, via in ways if via}, {(task, source): via for task, source, via in forks}
+
+
+def portions(pks: Sequence[int], scope: Scope, with_paths: bool) -> Iterator[list[int]]:
+    """These tasks in order, as many at a time as may be held at once, and at least one.
+
+    A turn of a long chat has hundreds of warnings, each with a path of thousands of steps.
+    """
+    table = scoped.warning_table(scope, on=pks)
+    query = f"SELECT task_id, COUNT(*), {'SUM(depth)' if with_paths else 0} FROM {table} w WHERE task_id {among()}"
+    sizes = {pk: count * _WARNING_STEPS + steps for pk, count, steps in select(f"{query} GROUP BY task_id", many(pks))}
+    start = held = 0
+    for place, pk in enumerate(pks):
+        held += sizes.get(pk, 0)
+        if held > MOST_STEPS and place > start:
+            yield list(pks[start:place])
+            start, held = place, sizes.get(pk, 0)
+    yield list(pks[start:])
 
 
 def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
@@ -141,18 +176,23 @@ def _ref(pk: int | None, agent: str | None, task_id: str, scope: Scope) -> Ref:
     return Ref(pk, agent, task_id)
 
 
-def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
+def _add_warnings(found: dict[int, TaskView], scope: Scope, about: Collection[int] | None) -> None:
     query = f"""SELECT w.task_id, task.id, agent.name, a2a_id, state, standing,
                     level, partial, via_id, depth, declared, discarded, cleared, evidence, no_output, discards
                 FROM {scoped.warning_table(scope, on=found)} w
                 JOIN task ON task.id = w.source_id JOIN tasks_agent agent ON agent.id = task.agent_id
-                WHERE w.task_id {among()}"""
-    rows = sorted(select(query, many(found)), key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))
+                WHERE w.task_id {among()} {"" if about is None else f"AND w.source_id + 0 {among()}"}"""
+    rows = select(query, many(found), *([] if about is None else [many(about)]))
+    rows.sort(key=lambda row: (LEVELS.index(row[6]), row[2], row[3]))
     renamed = names.load()
-    for pk, source, agent, task_id, state, standing, *columns in rows:
-        w = Warned(*columns)
+    sources = {  # Many tasks share each.
+        pk: (_ref(pk, agent, task_id, scope), review.about(renamed.first(agent), task_id))
+        for pk, agent, task_id in {row[1:4] for row in rows}
+    }
+    for pk, source, _, _, state, standing, *columns in rows:
+        w, (ref, subject) = Warned(*columns), sources[source]
         warning = TaskWarning(
-            source=_ref(source, agent, task_id, scope),
+            source=ref,
             cause="failed" if state == "failed" else "canceled",
             level=w.level,
             partial=None if w.partial is None else bool(w.partial),
@@ -160,7 +200,7 @@ def _add_warnings(found: dict[int, TaskView], scope: Scope) -> None:
             via_pk=w.via,
             discarded=bool(w.discarded),
             standing=standing,
-            subject=review.about(renamed.first(agent), task_id),
+            subject=subject,
             weight=review.weight(w),
             evidence=w.evidence,
             no_output=bool(w.no_output),

@@ -1,13 +1,15 @@
 """Warnings: which tasks may rest on the output of one that was canceled or failed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tasks.rules import discards
 from tasks.rules.artifacts import status_if_stopped
+from tasks.rules.events import Call, CallsSeen, Decision, Effect, Event, Spend
 from tasks.rules.policy import Use, discarded_at, output_uses
 from tasks.rules.task import SAID, Task
 from tasks.rules.units import Time
@@ -17,6 +19,7 @@ Evidence: TypeAlias = Literal["declared", "passage", "delegation", "reference"]
 
 LEVELS: tuple[Level, ...] = ("confirmed", "likely", "inherited", "at_risk", "possible", "resumed")  # gravest first
 SPREADING = frozenset({"confirmed", "likely", "inherited", "at_risk"})
+_COSTS = frozenset({Spend, Call, CallsSeen, Effect})
 
 
 class Node(Struct, frozen=True, gc=False):
@@ -110,6 +113,16 @@ class HasOutcome(Protocol):
 def is_source(task: HasOutcome) -> bool:
     """Whether warnings can start at this task."""
     return task.state in ("canceled", "failed") or task.outcome == "pending"
+
+
+def bears_on_warnings(task: Task, events: Iterable[Event]) -> bool:
+    """Whether new events can alter a warning in any other way than by changing the task's `Node` or its edges.
+
+    Only decisions can, unless the task is a source. Then its output matters too, which only its costs leave alone.
+    """
+    if is_source(task):
+        return any(type(fact) not in _COSTS for event in events for fact in (event.body, *event.carried))
+    return any(type(event.body) is Decision for event in events)
 
 
 def spread(
@@ -292,6 +305,13 @@ def _inherits(source: Task, edge: Edge, carrier: Node, dependent: Node) -> bool:
     if _no_later(carrier.reach_at, dependent):
         return True
     return carrier.state == "completed" and _no_later(carrier.ended_at, dependent)
+
+
+def would_be_automatic(source: Task, edge: Edge, dependent: Node) -> bool:
+    """Whether an edge would stop passing a source's warning on, were its agent's references marked automatic."""
+    if dependent.automatic or edge.declared:
+        return False
+    return _merely_automatic(source, edge, replace(dependent, automatic=True))
 
 
 def _merely_automatic(source: Task, edge: Edge, dependent: Node) -> bool:

@@ -435,6 +435,7 @@ class Trail:
         "pieces",
         "spent",
         "text",
+        "warns",
     )
 
     def __init__(self) -> None:
@@ -446,6 +447,7 @@ class Trail:
         self.effects: list[tuple[int, Time, Effect]] = []
         self.links: dict[int, Link] = {}
         self.notable = False  # warnings or checks may have changed
+        self.warns = False  # warnings may have, even if the task's `Node` and edges have not
         self.spent = False  # spend was reported
         self.large = False  # a large artifact changed
         self.text = False  # its input or output may have changed

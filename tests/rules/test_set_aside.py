@@ -229,3 +229,14 @@ def test_the_report_has_a_stand_in_for_a_task_that_cannot_be_shown(failing, monk
     monkeypatch.undo()
     retry()
     assert report() == before
+
+
+def test_a_charge_does_not_pass_for_deriving_the_warnings_that_failed(failing, monkeypatch):
+    send(ev.task("up", at=0), ev.chunk("up", "a", append=True, at=1), ev.status("up", "canceled", at=2))
+    report()
+    failing(warnings, "update", has_bad)
+    send(ev.task("bad", references=["up"], at=3))
+    assert task("bad")["setAside"]
+    monkeypatch.undo()
+    send(ev.spend("bad", "1", at=4))
+    assert (levels("bad"), task("bad")["setAside"]) == ({"up": "likely"}, None)

@@ -18,6 +18,7 @@ class Command(TaskwakeCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         for name in Filters.base_fields:
             parser.add_argument(f"--{name.replace('_', '-')}")
+        parser.add_argument("--no-paths", dest="paths", action="store_false", help="leave out each warning's path")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options.get("agent"):
@@ -28,11 +29,11 @@ class Command(TaskwakeCommand):
         filters = Filters(options)
         stalls.mark_due()  # No server may be running.
         freshness.for_command()
-        for text in as_json(self._pages(filters), None):
+        for text in as_json(self._pages(filters, options["paths"]), None, options["paths"]):
             self.stdout.write(text, ending="")
 
-    def _pages(self, filters: Filters) -> Iterator[list[TaskView]]:
+    def _pages(self, filters: Filters, with_paths: bool) -> Iterator[list[TaskView]]:
         with closing(Meter(self.stderr, "Reporting", matching(filters, None).count(), "tasks")) as meter:
-            for page in every(filters, None, freshness.for_answer):
+            for page in every(filters, None, freshness.for_answer, with_paths):
                 yield page
                 meter.advance(len(page))
