@@ -3,16 +3,18 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Set
 from contextlib import suppress
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import Error as DatabaseError
 from django.http import Http404
 
+from dashboard.live.kept import Kept
+from dashboard.live.turns import Lane, Turns
 from dashboard.live.view import LiveView, Rendering
-from tasks.db.threads import in_thread
 from tasks.eventlog.writer import writer
 from tasks.rules.access import Principal
 from tasks.rules.refusals import Refused
@@ -20,8 +22,19 @@ from tasks.rules.refusals import Refused
 logger = logging.getLogger(__name__)
 
 CHECK_EVERY = 2.0  # seconds; hints may be lost, and this is the guarantee
-LEAST_REST = 0.08  # between renderings, so that a flood of hints costs a dozen a second at most
-_REST_FACTOR = 3  # times the last rendering. Those of a busy process are slow, so they give way to ingest.
+LEAST_REST = 0.05  # between renderings, so that a flood of hints costs twenty a second at most
+SLOW = 1.0  # seconds; a view that took longer twice running is drawn apart from the quick ones
+_REST_FACTOR = 2  # times what the last rendering cost
+
+State = Literal["live", "refusing", "stale", "gone"]
+
+
+class Read(NamedTuple):
+    state: State
+    rendering: Rendering | None
+    began: float
+    took: float  # seconds
+    worked: float  # seconds of processor time
 
 
 class Viewer(Protocol):
@@ -36,9 +49,15 @@ class Feed:
         self.viewers: set[Viewer] = set()
         self.rendering = Rendering({}, None)
         self.rendered_from = 0.0  # when the reading behind `rendering` began
-        self.state: Literal["live", "refusing", "stale", "gone"] = "live"
+        self.state: State = "live"
+        self.took: deque[float] = deque(maxlen=2)
+        self.kept = Kept()
         self.due = asyncio.Event()
         self.task = asyncio.create_task(self._run())
+
+    @property
+    def lane(self) -> Lane:
+        return "new" if not self.took else "slow" if min(self.took) > SLOW else "quick"
 
     def hint(self, pks: Set[int] | None) -> None:
         watch = self.rendering.watch
@@ -48,30 +67,44 @@ class Feed:
     async def _run(self) -> None:
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(CHECK_EVERY):
+                async with asyncio.timeout(self.kept.until - time.monotonic() if self.kept.skipped else CHECK_EVERY):
                     await self.due.wait()
-            cost = await self._render() if any(viewer.ready for viewer in self.viewers) else 0.0
-            await asyncio.sleep(max(LEAST_REST, min(_REST_FACTOR * cost, CHECK_EVERY)))
+            rest = LEAST_REST
+            if any(viewer.ready for viewer in self.viewers):
+                rest = await self._render()
+            await asyncio.sleep(rest)
 
     async def _render(self) -> float:
-        async with self.hub.turn:
-            self.due.clear()
-            began = time.monotonic()
-            try:
-                self.rendering = await in_thread(self.view.render, self.query, self.principal)
-                self.state = "refusing" if writer.failing else "live"
-            except (Http404, BadRequest, PermissionDenied, Refused):
-                self.state = "gone"
-            except Exception as error:
-                if self.state != "stale":
-                    quiet = isinstance(error, DatabaseError)
-                    logger.error("The live view %s cannot be read: %s", self.view.name, error, exc_info=not quiet)
-                self.state = "stale"
-            self.rendered_from = began
-            cost = time.monotonic() - began
+        """Returns how long to rest."""
+        self.due.clear()
+        read = await self.hub.turns.take(self.lane, self._read)
+        self.state, self.rendered_from = read.state, read.began
+        self.rendering = read.rendering or self.rendering
+        self.took.append(read.took)
         # One socket that has just closed must not stop the others.
         await asyncio.gather(*(viewer.show() for viewer in self.viewers), return_exceptions=True)
-        return cost
+        # A rendering that only waited for the interpreter has given way already. A long one loads the database too.
+        rest = _REST_FACTOR * (read.took if read.took > SLOW else read.worked)
+        return min(max(LEAST_REST, rest), CHECK_EVERY)
+
+    def _read(self) -> Read:
+        """On another thread."""
+        began, worked, rendering = time.monotonic(), time.thread_time(), None
+        if began >= self.kept.until:
+            self.kept = Kept()
+        state: State
+        try:
+            with self.kept.in_use():
+                rendering = self.view.render(self.query, self.principal)
+            state = "refusing" if writer.failing else "live"
+        except (Http404, BadRequest, PermissionDenied, Refused):
+            state = "gone"
+        except Exception as error:
+            if self.state != "stale":
+                quiet = isinstance(error, DatabaseError)
+                logger.error("The live view %s cannot be read: %s", self.view.name, error, exc_info=not quiet)
+            state = "stale"
+        return Read(state, rendering, began, time.monotonic() - began, time.thread_time() - worked)
 
 
 class Hub:
@@ -80,12 +113,13 @@ class Hub:
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
         self.feeds: dict[tuple, Feed] = {}
-        self.turn = asyncio.Semaphore(2)  # Pages never take every thread from the outbox and the watcher.
+        self.turns = Turns()
 
     def join(self, viewer: Viewer, view: LiveView, query: str, principal: Principal) -> Feed:
         key = (view, query, principal.role, principal.agents)
         feed = self.feeds.get(key) or self.feeds.setdefault(key, Feed(self, view, query, principal))
         feed.viewers.add(viewer)
+        feed.kept.until = 0  # Its page is newer than what is kept.
         feed.due.set()
         return feed
 

@@ -7,6 +7,7 @@ import errno
 import gc
 import logging
 import signal
+import sys
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from functools import partial
@@ -28,6 +29,8 @@ from tasks.eventlog.writer import writer
 log = logging.getLogger("dashboard.server")
 reactor: Any = installed_reactor
 
+# Seconds. A thread gives up the interpreter for each row that it reads, and by default waits 5 ms to get it back.
+_SWITCH_AFTER = 0.001
 _GRACE = 8  # seconds for requests to finish, and then for jobs to stop
 
 
@@ -39,6 +42,7 @@ def serve(
     host: str, port: int, roles: Collection[str] = role.ROLES, on_ready: Callable[[str], None] = lambda url: None
 ) -> None:
     """Serves until SIGTERM or SIGINT. `on_ready` gets the local URL once the port is open, and may use the database."""
+    sys.setswitchinterval(_SWITCH_AFTER)
     with ExitStack() as stack:
 
         def ready(url: str) -> None:

@@ -9,7 +9,7 @@ from django.urls import path
 
 from dashboard import wording
 from dashboard.access import Request, viewer_page
-from dashboard.live import LiveView
+from dashboard.live import LiveView, while_streaming
 from dashboard.responses import attachment
 from dashboard.views import listing
 from tasks.api.spreadsheet import Download, csv_response
@@ -69,10 +69,17 @@ def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
     pending, doubted = search.pending_by_state(principal.agents), search.doubted_by_state(principal.agents)
     shown = [state for state in STATES if state in ALWAYS_COUNTED or state in counts]
     listed = _list(params, principal, limit=25)
+    # Ranking a minute of charges is half of this page's cost. A new cancel, warning or check has it done at once.
+    urgent = while_streaming(
+        "urgent",
+        lambda: now_urgent(principal.agents, freshness.for_page),
+        progress=(listed["rows"], counts),
+        rest=(pending, doubted, counts.get("canceled"), [some.total for some in attention.values()]),
+    )
     return {
         **listed,
         **attention,
-        "urgent": [(group, *URGENT[group.reason]) for group in now_urgent(principal.agents, freshness.for_page)],
+        "urgent": [(group, *URGENT[group.reason]) for group in urgent],
         "undecided": undecided(principal.agents, limit=4),
         "behind": listed["behind"] or any(view.behind for some in attention.values() for view in some.tasks),
         "warned_rows": [(view, listing.warning_marks(view)) for view in attention["warned"].tasks],

@@ -16,13 +16,17 @@ _pool = ThreadPoolExecutor(max_workers=4, thread_name_prefix="store")
 
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    return await in_pool(_pool, lambda: work(*args, **kwargs))
+
+
+def in_pool(pool: ThreadPoolExecutor, work: Callable[[], T]) -> asyncio.Future[T]:
     def run() -> T:
         try:
-            return work(*args, **kwargs)
+            return work()
         finally:
             release_connection()
 
-    return await asyncio.get_running_loop().run_in_executor(_pool, run)
+    return asyncio.get_running_loop().run_in_executor(pool, run)
 
 
 def release_connection() -> None:

@@ -52,9 +52,14 @@ def after_cancel(pks: Collection[int]) -> dict[int, dict[str, Money]]:
     return dict(found)
 
 
+def fastest_first() -> list[int]:
+    """Every task that is spending, whoever may see it. Currencies are never added: a task's largest counts."""
+    return list(dict.fromkeys(pk for pk, _, _ in _recent().order_by("-rate", "-task_id")))
+
+
 def ranked(rows: QuerySet[TaskRow]) -> list[int]:
-    """Those of the tasks that are spending, fastest first. Currencies are never added: a task's largest counts."""
-    spending = list(dict.fromkeys(pk for pk, _, _ in _recent().order_by("-rate", "-task_id")))
+    """Those of the tasks that are spending, fastest first."""
+    spending = fastest_first()
     wanted = set(rows.filter(pk__among=spending).values_list("pk", flat=True))
     return [pk for pk in spending if pk in wanted]
 

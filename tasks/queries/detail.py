@@ -12,7 +12,7 @@ from tasks.eventlog import log
 from tasks.models import snapshots
 from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow, EdgeRow, MessageRow, PieceRow
-from tasks.models.log import EventRow
+from tasks.models.log import EventRow, TaskRow
 from tasks.queries import paging, scoped, visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
 from tasks.queries.tasks import TaskView
@@ -121,6 +121,12 @@ def text_size(pks: Collection[int]) -> int:
     said = MessageRow.objects.filter(task__among=pks).aggregate(size=Sum(Length("text") + Length("data")))
     made = PieceRow.objects.filter(task__among=pks, kind__in=("text", "data")).aggregate(size=Sum(Length("data")))
     return (said["size"] or 0) + (made["size"] or 0)
+
+
+def states(pks: Collection[int]) -> dict[int, tuple[str, str | None]]:
+    """Each task's state, and the outcome of its cancel."""
+    rows = TaskRow.objects.filter(pk__among=pks).values_list("pk", "state", "outcome") if pks else ()
+    return {pk: (state, outcome) for pk, state, outcome in rows}
 
 
 def dependents(pk: int, most: int) -> set[int]:

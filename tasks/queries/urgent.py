@@ -30,7 +30,7 @@ class Group(NamedTuple):
 def now_urgent(scope: Scope, wait: Wait = None, most: int = 3) -> list[Group]:
     """Up to `most` tasks for each reason. A task is listed once, under its gravest."""
     rows = matching(Filters(), scope)
-    spending = burn.ranked(rows)
+    spending = burn.fastest_first()
     spenders = rows.filter(pk__among=spending).values_list("pk", "outcome", "ended_at")
     canceled, running = set(), set()
     for pk, outcome, ended_at in spenders if spending else ():

@@ -1,16 +1,18 @@
 """The live socket in this process, where renderings and frames can be counted."""
 
 import asyncio
-from contextlib import asynccontextmanager
+import threading
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 from channels.testing import WebsocketCommunicator
 from django.db import OperationalError
 
 from dashboard import live
-from dashboard.live import feed, view
+from dashboard.live import consumer, feed, kept, turns, view
 from dashboard.views.overview import OVERVIEW
 from tasks.db.threads import in_thread
+from tasks.derived import freshness
 from tasks.models.access import Token
 from tasks.services.tokens import create_token
 from tests.support import events as ev
@@ -115,3 +117,62 @@ async def test_revoking_closes_the_socket():
 async def test_a_stranger_is_refused():
     socket = WebsocketCommunicator(live.LiveConsumer.as_asgi(), "/ws/live?view=overview")
     assert not (await socket.connect(30))[0]
+
+
+async def test_a_skipped_panel_follows_with_no_hint_and_no_periodic_check(monkeypatch):
+    monkeypatch.setattr(feed, "CHECK_EVERY", 3600)
+    monkeypatch.setattr(kept, "KEPT_FOR", 3600)
+    await in_thread(send, ev.task("t"), ev.task("reader", references=["t"]))
+    await in_thread(freshness.for_answer)
+    async with viewer("view=task-summary&params=agent%3Dworker%26task%3Dt") as socket:
+        await until(socket, shows("Working"))
+        [mine] = feed.hub().feeds.values()
+        await in_thread(send, ev.spend("t", "7"), ev.task("further", references=["reader"]))
+        await in_thread(freshness.for_answer)
+        render = mine.view.render
+
+        def render_and_run_out(self, *args):
+            rendering = render(*args)
+            mine.kept.until = 0
+            return rendering
+
+        monkeypatch.setattr(view.LiveView, "render", render_and_run_out)
+        mine.hint(None)
+        assert "task/lineage.html" not in (await until(socket, shows("$7.00")))["regions"]
+        await until(socket, lambda frame: "task/lineage.html" in frame["regions"])
+
+
+@pytest.mark.parametrize(("lane", "pages"), [("new", 4), ("quick", 2), ("slow", 7)])
+async def test_views_that_hang_delay_no_other(monkeypatch, lane, pages):
+    hanging, released, entered = threading.Event(), threading.Event(), threading.Semaphore(0)
+
+    def load(params, principal):
+        if hanging.is_set():
+            entered.release()
+            released.wait(60)
+        return {}
+
+    monkeypatch.setattr(view, "VIEWS", {})  # Sockets find the view through the real registry, and only in this test.
+    monkeypatch.setitem(consumer.VIEWS, "hangs", view.LiveView("hangs", load, []))
+    monkeypatch.setattr(feed.Feed, "lane", property(lambda self: lane if self.view.name == "hangs" else "quick"))
+    async with AsyncExitStack() as stack:
+        socket = await stack.enter_async_context(viewer())
+        await until(socket, bool)
+        hanging.set()
+        stack.callback(released.set)
+        for number in range(pages):
+            await stack.enter_async_context(viewer(f"view=hangs&params={number}", name=f"viewer{number}"))
+        for _ in range(min(pages, turns.WIDTHS[lane])):
+            assert await asyncio.to_thread(entered.acquire, timeout=45)
+        await in_thread(send, ev.spend("t", "7"))
+        feed.hub().hint(None)
+        await until(socket, shows("$7.00"))
+
+
+async def test_one_long_rendering_does_not_make_a_quick_view_slow():
+    async with viewer() as socket:
+        [mine] = feed.hub().feeds.values()
+        await socket.receive_json_from(45)  # Unanswered, so nothing more is drawn.
+        for took, lane in [([], "new"), ([9], "slow"), ([0.1, 9], "quick"), ([9, 9], "slow"), ([9, 0.1], "quick")]:
+            mine.took = took
+            assert mine.lane == lane

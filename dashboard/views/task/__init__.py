@@ -1,21 +1,24 @@
 """A task's page: a header, a tab's panels and an aside, each a live region."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import include, path, re_path
+from msgspec import structs
 
 from dashboard.access import Request, viewer_page
 from dashboard.links import task_url
-from dashboard.live import LiveView
+from dashboard.live import LiveView, while_streaming
 from dashboard.responses import asked_task, attachment, whole_number
 from dashboard.views import budgets, effects, findings, quotes, resume, warnings
 from dashboard.views.task import cancel, history, pictures, settling, summary
 from tasks.eventlog.aside import is_fault
 from tasks.queries import aside, detail, waterfall
-from tasks.queries.tasks import get_task
+from tasks.queries.tasks import TaskView, get_task
 from tasks.rules.access import Principal
 
 # Each tab's panels in order: the template, and the function that gives its context from (view, principal, params).
@@ -52,7 +55,25 @@ FRAME: dict[str, Any] = {
     "resume/notices.html": resume.notices,
     "task/aside.html": summary.sources,
 }
+# The fields that chunks and charges move, and the panels that show nothing of them while a task simply runs.
+STREAMED = (
+    *("step", "last_at", "sources", "quiet_since", "quiet_step", "artifacts"),
+    *("ledgers", "unpriced", "tokens", "counters", "meters", "calls", "early", "last_call_at"),
+    *("increment_source", "increments"),
+)
+STILL = {
+    *("task/lookalikes.html", "cancel/follow_up.html", "effects/panel.html", "task/lineage.html"),
+    *("quotes/dismissed.html", "findings/panel.html"),
+}
 MOST_WATCHED = 500  # dependents whose changes redraw the page at once
+
+
+def _apart_from_stream(view: TaskView, watched: set[int | None]) -> tuple[TaskView, object] | None:
+    """None once it has ended or is being canceled: from then on every event matters to every panel."""
+    if view.task.ended_at is not None or view.task.outcome is not None:
+        return None
+    still = replace(view, task=structs.replace(view.task, **dict.fromkeys(STREAMED)))
+    return still, detail.states([pk for pk in watched if pk not in (None, view.pk)])
 
 
 def _live(tab: str) -> LiveView:
@@ -67,8 +88,13 @@ def _live(tab: str) -> LiveView:
         context["workflow"] = waterfall.workflow_of(view, principal.agents)
         context["tab_url"] = f"{url}{'&' if '?' in url else '?'}tab="
         context["watch"] = {view.pk, *(ref.pk for ref in view.references), *detail.dependents(view.pk, MOST_WATCHED)}
-        for read in panels.values():
-            context |= read(view, principal, params)
+        rest = _apart_from_stream(view, context["watch"])
+        for name, read in panels.items():
+            if rest and name in STILL:
+                again = partial(read, view, principal, params)
+                context |= while_streaming(name, again, progress=task.step, rest=rest)
+            else:
+                context |= read(view, principal, params)
         return context
 
     return LiveView(f"task-{tab}", load, list(panels))
