@@ -12,7 +12,7 @@ from bench.harness import Run, hardware
 NAMES = (
     *("ingest", "postgresql", "start", "reporter", "calls", "launcher"),
     *("chat", "snapshots", "artifact", "large_task"),
-    *("viewers", "screen", "chunks", "lineage", "dense", "workflow", "budget", "cancel"),
+    *("viewers", "slow_view", "screen", "chunks", "lineage", "dense", "workflow", "budget", "cancel"),
     *("alerts", "upkeep"),
     *("watch", "passages", "pages", "commands", "full"),
 )
