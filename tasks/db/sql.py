@@ -1,5 +1,6 @@
 """Bulk reads and writes, each in the form that its database is quickest at. The ORM costs too much for each event."""
 
+import sqlite3
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ Row = Sequence[Any]
 # A few statement sizes only, so that SQLite's cache of prepared statements holds them all.
 _SIZES = (256, 64, 16, 4, 1)
 _turn = threading.Lock()
+sqlite3.register_adapter(bool, int)  # What the driver does anyway, but only after a slow search for an adapter.
 
 
 def postgres() -> bool:
@@ -25,6 +27,18 @@ def select(query: str, *params: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(query, params)
         return cursor.fetchall()
+
+
+def select_at_once(width: int, query: str, *params: Any) -> list[Any]:
+    """`select`, for very many rows of `width` numbers and texts. SQLite's booleans come as 0 and 1.
+
+    SQLite's driver gives up the GIL for each row, and beside a busy thread waits milliseconds to win it back.
+    """
+    if postgres():
+        return select(query, *params)
+    columns = ", ".join(f"c{n}" for n in range(width))
+    packed = f"WITH found({columns}) AS ({query}) SELECT {gathered(f'json_array({columns})')} FROM found"
+    return msgspec.json.decode(select(packed, *params)[0][0], type=list[tuple[Any, ...]])
 
 
 def execute(query: str, *params: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from tasks.db.sql import Row, among, many, select
+from tasks.db.sql import Row, among, many, select, select_at_once
 from tasks.eventlog.folding import task_reader
 from tasks.queries import visibility
 from tasks.rules.access import Scope
@@ -35,7 +35,7 @@ def walk(pks: Collection[int], side: Side, scope: Scope = None, most: int = ALL,
                     UNION SELECT edge.{far} FROM walk JOIN edge ON edge.{near} = walk.id
                     WHERE edge.{far} IS NOT NULL AND {where} AND {visibility.edge_condition(scope)}
                 ) SELECT id FROM walk LIMIT %s"""
-    return [pk for (pk,) in select(query, many(pks), most)]
+    return [pk for (pk,) in select_at_once(1, query, many(pks), most)]
 
 
 def descendants(pks: Collection[int], most: int = ALL, scope: Scope = None) -> set[int]:
@@ -56,7 +56,7 @@ def edges_below(dependents: Collection[int], scope: Scope = None) -> dict[int, l
                 WHERE task_id {among()} AND target_id != task_id AND {visibility.edge_condition(scope)}
                 ORDER BY task_id"""
     below: dict[int, list[Edge]] = {}
-    for edge in map(read_edge, select(query, many(dependents))):
+    for edge in map(read_edge, select_at_once(len(EDGE_COLUMNS), query, many(dependents))):
         if (edges := below.get(edge.target)) is None:
             below[edge.target] = [edge]
         else:
@@ -76,7 +76,7 @@ def nodes(pks: Collection[int]) -> dict[int, Node]:
     query = f"""SELECT task.id, agent.name || ' ' || a2a_id, state, ended_at, requested_at, reach_at, context_id,
                     agent.automatic_references
                 FROM task JOIN tasks_agent agent ON agent.id = task.agent_id WHERE task.id {among()}"""
-    return {row[0]: Node(*row[1:]) for row in select(query, many(pks))}
+    return {row[0]: Node(*row[1:]) for row in select_at_once(8, query, many(pks))}
 
 
 def folded(pks: Collection[int]) -> dict[int, Task]:

@@ -63,7 +63,9 @@ class Edge(Struct, frozen=True, gc=False):
     @property
     def named(self) -> bool:
         """Whether the task named its target, and did not only quote it."""
-        return bool(self.declared) or self.taken_at is not None or self.resumed_at is not None
+        if self.referenced_at is not None:  # by far the most edges
+            return True
+        return bool(self.declared) or self.delegated_at is not None or self.resumed_at is not None
 
     @property
     def evidence(self) -> Evidence:

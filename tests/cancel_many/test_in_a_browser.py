@@ -111,5 +111,6 @@ def test_the_dependents_of_a_dense_graph_follow_the_confirmation(server, page):
     page.get_by_role("button", name="Cancel task").click()
     expect(page.locator("#at-risk .count")).to_have_text("142")
     page.get_by_label("turn-1 ·").check()
+    page.get_by_label("Reason").fill("Wrong topic")
     page.get_by_role("button", name="Request cancel of 2 tasks").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Cancel of 2 tasks")

@@ -3,6 +3,7 @@
 import pytest
 from django.db import connection
 
+from tasks.db import sql
 from tasks.db.sql import execute, postgres, select
 from tasks.derived import edges
 from tasks.derived.derive import catch_up
@@ -27,13 +28,21 @@ def test_a_dense_lineage_is_read_as_a_row_for_each_task(monkeypatch):
         fetched.extend(rows := select(*query))
         return rows
 
-    for module in (graph, links, neighbourhood):
+    for module in (sql, graph, links, neighbourhood):
         monkeypatch.setattr(module, "select", counted)
     around = neighbourhood.around_context("chat", None, graph.ALL)
     assert len(fetched) < 6 * len(turns)
     found = {tuple(around.members[key].id for key in pair): link for pair, link in around.links.items()}
     assert found == {(turns[a], turns[b]): (("referenced",), a >= 20) for b in range(40) for a in range(b)}
     assert len(around.only_marked().links) == 20 * 19 // 2
+
+
+def test_rows_that_are_read_at_once_are_the_same_and_in_order():
+    send(*(ev.task(id, at=n) for n, id in enumerate(['"quoted" \\ %s', "[1]", "é 🙂\n", "7"])))
+    query = f"SELECT a2a_id, started_at, ended_at, {-(2**62) + 1} FROM task WHERE id > %s ORDER BY started_at DESC"
+    assert len(select(query, 0)) == 4
+    assert sql.select_at_once(4, query, 0) == select(query, 0)
+    assert sql.select_at_once(4, query, 2**40) == []
 
 
 def work_of(action):
