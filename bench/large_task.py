@@ -6,10 +6,11 @@ from decimal import Decimal
 from pathlib import Path
 
 from bench import load
-from bench.harness import DATABASES, SQLITE, Row, agent_token, cpu_seconds, derived, median_seconds, ms, pour
+from bench.harness import DATABASES, SQLITE, Row, agent_token, count, cpu_seconds, derived, median_seconds, ms, pour
 from tests.support import events as ev
+from tests.support.waiting import wait_for
 
-ROUNDS = 10
+ROUNDS = 20
 TARGET = "at most twice the cost"
 
 
@@ -20,14 +21,18 @@ def written(server):
 
 
 def costs(server, events):
-    """For one event: the time until it is acknowledged, and the processor time and bytes until all is derived."""
+    """For one event: the time until it is acknowledged, and the processor time and bytes until all is derived.
+
+    Each is sent once the checks of the last are derived. Text is matched at its own pace, and waited for at the end.
+    """
     token, waits = agent_token(server), []
     cpu, size = cpu_seconds(server), written(server)
     for event in events:
         began = time.perf_counter()
         server.send(event, token=token)
         waits.append(time.perf_counter() - began)
-        derived(server)
+        wait_for(lambda: not count(server, "change"), "warnings and checks", timeout=60)
+    derived(server)
     return statistics.median(waits), (cpu_seconds(server) - cpu) / ROUNDS, (written(server) - size) / ROUNDS
 
 

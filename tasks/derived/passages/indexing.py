@@ -29,6 +29,7 @@ _TEXTS = Columns(IndexedText, "task_id number input_at sketch step echoes rests_
 _DIGESTS = Columns(IndexedText, "task_id digest")
 _SLICE = 100  # tasks whose text is held at once
 _LONG = 20_000  # words
+_VERSION = 20  # words that take as long to read as one more artifact does
 _REST = 50  # microseconds for each word, so that a long text which still grows takes a small share of the time
 _NO_INPUT = Input([])
 
@@ -106,7 +107,7 @@ def _read(pk: int, text: _Known, task: Task, prompts: list[Prompt], produced: Pr
             echoed += [output.keys, sketch_keys(output.sketch)[: output.short]]
             masks[position], output = spans, Output(version, spans)
         own.append(output.keys)
-        length += len(output.words)
+        length += len(output.words) + _VERSION
         if output.short:
             key, since = int(sketch_keys(output.sketch)[0]), version.fragments[0].earliest
             short[key] = min(since, short.get(key, since))
