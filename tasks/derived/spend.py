@@ -9,13 +9,13 @@ import msgspec
 from django.db import transaction
 
 from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
-from tasks.eventlog.charge_sums import HALF, summed_until
+from tasks.eventlog import charge_sums
 from tasks.eventlog.folding import task_decoder
 from tasks.models.spend import HourRow, SpendSum
 from tasks.queries.spending import decode_tally
 from tasks.rules import breakdown
 from tasks.rules.breakdown import Charged
-from tasks.rules.periods import HOUR, LENGTHS, floor
+from tasks.rules.periods import LENGTHS, floor
 from tasks.rules.tally import Tally
 
 _ROWS = Columns(HourRow, "task_id start agent_id type model currency size tally")
@@ -56,17 +56,8 @@ def _writing() -> Iterator[None]:
 
 
 def _rows(pks: Collection[int]) -> Iterator[Row]:
-    query = f"""SELECT task_id, MIN(at), model, currency, SUM(high), SUM(low), SUM(many), SUM(few) FROM (
-                    SELECT task_id, first_at AS at, model, currency, high, low, many, few
-                    FROM charge_sum WHERE task_id {among()}
-                    UNION ALL
-                    SELECT task_id, at, model, currency, amount / {HALF}, amount %% {HALF},
-                           unpriced / {HALF}, unpriced %% {HALF}
-                    FROM task JOIN charge ON task_id = task.id AND step > {summed_until("task.id")}
-                    WHERE task.id {among()}
-                ) AS parts GROUP BY task_id, at / {HOUR}, model, currency"""
     charges = defaultdict(list)
-    for pk, at, model, currency, high, low, *tokens in select(query, many(pks), many(pks)):
+    for pk, at, model, currency, high, low, *tokens in charge_sums.by_hour(pks):
         amount = None if high is None else _whole(high, low)
         charges[pk].append(Charged(at, model, currency, amount, _whole(*tokens)))
     decode_task = task_decoder()
@@ -78,7 +69,7 @@ def _rows(pks: Collection[int]) -> Iterator[Row]:
 
 
 def _whole(high: int, low: int) -> int:
-    return int(high) * HALF + int(low)
+    return int(high) * charge_sums.HALF + int(low)
 
 
 def _enter(signed: Iterable[tuple[Row, int]]) -> None:

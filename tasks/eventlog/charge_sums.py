@@ -1,15 +1,26 @@
 """Sums a long task's charges by stretches of its events, so that a reader need not go through them all."""
 
-from tasks.db.sql import execute, select
+from collections.abc import Collection
+
+from tasks.db.sql import Row, among, execute, many, select
 from tasks.rules.periods import HOUR
 
 STRETCH = 64  # events
 HALF = 10**9  # Amounts are summed in two halves, since the sum of ten can overflow.
+_UNTIL = "SELECT COALESCE(MAX(step), 0) FROM charge_sum WHERE task_id = %s"
 
 
-def summed_until(task: str) -> str:
-    """SQL for the last step that a task's sums cover, given SQL for its row id."""
-    return f"(SELECT COALESCE(MAX(step), 0) FROM charge_sum WHERE task_id = {task})"
+def by_hour(pks: Collection[int]) -> list[Row]:
+    """For each task, hour, model and currency: the first charge's time, and the halves of the amount and tokens."""
+    query = f"""SELECT task_id, MIN(at), model, currency, SUM(high), SUM(low), SUM(many), SUM(few)
+                FROM ({{}}) AS parts GROUP BY task_id, at / {HOUR}, model, currency"""
+    charges = f"""SELECT task_id, at, model, currency, amount / {HALF} AS high, amount %% {HALF} AS low,
+                         unpriced / {HALF} AS many, unpriced %% {HALF} AS few FROM charge"""
+    sums = "SELECT task_id, first_at, model, currency, high, low, many, few FROM charge_sum"
+    long = {pk for (pk,) in select(f"SELECT DISTINCT task_id FROM charge_sum WHERE task_id {among()}", many(pks))}
+    rows = select(query.format(f"{charges} WHERE task_id {among()}"), many(set(pks) - long))
+    both = query.format(f"{charges} WHERE task_id = %s AND step > ({_UNTIL}) UNION ALL {sums} WHERE task_id = %s")
+    return rows + [row for pk in long for row in select(both, pk, pk, pk)]
 
 
 def extend(pk: int, step: int) -> None:
@@ -26,7 +37,7 @@ def renew(pk: int, step: int) -> None:
 
 
 def _until(pk: int) -> int:
-    return int(select(f"SELECT {summed_until('%s')}", pk)[0][0])
+    return int(select(_UNTIL, pk)[0][0])
 
 
 def _add(pk: int, after: int, until: int) -> None:
