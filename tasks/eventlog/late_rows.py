@@ -11,7 +11,7 @@ from tasks.rules.units import Time
 
 def was_heard_before(pk: int, event: Event) -> bool:
     query = """SELECT 1 FROM event WHERE task_id = %s AND at < %s AND source = %s
-               AND kind IN ('Spend', 'Status', 'Chunk') LIMIT 1"""
+               AND kind IN ('Spend', 'Status', 'Snapshot', 'Message', 'Chunk') LIMIT 1"""
     return bool(select(query, pk, event.at, event.source))
 
 

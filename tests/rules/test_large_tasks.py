@@ -74,8 +74,9 @@ def test_a_large_task_that_an_earlier_release_stored_whole():
 
 
 def test_a_late_charge_reads_no_event_again(replayed):
+    send(ev.task("t", at=-1))
     send(*[ev.spend("t", "1", at=n, id=f"e{n}") for n in range(600)], ev.cancel_request("t", at=400.5))
-    send(ev.spend("t", "0.5", at=3.5, id="before"))
+    send(ev.spend("t", "0.5", at=-0.5, id="before"))
     send(ev.spend("t", "0.25", at=450.5, id="inside"))
     assert not replayed
     assert (usd("t")["before"], usd("t")["window"]) == ("401.5", "199.25")
