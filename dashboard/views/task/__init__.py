@@ -87,8 +87,8 @@ def _live(tab: str) -> LiveView:
         context["behind"] = view.behind
         context["workflow"] = waterfall.workflow_of(view, principal.agents)
         context["tab_url"] = f"{url}{'&' if '?' in url else '?'}tab="
-        context["watch"] = {view.pk, *(ref.pk for ref in view.references), *detail.dependents(view.pk, MOST_WATCHED)}
-        rest = _apart_from_stream(view, context["watch"])
+        watched = {view.pk, *(ref.pk for ref in view.references), *detail.dependents(view.pk, MOST_WATCHED)}
+        context["watch"], rest = watched, _apart_from_stream(view, watched)
         for name, read in panels.items():
             if rest and name in STILL:
                 again = partial(read, view, principal, params)
