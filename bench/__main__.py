@@ -14,6 +14,7 @@ NAMES = (
     *("chat", "snapshots", "artifact", "large_task"),
     *("viewers", "slow_view", "screen", "chunks", "lineage", "dense", "workflow", "budget", "cancel"),
     *("alerts", "upkeep"),
+    *("pushes", "large_event"),
     *("watch", "passages", "pages", "commands", "full"),
 )
 VERDICTS = {True: "met", False: "**missed**", None: "not measured"}

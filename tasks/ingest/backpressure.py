@@ -5,6 +5,7 @@ from collections import deque
 
 _MAX_BYTES = 2 * 1024 * 1024  # as sent; parsed they take about ten times that
 _MIN_RESERVATION = 1024
+LARGE = 1024 * 1024  # bytes
 
 
 class Reservation:
@@ -46,4 +47,13 @@ class Capacity:
                 future.set_result(Reservation(self, size))
 
 
-capacity = Capacity()
+_usual, _large = Capacity(), Capacity()
+
+
+async def reserve(size: int) -> Reservation:
+    """Large messages take seconds to read, so they wait for one another, and the others do not wait for them."""
+    return await (_large if size > LARGE else _usual).reserve(size)
+
+
+def used() -> int:
+    return _usual.used + _large.used

@@ -11,7 +11,7 @@ from django import db
 
 from tasks import clock
 from tasks.ingest import metrics
-from tasks.ingest.backpressure import Reservation, capacity
+from tasks.ingest.backpressure import Reservation, reserve
 from tasks.ingest.intake import PendingBatch, authenticate, submit
 from tasks.ingest.offset import SenderClock, loop_ticks
 from tasks.rate import rates
@@ -73,7 +73,7 @@ class IngestConsumer(AsyncWebsocketConsumer):
             self.sender_clock.nothing_waited_at(last_poll)
         # While this waits the server reads no more from the socket.
         await asyncio.sleep(rates.wait(self.principal.sender))
-        reservation = await capacity.reserve(len(data))
+        reservation = await reserve(len(data))
         try:
             self.unanswered.put_nowait((await submit(data, self.principal, received, self.sender_clock), reservation))
         except BadBatch as error:

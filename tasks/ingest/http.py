@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import math
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from functools import wraps
 from http import HTTPStatus
 from typing import Any
@@ -14,7 +14,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from tasks.ingest import metrics
-from tasks.ingest.backpressure import capacity
+from tasks.ingest.backpressure import LARGE, reserve
 from tasks.ingest.intake import authenticate
 from tasks.rate import rates
 from tasks.rules.access import Principal
@@ -85,10 +85,20 @@ async def _check_and_run(request: HttpRequest, view: View) -> HttpResponse:
     # Until there is capacity, a large body stays in the temporary file where Django put it.
     length = request.headers.get("Content-Length", "")
     plain = encoding == "identity"
-    reservation = await capacity.reserve(int(length) if plain and length.isdecimal() else settings.LIMITS.bytes)
+    most, blocks = settings.LIMITS.bytes, iter(lambda: request.read(64 * 1024), b"")
+    known = plain and length.isdecimal()
+    reservation = await reserve(int(length) if known else LARGE)
     try:
-        body = request.read(settings.LIMITS.bytes + 1) if plain else await asyncio.to_thread(_decompress, request)
-        if len(body) > settings.LIMITS.bytes:
+        if known:
+            body = request.read(most + 1)
+        else:  # Its size shows only as it is read.
+            source = blocks if plain else gunzip(blocks)
+            body = await asyncio.to_thread(_read_past, min(LARGE, most), source)
+            if LARGE < len(body) <= most:
+                reservation.release()
+                reservation = await reserve(most)
+                body += await asyncio.to_thread(_read_past, most - len(body), source)
+        if len(body) > most:
             what = "The request body" if plain else "The request body, uncompressed,"
             raise Refused(settings.LIMITS.too_large(what), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         reservation.resize(len(body))
@@ -97,13 +107,13 @@ async def _check_and_run(request: HttpRequest, view: View) -> HttpResponse:
         reservation.release()
 
 
-def _decompress(request: HttpRequest) -> bytes:
-    """Stops soon after the size limit."""
+def _read_past(size: int, blocks: Iterator[bytes]) -> bytes:
+    """Stops soon after that size."""
     body = bytearray()
     try:
-        for block in gunzip(iter(lambda: request.read(64 * 1024), b"")):
+        for block in blocks:
             body += block
-            if len(body) > settings.LIMITS.bytes:
+            if len(body) > size:
                 break
     except BadGzip as error:
         raise Refused(f"Content-Encoding says gzip, but {error}", INVALID) from None

@@ -14,11 +14,12 @@ from tasks.eventlog.record import Batch, Receipt
 from tasks.eventlog.writer import writer
 from tasks.ingest import metrics
 from tasks.ingest.offset import SenderClock
+from tasks.ingest.principals import principal_of
 from tasks.rate import rates
 from tasks.rules.access import Principal
 from tasks.rules.refusals import FORBIDDEN, Refused
 from tasks.rules.units import Time
-from tasks.services.tokens import bearer, principal_of_token
+from tasks.services.tokens import bearer
 from tasks.wire.batches import BadBatch, read_batch
 from tasks.wire.errors import Note
 
@@ -67,7 +68,7 @@ async def authenticate(headers: Mapping[str, str]) -> Principal:
     offered = [bearer(headers.get("authorization", "")), *map(headers.get, _PUSH_TOKEN_HEADERS)]
     refusal = Refused("Send an agent's token as 'Authorization: Bearer TOKEN'.", HTTPStatus.UNAUTHORIZED)
     for token in filter(None, offered):
-        principal = await in_thread(principal_of_token, token)
+        principal = await principal_of(token)
         if principal and principal.can("ingest"):
             return principal
         if principal:

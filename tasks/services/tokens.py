@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from tasks import clock
+from tasks.db.sql import among, many
 from tasks.eventlog import health, names
 from tasks.models.access import Grant, Token
 from tasks.queries.access import live_tokens, managed_token
@@ -84,12 +85,18 @@ def token_principal(token: Token) -> Principal:
 
 
 def principal_of_token(text: str) -> Principal | None:
-    token = live_tokens().filter(digest=digest(text.strip())).first()
-    if token is None:
-        return None
-    if token.used_at is None or clock.now() - token.used_at > USE_NOTED_EVERY:
-        health.used(token.pk)
-    return token_principal(token)
+    return principals_of_tokens([text]).get(text)
+
+
+def principals_of_tokens(texts: Iterable[str]) -> dict[str, Principal]:
+    """Of those that work. In plain SQL, since every push waits for it."""
+    digests = {text: digest(text.strip()) for text in texts}
+    query = f"SELECT * FROM {Token._meta.db_table} WHERE digest {among()} AND (ends_at IS NULL OR ends_at > %s)"
+    live = {token.digest: token for token in Token.objects.raw(query, [many(digests.values()), clock.now()])}
+    for token in live.values():
+        if token.used_at is None or clock.now() - token.used_at > USE_NOTED_EVERY:
+            health.used(token.pk)
+    return {text: token_principal(live[digested]) for text, digested in digests.items() if digested in live}
 
 
 def bearer(header: str) -> str | None:

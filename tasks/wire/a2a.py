@@ -46,7 +46,7 @@ def _task(task: Object, limits: Limits, notes: list[Note]) -> tuple[Body, list[B
 
 def _listed(task: Object, key: str, notes: list[Note]) -> list[Any]:
     try:
-        return read_list(task, key)
+        return list(read_list(task, key))
     except BadEvent as error:
         notes.append(left_out(error.within("task"), once_refused=True))
         return []

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import astuple
 
 from tasks.rules.events import CLIENT, PUSH, REPORTER, Event
 from tasks.rules.units import Time
@@ -17,6 +18,7 @@ from tasks.wire.errors import BadBatch, BadEvent, Note, shown
 from tasks.wire.events import event_of
 from tasks.wire.gunzip import GZIP_MAGIC
 from tasks.wire.limits import Limits
+from tasks.wire.sparing import decode_sparingly
 from tasks.wire.text import utf8
 from tasks.wire.times import read_time
 
@@ -46,6 +48,8 @@ class _Frame(Struct, rename="camel"):
 _FIELDS = {field.encode_name.encode(): field.name for field in msgspec.structs.fields(_Frame)}
 _decode_frame = msgspec.json.Decoder(_Frame).decode
 _decode_slices = msgspec.json.Decoder(list[Raw]).decode
+# A struct that is read from an array skips the elements that it has no field for.
+_First = msgspec.defstruct("_First", [(f"e{number}", Raw, Raw()) for number in range(200)], array_like=True)
 _UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
 
 
@@ -92,7 +96,7 @@ def _read(incoming: Incoming, slices: list[bytes], source: str, agent: str | Non
     notes: list[Note] = []
     for index, raw in enumerate(slices):
         try:
-            incoming.events.append(event_of(decode(raw, limits), raw, source, agent, limits, False, notes))
+            incoming.events.append(event_of(decode_sparingly(raw, limits), raw, source, agent, limits, False, notes))
         except BadEvent as error:
             incoming.rejected.append((index, str(error)))
         else:
@@ -143,8 +147,8 @@ def _slices(array: bytes, number: int | str | None, limits: Limits) -> list[byte
     if not array.startswith(b"["):
         raise BadBatch("events: must be a list", number)
     slices = None
-    if array.count(b",") < _MANY_VALUES:
-        with suppress(*_UNREADABLE):
+    with suppress(*_UNREADABLE):
+        if array.count(b",") < _MANY_VALUES or not astuple(msgspec.json.decode(array, type=_First))[-1]:
             slices = [bytes(raw) for raw in _decode_slices(array)]
     if slices is None:
         try:

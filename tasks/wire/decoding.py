@@ -9,6 +9,7 @@ import msgspec
 
 from tasks.wire.errors import BadEvent, NotJson, PastLimit, shown
 from tasks.wire.limits import Limits
+from tasks.wire.long_lists import LongList
 from tasks.wire.text import encodable
 
 _FLOAT_DIGITS = 15
@@ -17,6 +18,7 @@ _FLOAT_DIGITS = 15
 class LongNumber(float):
     """A number with more digits than a float keeps. An amount needs them all."""
 
+    __slots__ = ("text",)
     text: str
 
 
@@ -31,8 +33,14 @@ def _number(text: str) -> float:
     return number
 
 
+def _encodable(value: LongNumber | LongList) -> float | msgspec.Raw:
+    if isinstance(value, LongList):
+        return msgspec.Raw(b"[%s]" % b",".join([_canonical(run)[1:-1] for run in value.runs()]))
+    return float(value)
+
+
 _decode = msgspec.json.Decoder(float_hook=_number).decode
-_canonical = msgspec.json.Encoder(order="deterministic", enc_hook=float).encode
+_canonical = msgspec.json.Encoder(order="deterministic", enc_hook=_encodable).encode
 
 
 def decode(raw: bytes, limits: Limits) -> Any:

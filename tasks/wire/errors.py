@@ -3,6 +3,7 @@
 import json
 from typing import NamedTuple, Self
 
+from tasks.wire.long_lists import LongList
 from tasks.wire.text import clean
 
 _SHOWN = 60
@@ -52,7 +53,7 @@ def left_out(error: BadEvent, once_refused: bool = False) -> Note:
 
 def shown(value: object) -> str:
     """A value for a message: short, and with nothing that a terminal would act on."""
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | LongList):
         return "an object" if isinstance(value, dict) else "a list"
     text = json.dumps(value[: _SHOWN + 1] if isinstance(value, str) else value)
     return text if len(text) <= _SHOWN + 2 else text[:_SHOWN] + "..."

@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from tasks.rules.events import Body, Call, CallsSeen, Event, Message, Snapshot, Spend, Status
 from tasks.wire import a2a, callers, own
-from tasks.wire.decoding import decode, digest
+from tasks.wire.decoding import digest
 from tasks.wire.delegations import delegations
 from tasks.wire.envelopes import unwrap
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.fields import Object, as_name, optional_name, read_name, read_object
 from tasks.wire.limits import Limits
+from tasks.wire.sparing import decode_sparingly
 from tasks.wire.text import clean
 from tasks.wire.times import read_time
 from tasks.wire.usage.figures import within
@@ -29,7 +30,7 @@ def read_event(
     notes: list[Note] | None = None,
 ) -> Event:
     """`agent` is for an event that names none. `notes` gets what was left out of the event, or assumed about it."""
-    return event_of(decode(raw, limits), raw, source, agent, limits, trusted, [] if notes is None else notes)
+    return event_of(decode_sparingly(raw, limits), raw, source, agent, limits, trusted, [] if notes is None else notes)
 
 
 def event_of(

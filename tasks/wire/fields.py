@@ -9,6 +9,7 @@ from tasks.rules.units import MOST_MONEY, Money, to_money
 from tasks.wire.decoding import LongNumber
 from tasks.wire.errors import BadEvent, PastLimit, shown, wrong_type
 from tasks.wire.limits import Limits
+from tasks.wire.long_lists import LISTS, AnyList
 from tasks.wire.text import clean
 
 Object: TypeAlias = dict[str, Any]
@@ -59,11 +60,11 @@ def read_object(value: Any, field: str = "") -> Object:
     return usual
 
 
-def read_list(owner: Object, key: str) -> list[Any]:
+def read_list(owner: Object, key: str) -> AnyList:
     value = owner.get(key)
     if value is None:
         return []
-    if type(value) is not list:
+    if type(value) not in LISTS:
         raise wrong_type(value, "a list", key)
     return value
 

@@ -7,6 +7,7 @@ from tasks.wire.decoding import digest
 from tasks.wire.errors import BadEvent, PastLimit
 from tasks.wire.fields import Object, as_name, letters, optional_name, read_list, read_name, read_object
 from tasks.wire.limits import Limits
+from tasks.wire.long_lists import LISTS, AnyList
 from tasks.wire.parts import compact
 from tasks.wire.text import clean
 from tasks.wire.usage import is_tool_part
@@ -79,7 +80,7 @@ def read_message(message: Object, limits: Limits, skipped: list[BadEvent]) -> Me
     )
 
 
-def _filenames(parts: list[Any]) -> list[str]:
+def _filenames(parts: AnyList) -> list[str]:
     """They serve only search, so a bad one is passed over."""
     given = (
         part["file"].get("name") if type(part.get("file")) is dict else part.get("filename")
@@ -102,7 +103,7 @@ def _references(message: Object, limits: Limits, skipped: list[BadEvent]) -> lis
     if not values:
         return []
     references: dict[str, None] = {}
-    for index, value in enumerate(values if type(values) is list else [values]):
+    for index, value in enumerate(values if type(values) in LISTS else [values]):
         try:
             if task_id := as_name(value, f"referenceTaskIds[{index}]", limits):
                 references[task_id] = None

@@ -32,6 +32,7 @@ from tasks.wire.fields import (
     read_object,
 )
 from tasks.wire.limits import Limits
+from tasks.wire.long_lists import LISTS
 from tasks.wire.text import clean
 from tasks.wire.times import read_time
 
@@ -208,7 +209,7 @@ def in_metadata(owner: Object, field: str, limits: Limits, notes: list[Note], to
     facts = []
     for key in ("spend",) if totals_only else READERS:
         values = ours.get(key)
-        for value in () if values is None else values if type(values) is list else (values,):
+        for value in () if values is None else values if type(values) in LISTS else (values,):
             try:
                 body = read_object(value)
                 if totals_only and not body.get("counter"):

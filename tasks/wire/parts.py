@@ -12,9 +12,22 @@ from tasks.wire import usage
 from tasks.wire.errors import BadEvent, PastLimit, wrong_type
 from tasks.wire.fields import Object, optional_name, read_list, read_name, read_object
 from tasks.wire.limits import Limits
+from tasks.wire.long_lists import LongList
 
 _OF_EMPTY_PART = {"kind", "text", "data", "metadata", "mediaType", "filename"}
-compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
+_compact = json.JSONEncoder(separators=(",", ":"), sort_keys=True, ensure_ascii=False).encode
+
+
+def compact(value: Any) -> str:
+    """As JSON, with sorted keys."""
+    if type(value) is LongList:
+        return f"[{','.join([compact(run)[1:-1] for run in value.runs()])}]"
+    try:
+        return _compact(value)
+    except TypeError:  # It holds a LongList.
+        if type(value) is list:
+            return f"[{','.join(map(compact, value))}]"
+        return "{" + ",".join([f"{_compact(key)}:{compact(value[key])}" for key in sorted(value)]) + "}"
 
 
 def read_artifact(value: Any, field: str, limits: Limits, skipped: list[BadEvent], wrapped: bool = False) -> Artifact:
@@ -26,7 +39,7 @@ def read_artifact(value: Any, field: str, limits: Limits, skipped: list[BadEvent
         if damage is not None:
             skipped.append(damage.within(field))
             return replace(Artifact.of(artifact_id, name, parts), damaged=True)
-        marked = "metadata" in artifact or (bool(parts) and "metadata" in artifact["parts"][0])
+        marked = "metadata" in artifact or (bool(parts) and "metadata" in next(iter(artifact["parts"])))
         return Artifact.of(artifact_id, name, parts, marked and usage.is_tool_call(artifact))
     except BadEvent as error:
         raise error.within(field) from None

@@ -10,6 +10,7 @@ import psycopg
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from tasks.ingest import backpressure
 from tasks.ingest.backpressure import Capacity
 from tests.support import events as ev
 from tests.support.waiting import wait_for
@@ -83,3 +84,13 @@ async def test_a_sender_that_stops_waiting_keeps_no_capacity():
     late.cancel()  # just after it was admitted
     await asyncio.wait([early, late, patient])
     assert capacity.used == patient.result().size == 5000
+
+
+async def test_large_messages_hold_up_only_one_another():
+    first = await backpressure.reserve(2**24)
+    large, small = (asyncio.create_task(backpressure.reserve(size)) for size in (2**24, 5000))
+    (await asyncio.wait_for(small, 30)).release()
+    assert not large.done() and backpressure.used() == 2**24
+    first.release()
+    (await large).release()
+    assert backpressure.used() == 0

@@ -7,6 +7,7 @@ from tasks.rules.prices import Tokens
 from tasks.rules.units import MOST_MONEY, Money, to_money
 from tasks.wire.fields import as_decimal
 from tasks.wire.limits import Limits
+from tasks.wire.long_lists import LISTS
 from tasks.wire.text import clean
 
 Json: TypeAlias = dict[str, Any]
@@ -20,8 +21,8 @@ def within(holder: Json, key: str) -> Json:
 
 
 def listed(holder: Json, key: str) -> list[Json]:
-    value = holder.get(key)
-    return [item for item in value if type(item) is dict] if type(value) is list else []
+    value: Any = holder.get(key)
+    return [item for item in value if type(item) is dict] if type(value) in LISTS else []
 
 
 def name(value: object, limits: Limits) -> str | None:
