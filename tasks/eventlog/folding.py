@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
-from itertools import compress
+from itertools import compress, islice
 from operator import ne
 
 import msgspec
@@ -378,13 +378,13 @@ def _call(call: ModelCall) -> Row:
 def _write_rows(tasks: Collection[LockedTask]) -> None:
     _CHARGES.insert([(t.pk, *charge) for t in tasks for charge in t.trail.charges])
     _CALLS.insert([(t.pk, step, *_call(call)) for t in tasks for step, call in t.trail.calls])
-    _PIECES.insert(
-        [
-            (t.pk, step, at, earliest, number, replaces, part.kind, part.media_type, part.filename, part.data)
-            for t in tasks
-            for step, at, earliest, number, replaces, part in t.trail.pieces
-        ]
+    pieces = (
+        (t.pk, step, at, earliest, number, replaces, part.kind, part.media_type, part.filename, part.data)
+        for t in tasks
+        for step, at, earliest, number, replaces, part in t.trail.pieces
     )
+    while some := list(islice(pieces, 8192)):  # One event can have a million parts.
+        _PIECES.insert(some)
     _MESSAGES.insert(
         [(t.pk, *heard, m.id, m.role, m.text, m.data, m.tool_call) for t in tasks for *heard, m in t.trail.messages],
         "ON CONFLICT DO NOTHING",  # Every snapshot repeats the history.

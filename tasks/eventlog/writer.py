@@ -62,6 +62,7 @@ class Writer:
                 _commit(group)
                 self._failed_at = time.monotonic() if _is_write_failure(group[-1][1].exception()) else None
                 busy = len(group) > 1 or not self._queue.empty()
+            del group  # An idle writer must not keep its last batches.
         connection.close()
 
     def _gather(self, busy: bool) -> tuple[list[Job], bool]:

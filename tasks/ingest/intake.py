@@ -1,6 +1,8 @@
 """What the WebSocket and the HTTP routes share: checking the token, parsing a batch, and answering it."""
 
 import asyncio
+import sys
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from http import HTTPStatus
@@ -13,6 +15,7 @@ from tasks.eventlog import health, names
 from tasks.eventlog.record import Batch, Receipt
 from tasks.eventlog.writer import writer
 from tasks.ingest import metrics
+from tasks.ingest.backpressure import LARGE
 from tasks.ingest.offset import SenderClock
 from tasks.ingest.principals import principal_of
 from tasks.rate import rates
@@ -20,10 +23,12 @@ from tasks.rules.access import Principal
 from tasks.rules.refusals import FORBIDDEN, Refused
 from tasks.rules.units import Time
 from tasks.services.tokens import bearer
-from tasks.wire.batches import BadBatch, read_batch
+from tasks.wire.batches import BadBatch, Incoming, read_batch
 from tasks.wire.errors import Note
 
 _READ_INLINE = 128 * 1024  # bytes; reading more would hold up the event loop
+_QUICK_SWITCH = 0.0005  # seconds
+_reading_large = threading.Lock()
 
 _PUSH_TOKEN_HEADERS = ("x-a2a-notification-token", "a2a-notification-token")  # The Go SDK sends the second.
 
@@ -90,6 +95,19 @@ def _with_every_name(principal: Principal) -> Principal:
     return replace(principal, agents=frozenset(name for agent in principal.agents or () for name in renamed.all(agent)))
 
 
+def _read_aside(data: bytes | str, agent: str | None) -> Incoming:
+    """Another sender's push must win the GIL back dozens of times, so meanwhile it changes hands sooner."""
+    if len(data) <= LARGE:
+        return read_batch(data, agent=agent, limits=settings.LIMITS)
+    with _reading_large:
+        usual = sys.getswitchinterval()
+        sys.setswitchinterval(_QUICK_SWITCH)
+        try:
+            return read_batch(data, agent=agent, limits=settings.LIMITS)
+        finally:
+            sys.setswitchinterval(usual)
+
+
 async def submit(data: bytes | str, principal: Principal, received: Time, sender_clock: SenderClock) -> PendingBatch:
     """Parses a batch and queues it for the writer. Raises BadBatch."""
     agent = only_agent(principal)
@@ -97,7 +115,7 @@ async def submit(data: bytes | str, principal: Principal, received: Time, sender
         if len(data) <= _READ_INLINE:
             incoming = read_batch(data, agent=agent, limits=settings.LIMITS)
         else:
-            incoming = await asyncio.to_thread(read_batch, data, agent=agent, limits=settings.LIMITS)
+            incoming = await asyncio.to_thread(_read_aside, data, agent)
     except BadBatch as error:
         rates.spend(principal.sender, 1)
         health.refused(agent, str(error))

@@ -1,4 +1,4 @@
-"""Checks tokens for the event loop. Requests that arrive together share one query."""
+"""Checks tokens for the event loop. Requests that arrive during one query share the next."""
 
 import asyncio
 from weakref import WeakKeyDictionary
@@ -8,24 +8,29 @@ from tasks.rules.access import Principal
 from tasks.services.tokens import principals_of_tokens
 
 
-class _Round:
-    """Nothing is cached. The query begins after each of its requests arrived, so it sees every earlier revocation."""
+class _Checks:
+    """Nothing is cached. A query begins after each of its requests arrived, so it sees every earlier revocation."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.tokens: set[str] = set()
-        self.found = loop.create_task(self._ask(loop))
+    def __init__(self) -> None:
+        self.tokens: set[str] = set()  # for the next query
+        self.latest: asyncio.Task[dict[str, Principal]] | None = None
 
-    async def _ask(self, loop: asyncio.AbstractEventLoop) -> dict[str, Principal]:
-        del _open[loop]
-        return await in_thread(principals_of_tokens, self.tokens)
+    async def check(self, token: str) -> Principal | None:
+        if self.latest is None or not self.tokens:
+            self.latest = asyncio.create_task(self._ask(after=self.latest))
+        self.tokens.add(token)
+        return (await asyncio.shield(self.latest)).get(token)
+
+    async def _ask(self, after: asyncio.Task[dict[str, Principal]] | None) -> dict[str, Principal]:
+        if after is not None and not after.done():
+            await asyncio.wait([after])
+        del after  # or a failure's traceback would keep every earlier one
+        tokens, self.tokens = self.tokens, set()
+        return await in_thread(principals_of_tokens, tokens)
 
 
-_open: WeakKeyDictionary[asyncio.AbstractEventLoop, _Round] = WeakKeyDictionary()
+_checks: WeakKeyDictionary[asyncio.AbstractEventLoop, _Checks] = WeakKeyDictionary()
 
 
 async def principal_of(token: str) -> Principal | None:
-    loop = asyncio.get_running_loop()
-    if (round := _open.get(loop)) is None:
-        round = _open[loop] = _Round(loop)
-    round.tokens.add(token)
-    return (await asyncio.shield(round.found)).get(token)
+    return await _checks.setdefault(asyncio.get_running_loop(), _Checks()).check(token)

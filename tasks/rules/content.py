@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 LARGE = 16 * 1024  # bytes; the SHA-256 of a larger artifact is stored
 _PRIME = 2**63 - 25
+_STEP = 64 * 1024  # bytes; dividing a longer number would hold up other threads
 
 
 class Part(Struct, omit_defaults=True, gc=False):
@@ -37,7 +38,11 @@ def added(parts: list[Part], earlier: tuple[int, str], size: int) -> list[Part] 
 
 
 def fingerprint(data: bytes) -> int:
-    return int.from_bytes(data) % _PRIME
+    found = int.from_bytes(data[:_STEP]) % _PRIME
+    for start in range(_STEP, len(data), _STEP):
+        more = data[start : start + _STEP]
+        found = extend(found, int.from_bytes(more), len(more))
+    return found
 
 
 def extend(first: int, second: int, second_size: int) -> int:

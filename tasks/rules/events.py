@@ -69,8 +69,16 @@ class Artifact(Struct, omit_defaults=True, gc=False):
 
     @classmethod
     def of(cls, id: str, name: str | None, parts: list[Part], tool_call: bool = False) -> "Artifact":
-        data = b"".join([part.data for part in parts])
+        data = parts[0].data if len(parts) == 1 else _joined(parts)
         return cls(id, name, parts, len(data), fingerprint(data), tool_call)
+
+
+def _joined(parts: list[Part]) -> bytes:
+    """`bytes.join` takes 80 bytes for each piece."""
+    data = bytearray()
+    for part in parts:
+        data += part.data
+    return bytes(data)
 
 
 class Status(Fact):

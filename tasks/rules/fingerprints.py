@@ -59,7 +59,8 @@ class Text:
 
     @cached_property
     def keys(self) -> Hashes:
-        return distinct(self.fingerprints[self.windows] if BREAK in self.words else self.fingerprints)
+        found = self.fingerprints[self.windows] if BREAK in self.words else self.fingerprints
+        return distinct(found[_changes(found)])  # Neighbours mostly share one, so far fewer are left to sort.
 
     @cached_property
     def sketch(self) -> bytes:
@@ -132,7 +133,12 @@ def ranges(starts: Positions, ends: Positions) -> Positions:
 def distinct(hashes: Hashes) -> Hashes:
     """Sorted. `np.unique` takes several times as long."""
     hashes = np.sort(hashes)
-    return hashes[np.concatenate(([True], hashes[1:] != hashes[:-1]))] if len(hashes) else hashes
+    return hashes[_changes(hashes)]
+
+
+def _changes(hashes: Hashes) -> NDArray[np.bool_]:
+    """Whether each differs from the one before it."""
+    return np.concatenate(([True], hashes[1:] != hashes[:-1]))[: len(hashes)]
 
 
 def _keys(hashes: Hashes) -> Hashes:

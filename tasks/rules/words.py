@@ -38,9 +38,9 @@ def plain(text: str) -> str:
 
 
 def words(text: str) -> list[bytes]:
-    folded = plain(text).casefold()
-    pieces = folded.encode().translate(_ASCII_SPACING).split()  # Many times quicker than the pattern.
-    if folded.isascii():
+    spaced = plain(text).casefold().encode().translate(_ASCII_SPACING)
+    pieces = spaced.split()  # Many times quicker than the pattern.
+    if spaced.isascii():
         return pieces
     found = []
     for piece in pieces:

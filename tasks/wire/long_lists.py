@@ -1,6 +1,5 @@
 """A long JSON array that stays text, and is decoded a little at a time whenever it is read."""
 
-import time
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, TypeAlias
@@ -16,9 +15,7 @@ class LongList:
 
     def runs(self) -> Iterator[list[Any]]:
         """Its elements, some at a time."""
-        for run in self._runs:
-            time.sleep(0)  # Hands the GIL to the threads that serve other senders.
-            yield run()
+        return (run() for run in self._runs)
 
     def __iter__(self) -> Iterator[Any]:
         return chain.from_iterable(self.runs())

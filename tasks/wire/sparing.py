@@ -13,6 +13,7 @@ from tasks.wire.limits import Limits
 from tasks.wire.long_lists import LongList, Run
 
 _MANY_VALUES = 50_000
+_CHECKED = Limits(nesting=2**30)  # for text whose depth is known to be within the limit
 _SPACE = re.compile(rb"\s*+")
 _SURROGATE = re.compile(rb"\\u[dD](?=[89a-fA-F])")
 
@@ -46,7 +47,7 @@ def _value(raw: bytes, start: int, depth: int, limits: Limits) -> tuple[Any, int
         if depth + 1 + below > limits.nesting:
             raise too_deep(limits)
         if end > start and is_list:
-            runs.append(partial(_elements, raw, start, end, limits))
+            runs.append(partial(_elements, raw, start, end))
         elif end > start:
             members |= decode(b"{%s}" % raw[start:end], limits)
         elif not raw.startswith((b"]", b"}"), start):  # One long item.
@@ -67,8 +68,8 @@ def _value(raw: bytes, start: int, depth: int, limits: Limits) -> tuple[Any, int
     return found if runs else [], end + 1
 
 
-def _elements(raw: bytes, start: int, end: int, limits: Limits) -> list[Any]:
-    return decode(b"[%s]" % raw[start:end], limits)
+def _elements(raw: bytes, start: int, end: int) -> list[Any]:
+    return decode(b"[%s]" % raw[start:end], _CHECKED)
 
 
 def _skip_space(raw: bytes, position: int) -> int:
