@@ -29,7 +29,7 @@ class BareHandler(ASGIHandler):
 class EventsHandler(BareHandler):
     """Straight to the view. Django's signals, and the thread that it starts for them, cost more than a push does."""
 
-    view = staticmethod(convert_exception_to_response(events))
+    view: Any = staticmethod(convert_exception_to_response(events))
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         with suppress(RequestAborted), await self.read_body(receive) as body:
