@@ -6,7 +6,7 @@ import time
 from itertools import islice
 from pathlib import Path
 
-from bench.harness import DATABASES, Row, count, megabytes, ms, page_seconds, pour, process_megabytes
+from bench.harness import DATABASES, SQLITE, Row, count, megabytes, ms, page_seconds, pour, process_megabytes
 from bench.history import command
 from tests.support import events as ev
 from tests.support.chat import chat, turn
@@ -71,7 +71,7 @@ def changes(server, turns, where):
 
 def measure(run):
     for database in DATABASES:
-        for turns in (run.size(200), run.size(2_000)):
+        for turns in map(run.size, (200, 2_000) if database == SQLITE else (2_000,)):
             where, last = f"a chat of {turns:,} turns, {database}", f"turn-{turns - 1}"
             with run.install(database) as server:
                 pour(server, chat(turns))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from tasks.clock import now
-from tasks.db.sql import among, many, select
+from tasks.db.sql import among, many, postgres, select
 from tasks.eventlog import names
 from tasks.models.log import TaskRow
 from tasks.queries import graph, scoped, visibility
@@ -142,11 +142,13 @@ def _ways_up(tasks: set[int], sources: set[int], scope: Scope) -> tuple[dict[int
     """
     table = scoped.warning_table(scope, on=tasks)
     theirs = f"w.source_id + 0 {among()}"  # The sum keeps the database to the index by task.
+    own = f"{table} w WHERE w.task_id = up.id AND {theirs}"
+    # Given a plain join, PostgreSQL reads all warnings again at each step.
+    before = f"LATERAL (SELECT DISTINCT via_id FROM {own}) w" if postgres() else own
     query = f"""WITH RECURSIVE up(id) AS (
                     SELECT id FROM task WHERE id {among()}
-                    UNION SELECT w.via_id FROM up JOIN {table} w ON w.task_id = up.id WHERE {theirs}
-                ) SELECT id, (SELECT CASE WHEN MIN(via_id) = MAX(via_id) THEN MIN(via_id) END
-                              FROM {table} w WHERE w.task_id = up.id AND {theirs}) FROM up"""
+                    UNION SELECT w.via_id FROM up CROSS JOIN {before}
+                ) SELECT id, (SELECT CASE WHEN MIN(via_id) = MAX(via_id) THEN MIN(via_id) END FROM {own}) FROM up"""
     ways = select(query, many(tasks), many(sources), many(sources))
     query = f"SELECT task_id, source_id, via_id FROM {table} w WHERE task_id {among()} AND {theirs}"
     forks = select(query, many([pk for pk, via in ways if via is None]), many(sources))
