@@ -5,10 +5,8 @@ import json
 import random
 from datetime import UTC, datetime
 
-from bench.harness import DATABASES, SQLITE, Row, agent_token, derived, median_seconds, ms
+from bench.harness import Row, agent_token, derived, median_seconds, ms
 from tests.faults.books import query
-
-_TABLES = ("event", "snapshot", "piece", "message", "checkpoint")
 
 
 def pushed(name, words):
@@ -19,15 +17,13 @@ def pushed(name, words):
     return json.dumps({"artifacts": [{"artifactId": "a", "parts": parts}], **task}).encode()
 
 
-def disk(server, database):
-    if database != SQLITE:
-        return sum(query(server, f"SELECT pg_total_relation_size('{table}')")[0][0] for table in _TABLES)
+def disk(server):
     return query(server, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0]
 
 
-def stream(server, database, length):
+def stream(server, length):
     """Returns the bytes that the database grew by, and the seconds of the slowest kind of read."""
-    chance, name, before = random.Random(length), f"story-{length}", disk(server, database)
+    chance, name, before = random.Random(length), f"story-{length}", disk(server)
     words, sent = ["".join(chance.choices("etaoinshr", k=4)) + " " for _ in range(length)], b""
     for count in range(1, length + 1):
         sent = pushed(name, words[:count])
@@ -41,16 +37,15 @@ def stream(server, database, length):
     assert server.get(event).content == sent
     asked = f"?agent=worker&task={name}&artifact=a"
     reads = (f"/api/v1/tasks/worker/{name}", f"/tasks/worker/{name}", f"/artifact{asked}", f"/artifact/download{asked}")
-    return disk(server, database) - before, max(median_seconds(server, address) for address in (*reads, event))
+    return disk(server) - before, max(median_seconds(server, address) for address in (*reads, event))
 
 
 def measure(run):
     lengths = run.size(200), run.size(2_000)
-    for database in DATABASES:
-        with run.install(database) as server:
-            (small, quick), (large, slow) = (stream(server, database, length) for length in lengths)
-        name = f"The whole task pushed at each of {lengths[1]:,} chunks against {lengths[0]:,}, {database}"
-        result = f"{large / max(small, 1):.1f}: {large / 1e6:.2f} MB against {small / 1e6:.2f} MB"
-        yield Row(f"{name}: disk", "at most 12 times", result, large <= 12 * small)
-        result = f"{slow / quick:.1f}: {ms(slow)} against {ms(quick)}"
-        yield Row(f"{name}: the slowest read", "at most 12 times", result, slow <= 12 * quick)
+    with run.install() as server:
+        (small, quick), (large, slow) = (stream(server, length) for length in lengths)
+    name = f"The whole task pushed at each of {lengths[1]:,} chunks against {lengths[0]:,}"
+    result = f"{large / max(small, 1):.1f}: {large / 1e6:.2f} MB against {small / 1e6:.2f} MB"
+    yield Row(f"{name}: disk", "at most 12 times", result, large <= 12 * small)
+    result = f"{slow / quick:.1f}: {ms(slow)} against {ms(quick)}"
+    yield Row(f"{name}: the slowest read", "at most 12 times", result, slow <= 12 * quick)
