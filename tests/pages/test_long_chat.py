@@ -7,6 +7,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
+from tasks.db.sql import postgres, select
 from tasks.derived import warnings
 from tasks.derived.derive import catch_up
 from tasks.models.agents import Agent
@@ -141,3 +142,8 @@ def test_an_administrator_is_offered_to_mark_references_automatic(client):
     agents.save("worker", automatic_references=True)
     assert levels("turn-34") == {}
     assert "offer-automatic" not in client.get("/tasks/worker/turn-34").text
+
+
+def test_postgresql_compiles_no_query():
+    """Compiling the walk along a path took longer than the walk. SQLite has no such setting."""
+    assert not postgres() or select("SHOW jit") == [("off",)]

@@ -17,3 +17,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.pool.drain()
             return super().get_new_connection(conn_params)
         return connection
+
+    def _configure_connection(self, connection: Any) -> bool:
+        """Walks of the graph are planned as vast, and compiling one takes longer than running it."""
+        super()._configure_connection(connection)  # type: ignore[misc]
+        connection.execute("SET jit = off")
+        return True  # Django then commits, if it must.
