@@ -4,6 +4,7 @@ Run it once for each release that changes what is stored, and never again for a 
 """
 
 import gzip
+import os
 import re
 import sys
 import tempfile
@@ -27,7 +28,7 @@ def fill(server):
     server.run("price", "set", "house-model", "--input", "2", "--output", "6")
     server.run("policy", "set", "translation", "bill")
     server.add_agent("translator", "--url", "http://127.0.0.1:9", "--bearer-env", "KEY", env={"KEY": "placeholder"})
-    server.run("ingest", "--agent", "captured", *CASES)
+    server.run("ingest", "--agent", "captured", *map(os.path.relpath, CASES))  # The audit log keeps these paths.
     server.send(ev.task("erased"), ev.chunk("erased", "x", last=True), ev.status("erased", "completed"))
     server.run("erase", "worker", "erased", "--reason", "Asked for")
     server.http.get(server.login_link())
