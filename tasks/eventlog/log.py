@@ -37,6 +37,8 @@ def packed(event: Event, task_pk: int) -> Event:
     """What `row` is given for an event of a task that has had a snapshot already."""
     if type(event.body) is not Snapshot or len(event.raw) < _WORTH_PACKING:
         return event
+    if event.raw.startswith(erased.PREFIX.encode()):  # From an export. SQL would take its stub for content.
+        return event
     return msgspec.structs.replace(event, raw=snapshots.pack(task_pk, event.raw))
 
 

@@ -16,7 +16,7 @@ from tasks.queries import content, detail
 from tasks.queries.tasks import get_task
 from tasks.rules import deltas
 from tasks.rules.access import COMMAND_LINE
-from tasks.services import erasure, exports
+from tasks.services import erasure, exports, imports
 from tasks.services.rebuild import rebuild
 from tasks.wire import erased
 from tests.support import events as ev
@@ -134,3 +134,15 @@ def test_a_passage_across_additions_is_found():
     send(*growing(100), ev.status("t", "canceled", at=200), source="push")
     send(ev.task("reader", text="".join(WORDS[70:90]), at=300))
     assert levels("reader") == {"t": "confirmed"}
+
+
+@pytest.mark.django_db
+def test_erased_snapshots_stay_erased_through_an_export():
+    events = growing(3)
+    for event in events:
+        event["task"]["artifacts"] += [{"artifactId": f"b{n}", "parts": [{"text": "b"}]} for n in range(30)]
+    send(*events, source="push")
+    erasure.erase(COMMAND_LINE, "worker", "t", "Asked for")
+    lines = [line.replace(b'"worker"', b'"copy"') for line in exports.lines()]
+    assert imports.import_file(COMMAND_LINE, "export", lines, None, print, trusted=True).clean
+    assert not content.is_held(TaskRow.objects.get(agent__name="copy").pk)
