@@ -1,6 +1,6 @@
 """Alerts about new warnings: one for each source, however many dependents it has, or one for a burst of sources."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from itertools import islice
 
@@ -52,11 +52,11 @@ def _due(waiting: QuerySet[WarningRow]) -> dict[int, int]:
         .exclude(agent__among=bursts.quiet_agents(Kind.WARNING))
         .annotate(again=Exists(WarningRow.objects.filter(source=OuterRef("pk"), alerted=True)))
     )
-    return {
-        pk: agent
-        for pk, agent, task_id, again in sources.values_list("pk", "agent_id", "a2a_id", "again")
-        if (agent, task_id) not in told and not (again and (agent, None) in told)  # A digest names no task.
-    }
+    rows = [row for row in sources.values_list("pk", "agent_id", "a2a_id", "again") if row[1:3] not in told]
+    # A digest names no task, so any that was alerted before waits. It joins the next one, or it might wait for ever.
+    first = Counter(agent for _, agent, _, again in rows if not again)
+    resting = {agent for agent, task_id in told if task_id is None and first[agent] <= bursts.FEW}
+    return {pk: agent for pk, agent, _, again in rows if not (again and agent in resting)}
 
 
 def _news(waiting: QuerySet[WarningRow], sources: Collection[int]) -> set[int]:

@@ -109,6 +109,16 @@ def test_a_burst_is_one_digest_and_holds_up_no_other_agent(monkeypatch, django_a
     assert len(raised()) == 4
 
 
+def test_further_warnings_do_not_wait_for_digests_to_stop():
+    read_and_canceled(many("first", 6))
+    raised()
+    send(ev.consumed("late-reader", "first0", "a"))
+    later(200)
+    read_and_canceled(many("second", 6))
+    raised()
+    assert "about 7 canceled" in Alert.objects.latest("pk").text
+
+
 def test_a_burst_that_trickles_in_is_gathered_after_the_first_few():
     for name in many("t", 12):
         read_and_canceled([name])
