@@ -10,18 +10,28 @@ from a2a.types import CancelTaskRequest, GetTaskRequest, Message, Role, SendMess
 
 RUNNING = (TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING)
 
+Point = tuple[int, int]  # How far a task has got: the number of an artifact, and of a chunk in it.
+
 
 def has_ended(task: Task) -> bool:
     return task.status.state not in RUNNING
 
 
-async def start(agent: Client, text: str, task_type: str, *, speed: float = 1, on: Sequence[Task] = ()) -> Task:
+def has_written(artifacts: int, parts: int = 1) -> Callable[[Task], bool]:
+    return lambda task: len(task.artifacts) >= artifacts and len(task.artifacts[artifacts - 1].parts) >= parts
+
+
+async def start(
+    agent: Client, text: str, task_type: str, *, speed: float = 1, on: Sequence[Task] = (), pause: Point | None = None
+) -> Task:
+    """At the point `pause`, the agent waits for a cancel."""
+    staging = ({"demoSpeed": speed} if speed != 1 else {}) | ({"demoPauseAt": list(pause)} if pause else {})
     message = Message(
         message_id=str(uuid.uuid4()),
         role=Role.ROLE_USER,
         parts=[new_text_part(text)],
         reference_task_ids=[task.id for task in on],
-        metadata={"taskType": task_type} | ({"demoSpeed": speed} if speed != 1 else {}),
+        metadata={"taskType": task_type} | staging,
     )
     [answer] = [answer async for answer in agent.send_message(SendMessageRequest(message=message))]
     return answer.task

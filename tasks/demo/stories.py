@@ -12,6 +12,7 @@ from a2a.helpers import get_artifact_text
 from a2a.types import Task
 
 from tasks.demo import calls
+from tasks.demo.calls import Point, has_written
 from tasks.demo.texts import COLLECTIONS
 
 log = logging.getLogger(__name__)
@@ -27,11 +28,8 @@ ERRANDS = (
 )
 NEXT_TRANSLATION = 120  # Seconds. A translation takes three minutes, so one always has a minute left.
 REST = 45
-PASTED_CHUNKS = 10  # The draft then promises a refund, and has not reached its conditions.
-
-
-def has_written(artifacts: int, parts: int = 1) -> Callable[[Task], bool]:
-    return lambda task: len(task.artifacts) >= artifacts and len(task.artifacts[artifacts - 1].parts) >= parts
+CUT_WARRANTY = (4, 8)
+PASTED_DRAFT = (1, 10)  # It then promises a refund, and has not reached its conditions.
 
 
 class Stories:
@@ -52,39 +50,44 @@ class Stories:
             self._canceled_translation(),
             self._pasted_draft(),
             calls.start(self._agents["translator"], "Translate last month's release notes", "translation", speed=60),
-            self._canceled("indexer", "Index the old archive", "indexing", has_written(1, 3), "Wrong archive"),
-            # Slowly, so that its searches outlast the cancel even on a busy machine.
-            self._canceled("researcher", "Research old suppliers", "research", has_written(1, 2), "Over budget", 3),
-            self._canceled("orchestrator", "Prepare last year's report", "report", has_written(1), "Not needed"),
-            self._canceled("booking", "Book the trip to the summit", "trip", has_written(1), "Summit called off"),
+            self._canceled("indexer", "Index the old archive", "indexing", (1, 3), "Wrong archive"),
+            self._canceled("booking", "Book the trip to the summit", "trip", (1, 1), "Summit called off"),
+            self._interrupted("researcher", "Research old suppliers", "research", (1, 2), "Over budget"),
+            self._interrupted("orchestrator", "Prepare last year's report", "report", (1, 1), "Not needed"),
             # Nobody cancels this one but its budget.
             calls.start(self._agents["investigator"], "Find out why sales fell in April", "investigation", speed=5),
         ]
 
-    async def _canceled(
-        self, name: str, text: str, task_type: str, when: Callable[[Task], bool], reason: str, speed: float = 15
-    ) -> None:
-        task = await calls.start(self._agents[name], text, task_type, speed=speed)
-        await calls.until(self._agents[name], task.id, when)
+    async def _canceled(self, name: str, text: str, task_type: str, at: Point, reason: str) -> None:
+        task = await calls.start(self._agents[name], text, task_type, speed=15, pause=at)
+        await self._cancel(name, task, at, reason)
+
+    async def _interrupted(self, name: str, text: str, task_type: str, at: Point, reason: str) -> None:
+        """Slowly and with no pause, so that the cancel leaves work running."""
+        await self._cancel(name, await calls.start(self._agents[name], text, task_type, speed=3), at, reason)
+
+    async def _cancel(self, name: str, task: Task, at: Point, reason: str) -> None:
+        await calls.until(self._agents[name], task.id, has_written(*at))
         await calls.cancel(self._agents[name], task.id, reason)
 
     async def _canceled_translation(self) -> None:
-        task = await self._newsroom("old price list", speed=20)
-        await calls.until(self._agents["translator"], task.id, has_written(4, 8))
-        await calls.cancel(self._agents["translator"], task.id, "The source documents were out of date")
+        task = await self._newsroom("old price list", speed=20, pause=CUT_WARRANTY)
+        await self._cancel("translator", task, CUT_WARRANTY, "The source documents were out of date")
 
     async def _pasted_draft(self) -> None:
         """The customer copies a draft into another agent's prompt. Nothing but the text ties the two tasks."""
         copywriter, proofreader = self._agents["copywriter"], self._agents["proofreader"]
-        draft = await calls.start(copywriter, "Draft the press release on opening hours", "press release", speed=10)
-        draft = await calls.until(copywriter, draft.id, has_written(1, PASTED_CHUNKS))
+        request = "Draft the press release on opening hours"
+        draft = await calls.start(copywriter, request, "press release", speed=10, pause=PASTED_DRAFT)
+        draft = await calls.until(copywriter, draft.id, has_written(*PASTED_DRAFT))
         pasted = get_artifact_text(draft.artifacts[0], delimiter="")
         await calls.start(proofreader, f"Proofread this press release:\n\n{pasted}", "proofreading", speed=10)
         await calls.cancel(copywriter, draft.id, "Legal has not approved the offer")
 
-    async def _newsroom(self, collection: str, speed: float = 1) -> Task:
+    async def _newsroom(self, collection: str, speed: float = 1, pause: Point | None = None) -> Task:
         translator, summarizer, publisher = (self._agents[name] for name in ("translator", "summarizer", "publisher"))
-        task = await calls.start(translator, f"Translate the {collection} into French", "translation", speed=speed)
+        request = f"Translate the {collection} into French"
+        task = await calls.start(translator, request, "translation", speed=speed, pause=pause)
         await calls.until(translator, task.id, has_written(3))
         summary = await calls.start(summarizer, f"Summarize the {collection}", "summary", speed=speed, on=[task])
         await calls.until(summarizer, summary.id)

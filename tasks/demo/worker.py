@@ -1,6 +1,7 @@
 """What the example agents share: a task's life, its simulated work, and how a cancel reaches it."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -30,7 +31,7 @@ class Job:
         self.cancel_arrived = asyncio.Event()
         self.finished = asyncio.Event()
         self._pace = pace
-        self._written: set[str] = set()
+        self._written: Counter[str] = Counter()
 
     @property
     def cancel_requested(self) -> bool:
@@ -53,8 +54,10 @@ class Job:
 
     async def write(self, name: str, text: str, *, last: bool) -> None:
         append = name in self._written
-        self._written.add(name)
+        self._written[name] += 1
         await self.updater.add_artifact([new_text_part(text)], name, name, append=append, last_chunk=last)
+        if self.metadata.get("demoPauseAt") == [len(self._written), self._written[name]]:
+            await self.cancel_arrived.wait()  # On a busy machine, quick work would end before its story cancels it.
 
 
 class Worker(AgentExecutor):

@@ -7,10 +7,11 @@ from a2a.helpers import get_artifact_text
 from a2a.server.context import ServerCallContext
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.tasks import InMemoryTaskStore
-from a2a.types import GetTaskRequest, SendMessageRequest, TaskState
+from a2a.types import CancelTaskRequest, GetTaskRequest, SendMessageRequest, TaskState
 from google.protobuf.json_format import ParseDict
 from taskwake_reporter import Reporter
 
+from tasks.demo import calls
 from tasks.demo.hosting import card_of
 from tasks.demo.newsroom import Summarizer, Translator
 from tasks.demo.texts import DOCUMENTS, document
@@ -55,6 +56,18 @@ async def test_a_resume_translates_only_what_is_missing_and_a_redo_waits_for_it(
         name: document(name, resumed.context_id) for name in names[3:]
     }
     assert all(name in get_artifact_text(redone.artifacts[0]) for name in names)
+
+
+async def test_a_story_cancels_its_task_at_the_same_point_however_late_it_comes(reporter):
+    translator = Agent(Translator, reporter)
+    paused = await translator.send(metadata={"demoPauseAt": [4, 8]}, wait=False)
+    await calls.until(translator, paused.id, calls.has_written(4, 8))
+    assert (await translator.send()).status.state == TaskState.TASK_STATE_COMPLETED  # Time enough to have ended.
+
+    await translator.handler.on_cancel_task(CancelTaskRequest(id=paused.id), ServerCallContext())
+    ended = await calls.until(translator, paused.id)
+    assert ended.status.state == TaskState.TASK_STATE_CANCELED
+    assert (len(ended.artifacts), len(ended.artifacts[-1].parts)) == (4, 10)
 
 
 async def test_the_booking_agent_undoes_and_never_books_a_trip_twice(reporter, server):
