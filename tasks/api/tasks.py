@@ -107,7 +107,7 @@ class Artifact(Schema):
     status: str
     cutIn: TaskName | None = Field(description="The earlier task that left it cut, if it is only listed again.")
     bytes: int
-    sha256: str | None
+    sha256: str | None = Field(description="Null if it was rewritten while it was read, or changed after an erasure.")
     erased: bool
     missingBeginning: bool
     unverified: bool
