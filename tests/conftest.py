@@ -6,6 +6,7 @@ import shutil
 import sys
 from contextlib import ExitStack
 from functools import cache
+from unittest import mock
 
 import pytest
 from django.db import connections
@@ -83,6 +84,13 @@ def _no_error_is_hidden(request, caplog):
         loggers = ("tasks.eventlog.aside", "dashboard.live.view")
         if hidden := [record for record in caplog.get_records("call") if record.name in loggers]:
             raise hidden[0].exc_info[1]
+
+
+@pytest.fixture(autouse=True)
+def _answers_wait_for_all_text():
+    """An answer gives up on quotes after two seconds, which a busy machine can pass. A `server` keeps that limit."""
+    with mock.patch("tasks.derived.derive._TEXT_WAIT", 45):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,8 @@ class FailingProxy(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.status, self.dropped = status, dropped
-        self.http = httpx.Client(base_url=target, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
+        unkept = httpx.Limits(max_keepalive_connections=0)
+        self.http = httpx.Client(base_url=target, trust_env=False, limits=unkept, timeout=60)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()

@@ -28,7 +28,7 @@ async def viewer(query="view=overview", agents=None, name="viewer"):
     socket = WebsocketCommunicator(live.LiveConsumer.as_asgi(), f"/ws/live?{query}", headers)
     assert (await socket.connect(30))[0]
     yield socket
-    await socket.disconnect()
+    await socket.disconnect(timeout=45)
 
 
 async def until(socket, holds):

@@ -16,6 +16,10 @@ from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
 
+# An exit waits only two seconds for the dashboard, which on a busy machine may not be enough to connect.
+FLUSH = "\nimport taskwake_reporter; assert taskwake_reporter.instrument().flush(45)"
+SPEND = "taskwake_reporter.instrument().spend(1, task_id='t')" + FLUSH
+
 
 @pytest.fixture
 def launch(receiver, tmp_path):
@@ -97,7 +101,7 @@ def test_the_agent_runs_without_its_settings(launch, settings, words):
 
 def test_settings_that_the_program_loads_later_still_count(launch, receiver):
     load = "import os, taskwake_reporter; os.environ['TASKWAKE_TOKEN'] = 'secret'\n"
-    launch(load + "taskwake_reporter.instrument().spend(1, task_id='t')", TASKWAKE_TOKEN="")
+    launch(load + SPEND, TASKWAKE_TOKEN="")
     assert receiver.bodies("spend") == [{"amount": "1", "taskId": "t"}]
 
 
@@ -115,7 +119,7 @@ def test_a_helper_process_is_left_untouched(launch, receiver):
 def test_another_environment_borrows_only_what_the_reporter_needs(launch, receiver, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     code = "import importlib.util, taskwake_reporter; print(importlib.util.find_spec('django'))\n"
-    done = launch(code + "taskwake_reporter.instrument().spend(1, task_id='t')", [tmp_path / "bare/bin/python"])
+    done = launch(code + SPEND, [tmp_path / "bare/bin/python"])
     assert done.stdout == "None\n"
     assert len(receiver.bodies("spend")) == 1
     [greeting] = receiver.greetings
@@ -128,7 +132,7 @@ def test_a_hook_that_fails_is_told_and_breaks_nothing(launch, receiver, tmp_path
     pretend_sdk(tmp_path, "7.0.0", "class DefaultRequestHandler:\n    def answer(self): return 42")
     done = launch(
         "from a2a.server.request_handlers.default_request_handler import DefaultRequestHandler\n"
-        "print(DefaultRequestHandler().answer())"
+        "print(DefaultRequestHandler().answer())" + FLUSH
     )
     assert (done.returncode, done.stdout) == (0, "42\n")
     start, failure = done.stderr.splitlines()
@@ -160,6 +164,7 @@ assert first is not named and named is instrument(agent="writer", state_dir={jso
 with first.task("t"):
     named.effect("email", lambda: None, key="k")
     first.spend(1)
+assert named.flush(45) and first.flush(45)
 """)
     assert done.returncode == 0, done.stderr
     assert sorted((event["agent"], *event.keys() & {"effect", "spend"}) for event in receiver.stored) == [

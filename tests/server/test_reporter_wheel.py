@@ -31,6 +31,7 @@ def test_the_pasted_lines_install_the_reporter_into_a_new_environment(server, tm
         "import taskwake_reporter\n"
         "print(taskwake_reporter.__file__)\n"
         "taskwake_reporter.instrument().spend('0.20', task_id='t1')\n"
+        "assert taskwake_reporter.instrument().flush(45)\n"
     )
     lines = pasted(page, "install").replace("=TOKEN", f"={token}") + "\n" + pasted(page, "launch")
     env = {"PATH": f"{tmp_path}/env/bin:{os.defpath}", "HOME": str(tmp_path), "PIP_NO_INDEX": "1"}

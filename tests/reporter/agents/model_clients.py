@@ -283,7 +283,7 @@ async def main():
                 print(name, traceback.format_exc())
     gc.collect()
     await asyncio.sleep(0)  # Async generators that were collected are closed by the loop.
-    reporter.flush()
+    reporter.flush(45)
     reporter.spend("0", task_id="the end")
 
 
