@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.faults.books import query
-from tests.keeping.test_repeated_snapshots import growing
+from tests.storage.test_repeated_snapshots import growing
 from tests.support import events as ev
 from tests.support.server import Server
 
