@@ -10,8 +10,8 @@ from .dashboard import Dashboard
 from .sender import Sender
 from .spool import Spool
 
-HASTY = 2.0
-HASTY_IN_AN_OUTAGE = 0.3
+QUICK_EXIT = 2.0  # seconds
+QUICK_EXIT_IN_AN_OUTAGE = 0.3  # seconds
 
 
 class Feeder(Protocol):
@@ -26,7 +26,7 @@ class Outbox:
     def __init__(self, dashboard: Dashboard, agent: str | None, max_bytes: int, spool: Path | None) -> None:
         self._dashboard, self.agent, self._max_bytes, self._spool = dashboard, agent, max_bytes, spool
         self.closed = dashboard.problem is not None
-        self.hasty = False  # Whether an exit waits only briefly for the dashboard.
+        self.quick_exit = False  # Whether an exit waits only briefly for the dashboard.
         self._greeting: dict[str, Any] | None = None
         self.feeders: list[Feeder] = []
         self.reset()
@@ -83,8 +83,8 @@ class Outbox:
         for feeder in self.feeders:
             feeder.close()
         if self._sender and not self.closed:
-            if self.hasty:
-                timeout = min(timeout, HASTY_IN_AN_OUTAGE if self._sender.in_trouble else HASTY)
+            if self.quick_exit:
+                timeout = min(timeout, QUICK_EXIT_IN_AN_OUTAGE if self._sender.in_trouble else QUICK_EXIT)
             self._sender.close(timeout)
         self.closed = True
 

@@ -267,7 +267,7 @@ class Reporter:
 
     def _become_automatic(self) -> None:
         Reporter._automatic = self
-        self._hooks.automatic = self._outbox.hasty = True
+        self._hooks.automatic = self._outbox.quick_exit = True
         for other in process.members():
             if isinstance(other, Reporter) and other is not self:
                 other._follow_automatic()

@@ -74,7 +74,7 @@ def _carry_with_each_job(pool_class: type, name: str, observer: Observer) -> Non
     submit = getattr(pool_class, name)
     _inherited[:] = [observer]
 
-    def carrying(pool: Any, task_id: str, work: Callable[..., Any]) -> Callable[..., Any]:
+    def bound_to_task(pool: Any, task_id: str, work: Callable[..., Any]) -> Callable[..., Any]:
         kinds = {kind.__name__ for kind in type(pool).__mro__}
         if kinds & {"ThreadPool", "ThreadPoolExecutor"}:
             return _for_task(observer, task_id, work)
@@ -88,9 +88,9 @@ def _carry_with_each_job(pool_class: type, name: str, observer: Observer) -> Non
         if not task_id or type(pool).__name__ == "InterpreterPoolExecutor":  # That one pickles its jobs.
             return submit(pool, *args, **kwargs)
         if args:
-            args = (carrying(pool, task_id, args[0]), *args[1:])
+            args = (bound_to_task(pool, task_id, args[0]), *args[1:])
         elif "func" in kwargs:
-            kwargs["func"] = carrying(pool, task_id, kwargs["func"])
+            kwargs["func"] = bound_to_task(pool, task_id, kwargs["func"])
         with observer.working_on(None):  # A thread that the pool starts now will serve other tasks too.
             return submit(pool, *args, **kwargs)
 

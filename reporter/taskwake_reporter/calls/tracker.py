@@ -108,7 +108,7 @@ class Tracker:
         self._held = Recent()
         self._reading = threading.RLock()
         self._starting = threading.Lock()
-        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._wakeup: queue.SimpleQueue[None] = queue.SimpleQueue()
 
     # On the agent's threads
 
@@ -127,7 +127,7 @@ class Tracker:
         self.holding(len(request) if isinstance(request, bytes | str) else 0)
         call = Call(str(task_id), route, host, now)
         self._steps.append((now, self._began, (call, request)))
-        self._bell.put(None)
+        self._wakeup.put(None)
         return Tap(self, call)
 
     def queue(self, call: Call, step: Callable[..., None], *details: Any) -> None:
@@ -163,7 +163,7 @@ class Tracker:
                 for call in list(self._flying):
                     self._advance(clock.now(), call, Call.ended, (ABORTED,))
             self._closed = True
-        self._bell.put(None)
+        self._wakeup.put(None)
 
     @contextmanager
     def _turn(self) -> Iterator[bool]:
@@ -178,17 +178,17 @@ class Tracker:
     def _later(self, step: Callable[[int, str], None], task_id: str) -> None:
         if self._starting.locked() and not self._closed:
             self._steps.append((clock.now(), step, (task_id,)))
-            self._bell.put(None)
+            self._wakeup.put(None)
 
     # On ours
 
     def _run(self) -> None:
         while not self._closed:
             if not self._flying and not self._steps:
-                self._bell.get()
+                self._wakeup.get()
             time.sleep(PAUSE)  # Also lets the request go out before we compete for the interpreter.
-            while not self._bell.empty():
-                self._bell.get()
+            while not self._wakeup.empty():
+                self._wakeup.get()
             if self._flying:
                 self._steps.append((clock.now(), self._report_growth, ()))
             self.flush()
