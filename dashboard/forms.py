@@ -119,7 +119,7 @@ def _flag(label: str, help_text: str) -> forms.BooleanField:
 
 
 class AgentForm(forms.Form):
-    name = forms.CharField(help_text="What its events call it. It cannot be changed later.")
+    name = forms.CharField(help_text="What its events call it. You can rename it later.")
     url = _text(
         "URL (optional)", "Where its agent card is found. Without it, Taskwake cannot cancel or watch its tasks."
     )
