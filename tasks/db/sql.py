@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from binascii import a2b_hex
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -39,6 +40,20 @@ def select_at_once(width: int, query: str, *params: Any) -> list[Any]:
     columns = ", ".join(f"c{n}" for n in range(width))
     packed = f"WITH found({columns}) AS ({query}) SELECT {gathered(f'json_array({columns})')} FROM found"
     return msgspec.json.decode(select(packed, *params)[0][0], type=list[tuple[Any, ...]])
+
+
+def select_with_bytes(width: int, query: str, *params: Any) -> list[Any]:
+    """`select_at_once`, where the last of the `width` columns holds bytes."""
+    if postgres():
+        return select(query, *params)
+    columns = ", ".join(f"c{n}" for n in range(width - 1))
+    packed = f"""WITH found({columns}, data) AS ({query})
+                 SELECT {gathered(f"json_array({columns}, length(data))")}, group_concat(hex(data), '') FROM found"""
+    [(listed, digits)] = select(packed, *params)
+    rows, data, end = msgspec.json.decode(listed), a2b_hex(digits or ""), 0
+    for row in rows:
+        row[-1] = data[end : (end := end + row[-1])]
+    return rows
 
 
 def execute(query: str, *params: Any) -> None:

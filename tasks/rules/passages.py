@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from tasks.rules.units import Time
 
 PASSAGE = 16  # words in a row
@@ -23,7 +25,7 @@ class Prompt(NamedTuple):
     latest: Time
 
 
-class Fragment(NamedTuple):
+class Fragment(Struct, gc=False):
     """A chunk of an artifact, or one thing that a task said."""
 
     text: str

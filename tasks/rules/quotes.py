@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tasks.rules.arrival import CLOCK_TOLERANCE
-from tasks.rules.fingerprints import BREAK, NO_POSITIONS, Positions, Text, covered, merged, runs
+from tasks.rules.fingerprints import NO_POSITIONS, Positions, Text, covered, merged, runs
 from tasks.rules.passages import MOST_PRODUCERS, PASSAGE, SHORTEST, Prompt, Quote, Span, Version
 from tasks.rules.task import SAID
 from tasks.rules.units import Time
-from tasks.rules.words import words
+from tasks.rules.words import count
 
 _CHANCE = 3  # So many words beside boilerplate may agree by chance.
 _CONTEXT = 2_500  # characters; markup that a chunk's end splits began within so many
@@ -26,17 +26,13 @@ class Input(Text):
     """A task's user messages as one text, the earliest first."""
 
     def __init__(self, prompts: Sequence[Prompt]) -> None:
+        super().__init__()
         self.prompts, self.starts = sorted(prompts, key=lambda prompt: prompt.earliest), []
-        joined: list[bytes] = []
         for prompt in self.prompts:
-            joined += [BREAK] if joined else []
-            self.starts.append(len(joined))
-            joined += words(prompt.text)
-        super().__init__(joined)
-
-    @cached_property
-    def key_set(self) -> set[int]:
-        return set(self.keys.tolist())
+            if len(self):
+                self._add_break()
+            self.starts.append(len(self))
+            self._add(prompt.text)
 
     def start_of(self, position: int) -> int:
         """Where the message with this word begins."""
@@ -50,16 +46,13 @@ class Output(Text):
     """One version of an artifact, without the words that only repeat its task's input."""
 
     def __init__(self, version: Version, echoes: Sequence[Span] = ()) -> None:
-        own = words(version.text)
+        super().__init__()
+        self.version = version
+        self._add(version.text)
         for start, end in echoes:
-            own[start:end] = [BREAK] * len(own[start:end])
-        super().__init__(own)
-        self.version, self._lengths = version, {0: 0, len(version.fragments): len(own)}
-        self._counted = sorted(self._lengths)
-
-    @property
-    def short(self) -> bool:
-        return SHORTEST <= len(self.words) < PASSAGE and BREAK not in self.words
+            self._strike_out(start, end)
+        self.short = SHORTEST <= len(self) < PASSAGE and not self._breaks
+        self._lengths, self._counted = {0: 0, len(version.fragments): len(self)}, [0, len(version.fragments)]
 
     def maybe_made_by(self, time: Time) -> int:
         """How many of its words are not known to be later. Two senders' clocks never quite agree."""
@@ -88,7 +81,7 @@ class Output(Text):
             after = bisect_left(self._counted, fragments)
             near = min(self._counted[after - 1 : after + 1], key=lambda known: abs(ends[known] - ends[fragments]))
             start = max(0, min(ends[near], ends[fragments]) - _CONTEXT)
-            more = len(words(text[start : ends[fragments]])) - len(words(text[start : ends[near]]))
+            more = count(text[start : ends[fragments]]) - count(text[start : ends[near]])
             self._lengths[fragments] = self._lengths[near] + more
             self._counted.insert(after, fragments)
         return self._lengths[fragments]
@@ -99,14 +92,14 @@ def echoes(output: Output, given: Input) -> list[Span]:
 
     A message that a snapshot is first to show may be a reply to the output, so what came before that is the task's own.
     """
-    if not given.words:
+    if not len(given):
         return []
-    length = len(output.words)
+    length = len(output)
     if output.short:
         first = next(given.find(output), None)
         repeats = first is not None and length > output.surely_made_before(given.prompt_at(first).latest)
         return [(0, length)] if repeats else []
-    if given.key_set.isdisjoint(output.keys.tolist()):
+    if not given.shares_a_key(output):
         return []
     here, there = output.shared_with(given)
     repeated = np.ones(len(here), bool)
@@ -153,7 +146,7 @@ def matches(given: Input, outputs: Sequence[Output]) -> list[Match]:
 def _match(given: Input, output: Output) -> Match:
     if output.short:
         here = np.fromiter(given.find(output), np.intp)
-        return Match(output, len(output.words), here, np.zeros_like(here))
+        return Match(output, len(output), here, np.zeros_like(here))
     return Match(output, PASSAGE, *given.shared_with(output))
 
 

@@ -22,6 +22,9 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanm
 _WORD = regex.compile(
     rf"[[\p{{L}}\p{{N}}]&&[{_UNSPACED}]]\p{{M}}*|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*", regex.V1
 )
+# No word goes on into such a character.
+_BOUNDARY = regex.compile(rf"[[^\p{{L}}\p{{N}}\p{{M}}][[\p{{L}}\p{{N}}]&&[{_UNSPACED}]]]", regex.V1)
+_BLOCK = 2**18  # characters
 _ASCII_SPACING = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 
@@ -29,8 +32,12 @@ def plain(text: str) -> str:
     """The text as a person would read it, with escapes undone and markup left out."""
     if "\\" in text:
         text = _ESCAPE.sub(_unescaped, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    text = _LINK_TARGET.sub("]", _TAG.sub(" ", text))
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    if "<" in text:
+        text = _TAG.sub(" ", text)
+    if "]" in text:
+        text = _LINK_TARGET.sub("]", text)
     if not unicodedata.is_normalized("NFKC", text):
         text = unicodedata.normalize("NFKC", _PILE_OF_MARKS.sub(r"\1", text))
     # The one mark whose case folds to a letter. Left as it is, `words` would count a word that `places` does not.
@@ -38,7 +45,24 @@ def plain(text: str) -> str:
 
 
 def words(text: str) -> list[bytes]:
-    spaced = plain(text).casefold().encode().translate(_ASCII_SPACING)
+    return [word for some in in_blocks(text) for word in some]
+
+
+def count(text: str) -> int:
+    return sum(map(len, in_blocks(text)))
+
+
+def in_blocks(text: str) -> Iterator[list[bytes]]:
+    """The words, some at a time. As objects they take ten times the memory of their text."""
+    text, start = plain(text), 0
+    while len(text) - start > _BLOCK and (cut := _BOUNDARY.search(text, start + _BLOCK, concurrent=True)):
+        yield _split(text[start : cut.start()])
+        start = cut.start()
+    yield _split(text[start:])
+
+
+def _split(plain_text: str) -> list[bytes]:
+    spaced = plain_text.casefold().encode().translate(_ASCII_SPACING)
     pieces = spaced.split()  # Many times quicker than the pattern.
     if spaced.isascii():
         return pieces

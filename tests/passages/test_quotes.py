@@ -252,7 +252,7 @@ def test_the_words_made_by_each_time_are_counted_without_reading_all_again(monke
     pieces = [text[start : start + 797] for start in range(0, len(text), 797)]
     output = quotes.Output(Version("a", [Fragment(piece, n * SECOND, n * SECOND) for n, piece in enumerate(pieces)]))
     read = []
-    monkeypatch.setattr(quotes, "words", lambda some: read.append(len(some)) or words(some))
+    monkeypatch.setattr(quotes, "count", lambda some: read.append(len(some)) or len(words(some)))
     for n in range(len(pieces))[::order]:
         assert output.maybe_made_by(n * SECOND) == len(words("".join(pieces[: n + 1])))
     assert sum(read) < 10 * len(text)

@@ -45,8 +45,10 @@ def _listed(task: Task) -> Iterator[_Mark]:
 
 
 def _cut(task: Task) -> Iterator[_Mark]:
+    if not task.context_id or task.ended_at is None:
+        return
     for id, output in task.artifacts.items():
-        if task.context_id and status(task, output) == "cut":
+        if status(task, output) == "cut":
             yield task.agent, task.context_id, id, output.fingerprint
 
 

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 from django.db import transaction
 
-from tasks.db.sql import Columns, among, in_turn, many, select
-from tasks.models.passages import IndexedText, IndexNode
+from tasks.db.sql import Columns, among, in_turn, many, select, select_at_once
+from tasks.models.passages import IndexNode
 from tasks.rules.fingerprints import KEY_BITS, NO_HASHES, Hashes, distinct, ranges
 
 COMMON = 32  # A key that more outputs have is not followed up, or each input would be compared with them all.
@@ -119,7 +119,8 @@ def have(keys: Hashes, wanted: Hashes) -> np.ndarray:
 
 def tasks_of(numbers: Hashes) -> dict[int, int]:
     """The task of each text that is still known."""
-    return dict(IndexedText.objects.filter(number__among=distinct(numbers).tolist()).values_list("number", "task_id"))
+    query = f"SELECT number, task_id FROM indexed_text WHERE number {among()}"
+    return dict(select_at_once(2, query, many(distinct(numbers).tolist()))) if len(numbers) else {}
 
 
 def keep_only(numbers: Hashes) -> None:

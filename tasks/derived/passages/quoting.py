@@ -122,7 +122,7 @@ class _Outputs:
                 self._held, self._words = {pk: self._held[pk] for pk in pks - missing}, 0
             read = outputs_of(missing)
             self._held |= {pk: read.get(pk, []) for pk in missing}
-            self._words += sum(len(output.words) for outputs in read.values() for output in outputs)
+            self._words += sum(len(output) for outputs in read.values() for output in outputs)
         return {pk: found for pk in pks if (found := quotes.matches(given, self._held[pk]))}
 
 
