@@ -12,7 +12,7 @@ from tasks.models.budgets import Budget
 from tasks.rules.units import SECOND, Time
 
 _POLL = 0.5  # seconds between looks for a changed budget, which may come from another process
-_PAUSE, _LONGEST_PAUSE = 0.05, 0.15  # seconds between looks under load
+_PAUSE, _LONGEST_PAUSE = 0.05, 0.2  # seconds between looks under load
 _SWEEP = 3.0  # seconds at least between sweeps, for hints that were lost
 
 
@@ -62,7 +62,7 @@ async def _watch(budgets: Sequence[Budget]) -> None:
                     del deadlines[root]
                 deadlines |= await in_thread(looking.look, budgets, pks)
                 # Fewer and larger looks leave more to ingest.
-                await asyncio.sleep(min(max(_PAUSE, 4 * (time.monotonic() - began)), _LONGEST_PAUSE))
+                await asyncio.sleep(min(max(_PAUSE, 20 * (time.monotonic() - began)), _LONGEST_PAUSE))
             soonest = min(deadlines.values(), default=at + SECOND)
             await wakeup.wait(woken, min(_POLL, max(0, soonest - now()) / SECOND))
     finally:

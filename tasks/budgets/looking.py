@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tasks.budgets import enforcing
 from tasks.clock import now
 from tasks.db.faults import is_outage
-from tasks.db.sql import among, many, select
+from tasks.db.sql import among, many, select, select_at_once
 from tasks.derived import freshness
 from tasks.models.agents import Agent
 from tasks.models.budgets import Breach, BreachTask, Budget, Handled
@@ -18,9 +18,12 @@ from tasks.queries import budgets as queries
 from tasks.queries.workflows import roots_of
 from tasks.rules import budgets as rules
 from tasks.rules.events import NOT_ENDED, STATES
-from tasks.rules.units import Money, Time
+from tasks.rules.units import SECOND, Money, Time
+from tasks.rules.workflows import joined
 
 log = logging.getLogger(__name__)
+
+_DERIVED_WITHIN = 5 * SECOND  # A running time that is up sooner is not left to the job that derives.
 
 
 class _Member(NamedTuple):
@@ -56,12 +59,13 @@ def sweep(budgets: Sequence[Budget]) -> dict[int, Time]:
 
 def look(budgets: Sequence[Budget], pks: Collection[int]) -> dict[int, Time]:
     """At the workflows of these tasks. Returns when to look again though nothing happens, by first task."""
-    roots = _roots(pks)
+    waiting = _awaiting(pks)
+    roots = _roots(pks) if waiting and _may_pass(budgets, waiting) else _sure_roots(pks, waiting)
     _withdraw(pks, roots)
     applying = _applying(budgets, roots)
     deadlines: dict[int, Time] = {}
     over: list[tuple[Budget, int, _Workflow]] = []
-    for root, workflow in _workflows(applying, {b.currency for b in budgets if b.amount is not None}):
+    for root, workflow in _workflows(applying, _currencies(budgets)):
         for budget in applying[root]:
             due = None if budget.duration is None else workflow.started_at + budget.duration
             spent_over = budget.amount is not None and workflow.spent[budget.currency] > budget.amount
@@ -76,17 +80,43 @@ def look(budgets: Sequence[Budget], pks: Collection[int]) -> dict[int, Time]:
 
 def _roots(pks: Collection[int]) -> set[int]:
     """A cancel cannot be taken back, so no task is taken for a first one while a delegation to it awaits derivation."""
-    unsure = _awaiting(pks) if _awaiting(pks) and not freshness.for_cancel() else set()
-    return {root for roots in roots_of(pks).values() for root in roots} - unsure
+    if (waiting := _awaiting(pks)) and freshness.for_cancel():
+        waiting = []
+    return _sure_roots(pks, waiting)
 
 
-def _awaiting(pks: Collection[int]) -> set[int]:
-    """The delegates of the delegations by or to these tasks that no workflow reflects yet."""
-    waiting = """SELECT task.id FROM edge JOIN task ON task.a2a_id = edge.named_id
+def _sure_roots(pks: Collection[int], waiting: Sequence[tuple[int, int]]) -> set[int]:
+    """Those that are left out are looked at again when derivation tells that they have moved."""
+    return {root for roots in roots_of(pks).values() for root in roots} - {delegate for _, delegate in waiting}
+
+
+def _awaiting(pks: Collection[int]) -> list[tuple[int, int]]:
+    """The delegations by or to these tasks that no workflow reflects yet, as parent and delegate."""
+    waiting = """SELECT edge.task_id, task.id FROM edge JOIN task ON task.a2a_id = edge.named_id
         WHERE edge.delegated_at IS NOT NULL AND COALESCE(edge.target_id, task.id) = task.id AND task.id != edge.task_id
         AND NOT EXISTS (SELECT 1 FROM delegation WHERE parent_id = edge.task_id AND delegation.task_id = task.id)"""
     query = f"{waiting} AND edge.task_id {among()} UNION {waiting} AND task.id {among()}"
-    return {pk for (pk,) in select(query, *[many(pks)] * 2)}
+    return select_at_once(2, query, *[many(pks)] * 2)
+
+
+def _may_pass(budgets: Sequence[Budget], waiting: Sequence[tuple[int, int]]) -> bool:
+    """Whether the workflows that these delegations join could be over a budget. If not, derivation need not hurry."""
+    roots = roots_of({pk for pair in waiting for pk in pair})
+    workflows = dict(_workflows({root for some in roots.values() for root in some}, _currencies(budgets)))
+    at = now()
+    for group in joined(roots[parent] + roots[delegate] for parent, delegate in waiting):
+        own = [workflows[root] for root in group]
+        age = at - min([workflow.started_at for workflow in own])
+        for budget in budgets:
+            if budget.duration is not None and age + _DERIVED_WITHIN > budget.duration:
+                return True
+            if budget.amount is not None and sum([workflow.spent[budget.currency] for workflow in own]) > budget.amount:
+                return True
+    return False
+
+
+def _currencies(budgets: Sequence[Budget]) -> set[str]:
+    return {budget.currency for budget in budgets if budget.amount is not None}
 
 
 def _withdraw(changed: Collection[int], roots: Collection[int]) -> None:
@@ -99,7 +129,7 @@ def _withdraw(changed: Collection[int], roots: Collection[int]) -> None:
 
 def _applying(budgets: Sequence[Budget], roots: Collection[int]) -> dict[int, list[Budget]]:
     alike = defaultdict(list)
-    rows = select(f"SELECT id, agent_id, type, state FROM task WHERE id {among()}", many(roots))
+    rows = select_at_once(4, f"SELECT id, agent_id, type, state FROM task WHERE id {among()}", many(roots))
     # A request that was answered by a bare message is no task, but the tasks that it delegated to can be stopped.
     bare = [pk for pk, _, _, state in rows if state not in STATES]
     delegating = set(MemberRow.objects.filter(root__among=bare).values_list("root_id", flat=True)) if bare else ()
@@ -120,16 +150,22 @@ def _workflows(roots: Collection[int], currencies: Collection[str]) -> Iterator[
     members = {root: [root] for root in roots}
     query = f"""SELECT root_id, task_id FROM workflow_member WHERE root_id {among()} AND depth > 0
                 ORDER BY depth, task_id"""
-    for root, pk in select(query, many(roots)):
+    for root, pk in select_at_once(2, query, many(roots)):
         members[root].append(pk)
     every = {pk for pks in members.values() for pk in pks}
     query = f"""SELECT task.id, started_at, ended_at, (SELECT url != '' FROM tasks_agent WHERE id = task.agent_id)
                 FROM task WHERE task.id {among()}"""
-    tasks = {row[0]: _Member._make(row) for row in select(query, many(every))}
+    tasks = {row[0]: _Member._make(row) for row in select_at_once(4, query, many(every))}
     query = f"SELECT task_id, currency, amount FROM task_spend WHERE task_id {among()}"
-    spent = {(pk, currency): total for pk, currency, total in (select(query, many(every)) if currencies else ())}
+    rows = select_at_once(3, query, many(every)) if currencies else ()
+    spent = {(pk, currency): total for pk, currency, total in rows}
     at = now()
     for root, pks in members.items():
+        if len(pks) == 1:  # Most tasks are alone, and this way is three times as quick.
+            task, totals = tasks[root], {currency: spent.get((root, currency), 0) for currency in currencies}
+            running, until = ([task], at) if task.ended_at is None else ([], task.ended_at)
+            yield root, _Workflow([task], totals, running, task.started_at, until)
+            continue
         totals = {currency: sum([spent.get((pk, currency), 0) for pk in pks]) for currency in currencies}
         own = [tasks[pk] for pk in pks]
         running = [task for task in own if task.ended_at is None]

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from django.db import OperationalError
 
 from tasks.db import locks
-from tasks.db.sql import select
+from tasks.db.sql import among, execute, in_turn, many, select
 from tasks.derived import cancels, checks, delegate_costs, edges, spend, task_types, upkeep, warnings, workflows
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, names
@@ -19,7 +19,6 @@ from tasks.eventlog.aside import Attempt
 from tasks.eventlog.changes import mark
 from tasks.models.agents import Agent
 from tasks.models.aside import Stage
-from tasks.models.derived import Change
 from tasks.models.log import TaskRow
 
 __all__ = ["catch_up", "keep_up", "mark", "mark_agent"]
@@ -39,7 +38,7 @@ def catch_up(timeout: float | None = None, everything: bool = False) -> bool:
             matching.catch_up(_TEXT_WAIT, sweep=False)
     [(newest,)] = select(f"SELECT MAX(id) FROM change {'' if timeout is None or everything else 'WHERE urgent'}")
     deadline = None if timeout is None else time.monotonic() + timeout
-    while newest is not None and Change.objects.filter(id__lte=newest).exists():
+    while newest is not None and select("SELECT 1 FROM change WHERE id <= %s LIMIT 1", newest):
         if deadline is not None and time.monotonic() > deadline:
             return False
         with locks.try_lock(_LOCK) as mine:
@@ -57,7 +56,7 @@ def catch_up(timeout: float | None = None, everything: bool = False) -> bool:
 
 def _take_a_round() -> bool:
     """Whether there is more to do at once."""
-    if not Change.objects.exists():
+    if not select("SELECT 1 FROM change LIMIT 1"):
         return False
     with locks.try_lock(_LOCK) as mine:
         return mine and _round()
@@ -95,5 +94,6 @@ def _round(quick: bool = False) -> bool:
     attempt.run(spend.update, changed)
     attempt.run(lambda pks: warnings.update(pks, quick), warning)
     attempt.finish(changed)
-    Change.objects.filter(id__among=ids).delete()
+    with in_turn():
+        execute(f"DELETE FROM change WHERE id {among()}", many(ids))
     return full

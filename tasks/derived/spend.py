@@ -2,13 +2,13 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import msgspec
 from django.db import transaction
 
-from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
+from tasks.db.sql import Columns, Row, among, execute, in_turn, many, postgres, select_at_once, select_with_bytes
 from tasks.eventlog import charge_sums
 from tasks.eventlog.folding import task_decoder
 from tasks.models.spend import HourRow, SpendSum
@@ -18,7 +18,8 @@ from tasks.rules.breakdown import Charged
 from tasks.rules.periods import LENGTHS, floor
 from tasks.rules.tally import Tally
 
-_ROWS = Columns(HourRow, "task_id start agent_id type model currency size tally")
+_ROWS = Columns(HourRow, "task_id start agent_id type model currency tally size")
+_COMPARED = _ROWS.names[:-1]  # The size follows from the tally.
 _SUMS = Columns(SpendSum, "key length start agent_id type model tally")
 _SLICE = 5_000
 
@@ -26,24 +27,26 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 def update(changed: Collection[int]) -> None:
-    wanted = set(_rows(changed))
-    query = f"SELECT id, {', '.join(_ROWS.names)} FROM spend_hour WHERE task_id {among()}"
-    stored = {row[1:]: row[0] for row in select(query, many(changed))}
-    old, new = stored.keys() - wanted, sorted(wanted - stored.keys(), key=tuple)
+    wanted = dict(_rows(changed))
+    query = f"SELECT id, {', '.join(_COMPARED)} FROM spend_hour WHERE task_id {among()}"
+    stored = {row[1:]: row[0] for row in select_at_once(1 + len(_COMPARED), query, many(changed))}
+    old, new = stored.keys() - wanted, sorted(wanted.keys() - stored, key=tuple)
     if old or new:
-        with _writing():
+        rows = [(*row, float(wanted[row].amount(row[5], "total") or 0)) for row in new]
+        hours = _by_hour([*((row, decode_tally(row[-1]), -1) for row in old), *((row, wanted[row], 1) for row in new)])
+        with in_turn(), _writing():
             execute(f"DELETE FROM spend_hour WHERE id {among()}", many([stored[row] for row in old]))
-            _ROWS.insert(new)
-            _enter([*((row, -1) for row in old), *((row, 1) for row in new)])
+            _ROWS.insert(rows)
+            _enter(hours)
 
 
 def recount() -> None:
     """Add up the rows anew, since `update` only enters differences."""
     with _writing():
         SpendSum.objects.all().delete()
-        rows, last = HourRow.objects.order_by("pk").values_list("pk", *_ROWS.names), 0
+        rows, last = HourRow.objects.order_by("pk").values_list("pk", *_COMPARED), 0
         while some := list(rows.filter(pk__gt=last)[:_SLICE]):
-            _enter((row[1:], 1) for row in some)
+            _enter(_by_hour((row[1:], decode_tally(row[-1]), 1) for row in some))
             last = some[-1][0]
 
 
@@ -55,34 +58,36 @@ def _writing() -> Iterator[None]:
         yield
 
 
-def _rows(pks: Collection[int]) -> Iterator[Row]:
-    charges = defaultdict(list)
-    for pk, at, model, currency, high, low, *tokens in charge_sums.by_hour(pks):
-        amount = None if high is None else _whole(high, low)
-        charges[pk].append(Charged(at, model, currency, amount, _whole(*tokens)))
+def _rows(pks: Collection[int]) -> Iterator[tuple[Row, Tally]]:
+    charges, half = defaultdict(list), charge_sums.HALF
+    for pk, at, model, currency, high, low, many_tokens, few in charge_sums.by_hour(pks):
+        amount = None if high is None else int(high) * half + int(low)
+        charges[pk].append(Charged(at, model, currency, amount, int(many_tokens) * half + int(few)))
     decode_task = task_decoder()
-    for pk, agent, folded in select(f"SELECT id, agent_id, folded FROM task WHERE id {among()}", many(pks)):
+    query = f"SELECT id, agent_id, folded FROM task WHERE id {among()}"
+    for pk, agent, folded in select_with_bytes(3, query, many(pks)):
         task = decode_task(folded)
-        for (hour, model, currency), figures in breakdown.of(task, charges[pk]).items():
-            size = float(figures.amount(currency, "total") or 0)
-            yield pk, hour, agent, task.type, model, currency, size, _encode(figures).decode()
+        for (hour, model, currency), figures in breakdown.of(task, charges.get(pk, ())).items():
+            yield (pk, hour, agent, task.type, model, currency, _encode(figures).decode()), figures
 
 
-def _whole(high: int, low: int) -> int:
-    return int(high) * charge_sums.HALF + int(low)
-
-
-def _enter(signed: Iterable[tuple[Row, int]]) -> None:
+def _by_hour(signed: Iterable[tuple[Row, Tally, int]]) -> dict[Row, Tally]:
+    """By hour, agent, type and model."""
     hours: dict[Row, Tally] = defaultdict(Tally)
-    for (_, hour, agent, task_type, model, _, _, text), sign in signed:
-        hours[hour, agent, task_type, model].add(decode_tally(text), sign)
+    for row, figures, sign in signed:
+        hours[row[1:5]].add(figures, sign)
+    return hours
+
+
+def _enter(hours: Mapping[Row, Tally]) -> None:
     sums: dict[Row, Tally] = defaultdict(Tally)
     for (hour, *group), figures in hours.items():
         for length in LENGTHS:
             sums[length, floor(hour, length), *group].add(figures)
     keys = {hashlib.blake2b(_encode(fields), digest_size=16).hexdigest(): fields for fields in sums}
-    for key, text in SpendSum.objects.filter(key__among=keys).values_list("key", "tally"):
+    for key, text in select_at_once(2, f'SELECT "key", tally FROM spend_sum WHERE "key" {among()}', many(keys)):
         sums[keys[key]].add(decode_tally(text))
     kept = {key: fields for key, fields in keys.items() if sums[fields] != Tally()}
-    execute(f'DELETE FROM spend_sum WHERE "key" {among()}', many(keys.keys() - kept))
+    if gone := keys.keys() - kept:
+        execute(f'DELETE FROM spend_sum WHERE "key" {among()}', many(gone))
     _SUMS.upsert([(key, *fields, _encode(sums[fields]).decode()) for key, fields in kept.items()], keys=1)

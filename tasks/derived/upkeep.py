@@ -10,20 +10,32 @@ from tasks.db import hints, wakeup
 from tasks.db.sql import Columns, Row, in_turn
 from tasks.db.threads import in_thread
 
+_REST = 10  # times as long as a round took
+_QUIET = 0.1  # seconds without a commit, which show that a load has ended
 _POLL = 1.0  # seconds between looks for what another process has left
 
 
 async def work_through(take_a_round: Callable[[], bool], pause: float, longest_pause: float) -> None:
     """`take_a_round` says whether there is more to do at once."""
     loop, woken = asyncio.get_running_loop(), asyncio.Event()
-    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(woken.set))
+    heard_at = loop.time()
+
+    def hear() -> None:
+        nonlocal heard_at
+        heard_at = loop.time()
+        woken.set()
+
+    stop_listening = hints.listen(lambda pks: loop.call_soon_threadsafe(hear))
     try:
         while True:
             began = loop.time()
             while await in_thread(take_a_round):
                 began = loop.time()
             # Under load, fewer and larger rounds leave more to ingest. A reader that cannot wait catches up itself.
-            await asyncio.sleep(min(max(pause, 10 * (loop.time() - began)), longest_pause))
+            until = loop.time() + min(_REST * (loop.time() - began), longest_pause)
+            await asyncio.sleep(pause)
+            while (rest := min(until, heard_at + _QUIET) - loop.time()) > 0:
+                await asyncio.sleep(rest)
             await wakeup.wait(woken, _POLL)
     finally:
         stop_listening()

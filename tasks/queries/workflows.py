@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from tasks.db.sql import among, many, select
+from tasks.db.sql import among, many, select, select_at_once
 from tasks.models.log import TaskRow
 from tasks.models.workflows import MemberRow
 from tasks.queries import graph
@@ -18,7 +18,7 @@ def roots_of(pks: Collection[int]) -> dict[int, list[int]]:
     """The first task of each workflow that a task is in, whoever may see it. A task that is alone is its own."""
     found = defaultdict(list)
     query = f"SELECT task_id, root_id FROM workflow_member WHERE task_id {among()} ORDER BY root_id"
-    for task, root in select(query, many(pks)):
+    for task, root in select_at_once(2, query, many(pks)):
         found[task].append(root)
     return {pk: found.get(pk, [pk]) for pk in pks}
 

@@ -28,14 +28,15 @@ class Charged(NamedTuple):
 
 
 def of(task: Task, charges: Iterable[Charged]) -> dict[Slot, Tally]:
+    """No two of the sums are of the same hour, model and currency."""
     slots: dict[Slot, Tally] = defaultdict(Tally)
     unpriced = task.unpriced.total if task.unpriced else 0
-    for charge in sorted(charges, key=lambda charge: charge[:3], reverse=True):
+    for charge in sorted(charges, key=lambda charge: charge[:3], reverse=True) if unpriced else charges:
         hour = floor(charge.at, HOUR)
         if charge.amount is not None:
-            money = {charge.currency: {"tasks": 1, "total": charge.amount}}
-            slots[Slot(hour, charge.model, charge.currency)].add(Tally(money=money))
-        if (tokens := min(unpriced, charge.unpriced)) > 0:  # Only those that still have no price.
+            figures = {"tasks": 1, "total": charge.amount} if charge.amount else {"tasks": 1}
+            slots[Slot(hour, charge.model, charge.currency)].money[charge.currency] = figures
+        if unpriced and (tokens := min(unpriced, charge.unpriced)) > 0:  # Only those that still have no price.
             slots[Slot(hour, charge.model)].add(Tally({"unpriced_tokens": tokens}))
             unpriced -= tokens
     began = floor(task.first_at or 0, HOUR)
@@ -52,6 +53,6 @@ def of(task: Task, charges: Iterable[Charged]) -> dict[Slot, Tally]:
                 amounts = {currency: {"missing": amount} for currency, amount in estimate.money.items()}
                 slots[slot].add(Tally({"unpriced_estimate": estimate.unpriced}, estimates=amounts))
     if calls.is_lower_bound(task):
-        for figures in slots.values():
-            figures.add(Tally({"lower_bound": 1, "unseen" if task.calls is None else "missing_calls": 1}))
+        for tally in slots.values():
+            tally.add(Tally({"lower_bound": 1, "unseen" if task.calls is None else "missing_calls": 1}))
     return dict(slots)

@@ -30,10 +30,14 @@ class Tally(Struct, omit_defaults=True):
     delegates: dict[int, "Tally"] = {}  # by their agent, and in no other figure: see `rules.delegate_costs`
 
     def add(self, other: "Tally", sign: int = 1) -> None:
-        _add(self.counts, other.counts, sign)
-        _add(self.stops, other.stops, sign)
-        _add_by_currency(self.money, other.money, sign)
-        _add_by_currency(self.estimates, other.estimates, sign)
+        if other.counts:
+            _add(self.counts, other.counts, sign)
+        if other.stops:
+            _add(self.stops, other.stops, sign)
+        if other.money:
+            _add_by_currency(self.money, other.money, sign)
+        if other.estimates:
+            _add_by_currency(self.estimates, other.estimates, sign)
         for agent, share in other.delegates.items():
             self.delegates.setdefault(agent, Tally()).add(share, sign)
             if self.delegates[agent] == Tally():

@@ -104,3 +104,15 @@ def _unreached(tasks: Sequence[int], delegates: Mapping[int, Sequence[int]]) -> 
                     seen.add(task)
                     waiting += delegates.get(task, ())
     return found
+
+
+def joined(groups: Iterable[Iterable[int]]) -> list[set[int]]:
+    """The groups, with those that overlap made one."""
+    found: dict[int, set[int]] = {}
+    for group in groups:
+        largest, *others = sorted((found.setdefault(pk, {pk}) for pk in group), key=len, reverse=True)
+        for other in others:
+            if other is not largest:
+                largest |= other
+                found.update(dict.fromkeys(other, largest))
+    return list({id(group): group for group in found.values()}.values())

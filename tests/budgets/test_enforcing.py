@@ -16,6 +16,7 @@ from tasks.models.alerts import Alert, Destination
 from tasks.models.budgets import Breach, BreachTask, Budget
 from tasks.models.log import EventRow, TaskRow
 from tasks.models.outbox import Attempt
+from tasks.models.workflows import DelegationRow
 from tasks.queries import budgets as queries
 from tasks.rules.access import COMMAND_LINE
 from tasks.rules.budgets import MINUTE, Passing, Terms, passed
@@ -94,6 +95,17 @@ def test_passing_cancels_each_running_task_once_and_tells():
     assert found.could_not_stop == ["It could not stop 2 tasks: the agent refused the cancel."]
     limited = outcome(frozenset(["worker"]))
     assert (limited.spent, limited.lower_bound, limited.handled) == (2 * UNIT, True, {"requested": 1})
+
+
+@pytest.mark.parametrize(("spent", "stopped"), [("1", []), ("1.5", ["a", "b", "root"])])
+def test_a_look_hurries_derivation_only_if_new_delegations_may_pass_a_budget(spent, stopped):
+    budgets = [budget()]
+    send(ev.task("root"), ev.spend("root", "2"), ev.delegated("root", "a"), ev.task("a"), ev.spend("a", "2"))
+    send(ev.delegated("a", "b"), ev.task("b"), ev.spend("b", spent))
+    send(ev.task("other"), ev.delegated("other", "c"), ev.task("c"), ev.spend("c", "4"))
+    looking.look(budgets, list(TaskRow.objects.values_list("pk", flat=True)))
+    assert sorted(Attempt.objects.values_list("task__a2a_id", flat=True)) == stopped
+    assert DelegationRow.objects.exists() == bool(stopped)
 
 
 def test_it_observes_until_it_is_enforced_and_then_stops_what_still_runs():

@@ -1,8 +1,12 @@
 """Background jobs."""
 
+import asyncio
+from queue import SimpleQueue
+
 from dashboard.metrics import job_failures
 from dashboard.roles import ROLES
 from dashboard.server import jobs
+from tasks.derived import upkeep
 
 
 def test_the_names_that_label_the_metric_stay():
@@ -30,3 +34,14 @@ async def test_a_job_that_raises_starts_again(monkeypatch):
     monkeypatch.setattr(jobs, "_FIRST_PAUSE", 0)
     await jobs.supervise("flaky", flaky)
     assert job_failures.pop("flaky") == 2
+
+
+async def test_a_queue_is_not_left_to_rest_once_commits_have_stopped(monkeypatch):
+    rounds = SimpleQueue()
+    for name, value in {"_REST": 10**9, "_QUIET": 0, "_POLL": 0}.items():
+        monkeypatch.setattr(upkeep, name, value)
+    job = asyncio.create_task(upkeep.work_through(lambda: rounds.put("round"), pause=0, longest_pause=3600))
+    try:
+        assert [await asyncio.to_thread(rounds.get, timeout=45) for _ in range(2)] == ["round"] * 2
+    finally:
+        job.cancel()
