@@ -1,7 +1,7 @@
 """The navigation: a few entries, each with its pages as tabs. A page shows when the viewer may open it."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from django.urls import resolve, reverse
@@ -16,7 +16,7 @@ class Page(NamedTuple):
 
     @property
     def url(self) -> str:
-        return reverse(self.url_name)
+        return _url(self.url_name)
 
 
 class Entry(NamedTuple):
@@ -69,7 +69,7 @@ class Navigation:
     entries: list[Entry]  # each with only the pages that the viewer may open
     path: str
 
-    @property
+    @cached_property
     def current(self) -> Entry | None:
         """The entry with the page that this address is, or lies under."""
         for entry in self.entries:
@@ -100,6 +100,11 @@ def _may_open(url: str, principal: Principal) -> bool:
     """Asks the view itself, so that no entry leads to a refusal."""
     view = _view(url)
     return principal.can(view.required_role, view.every_agent)
+
+
+@cache  # Every page asks for each of them several times.
+def _url(name: str) -> str:
+    return reverse(name)
 
 
 @cache
