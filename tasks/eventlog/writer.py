@@ -55,28 +55,32 @@ class Writer:
                 self._thread = None
 
     def _run(self) -> None:
-        running, busy = True, False
+        running, expected = True, 0
         while running:
-            group, running = self._gather(busy)
+            group, running = self._gather(expected)
             if group:
                 _commit(group)
                 self._failed_at = time.monotonic() if _is_write_failure(group[-1][1].exception()) else None
-                busy = len(group) > 1 or not self._queue.empty()
+                expected = len(group) + self._queue.qsize()
             del group  # An idle writer must not keep its last batches.
         connection.close()
 
-    def _gather(self, busy: bool) -> tuple[list[Job], bool]:
-        """A commit costs by the task more than by the event, so a busy writer waits a moment for more."""
+    def _gather(self, expected: int) -> tuple[list[Job], bool]:
+        """A commit costs by the task more than by the event, so this waits a moment for more.
+
+        Senders follow each answer with another batch, so it stops waiting once as many have come as were in flight.
+        """
         group: list[Job] = []
         size, deadline = 0, 0.0
         while size < _EVENTS_PER_COMMIT:
             try:
-                job = self._queue.get(timeout=_WAIT_FOR_NEXT * (time.monotonic() < deadline) if group else None)
+                patient = len(group) < expected and time.monotonic() < deadline
+                job = self._queue.get(timeout=_WAIT_FOR_NEXT * patient if group else None)
             except Empty:
                 break
             if job is None:
                 return group, False
-            if busy and not group:
+            if not group:
                 deadline = time.monotonic() + _WAIT_IN_ALL
             group.append(job)
             size += len(job[0].events)
