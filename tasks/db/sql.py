@@ -1,27 +1,34 @@
 """Bulk reads and writes, each in the form that its database is quickest at. The ORM costs too much for each event."""
 
 import sqlite3
+import sys
 import threading
 from binascii import a2b_hex
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from itertools import chain
+from functools import cache, cached_property
+from itertools import accumulate, chain
 from typing import Any
 
 import msgspec
+from django.conf import settings
 from django.db import connection, models
 
 Row = Sequence[Any]
 
 # A few statement sizes only, so that SQLite's cache of prepared statements holds them all.
 _SIZES = (256, 64, 16, 4, 1)
+_WORTH_COPYING = 32 * 1024  # bytes
 _turn = threading.Lock()
-sqlite3.register_adapter(bool, int)  # What the driver does anyway, but only after a slow search for an adapter.
+# What the driver does anyway, but only after a slow search for an adapter.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(bytes, bytes)
 
 
+@cache
 def postgres() -> bool:
-    return connection.vendor == "postgresql"
+    """From the settings, since Django is slow to find a thread's connection."""
+    return "postgresql" in str(settings.DATABASES["default"]["ENGINE"])
 
 
 def select(query: str, *params: Any) -> list[Any]:
@@ -125,7 +132,7 @@ class Columns:
         self._list = ", ".join(f'"{name}"' for name in self.names)
 
     def insert(self, rows: Sequence[Row], on_conflict: str = "") -> None:
-        if rows and postgres() and not on_conflict:
+        if postgres() and not on_conflict and _is_worth_copying(rows):
             copy = f'COPY "{self.table}" ({self._list}) FROM STDIN'
             with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(copy) as stream:
                 for row in rows:
@@ -179,6 +186,11 @@ class Columns:
         arrays = ", ".join(f"%s::{types[name]}[]" for name in self.names)
         columns = ", ".join(f"column{n}" for n in range(1, len(self.names) + 1))
         return f"SELECT * FROM unnest({arrays}) AS given({columns})"
+
+
+def _is_worth_copying(rows: Sequence[Row]) -> bool:
+    """COPY takes one more round trip than INSERT."""
+    return any(size > _WORTH_COPYING for size in accumulate(map(sys.getsizeof, chain.from_iterable(rows))))
 
 
 def _slices(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from tasks.clock import now
 from tasks.db.sql import Columns, in_turn
 from tasks.eventlog.changes import mark_text
-from tasks.eventlog.folding import task_reader
+from tasks.eventlog.recovery import task_reader
 from tasks.models.derived import DigestRow
 from tasks.models.log import TaskRow
 from tasks.models.passages import Work

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from tasks.db.sql import execute, select
 from tasks.models.derived import ChargeRow
 from tasks.rules.events import Event
-from tasks.rules.task import Charge
+from tasks.rules.trail import Charge
 from tasks.rules.units import Time
 
 

@@ -12,7 +12,7 @@ from django.db import transaction
 
 from tasks.clock import now
 from tasks.db.sql import Row, hold_lock
-from tasks.eventlog import aside, folding, log, undelivered
+from tasks.eventlog import aside, folding, log, recovery, undelivered
 from tasks.eventlog.folding import LockedTask
 from tasks.eventlog.names import hold_agents
 from tasks.eventlog.pricing import set_terms
@@ -174,7 +174,7 @@ class _Recorder:
             except Exception as error:
                 if not aside.is_fault(error):
                     raise
-                folding.leave_unfolded(locked, error)
+                recovery.leave_unfolded(locked, error)
 
     def _fold(self) -> None:
         log.EVENTS.insert(self.rows)

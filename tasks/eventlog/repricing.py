@@ -10,7 +10,8 @@ from tasks.eventlog import folding, log
 from tasks.models.log import EventRow, TaskRow
 from tasks.rules import calls, fold
 from tasks.rules.events import Event
-from tasks.rules.task import Task, Trail
+from tasks.rules.task import Task
+from tasks.rules.trail import Trail
 from tasks.rules.units import Money, money_text
 
 Edit: TypeAlias = Callable[[Event, str], bool]  # given its agent's default model; True if it changed the event's terms

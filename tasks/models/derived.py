@@ -100,6 +100,7 @@ class PieceRow(models.Model):
     media_type = models.TextField()
     filename = models.TextField()
     data = models.BinaryField()
+    layout = models.BinaryField(null=True)  # set if the row holds many parts: see rules.bundles
 
     class Meta:
         db_table = "piece"

@@ -11,9 +11,11 @@ from tasks.models.derived import ChargeRow, DigestRow, EffectRow, MessageRow, Pi
 from tasks.models.log import EventRow
 from tasks.queries import pieces
 from tasks.queries.tasks import TaskView
+from tasks.rules import bundles
 from tasks.rules.content import LARGE, Part
 from tasks.rules.policy import content_mark, erased_digests
-from tasks.rules.task import Charge, Output
+from tasks.rules.task import Output
+from tasks.rules.trail import Charge
 from tasks.wire import erased
 
 _LONG = 200  # events
@@ -55,7 +57,14 @@ def is_one_text(pk: int, output: Output) -> bool:
 def stored_parts(pk: int, output: Output, head: int = pieces.SMALL) -> Iterator[pieces.StoredPart]:
     """An artifact's content, read as it is asked for. A reader that skips most of it gives a small `head`."""
     rows = _pieces(pk, output).order_by("step", "id")
-    yield from map(pieces.StoredPart._make, pieces.read(rows, "kind", "media_type", "filename", head=head))
+    for layout, kind, media_type, filename, data in pieces.read(
+        rows, "layout", "kind", "media_type", "filename", head=head
+    ):
+        if layout is None:
+            yield pieces.StoredPart(kind, media_type, filename, data)
+        else:
+            for part in bundles.unpack(layout, data[:]):
+                yield pieces.StoredPart(part.kind, part.media_type, filename, part.data)
 
 
 def parts(pk: int, output: Output) -> Iterator[Part]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from tasks.db.sql import among, many, select
-from tasks.eventlog.folding import task_reader
+from tasks.eventlog.recovery import task_reader
 from tasks.models.agents import Agent
 from tasks.models.derived import ChargeRow
 from tasks.queries import graph

@@ -17,9 +17,11 @@ from tasks.queries import paging, scoped, visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
 from tasks.queries.tasks import TaskView
 from tasks.rules.access import Scope
+from tasks.rules.bundles import MIXED
 from tasks.rules.events import Call, CancelRequest, Event
 from tasks.rules.lineage import SPREADING, Edge
-from tasks.rules.task import Charge, Ledger, Task
+from tasks.rules.task import Ledger, Task
+from tasks.rules.trail import Charge
 from tasks.rules.units import Time
 
 LONGEST_TEXT = 4000  # characters of a message or an event that a list shows
@@ -119,7 +121,8 @@ def edges_from(pk: int, targets: set[int], scope: Scope) -> dict[int, Edge]:
 def text_size(pks: Collection[int]) -> int:
     """About how many bytes of messages and artifacts these tasks hold, in all versions."""
     said = MessageRow.objects.filter(task__among=pks).aggregate(size=Sum(Length("text") + Length("data")))
-    made = PieceRow.objects.filter(task__among=pks, kind__in=("text", "data")).aggregate(size=Sum(Length("data")))
+    pieces = PieceRow.objects.filter(task__among=pks, kind__in=("text", "data", MIXED))
+    made = pieces.aggregate(size=Sum(Length("data")))
     return (said["size"] or 0) + (made["size"] or 0)
 
 

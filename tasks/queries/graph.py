@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from tasks.db.sql import Row, among, many, select, select_at_once
-from tasks.eventlog.folding import task_reader
+from tasks.eventlog.recovery import task_reader
 from tasks.queries import visibility
 from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge, Node

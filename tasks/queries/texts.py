@@ -1,7 +1,8 @@
 """Reads the input and the output of tasks from the rows that their fold left."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -13,10 +14,12 @@ from tasks.db.sql import Row, among, many, select, select_at_once, select_with_b
 from tasks.eventlog.folding import task_decoder
 from tasks.models.derived import MessageRow, PieceRow
 from tasks.queries import pieces
+from tasks.rules import bundles
+from tasks.rules.content import Part
 from tasks.rules.passages import MOST_TEXT, Fragment, Prompt, Version
 from tasks.rules.task import SAID, Task
 
-_TEXTUAL = """(kind IN ('text', 'data')
+_TEXTUAL = f"""(kind IN ('text', 'data', '{bundles.MIXED}')
                OR kind = 'raw' AND (media_type LIKE 'text/%%' OR media_type = 'application/json'))"""
 _PIECE = ("task_id", "step", "at", "earliest", "artifact", "replaces", "kind")
 _MESSAGE = ("task_id", "step", "at", "earliest", "latest", "text", "data")
@@ -78,11 +81,28 @@ def _up_to(step: int | None, rows: Iterable[Row]) -> Iterable[Row]:
 def _pieces(pks: Collection[int]) -> Iterable[Row]:
     if not pks:
         return ()
-    query = _if_few("piece", (*_PIECE, "data"), _TEXTUAL, "LENGTH(data)")
+    size = f"CASE WHEN layout IS NULL THEN LENGTH(data) ELSE {_AT_ONCE} END"  # A bundle is read the slow way.
+    query = _if_few("piece", (*_PIECE, "data"), _TEXTUAL, size)
     if (rows := select_with_bytes(len(_PIECE) + 1, query, *[many(pks)] * 2)) or not _any("piece", _TEXTUAL, pks):
         return rows
     made = PieceRow.objects.filter(RawSQL(_TEXTUAL, (), BooleanField()), task__among=pks)
-    return pieces.read(made.order_by(*_ORDER), *_PIECE)
+    return _unbundled(pieces.read(made.order_by(*_ORDER), *_PIECE, "layout"))
+
+
+def _unbundled(rows: Iterable[Row]) -> Iterator[Row]:
+    for *place, replaces, kind, layout, data in rows:
+        if layout is None:
+            yield (*place, replaces, kind, data)
+            continue
+        with suppress(pieces.Changed):  # The task is queued again.
+            for number, part in enumerate(filter(_is_textual, bundles.unpack(layout, data[:]))):
+                yield (*place, replaces and not number, part.kind, part.data)
+
+
+def _is_textual(part: Part) -> bool:
+    if part.kind == "raw":
+        return part.media_type.startswith("text/") or part.media_type == "application/json"
+    return part.kind != "url"
 
 
 def _messages(pks: Collection[int], condition: str) -> Iterable[Row]:

@@ -7,7 +7,8 @@ from tasks.rules.content import LARGE, added, extend, listing
 from tasks.rules.events import PUSH, TERMINAL, Artifact, Chunk, Event, Snapshot, StreamClosed
 from tasks.rules.lifecycle import note_activity
 from tasks.rules.sources import outranks, same_source
-from tasks.rules.task import Output, Piece, Task, Trail
+from tasks.rules.task import Output, Task
+from tasks.rules.trail import Piece, Trail
 from tasks.rules.units import Time
 
 ArtifactStatus: TypeAlias = Literal["whole", "open", "cut", "unknown"]

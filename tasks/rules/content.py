@@ -13,10 +13,11 @@ _STEP = 64 * 1024  # bytes; dividing a longer number would hold up other threads
 
 
 class Part(Struct, omit_defaults=True, gc=False):
-    kind: Literal["text", "raw", "url", "data"]
+    kind: Literal["text", "raw", "url", "data", "mixed"]
     data: bytes  # text and URLs as UTF-8, raw decoded, data as compact JSON with sorted keys
     media_type: str = ""
     filename: str = ""
+    layout: bytes = b""  # set if it stands for many parts: see rules.bundles
 
 
 def listing(parts: list[Part]) -> tuple[int, str]:

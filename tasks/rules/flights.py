@@ -9,7 +9,8 @@ from tasks.rules.calls import add_estimate
 from tasks.rules.events import OWN, SEEN, Call, Event, Spend, Terms, response_counter
 from tasks.rules.lifecycle import note_activity
 from tasks.rules.prices import Tokens, alike
-from tasks.rules.task import REPEAT, Calls, Counter, Meter, ModelCall, Rise, Sample, Task, Trail
+from tasks.rules.task import REPEAT, Calls, Counter, Meter, ModelCall, Rise, Sample, Task
+from tasks.rules.trail import Trail
 from tasks.rules.units import SECOND, Time
 
 MOST_OPEN = 1_000  # beyond that, the one that has been silent longest is given up

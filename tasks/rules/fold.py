@@ -20,7 +20,8 @@ from tasks.rules.events import (
     Status,
     StreamClosed,
 )
-from tasks.rules.task import Decided, Task, Trail
+from tasks.rules.task import Decided, Task
+from tasks.rules.trail import Trail
 from tasks.rules.units import Time
 
 

@@ -2,7 +2,8 @@
 
 from tasks.rules import meters, overlaps, spend
 from tasks.rules.events import OTLP, POLL, REPLY, Event, Spend
-from tasks.rules.task import Counter, Ledger, Task, Trail
+from tasks.rules.task import Counter, Ledger, Task
+from tasks.rules.trail import Trail
 
 
 def fits(task: Task, event: Event) -> bool:

@@ -1,7 +1,8 @@
 """Applies state changes and cancel requests to a task."""
 
 from tasks.rules.events import FILE, TERMINAL, CancelRequest, Event, Snapshot, Status
-from tasks.rules.task import Estimate, Task, Trail
+from tasks.rules.task import Estimate, Task
+from tasks.rules.trail import Trail
 from tasks.rules.units import Time
 
 

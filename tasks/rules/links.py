@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from tasks.rules.events import Consumed, Delegated, Event, Message
-from tasks.rules.task import Link, Task, Trail
+from tasks.rules.task import Link, Task
+from tasks.rules.trail import Trail
 from tasks.rules.units import Time
 
 

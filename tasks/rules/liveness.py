@@ -19,7 +19,8 @@ from tasks.rules.events import (
     Status,
     StreamClosed,
 )
-from tasks.rules.task import Task, Trail
+from tasks.rules.task import Task
+from tasks.rules.trail import Trail
 from tasks.rules.units import Time
 
 STALL_LIMIT = 1800  # seconds, unless the agent has its own

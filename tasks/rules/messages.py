@@ -2,7 +2,8 @@
 
 from tasks.rules import links
 from tasks.rules.events import POLL, Event, Message, Snapshot, Status
-from tasks.rules.task import SeenMessage, Task, Trail
+from tasks.rules.task import Task
+from tasks.rules.trail import SeenMessage, Trail
 from tasks.rules.units import ALWAYS, Time
 
 _TITLE_LENGTH = 120

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from tasks.rules import flights, meters, spend
 from tasks.rules.events import OTLP, OWN, SEEN, Event, Spend, is_response_counter, response_counter
 from tasks.rules.prices import Tokens, alike
-from tasks.rules.task import Calls, Early, Held, Meter, ModelCall, Rise, Task, Trail
+from tasks.rules.task import Calls, Early, Held, Meter, ModelCall, Rise, Task
+from tasks.rules.trail import Trail
 from tasks.rules.units import MOST_MONEY, Time
 
 

@@ -2,7 +2,7 @@
 
 from tasks.rules.events import OTLP, SPEND_TOTAL
 from tasks.rules.meters import BY_TOTAL
-from tasks.rules.task import Charge
+from tasks.rules.trail import Charge
 
 _ORIGINS = {
     "spend": "Spend event",

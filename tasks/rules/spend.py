@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from tasks.rules import meters
 from tasks.rules.events import CALLS, OTLP, Event, Snapshot, Spend, Terms
 from tasks.rules.lifecycle import note_activity
-from tasks.rules.task import Charge, Counter, Ledger, Rise, Task, Trail, Window
+from tasks.rules.task import Counter, Ledger, Rise, Task, Window
+from tasks.rules.trail import Charge, Trail
 from tasks.rules.units import SECOND, Money, Time
 
 PartName: TypeAlias = Literal["before", "window", "after", "uncertain"]

@@ -15,7 +15,7 @@ from tasks.db.sql import Columns, execute, postgres, select
 from tasks.db.threads import in_thread
 from tasks.derived import freshness
 from tasks.derived.passages import matching
-from tasks.eventlog import changes, folding, log, turns
+from tasks.eventlog import changes, folding, log, recovery, turns
 from tasks.eventlog.record import Batch, decision_event, record
 from tasks.models.derived import CheckRow, DigestRow, WarningRow
 from tasks.models.log import EventRow, TaskRow
@@ -159,7 +159,7 @@ def _erase(tasks: Collection[folding.LockedTask], by: str, reason: str) -> None:
         kept = {id: f"{content_mark(output)} {digests[opened.pk, id] or ''}" for id, output in task.artifacts.items()}
         records.append(decision_event(task.agent, task.id, Decision(ERASED, "", "erased", by, reason, kept)))
     record(Batch(records))
-    folding.drop_content(folding.refold(pks))
+    recovery.drop_content(folding.refold(pks))
     changes.forget_text(pks)
     SnapshotRow.objects.filter(task__among=pks).delete()  # Only now that no event is a stub.
     DigestRow.objects.filter(task__among=pks).delete()

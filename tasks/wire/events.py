@@ -1,10 +1,12 @@
 """One event, from its JSON text."""
 
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
-from tasks.rules.events import Body, Call, CallsSeen, Event, Message, Snapshot, Spend, Status
+from tasks.rules.bundles import parts_of
+from tasks.rules.events import Artifact, Body, Call, CallsSeen, Chunk, Event, Message, Snapshot, Spend, Status
 from tasks.wire import a2a, callers, own
 from tasks.wire.decoding import digest
 from tasks.wire.delegations import delegations
@@ -12,6 +14,7 @@ from tasks.wire.envelopes import unwrap
 from tasks.wire.errors import BadEvent, Note
 from tasks.wire.fields import Object, as_name, optional_name, read_name, read_object
 from tasks.wire.limits import Limits
+from tasks.wire.long_lists import LongList
 from tasks.wire.sparing import decode_sparingly
 from tasks.wire.text import clean
 from tasks.wire.times import read_time
@@ -96,7 +99,15 @@ def _as_first_released(fact: Body) -> Body:
         return replace(fact, data="", tool_call=False, has_files=False, filenames=[], own_length=0, sent_earlier=False)
     if type(fact) is Spend:
         return replace(fact, provider=None, host=None, separate_call=False)
-    return replace(fact, message_id=None) if type(fact) is Snapshot else fact
+    if type(fact) is Snapshot:
+        return replace(fact, message_id=None, artifacts=[_unbundled(artifact) for artifact in fact.artifacts])
+    return replace(fact, artifact=_unbundled(fact.artifact)) if type(fact) is Chunk else fact
+
+
+def _unbundled(artifact: Artifact) -> Artifact:
+    if not any(part.layout for part in artifact.parts):
+        return artifact
+    return replace(artifact, parts=LongList([partial(parts_of, part) for part in artifact.parts]))
 
 
 def _metadata(kind: str, body: Object) -> Object | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tasks.rules.bundles import bundled
 from tasks.rules.content import Part
 from tasks.rules.events import Artifact
 from tasks.wire import usage
@@ -50,8 +51,20 @@ def _sound_parts(artifact: Object, limits: Limits, wrapped: bool) -> tuple[list[
         values = read_list(artifact, "parts")
     except BadEvent as error:
         return [], error
+    if not isinstance(values, LongList):
+        return _sound_run(values, 0, limits, wrapped)
+    parts: list[Part] = []
+    damage, start = None, 0
+    for run in values.runs():
+        some, bad = _sound_run(run, start, limits, wrapped)
+        parts += bundled(some)
+        damage, start = damage or bad, start + len(run)
+    return parts, damage
+
+
+def _sound_run(values: list[Any], start: int, limits: Limits, wrapped: bool) -> tuple[list[Part], BadEvent | None]:
     parts, damage = [], None
-    for index, value in enumerate(values):
+    for index, value in enumerate(values, start):
         try:
             parts.append(_part(read_object(value), limits, wrapped))
         except PastLimit as error:

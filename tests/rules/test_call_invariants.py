@@ -21,7 +21,8 @@ from tasks.rules.events import (
 )
 from tasks.rules.prices import Price, Tokens
 from tasks.rules.spend import part_of, parts
-from tasks.rules.task import REPEAT, Task, Trail
+from tasks.rules.task import REPEAT, Task
+from tasks.rules.trail import Trail
 from tasks.rules.units import SECOND, UNIT
 
 TERMS = Terms({"m": Price("m", "operator", UNIT, 4 * UNIT, UNIT, UNIT), "": Price("d", "operator", 9 * UNIT, 0, 0, 0)})

@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from tasks.rules import fold
-from tasks.rules.task import Task, Trail
+from tasks.rules.task import Task
+from tasks.rules.trail import Trail
 from tasks.wire.batches import read_batch
 from tasks.wire.errors import BadBatch
 from tasks.wire.events import read_event

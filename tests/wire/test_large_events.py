@@ -10,7 +10,7 @@ from tasks.wire import sparing, windows
 from tasks.wire.batches import read_batch
 from tasks.wire.decoding import decode, digest
 from tasks.wire.errors import BadEvent
-from tasks.wire.events import event_of
+from tasks.wire.events import event_of, stable_facts
 from tasks.wire.limits import Limits
 from tasks.wire.parts import compact
 from tasks.wire.sparing import decode_sparingly
@@ -64,6 +64,21 @@ def test_every_list_of_the_protocol_may_be_long(small_steps):
             event_of(read(raw, Limits()), raw, "push", "a", Limits(), False, []) for read in (decode_sparingly, decode)
         )
         assert ours.carried and (ours.body, ours.carried, ours.digest) == (whole.body, whole.carried, whole.digest)
+
+
+def test_bundled_parts_keep_the_digests_and_warnings_of_single_ones(small_steps):
+    parts = [{"text": "a"}, {}, {"data": 1}, {"url": "u"}, {"raw": "YQ"}, {"text": "b"}] * 5 + [{"raw": "!"}, 7]
+    artifact = {"artifactId": "a", "parts": parts}
+    task = {"id": "t", "status": {"state": "working"}, "artifacts": [artifact]}
+    for body in ({"task": task}, {"artifactUpdate": {"taskId": "t", "artifact": artifact}}):
+        raw, notes = json.dumps(body).encode(), []
+        ours, whole = (
+            event_of(read(raw, Limits()), raw, "push", "a", Limits(), False, notes)
+            for read in (decode_sparingly, decode)
+        )
+        assert ours.body != whole.body
+        assert (ours.digest, digest(stable_facts(ours))) == (whole.digest, digest(stable_facts(whole)))
+        assert notes[0] == notes[1] and "parts[30]" in notes[0].text
 
 
 @pytest.mark.parametrize("item", [[], 0.12345678901234567])
