@@ -60,8 +60,9 @@ def rate(count):
                 assert time.perf_counter() - began < 300, f"Flower counted only {done:,.0f} events."
             return done / (time.perf_counter() - began)
 
-        command = [_HOME / "bin/celery", "--broker", broker.url, "flower", "--address=127.0.0.1", f"--port={port}"]
-        with subprocess.Popen([*command, "--logging=error"], cwd=broker.folder, stdout=sys.stderr) as flower:
+        command = [_HOME / "bin/python", "-m", "celery", "--broker", broker.url, "flower", "--address=127.0.0.1"]
+        command += [f"--port={port}", "--logging=error"]
+        with subprocess.Popen(command, cwd=broker.folder, stdout=sys.stderr) as flower:
             try:
                 wait_for(lambda: counted() is not None and client.pubsub_numpat(), "Flower")
                 feed(warming)

@@ -47,11 +47,11 @@ class Run(ExitStack):
     def postgres(self):
         return self.enter_context(Postgres(durable=True))
 
-    def install(self, database=SQLITE, **env):
+    def install(self, database=SQLITE, *arguments, **env):
         """Empty, and not started. Each commit is synced, as in real use."""
         if database == POSTGRESQL:
             env["TASKWAKE_DATABASE_URL"] = self.postgres.new_url()
-        return Server(tempfile.mkdtemp(dir=self.folder), **env)
+        return Server(tempfile.mkdtemp(dir=self.folder), *arguments, **env)
 
 
 def hardware():
@@ -73,7 +73,7 @@ def agent_token(server):
     return server.tokens["worker"]
 
 
-def pour(server, events):
+def pour(server, events, deriving=True):
     """Returns the number of events stored, and the seconds until their quotes, warnings and checks were derived."""
     batches, before, accepted = list(batched(events)), count(server, "event"), 0
     with server.socket(agent_token(server), compression=None) as socket:
@@ -85,7 +85,8 @@ def pour(server, events):
                 accepted += answer["accepted"]
             if number < len(batches):
                 socket.send(batches[number])
-        derived(server)
+        if deriving:
+            derived(server)
         seconds = time.perf_counter() - began
     assert count(server, "event") - before == accepted
     return accepted, seconds

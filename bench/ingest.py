@@ -54,6 +54,15 @@ def rate_with_everything(server, events, mixed):
     return found
 
 
+def rate_of_storing(run, events):
+    """With nothing derived or matched: the most that any tuning of those could give."""
+    with run.install(SQLITE, "--role", "ingest") as server:
+        pour(server, load.events(1000, seed="warming"), deriving=False)
+        accepted, seconds = pour(server, events, deriving=False)
+        assert accepted == len(events) and not count(server, "indexed_text")
+    return accepted / seconds
+
+
 def measure(run):
     peaks = []
 
@@ -68,12 +77,14 @@ def measure(run):
         sides = [partial(ours, events, mixed), partial(floors.sqlite_rate, run.folder, events)]
         if not mixed and Redis.binary():
             name = f"the rate of Flower {flower.version()}"
-            sides.append(partial(flower.rate, min(len(events), EVENTS // 2)))
+            sides += [partial(flower.rate, min(len(events), EVENTS // 2)), partial(rate_of_storing, run, events)]
         # Only the headline is worth the time of several rounds.
         product, floor, *rival = in_turns(sides, ROUNDS if len(events) >= EVENTS and not mixed else 1)
         yield against(title, 0.25, product, "the floor", floor)
         if rival:
-            yield against(title, 1.5, product, name, *rival)
+            theirs, storing = rival
+            yield against(title, 1.5, product, name, theirs)
+            yield against(f"{title}, only stored and folded", 1.5, storing, name, theirs)
         elif not mixed:
             yield Row(title, "at least 1.5 of Flower's rate", "Redis is not installed.", None)
     yield Row("The server's peak memory meanwhile", "under 200 MB", f"{max(peaks):.0f} MB", max(peaks) < 200)
