@@ -95,6 +95,8 @@ BUDGETS = LiveView("budgets", _load, ["budgets/list.html"])
 
 def panel(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     """The context of budgets/panel.html, for any task of a workflow."""
+    if not queries.in_use():
+        return {}
     scope, read = principal.agents, queries.Workflows(principal.agents)
     found = list(queries.breaches_touching(view.pk, scope)[:PAGE]) if Breach.objects.exists() else []
     passed, standings = {(breach.task_id, breach.budget_id) for breach in found}, []

@@ -121,7 +121,8 @@ class Among(models.Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
-        return f"{column} {among()}", (*params, many(self.rhs))
+        values = self.rhs if isinstance(self.rhs, models.Expression) else many(self.rhs)  # a blank of `prepared`
+        return f"{column} {among()}", (*params, values)
 
 
 class Columns:

@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 from django.db import OperationalError
+from django.db.models import QuerySet
 
 from tasks.clock import now
+from tasks.db.prepared import prepared
 from tasks.eventlog import aside
 from tasks.models.aside import AsideRow, Stage
 from tasks.queries import graph
@@ -18,18 +20,25 @@ from tasks.rules.task import Task
 
 T = TypeVar("T")
 
+_BEFORE_SHOWING = tuple(stage for stage in Stage if stage != Stage.SHOW)
+
+
+@prepared
+def _at(scope: Scope, stages: tuple[Stage, ...], most: int | None = None) -> QuerySet:
+    return visible_to(scope, AsideRow.objects).filter(stage__in=stages).values_list("task_id").distinct()[:most]
+
 
 def count(scope: Scope) -> int:
-    return visible_to(scope, AsideRow.objects).values("task").distinct().count()
+    return len(_at.at_once(scope, tuple(Stage)))
 
 
 def any_text_unread(scope: Scope) -> bool:
-    return visible_to(scope, AsideRow.objects).filter(stage__in=(Stage.FOLD, Stage.INDEX)).exists()
+    return bool(_at(scope, (Stage.FOLD, Stage.INDEX), 1))
 
 
 def resting_on_one(pks: Collection[int], scope: Scope) -> set[int]:
     """Those of these tasks that may lack a warning, since one that they rest on is set aside."""
-    if not (faulty := set(AsideRow.objects.exclude(stage=Stage.SHOW).values_list("task_id", flat=True))):
+    if not (faulty := {pk for (pk,) in _at.at_once(None, _BEFORE_SHOWING)}):
         return set()
     return {pk for pk in pks if not faulty.isdisjoint(set(graph.walk([pk], "up", scope)) - {pk})}
 

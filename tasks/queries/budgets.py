@@ -107,6 +107,11 @@ def budgets(scope: Scope) -> list[Budget]:
     return [budget for budget in Budget.objects.order_by("name") if can_see(scope, budget.agent or None)]
 
 
+def in_use() -> bool:
+    """Whether there is any budget, or the breach of one that was removed."""
+    return bool(select("SELECT 1 FROM budget UNION ALL SELECT 1 FROM budget_breach LIMIT 1"))
+
+
 def breaches(scope: Scope) -> QuerySet[Breach]:
     """Newest first, each with its `task` and `task.agent`. Filter by `budget`, or by a workflow's first `task`."""
     found = visible_to(scope, Breach.objects).select_related("task__agent").defer("task__folded", "task__arrivals")

@@ -92,6 +92,8 @@ def cost(targets: Sequence[Standing], scope: Scope) -> Tally:
 
 def including(pk: int, most: int) -> list[BulkCancel]:
     """The latest bulk cancels that a task was part of."""
+    if not select("SELECT 1 FROM bulk_target WHERE task_id = %s LIMIT 1", pk):
+        return []
     return list(BulkCancel.objects.filter(targets__task=pk).order_by("-pk")[:most])
 
 

@@ -8,29 +8,44 @@ from django.db.models import FloatField, QuerySet, Sum
 from django.db.models.functions import Cast, Coalesce
 
 from tasks.clock import now
+from tasks.db.prepared import prepared
 from tasks.models.derived import ChargeRow
 from tasks.models.log import TaskRow
 from tasks.queries.spending import Selection, chosen
 from tasks.queries.tasks import TaskView
-from tasks.rules.units import SECOND, Money
+from tasks.rules.units import SECOND, Money, Time
 
 SPAN = 60 * SECOND
 AHEAD = SECOND  # A sender's clock is corrected only when it is well off, so a charge of now may be dated a bit later.
 
 
 def last_minute(charges: QuerySet[ChargeRow]) -> QuerySet[ChargeRow]:
+    return charges.filter(**_minute())
+
+
+def _minute() -> dict[str, Time]:
     """A charge that is dated in the future is not burning now."""
-    return charges.filter(at__gt=now() - SPAN, at__lte=now() + AHEAD)
+    return {"at__gt": now() - SPAN, "at__lte": now() + AHEAD}
 
 
 def has_future(pk: int) -> bool:
     return ChargeRow.objects.filter(task=pk, at__gt=now() + AHEAD, amount__gt=0).exists()
 
 
-def _recent(**filters: object) -> QuerySet:
-    charges = last_minute(ChargeRow.objects.filter(amount__gt=0, **filters))
+def _sums(**filters: object) -> QuerySet:
+    charges = ChargeRow.objects.filter(amount__gt=0, **filters)
     # As floats, which cannot overflow, and are exact up to nine million a minute.
     return charges.values_list("task_id", "currency").annotate(rate=Sum(Cast("amount", FloatField())))
+
+
+@prepared
+def _rates(**filters: object) -> QuerySet:
+    return _sums(**filters).order_by("currency")
+
+
+@prepared
+def _fastest(**filters: object) -> QuerySet:
+    return _sums(**filters).order_by("-rate", "-task_id")
 
 
 def rates(views: Sequence[TaskView]) -> dict[int, dict[str, Money]]:
@@ -38,7 +53,7 @@ def rates(views: Sequence[TaskView]) -> dict[int, dict[str, Money]]:
     since = now() - SPAN
     active = [view.pk for view in views if view.task.ledgers and (view.task.last_at or 0) > since]
     found: dict[int, dict[str, Money]] = defaultdict(dict)
-    for pk, currency, rate in _recent().filter(task__among=active).order_by("currency") if active else ():
+    for pk, currency, rate in _rates(task__among=active, **_minute()) if active else ():
         found[pk][currency] = int(rate)
     return dict(found)
 
@@ -46,15 +61,17 @@ def rates(views: Sequence[TaskView]) -> dict[int, dict[str, Money]]:
 def after_cancel(pks: Collection[int]) -> dict[int, dict[str, Money]]:
     """As `rates`, fastest first, of the charges that came after each task's cancel was requested or reported."""
     found: dict[int, dict[str, Money]] = defaultdict(dict)
-    charges = _recent(task__among=pks, at__gte=Coalesce("task__requested_at", "task__ended_at"))
-    for pk, currency, rate in charges.order_by("-rate", "-task_id") if pks else ():
+    if not pks:
+        return {}
+    charges = _sums(task__among=pks, at__gte=Coalesce("task__requested_at", "task__ended_at"), **_minute())
+    for pk, currency, rate in charges.order_by("-rate", "-task_id"):
         found[pk][currency] = int(rate)
     return dict(found)
 
 
 def fastest_first() -> list[int]:
     """Every task that is spending, whoever may see it. Currencies are never added: a task's largest counts."""
-    return list(dict.fromkeys(pk for pk, _, _ in _recent().order_by("-rate", "-task_id")))
+    return list(dict.fromkeys(pk for pk, _, _ in _fastest.at_once(**_minute())))
 
 
 def ranked(rows: QuerySet[TaskRow]) -> list[int]:

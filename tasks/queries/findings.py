@@ -8,6 +8,7 @@ import msgspec
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from tasks.db.plain_text import plain
+from tasks.db.sql import select
 from tasks.models.findings import Finding, Reply, Verdict
 from tasks.queries import paging, report, visibility
 from tasks.queries.tasks import TaskView, views
@@ -53,6 +54,8 @@ def with_id(scope: Scope, pk: int) -> Finding:
 
 def offered(view: TaskView, limit: int) -> list[Finding]:
     """This task's own, and those on other tasks of its agent for a check that fails here too."""
+    if not select("SELECT 1 FROM finding LIMIT 1"):
+        return []
     related = Q(a2a_id=view.task.id) | Q(check_name__in=[check.name for check in view.checks])
     return list(_search(frozenset([view.task.agent])).filter(related).defer("evidence")[:limit])
 

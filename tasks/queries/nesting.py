@@ -50,7 +50,8 @@ def find(filters: Filters, scope: Scope, cursor: str | None, limit: int, wait: W
     rows = search.matching(filters, scope)
     parent = MemberRow.objects.filter(task=OuterRef(OuterRef("pk"))).order_by("depth", "root_id").values("parent")
     page = search.newest(rows.filter(~Exists(rows.filter(pk=Subquery(parent[:1])))), scope, cursor, limit, wait)
-    return Page(_lines(page.tasks, _delegates([view.pk for view in page.tasks], rows), scope), page.next)
+    below = _delegates([view.pk for view in page.tasks], rows) if any(has_any(v.task) for v in page.tasks) else {}
+    return Page(_lines(page.tasks, below, scope), page.next)
 
 
 def _delegates(heads: Collection[int], rows: QuerySet[TaskRow]) -> dict[int, list[int]]:
@@ -72,7 +73,7 @@ def _lines(heads: list[TaskView], below: Mapping[int, list[int]], scope: Scope) 
     listed = {view.pk: view for view in (*heads, *(views(delegates, scope) if delegates else ()))}
     roots = workflows.roots_of(listed)
     began = [pk for pk, view in listed.items() if pk in roots[pk] and has_any(view.task)]
-    totals = {pk: t for pk, t in workflows.totals(began, scope).items() if t.members > 1}
+    totals = {pk: t for pk, t in workflows.totals(began, scope).items() if t.members > 1} if began else {}
     lines = []
     for head in heads:
         shown, more = trees[head.pk]

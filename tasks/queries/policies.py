@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max, Q, QuerySet
 
+from tasks.db.prepared import prepared
 from tasks.models.derived import CheckRow
 from tasks.models.log import TaskRow
 from tasks.models.policies import Policy
@@ -50,7 +51,11 @@ class Undecided(NamedTuple):
 
 def undecided(scope: Scope, limit: int) -> Undecided:
     """The tasks that fail the check `no_policy`, by type."""
-    checks = visible_to(scope, CheckRow.objects).filter(name="no_policy", open=True)
-    counted = checks.values_list("task__type").annotate(tasks=Count("*")).order_by("-tasks", "task__type")
-    found = list(counted[: limit + 1])
+    found = _undecided(scope, limit + 1)
     return Undecided(found[:limit], len(found) > limit)
+
+
+@prepared
+def _undecided(scope: Scope, limit: int) -> QuerySet:
+    checks = visible_to(scope, CheckRow.objects).filter(name="no_policy", open=True)
+    return checks.values_list("task__type").annotate(tasks=Count("*")).order_by("-tasks", "task__type")[:limit]

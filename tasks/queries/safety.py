@@ -3,6 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
+from tasks.db.prepared import prepared
 from tasks.models.agents import Agent
 from tasks.models.log import TaskRow
 from tasks.queries import aside
@@ -48,7 +51,15 @@ def answers(
 
 
 def _sight(scope: Scope) -> Sight:
-    unmatched = visible_to(scope, Agent.objects).filter(match_text=False).order_by("name")
-    any_erased = visible_to(scope, TaskRow.objects).filter(erased_at__isnull=False).exists()
-    names = list(unmatched.values_list("name", flat=True))
-    return Sight(scope is not None, names, any_erased, aside.any_text_unread(scope))
+    names = [name for (name,) in _unmatched(scope)]
+    return Sight(scope is not None, names, bool(_one_erased(scope)), aside.any_text_unread(scope))
+
+
+@prepared
+def _unmatched(scope: Scope) -> QuerySet:
+    return visible_to(scope, Agent.objects).filter(match_text=False).order_by("name").values_list("name")
+
+
+@prepared
+def _one_erased(scope: Scope) -> QuerySet:
+    return visible_to(scope, TaskRow.objects).filter(erased_at__isnull=False).values_list("pk")[:1]

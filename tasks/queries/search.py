@@ -10,6 +10,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from tasks.clock import now
 from tasks.db import search_index
+from tasks.db.prepared import prepared
 from tasks.db.sql import select
 from tasks.models.derived import CheckRow, SpendRow
 from tasks.models.log import TaskRow
@@ -195,19 +196,32 @@ def any_task(scope: Scope) -> bool:
 
 
 def count_by_state(scope: Scope) -> dict[str, int]:
-    return dict(task_rows(scope).values_list("state").annotate(count=Count("*")))
+    return dict(_by_state(scope))
 
 
 def pending_by_state(scope: Scope) -> dict[str, int]:
-    return dict(
-        visible_to(scope, TaskRow.objects).filter(outcome="pending").values_list("state").annotate(count=Count("*"))
-    )
+    return dict(_pending_by_state(scope))
 
 
 def doubted_by_state(scope: Scope) -> dict[str, int]:
     """Those that are lost or stalled."""
+    return dict(_doubted_by_state(scope))
+
+
+@prepared
+def _by_state(scope: Scope) -> QuerySet:
+    return task_rows(scope).values_list("state").annotate(count=Count("*"))
+
+
+@prepared
+def _pending_by_state(scope: Scope) -> QuerySet:
+    return visible_to(scope, TaskRow.objects).filter(outcome="pending").values_list("state").annotate(count=Count("*"))
+
+
+@prepared
+def _doubted_by_state(scope: Scope) -> QuerySet:
     checks = visible_to(scope, CheckRow.objects).filter(name__in=DOUBT_CHECKS)
-    return dict(checks.values_list("task__state").annotate(count=Count("task", distinct=True)))
+    return checks.values_list("task__state").annotate(count=Count("task", distinct=True))
 
 
 def types(scope: Scope, most: int = 200) -> list[str]:

@@ -4,7 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+from django.db.models import QuerySet
+
 from tasks.clock import now
+from tasks.db.prepared import prepared
 from tasks.db.sql import among, many, postgres, select
 from tasks.eventlog import names
 from tasks.models.log import TaskRow
@@ -86,11 +89,14 @@ def get_task(agent: str, task_id: str, scope: Scope, wait: Wait = None) -> TaskV
 
 def pks_named(agent: str, task_id: str, scope: Scope) -> list[int]:
     """One at most. A name that the agent had before a rename finds it too."""
-    rows, agent = (
-        visible_to(scope, TaskRow.objects).filter(a2a_id=clean(task_id)).values_list("pk", flat=True),
-        clean(agent),
-    )
-    return list(rows.filter(agent__name=agent) or rows.filter(agent__name=names.load().current(agent)))
+    agent, task_id = clean(agent), clean(task_id)
+    rows = _named(scope, agent=agent, id=task_id) or _named(scope, agent=names.load().current(agent), id=task_id)
+    return [pk for (pk,) in rows]
+
+
+@prepared
+def _named(scope: Scope, *, agent: str, id: str) -> QuerySet:
+    return visible_to(scope, TaskRow.objects).filter(a2a_id=id, agent__name=agent).values_list("pk")
 
 
 def views(pks: Sequence[int], scope: Scope, wait: Wait = None, about: Collection[int] | None = None) -> list[TaskView]:
@@ -112,6 +118,8 @@ def views(pks: Sequence[int], scope: Scope, wait: Wait = None, about: Collection
 
 
 def refs(pks: Collection[int], scope: Scope) -> dict[int, Ref]:
+    if not pks:
+        return {}
     query = f"""SELECT task.id, agent.name, a2a_id FROM task JOIN tasks_agent agent ON agent.id = task.agent_id
                 WHERE task.id {among()}"""
     return {pk: _ref(pk, agent, task_id, scope) for pk, agent, task_id in select(query, many(pks))}

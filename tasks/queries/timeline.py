@@ -5,10 +5,11 @@ from contextlib import suppress
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, QuerySet, Sum
 from django.db.models.functions import Length, Right
 
-from tasks.db.sql import select
+from tasks.db.prepared import prepared
+from tasks.db.sql import select_at_once
 from tasks.eventlog.charge_sums import HALF, STRETCH
 from tasks.models.derived import ChargeSum, EdgeRow, EffectRow, MessageRow, PieceRow
 from tasks.queries import visibility
@@ -50,9 +51,7 @@ def spans(pk: int, task: Task) -> dict[str, list[tuple[Time, Time, Money]]]:
 
     In a long task, a stretch of charges that is too brief for a picture to tell them apart is given as one.
     """
-    sums = ChargeSum.objects.filter(task=pk, high__isnull=False)
-    columns = ("step", "currency", "start", "last_at", "spanning", "high", "low")
-    rows = list(sums.values_list(*columns)) if task.step > _GRAIN * STRETCH else []
+    rows = _sums(pk=pk) if task.step > _GRAIN * STRETCH else []
     edges = sorted({at for at in (task.first_at, task.requested_at, task.ended_at, task.last_at) if at is not None})
     phases = list(pairwise(edges))  # Each has its own scale.
     long = {
@@ -70,9 +69,15 @@ def spans(pk: int, task: Task) -> dict[str, list[tuple[Time, Time, Money]]]:
     query = """SELECT currency, start, at, amount FROM charge
                WHERE task_id = %s AND step > %s AND step <= %s AND amount IS NOT NULL"""
     for after, until in [*((run[0] - STRETCH, run[-1]) for run in runs), (max(steps, default=0), _LAST_STEP)]:
-        for currency, start, at, amount in select(query, pk, after, until):
+        for currency, start, at, amount in select_at_once(4, query, pk, after, until):
             found[currency].append((start, at, amount))
     return dict(found)
+
+
+@prepared
+def _sums(*, pk: int) -> QuerySet:
+    columns = ("step", "currency", "start", "last_at", "spanning", "high", "low")
+    return ChargeSum.objects.filter(task=pk, high__isnull=False).values_list(*columns)
 
 
 def effects(pk: int) -> list[Done]:
@@ -97,14 +102,19 @@ def said_by(pk: int, until: Time) -> Delivered | None:
 def readers(pk: int, scope: Scope, most: int) -> tuple[list[Reader], bool]:
     """The first tasks to rest directly on this one, and whether there are more."""
     found: dict[int, Reader] = {}
-    edges = visibility.edges(scope).filter(target=pk).order_by("task_id")
-    rows = list(edges.values_list("task__agent__name", "task__a2a_id", *EDGE_COLUMNS)[: most + 1])
+    rows = _readers(scope, most + 1, pk=pk)
     for agent, task_id, *row in rows[:most]:
         edge = read_edge(row)
         if twin := found.get(edge.task):
             edge = edge.merged(twin.edge)
         found[edge.task] = Reader(edge, f"{agent} / {task_id}" if can_see(scope, agent) else None)
     return [found[task] for task in sorted(found) if task != pk], len(rows) > most
+
+
+@prepared
+def _readers(scope: Scope, most: int, *, pk: int) -> QuerySet:
+    edges = visibility.edges(scope).filter(target=pk).order_by("task_id")
+    return edges.values_list("task__agent__name", "task__a2a_id", *EDGE_COLUMNS)[:most]
 
 
 def edge_to_name(pk: int, agent: str | None, task_id: str) -> Edge | None:

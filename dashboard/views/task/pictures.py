@@ -26,7 +26,7 @@ MOST_CALLS = 3000
 
 def spend(view: TaskView, principal: Principal, params: QueryDict) -> dict[str, Any]:
     task = view.task
-    effects = [_effect(task, done) for done in history.effects(view.pk)]
+    effects = [_effect(task, done) for done in history.effects(view.pk)] if task.effects else []
     readers, more = history.readers(view.pk, principal.agents, MOST_READ)
     said = history.said(view.pk, MOST_READ + 1) if task.said_at is not None and task.window else []
     made = calls.of_task(view.pk, task, MOST_CALLS + 1)
