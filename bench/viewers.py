@@ -1,4 +1,4 @@
-"""From sending an event to its arrival at each of 100 open pages, under load; and other pages' times meanwhile."""
+"""From sending an event to its arrival at 10 or 100 open pages, under load; and other pages' times meanwhile."""
 
 import asyncio
 import itertools
@@ -12,6 +12,7 @@ from bench import load
 from bench.harness import (
     DATABASES,
     POSTGRESQL,
+    SQLITE,
     Row,
     agent_token,
     cpu_seconds,
@@ -71,10 +72,10 @@ def browse(server, going_on):
     return p95(seconds)
 
 
-async def under_load(server, ingest, batches):
+async def under_load(server, ingest, batches, count):
     wanted = [live_socket(server, "task-summary", agent="worker", task=probe) for probe in PROBES]
     wanted += [live_socket(server, "overview")] * len(PROBES)
-    pages = [await connect(**wanted[n % len(wanted)]) for n in range(VIEWERS)]
+    pages = [await connect(**wanted[n % len(wanted)]) for n in range(count)]
     sent, delays = [], []
     viewers = [asyncio.create_task(view(page, sent, delays)) for page in pages]
     streaming = asyncio.create_task(stream(ingest, batches, sent))
@@ -89,27 +90,29 @@ async def under_load(server, ingest, batches):
     return rate, p95(delays), busy
 
 
-def trial(run, name, web, ingest):
+def trial(run, name, web, ingest, viewers=VIEWERS, seconds=SECONDS):
     pour(ingest, load.events(2000, mixed=True, seed="before"))
-    batches = list(load.batches(RATE * (3 if run.quick else SECONDS)))
+    batches = list(load.batches(RATE * (3 if run.quick else seconds)))
     pour(ingest, map(ev.task, PROBES))  # They are the newest, so they stay on the overview.
     browse(web, lambda taken: len(taken) < len(PAGES))
     began, before = time.monotonic(), sum(map(cpu_seconds, {web, ingest}))
-    rate, delay, busy = asyncio.run(under_load(web, ingest, batches))
+    rate, delay, busy = asyncio.run(under_load(web, ingest, batches, viewers))
     cores = (sum(map(cpu_seconds, {web, ingest})) - before) / (time.monotonic() - began)
     derived(ingest)
     idle = browse(web, lambda taken: len(taken) < 8 * len(PAGES))
     yield Row(
-        f"Event to screen, p95, at {RATE:,} events/s with {VIEWERS} viewers, {name}",
+        f"Event to screen, p95, at {RATE:,} events/s with {viewers} viewers, {name}",
         "under 250 ms",
         f"{ms(delay)} at {rate:,.0f} events/s, with the server using {cores:.1f} cores",
         delay < 0.25 and rate > 0.95 * RATE,
     )
     result = f"{busy / idle:.1f}: {ms(busy)} against {ms(idle)}"
-    yield Row(f"Page p95 under that load, {name}", "at most 3 times idle", result, busy <= 3 * idle)
+    yield Row(f"Page p95 under that load, {viewers} viewers, {name}", "at most 3 times idle", result, busy <= 3 * idle)
 
 
 def measure(run):
+    with run.install() as server:
+        yield from trial(run, SQLITE, server, server, VIEWERS // 10, SECONDS // 2)
     for database in DATABASES:
         with run.install(database) as server:
             yield from trial(run, database, server, server)

@@ -2,7 +2,7 @@
 
 from dashboard.live.consumer import LiveConsumer
 from dashboard.live.hints import run
-from dashboard.live.kept import while_streaming
+from dashboard.live.panels import Context, Panel
 from dashboard.live.view import LiveView
 
-__all__ = ["LiveConsumer", "LiveView", "run", "while_streaming"]
+__all__ = ["Context", "LiveConsumer", "LiveView", "Panel", "run"]

@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
 import msgspec
+from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.http import QueryDict
 from django.urls import get_resolver
@@ -23,12 +25,15 @@ SIGNED_OUT = 4401
 class LiveConsumer(AsyncWebsocketConsumer):
     """Sends one frame at a time and waits for its acknowledgement, since Daphne would buffer without bound."""
 
-    channel_layer_alias = "none"  # Feeds hear the hints; a channel for each viewer would only cost.
     feed: Feed | None = None
 
-    async def dispatch(self, message: dict[str, Any]) -> None:
-        # Channels would first visit the shared sync thread, for every acknowledgement.
-        await getattr(self, message["type"].replace(".", "_"))(message)
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # For every acknowledgement, Channels would start a task and visit the shared sync thread.
+        self.scope, self.base_send = scope, send
+        with suppress(StopConsumer):
+            while True:
+                message = await receive()
+                await getattr(self, message["type"].replace(".", "_"))(message)
 
     async def connect(self) -> None:
         asked = QueryDict(self.scope["query_string"])

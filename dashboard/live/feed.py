@@ -12,7 +12,7 @@ from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import Error as DatabaseError
 from django.http import Http404
 
-from dashboard.live.kept import Kept
+from dashboard.live.panels import Kept
 from dashboard.live.turns import Lane, Turns
 from dashboard.live.view import LiveView, Rendering
 from tasks.eventlog.writer import writer
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 CHECK_EVERY = 2.0  # seconds; hints may be lost, and this is the guarantee
 LEAST_REST = 0.05  # between renderings, so that a flood of hints costs twenty a second at most
-SLOW = 1.0  # seconds; a view that took longer twice running is drawn apart from the quick ones
+HEAVY, SLOW = 0.1, 1.0  # seconds; a view that took longer twice running is drawn apart from the quicker ones
 _REST_FACTOR = 2  # times what the last rendering cost
 
 State = Literal["live", "refusing", "stale", "gone"]
@@ -57,7 +57,9 @@ class Feed:
 
     @property
     def lane(self) -> Lane:
-        return "new" if not self.took else "slow" if min(self.took) > SLOW else "quick"
+        if not self.took:
+            return "new"
+        return "slow" if min(self.took) > SLOW else "heavy" if min(self.took) > HEAVY else "quick"
 
     def hint(self, pks: Set[int] | None) -> None:
         watch = self.rendering.watch
@@ -81,8 +83,9 @@ class Feed:
         self.state, self.rendered_from = read.state, read.began
         self.rendering = read.rendering or self.rendering
         self.took.append(read.took)
-        # One socket that has just closed must not stop the others.
-        await asyncio.gather(*(viewer.show() for viewer in self.viewers), return_exceptions=True)
+        for viewer in list(self.viewers):
+            with suppress(Exception):  # One socket that has just closed must not stop the others.
+                await viewer.show()
         # A rendering that only waited for the interpreter has given way already. A long one loads the database too.
         rest = _REST_FACTOR * (read.took if read.took > SLOW else read.worked)
         return min(max(LEAST_REST, rest), CHECK_EVERY)
@@ -94,8 +97,7 @@ class Feed:
             self.kept = Kept()
         state: State
         try:
-            with self.kept.in_use():
-                rendering = self.view.render(self.query, self.principal)
+            rendering = self.view.render(self.query, self.principal, self.kept)
             state = "refusing" if writer.failing else "live"
         except (Http404, BadRequest, PermissionDenied, Refused):
             state = "gone"

@@ -8,11 +8,12 @@ from typing import Literal, TypeVar
 from tasks.db.threads import in_pool
 
 T = TypeVar("T")
-Lane = Literal["new", "quick", "slow"]
+Lane = Literal["new", "quick", "heavy", "slow"]
 
 # How many are drawn at once. More would only take the interpreter from ingest, and connections from the database.
-WIDTHS: dict[Lane, int] = {"new": 3, "quick": 2, "slow": 1}
-QUICK_TURN = 0.25  # seconds, after which a view that used to be quick goes on beside the others
+WIDTHS: dict[Lane, int] = {"new": 3, "quick": 1, "heavy": 1, "slow": 1}
+# Seconds, after which a view goes on beside the next one of its lane.
+_TURNS: dict[Lane, float] = {"quick": 0.125, "heavy": 0.125}
 
 _pool = ThreadPoolExecutor(sum(WIDTHS.values()), thread_name_prefix="live")  # Pages take no thread from the jobs.
 
@@ -25,6 +26,6 @@ class Turns:
         await self._lanes[lane].acquire()
         running = in_pool(_pool, work)
         # A thread cannot be stopped, so the work keeps its place even if its page is closed.
-        turn = asyncio.create_task(asyncio.wait([running], timeout=QUICK_TURN if lane == "quick" else None))
+        turn = asyncio.create_task(asyncio.wait([running], timeout=_TURNS.get(lane)))
         turn.add_done_callback(lambda _: self._lanes[lane].release())
         return await asyncio.shield(running)

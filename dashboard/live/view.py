@@ -13,6 +13,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.access import Request, View, viewer_page
+from dashboard.live.panels import Context, Drawn, Kept, Panel
 from tasks import clock
 from tasks.derived import freshness
 from tasks.eventlog.aside import is_fault
@@ -44,8 +45,8 @@ class Opened(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class LiveView:
     name: str
-    load: Callable[[QueryDict, Principal], dict[str, Any]]
-    regions: Sequence[str]
+    load: Callable[[QueryDict, Principal], Context]  # at each refresh
+    panels: Sequence[Panel | str]  # A template alone is rendered at each refresh.
     role: str = "viewer"
 
     def __post_init__(self) -> None:
@@ -56,8 +57,9 @@ class LiveView:
         params = request.GET if params is None else params
         query = params.urlencode() if isinstance(params, QueryDict) else urlencode(params, doseq=True)
         context = self._context(query, request.principal)
+        regions = self._draw(context, Kept())
         socket = f"/ws/live?{urlencode({'view': self.name, 'params': query})}"
-        return {**context, "live": Opened(socket, clock.now() // 1000, self._regions(context))}
+        return {**context, "live": Opened(socket, clock.now() // 1000, regions)}
 
     def as_view(self, template: str) -> View:
         """The view function of a page that needs no context but this view's."""
@@ -68,10 +70,10 @@ class LiveView:
 
         return page
 
-    def render(self, query: str, principal: Principal) -> Rendering:
+    def render(self, query: str, principal: Principal, kept: Kept | None = None) -> Rendering:
         context = self._context(query, principal)
         watch = context.get("watch")
-        return Rendering(self._regions(context), None if watch is None else frozenset(watch))
+        return Rendering(self._draw(context, kept or Kept()), None if watch is None else frozenset(watch))
 
     def _context(self, query: str, principal: Principal) -> dict[str, Any]:
         behind = not freshness.for_page()  # A task just canceled must not look settled.
@@ -79,8 +81,20 @@ class LiveView:
         context = {"principal": principal, "scope": principal.agents} | self.load(QueryDict(query), principal)
         return context | {"behind": behind or context.get("behind", False), "set_aside": aside.count(principal.agents)}
 
-    def _regions(self, context: dict[str, Any]) -> dict[str, SafeString]:
-        return {name: _region(name, context) for name in self.regions}
+    def _draw(self, context: Context, kept: Kept) -> dict[str, SafeString]:
+        """Adds the panels' reads to the context. All come before any template, which may show another panel's."""
+        changed, kept.skipped = {}, set()
+        for panel in (Panel(each) if isinstance(each, str) else each for each in self.panels):
+            inputs = panel.inputs(context)
+            if last := kept.still_good(panel, inputs):
+                kept.skipped.add(panel.template)
+                context |= last.read
+            else:
+                context |= (read := panel.read(context))
+                changed[panel.template] = inputs, read
+        for name, (inputs, read) in changed.items():
+            kept.panels[name] = Drawn(inputs, read, _region(name, context))
+        return {name: drawn.html for name, drawn in kept.panels.items()}
 
 
 def _region(name: str, context: dict[str, Any]) -> SafeString:

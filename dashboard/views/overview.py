@@ -1,15 +1,18 @@
 """The overview and the task list, which share their filters, rows and downloads."""
 
+from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 from urllib.parse import urlencode
 
 from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import render
 from django.urls import path
+from msgspec import structs
 
 from dashboard import wording
 from dashboard.access import Request, viewer_page
-from dashboard.live import LiveView, while_streaming
+from dashboard.live import Context, LiveView, Panel
 from dashboard.responses import attachment
 from dashboard.views import listing
 from tasks.api.spreadsheet import Download, csv_response
@@ -69,17 +72,10 @@ def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
     pending, doubted = search.pending_by_state(principal.agents), search.doubted_by_state(principal.agents)
     shown = [state for state in STATES if state in ALWAYS_COUNTED or state in counts]
     listed = _list(params, principal, limit=25)
-    # Ranking a minute of charges is half of this page's cost. A new cancel, warning or check has it done at once.
-    urgent = while_streaming(
-        "urgent",
-        lambda: now_urgent(principal.agents, freshness.for_page),
-        progress=(listed["rows"], counts),
-        rest=(pending, doubted, counts.get("canceled"), [some.total for some in attention.values()]),
-    )
     return {
         **listed,
         **attention,
-        "urgent": [(group, *URGENT[group.reason]) for group in urgent],
+        "troubles": (pending, doubted, counts.get("canceled"), [some.total for some in attention.values()]),
         "undecided": undecided(principal.agents, limit=4),
         "behind": listed["behind"] or any(view.behind for some in attention.values() for view in some.tasks),
         "warned_rows": [(view, listing.warning_marks(view)) for view in attention["warned"].tasks],
@@ -91,8 +87,31 @@ def _overview(params: QueryDict, principal: Principal) -> dict[str, Any]:
     }
 
 
-OVERVIEW = LiveView("overview", _overview, ["overview/attention.html", "overview/counts.html", "overview/list.html"])
-TASKS = LiveView("tasks", _list, ["overview/list.html"])
+def _urgent(page: Context) -> Context:
+    return {"urgent": [(group, *URGENT[group.reason]) for group in now_urgent(page["scope"], freshness.for_page)]}
+
+
+def _attention_inputs(page: Context) -> object:
+    kinds = [page[kind] for kind in ("windows", "warned", "failing")]
+    # Very many artifacts or counters are stored apart, and comparing them would read them all.
+    tasks = [[replace(v, task=structs.replace(v.task, artifacts={}, counters={})) for v in k.tasks] for k in kinds]
+    return tasks, [(k.total, k.more) for k in kinds], page["undecided"], page["behind"], page["nothing_yet"]
+
+
+_LIST = Panel("overview/list.html", itemgetter("rows", "next", "running", "behind", "nothing_yet"))
+OVERVIEW = LiveView(
+    "overview",
+    _overview,
+    [
+        Panel("overview/notices.html", itemgetter("behind", "set_aside", "nothing_yet")),
+        # Ranking a minute of charges is half of this page's cost, so a charge alone waits for the next full drawing.
+        Panel("overview/urgent.html", itemgetter("troubles", "nothing_yet"), _urgent),
+        Panel("overview/attention.html", _attention_inputs),
+        Panel("overview/counts.html", itemgetter("counts", "nothing_yet")),
+        _LIST,
+    ],
+)
+TASKS = LiveView("tasks", _list, [_LIST])
 
 
 def _selects(scope: Scope) -> dict[str, tuple[str, dict[str, str]]]:

@@ -8,11 +8,11 @@ import msgspec
 from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import Left, Length
 
+from tasks.db.sql import select, select_at_once
 from tasks.eventlog import log
 from tasks.models import snapshots
-from tasks.models.agents import Agent
-from tasks.models.derived import ChargeRow, EdgeRow, MessageRow, PieceRow
-from tasks.models.log import EventRow, TaskRow
+from tasks.models.derived import ChargeRow, MessageRow, PieceRow
+from tasks.models.log import EventRow
 from tasks.queries import paging, scoped, visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
 from tasks.queries.tasks import TaskView
@@ -126,14 +126,20 @@ def text_size(pks: Collection[int]) -> int:
     return (said["size"] or 0) + (made["size"] or 0)
 
 
-def states(pks: Collection[int]) -> dict[int, tuple[str, str | None]]:
-    """Each task's state, and the outcome of its cancel."""
-    rows = TaskRow.objects.filter(pk__among=pks).values_list("pk", "state", "outcome") if pks else ()
-    return {pk: (state, outcome) for pk, state, outcome in rows}
+def neighbours(pk: int, most: int) -> set[tuple[Any, ...]]:
+    """A row for each task that it rests on, and for up to `most` edges that lead to it.
+
+    Each begins with the other task, and changes with that task's state and cancel, and with the edge.
+    """
+    columns = "task.id, state, outcome, referenced_at, delegated_at, resumed_at, declared, quoted, shared"
+    query = f"""SELECT {columns} FROM edge JOIN task ON task.id = edge.target_id WHERE edge.task_id = %s
+                UNION ALL SELECT {columns} FROM (SELECT * FROM edge WHERE target_id = %s ORDER BY task_id LIMIT %s) edge
+                JOIN task ON task.id = edge.task_id"""
+    return set(select_at_once(9, query, pk, pk, most))
 
 
-def dependents(pk: int, most: int) -> set[int]:
-    return set(EdgeRow.objects.filter(target=pk).values_list("task_id", flat=True)[:most])
+def latest_message_step(pk: int) -> int | None:
+    return select("SELECT MAX(step) FROM message WHERE task_id = %s", pk)[0][0]
 
 
 def warned_by(pk: int, scope: Scope) -> int:
@@ -142,4 +148,4 @@ def warned_by(pk: int, scope: Scope) -> int:
 
 
 def has_url(agent: str) -> bool:
-    return Agent.objects.filter(name=agent).exclude(url="").exists()
+    return bool(select("SELECT 1 FROM tasks_agent WHERE name = %s AND url != ''", agent))

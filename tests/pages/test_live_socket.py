@@ -9,7 +9,7 @@ from channels.testing import WebsocketCommunicator
 from django.db import OperationalError
 
 from dashboard import live
-from dashboard.live import consumer, feed, kept, turns, view
+from dashboard.live import consumer, feed, panels, turns, view
 from dashboard.views.overview import OVERVIEW
 from tasks.db.threads import in_thread
 from tasks.derived import freshness
@@ -47,11 +47,11 @@ def shows(words):
 async def test_all_is_sent_on_connect_and_then_only_changes_though_no_hint_comes():
     await in_thread(send, ev.task("t"))
     async with viewer() as socket:
-        assert list((await until(socket, bool))["regions"]) == OVERVIEW.regions
+        assert list((await until(socket, bool))["regions"]) == [panel.template for panel in OVERVIEW.panels]
         assert (await until(socket, bool))["regions"] == {}
         await in_thread(send, ev.spend("t", "7"))
         assert list((await until(socket, shows("$7.00")))["regions"]) == [
-            "overview/attention.html",
+            "overview/urgent.html",
             "overview/list.html",
         ]
 
@@ -121,7 +121,7 @@ async def test_a_stranger_is_refused():
 
 async def test_a_skipped_panel_follows_with_no_hint_and_no_periodic_check(monkeypatch):
     monkeypatch.setattr(feed, "CHECK_EVERY", 3600)
-    monkeypatch.setattr(kept, "KEPT_FOR", 3600)
+    monkeypatch.setattr(panels, "KEPT_FOR", 3600)
     await in_thread(send, ev.task("t"), ev.task("reader", references=["t"]))
     await in_thread(freshness.for_answer)
     async with viewer("view=task-summary&params=agent%3Dworker%26task%3Dt") as socket:
@@ -142,7 +142,7 @@ async def test_a_skipped_panel_follows_with_no_hint_and_no_periodic_check(monkey
         await until(socket, lambda frame: "task/lineage.html" in frame["regions"])
 
 
-@pytest.mark.parametrize(("lane", "pages"), [("new", 4), ("quick", 2), ("slow", 7)])
+@pytest.mark.parametrize(("lane", "pages"), [("new", 4), ("quick", 2), ("heavy", 2), ("slow", 7)])
 async def test_views_that_hang_delay_no_other(monkeypatch, lane, pages):
     hanging, released, entered = threading.Event(), threading.Event(), threading.Semaphore(0)
 
@@ -173,6 +173,7 @@ async def test_one_long_rendering_does_not_make_a_quick_view_slow():
     async with viewer() as socket:
         [mine] = feed.hub().feeds.values()
         await socket.receive_json_from(45)  # Unanswered, so nothing more is drawn.
-        for took, lane in [([], "new"), ([9], "slow"), ([0.1, 9], "quick"), ([9, 9], "slow"), ([9, 0.1], "quick")]:
+        slow = [([9], "slow"), ([0.01, 9], "quick"), ([9, 9], "slow"), ([9, 0.01], "quick")]
+        for took, lane in [([], "new"), ([0.5, 0.01], "quick"), ([0.5, 9], "heavy"), *slow]:
             mine.took = took
             assert mine.lane == lane

@@ -1,103 +1,93 @@
 """A task's page: a header, a tab's panels and an aside, each a live region."""
 
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable
 
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import include, path, re_path
-from msgspec import structs
 
 from dashboard.access import Request, viewer_page
 from dashboard.links import task_url
-from dashboard.live import LiveView, while_streaming
+from dashboard.live import Context, LiveView, Panel
 from dashboard.responses import asked_task, attachment, whole_number
 from dashboard.views import budgets, effects, findings, quotes, resume, warnings
-from dashboard.views.task import cancel, history, pictures, settling, summary
+from dashboard.views.task import cancel, history, inputs, pictures, settling, summary
 from tasks.eventlog.aside import is_fault
 from tasks.queries import aside, detail, waterfall
 from tasks.queries.tasks import TaskView, get_task
 from tasks.rules.access import Principal
 
-# Each tab's panels in order: the template, and the function that gives its context from (view, principal, params).
-TABS: dict[str, dict[str, Any]] = {
-    "summary": {
-        "task/lookalikes.html": summary.lookalikes,
-        "cancel/follow_up.html": cancel.follow_up,
-        "budgets/panel.html": budgets.panel,
-        "task/checks.html": summary.checks,
-        "task/warnings.html": warnings.with_quotes,
-        "cancel/delegated.html": cancel.delegated,
-        "settle/panel.html": settling.settlement,
-        "task/spend.html": pictures.spend,
-        "task/requests.html": cancel.requests,
-        "effects/panel.html": effects.panel,
-        "task/said.html": history.said,
-        "task/artifacts.html": summary.first_artifacts,
-        "resume/versions.html": resume.artifact_versions,
-        "task/lineage.html": pictures.lineage,
-        "quotes/dismissed.html": quotes.dismissed,
-        "task/safety.html": settling.safety_answer,
-        "task/messages.html": history.latest_messages,
-        "findings/panel.html": findings.panel,
-    },
-    "artifacts": {"task/artifacts.html": summary.artifacts, "resume/versions.html": resume.artifact_versions},
-    "charges": {"task/calls.html": history.model_calls, "task/charges.html": history.charges},
-    "messages": {"task/messages.html": history.messages},
-    "decisions": {"settle/panel.html": settling.settlement, "settle/history.html": settling.decisions},
-    "events": {"task/events.html": history.events},
-}
-FRAME: dict[str, Any] = {
-    "task/header.html": cancel.status,
-    "settle/erased.html": settling.erasure,
-    "resume/notices.html": resume.notices,
-    "task/aside.html": summary.sources,
-}
-# The fields that chunks and charges move, and the panels that show nothing of them while a task simply runs.
-STREAMED = (
-    *("step", "last_at", "sources", "quiet_since", "quiet_step", "artifacts"),
-    *("ledgers", "unpriced", "tokens", "counters", "meters", "calls", "early", "last_call_at"),
-    *("increment_source", "increments"),
-)
-STILL = {
-    *("task/lookalikes.html", "cancel/follow_up.html", "effects/panel.html", "task/lineage.html"),
-    *("quotes/dismissed.html", "findings/panel.html"),
-}
 MOST_WATCHED = 500  # dependents whose changes redraw the page at once
 
 
-def _apart_from_stream(view: TaskView, watched: set[int | None]) -> tuple[TaskView, object] | None:
-    """None once it has ended or is being canceled: from then on every event matters to every panel."""
-    if view.task.ended_at is not None or view.task.outcome is not None:
-        return None
-    still = replace(view, task=structs.replace(view.task, **dict.fromkeys(STREAMED)))
-    return still, detail.states([pk for pk in watched if pk not in (None, view.pk)])
+def _panel(
+    template: str,
+    read: Callable[[TaskView, Principal, QueryDict], Context],
+    depends_on: Callable[[Context], object] = lambda page: None,
+) -> Panel:
+    return Panel(template, depends_on, lambda page: read(page["view"], page["principal"], page["params"]))
+
+
+_VERSIONS = _panel("resume/versions.html", resume.artifact_versions, inputs.versions)
+_SETTLEMENT = _panel("settle/panel.html", settling.settlement, inputs.course)
+# Each tab's panels, in order.
+TABS = {
+    "summary": [
+        _panel("task/lookalikes.html", summary.lookalikes, inputs.course),
+        _panel("cancel/follow_up.html", cancel.follow_up, inputs.course),
+        _panel("budgets/panel.html", budgets.panel, inputs.budget),
+        _panel("task/checks.html", summary.checks, inputs.course),
+        _panel("task/warnings.html", warnings.with_quotes, inputs.warnings),
+        _panel("cancel/delegated.html", cancel.delegated, inputs.delegated),
+        _SETTLEMENT,
+        _panel("task/spend.html", pictures.spend, inputs.every_event),
+        _panel("task/requests.html", cancel.requests, inputs.course),
+        _panel("effects/panel.html", effects.panel, inputs.effects),
+        _panel("task/said.html", history.said, inputs.course),
+        _panel("task/artifacts.html", summary.first_artifacts, inputs.artifacts),
+        _VERSIONS,
+        _panel("task/lineage.html", pictures.lineage, inputs.course),
+        _panel("quotes/dismissed.html", quotes.dismissed, inputs.course),
+        _panel("task/safety.html", settling.safety_answer, inputs.course),
+        _panel("task/messages.html", history.latest_messages, inputs.messages),
+        _panel("findings/panel.html", findings.panel, inputs.course),
+    ],
+    "artifacts": [_panel("task/artifacts.html", summary.artifacts, inputs.artifacts), _VERSIONS],
+    "charges": [_panel("task/calls.html", history.model_calls), _panel("task/charges.html", history.charges)],
+    "messages": [_panel("task/messages.html", history.messages, inputs.messages)],
+    "decisions": [_SETTLEMENT, _panel("settle/history.html", settling.decisions, inputs.course)],
+    "events": [_panel("task/events.html", history.events)],
+}
+FRAME = [
+    _panel("resume/notices.html", resume.notices, inputs.decisions),  # before the header, which has its buttons
+    _panel("task/header.html", cancel.status, inputs.header),
+    _panel("settle/erased.html", settling.erasure, inputs.decisions),
+    _panel("task/aside.html", summary.sources, inputs.every_event),
+]
 
 
 def _live(tab: str) -> LiveView:
-    panels = FRAME | TABS[tab]
-
-    def load(params: QueryDict, principal: Principal) -> dict[str, Any]:
+    def load(params: QueryDict, principal: Principal) -> Context:
         view = asked_task(params, principal)
-        task = view.task
-        url = task_url(task.agent, task.id)
-        context = {"view": view, "task": task, "tab": tab, "tabs": list(TABS), "panels": list(TABS[tab]), "url": url}
-        context["behind"] = view.behind
-        context["workflow"] = waterfall.workflow_of(view, principal.agents)
-        context["tab_url"] = f"{url}{'&' if '?' in url else '?'}tab="
-        watched = {view.pk, *(ref.pk for ref in view.references), *detail.dependents(view.pk, MOST_WATCHED)}
-        context["watch"], rest = watched, _apart_from_stream(view, watched)
-        for name, read in panels.items():
-            if rest and name in STILL:
-                again = partial(read, view, principal, params)
-                context |= while_streaming(name, again, progress=task.step, rest=rest)
-            else:
-                context |= read(view, principal, params)
-        return context
+        url = task_url(view.task.agent, view.task.id)
+        neighbours = detail.neighbours(view.pk, MOST_WATCHED)
+        return {
+            "view": view,
+            "task": view.task,
+            "params": params,
+            "tab": tab,
+            "tabs": list(TABS),
+            "panels": [panel.template for panel in TABS[tab]],
+            "url": url,
+            "tab_url": f"{url}{'&' if '?' in url else '?'}tab=",
+            "behind": view.behind,
+            "workflow": waterfall.workflow_of(view, principal.agents),
+            "neighbours": neighbours,
+            "watch": {view.pk, *(pk for pk, *_ in neighbours)},
+        }
 
-    return LiveView(f"task-{tab}", load, list(panels))
+    return LiveView(f"task-{tab}", load, [*FRAME, *TABS[tab]])
 
 
 LIVE = {tab: _live(tab) for tab in TABS}
