@@ -7,7 +7,7 @@ from binascii import a2b_hex
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from typing import Any
 
 import msgspec
@@ -47,6 +47,13 @@ def select_at_once(width: int, query: str, *params: Any) -> list[Any]:
     columns = ", ".join(f"c{n}" for n in range(width))
     packed = f"WITH found({columns}) AS ({query}) SELECT {gathered(f'json_array({columns})')} FROM found"
     return msgspec.json.decode(select(packed, *params)[0][0], type=list[tuple[Any, ...]])
+
+
+def select_columns(width: int, query: str, *params: Any) -> list[list[Any]]:
+    """`select_at_once`, as a list for each column. It makes no object for each row, on either database."""
+    columns = [f"c{n}" for n in range(width)]
+    packed = f"WITH found({', '.join(columns)}) AS ({query}) SELECT {', '.join(map(gathered, columns))} FROM found"
+    return [msgspec.json.decode(column or "[]") for column in select(packed, *params)[0]]
 
 
 def select_with_bytes(width: int, query: str, *params: Any) -> list[Any]:
@@ -141,6 +148,20 @@ class Columns:
         else:
             self._run(f'INSERT INTO "{self.table}" ({self._list}) {{rows}} {on_conflict}', rows)
 
+    def insert_alike(self, rows: Sequence[Row]) -> None:
+        """`insert`, where many columns have one value throughout. SQLite's driver then binds those only once."""
+        if postgres() or len(rows) < _SIZES[0]:
+            return self.insert(rows)
+        columns = list(zip(*rows, strict=True))
+        alike = [column.count(column[0]) == len(rows) for column in columns]
+        alike[0] = False  # Something must make the rows.
+        same = [column[0] for column in compress(columns, alike)]
+        own = [column for column, one in zip(columns, alike, strict=True) if not one]
+        numbers = iter(range(1, len(own) + 1))
+        values = ", ".join("?" if one else f"column{next(numbers)}" for one in alike)
+        query = f'INSERT INTO "{self.table}" ({self._list}) SELECT {values} FROM ({{rows}})'
+        self._run(query, list(zip(*own, strict=True)), same)
+
     def upsert(self, rows: Sequence[Row], keys: int, also: str = "") -> None:
         """Insert, or update the row that has the same first `keys` columns."""
         changes = ", ".join(f'"{name}" = excluded."{name}"' for name in self.names[keys:])
@@ -162,7 +183,7 @@ class Columns:
     def delete(self, rows: Sequence[Row]) -> None:
         self._run(f'DELETE FROM "{self.table}" WHERE ({self._list}) IN (SELECT * FROM ({{rows}}) AS v)', rows)
 
-    def _run(self, query: str, rows: Sequence[Row]) -> list[Any]:
+    def _run(self, query: str, rows: Sequence[Row], first: Row = ()) -> list[Any]:
         if not rows:
             return []
         connection.ensure_connection()
@@ -175,10 +196,10 @@ class Columns:
                     return cursor.fetchall() if cursor.description else []
             # One statement for many rows, since executemany gives up the GIL for each row and must win it back.
             found = []
-            one = f"({','.join('?' * len(self.names))})"
+            one = f"({','.join('?' * len(rows[0]))})"
             for some in _slices(rows):
                 statement = query.format(rows="VALUES " + ",".join([one] * len(some)))
-                found += connection.connection.execute(statement, [*chain.from_iterable(some)]).fetchall()
+                found += connection.connection.execute(statement, [*first, *chain.from_iterable(some)]).fetchall()
             return found
 
     @cached_property

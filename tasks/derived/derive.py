@@ -12,6 +12,7 @@ from django.db import OperationalError
 
 from tasks.db import locks
 from tasks.db.sql import among, execute, in_turn, many, select
+from tasks.db.wakeup import Wakeup
 from tasks.derived import cancels, checks, delegate_costs, edges, spend, task_types, upkeep, warnings, workflows
 from tasks.derived.passages import matching
 from tasks.eventlog import changes, names
@@ -24,6 +25,7 @@ from tasks.models.log import TaskRow
 __all__ = ["catch_up", "keep_up", "mark", "mark_agent"]
 
 _LOCK = "derive"
+_left_to_the_job = Wakeup()
 _TEXT_WAIT = 2.0  # seconds; an answer that comes after it says that text is still being compared
 
 
@@ -41,14 +43,17 @@ def catch_up(timeout: float | None = None, everything: bool = False) -> bool:
     while newest is not None and select("SELECT 1 FROM change WHERE id <= %s LIMIT 1", newest):
         if deadline is not None and time.monotonic() > deadline:
             return False
-        with locks.try_lock(_LOCK) as mine:
-            try:
+        try:
+            with locks.try_lock(_LOCK) as mine:
                 if mine:
                     _round(quick=timeout is not None)
-            except (OperationalError, warnings.TooMany):  # A full disk can still be read.
-                if timeout is None:
-                    raise
-                return False
+        except warnings.TooMany:
+            _left_to_the_job.wake_on_commit()
+            return False
+        except OperationalError:  # A full disk can still be read.
+            if timeout is None:
+                raise
+            return False
         if not mine:
             time.sleep(locks.RETRY)
     return True
@@ -63,7 +68,8 @@ def _take_a_round() -> bool:
 
 
 async def keep_up() -> None:
-    await upkeep.work_through(_take_a_round, pause=0.05, longest_pause=0.4)
+    with _left_to_the_job.listen() as hurry:
+        await upkeep.work_through(_take_a_round, pause=0.05, longest_pause=0.4, hurry=hurry)
 
 
 @contextmanager
@@ -78,6 +84,7 @@ def mark_agent(agent: Agent) -> None:
     mark(list(TaskRow.objects.filter(agent=agent).values_list("pk", flat=True)))
 
 
+@upkeep.by_index()
 def _round(quick: bool = False) -> bool:
     """Whether the round was a full one."""
     ids, changed, warning, full = changes.oldest()

@@ -1,12 +1,13 @@
 """Keeps the stored warnings equal to what the rules derive from tasks and edges."""
 
 from collections.abc import Collection
-from itertools import chain
+from operator import itemgetter
 
 from django.db import transaction
 
 from tasks.db import hints
-from tasks.db.sql import Columns, among, in_turn, many, select
+from tasks.db.sql import Columns, Row, among, in_turn, many, select, select_at_once
+from tasks.derived import upkeep
 from tasks.eventlog.aside import Postponed
 from tasks.models.derived import WarningRow
 from tasks.queries import graph
@@ -31,7 +32,8 @@ def update(changed: Collection[int], quick: bool = False) -> None:
         if quick:
             raise TooMany
         _update(region - seeds, set())  # The nearest first, so that pages have something to show meanwhile.
-        region = graph.descendants(seeds)
+        upkeep.allow_scans()
+        region = graph.all_descendants(seeds)
     elif quick and WarningRow.objects.filter(task__among=region)[_QUICK_WARNINGS:].exists():
         raise TooMany
     _update(region, seeds)
@@ -40,14 +42,15 @@ def update(changed: Collection[int], quick: bool = False) -> None:
 def _update(region: set[int], seeds: set[int]) -> None:
     wanted = derive(region)
     query = f"SELECT {', '.join(_WARNINGS.names)} FROM warning WHERE task_id {among()}"
-    stored = {row[:2]: row for row in select(query, many(region))}
-    different = [key for key, row in wanted.items() if stored.get(key) != row]
-    different += stored.keys() - wanted.keys()
+    stored = {row[:2]: row for row in select_at_once(len(COLUMNS), query, many(region))}
+    # A key alone stands for a row that goes.
+    different: list[Row] = [key for key in stored if key not in wanted]
+    different += [row for key, row in wanted.items() if stored.get(key) != row] if stored else wanted.values()
     # The seeds go last and together: were this process to die, their old rows would lead the next one here again.
-    others = sorted(key for key in different if key[0] not in seeds)
+    others = sorted([row for row in different if row[0] not in seeds], key=itemgetter(0))
     for start in range(0, len(others), _SLICE):
-        _write(others[start : start + _SLICE], stored, wanted)
-    _write([key for key in different if key[0] in seeds], stored, wanted)
+        _write(others[start : start + _SLICE], stored)
+    _write([row for row in different if row[0] in seeds], stored)
 
 
 def _concerned(changed: Collection[int]) -> set[int]:
@@ -61,10 +64,13 @@ def _concerned(changed: Collection[int]) -> set[int]:
     return {pk for (pk,) in select(query, many(changed))}
 
 
-def _write(keys: list[tuple[int, int]], stored: Warnings, wanted: Warnings) -> None:
-    if keys:
-        with in_turn(), transaction.atomic():
-            _KEYS.delete([key for key in keys if key not in wanted])
-            _WARNINGS.insert([wanted[key] for key in keys if key not in stored])
-            _WARNINGS.upsert([wanted[key] for key in keys if key in stored and key in wanted], keys=2)
-            hints.announce(chain.from_iterable(keys))
+def _write(different: list[Row], stored: Warnings) -> None:
+    if not different:
+        return
+    old = [row for row in different if row[:2] in stored] if stored else []
+    new = [row for row in different if row[:2] not in stored] if old else different
+    with in_turn(), transaction.atomic():
+        _KEYS.delete([row for row in old if len(row) == 2])
+        _WARNINGS.insert_alike(new)
+        _WARNINGS.upsert([row for row in old if len(row) > 2], keys=2)
+        hints.announce([*map(itemgetter(0), different), *map(itemgetter(1), different)])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tasks.db.sql import Row, among, many, select
+from tasks.db.sql import Row, among, many, select_at_once
 from tasks.queries import graph
 from tasks.rules import access
 from tasks.rules.lineage import SPREADING, Carrier, Warned, is_source, spread
@@ -26,24 +26,23 @@ def is_source_sql(task: str) -> str:
 def derive(region: set[int], scope: access.Scope = None) -> Warnings:
     """The warnings on a region. Those on the tasks that it rests on are taken as stored."""
     below = graph.edges_below(region, scope)
-    nodes = graph.nodes(region | below.keys())
+    outside = below.keys() - region
+    nodes, (sources, checked) = graph.nodes_and_which([*region, *outside], is_source_sql("task"), "checked")
     known = defaultdict(list)
     query = f"SELECT source_id, level, task_id, depth, cleared, discards FROM warning WHERE task_id {among()}"
-    for source, level, *carrier in select(query, many(below.keys() - region)):
+    for source, level, *carrier in select_at_once(6, query, many(outside)):
         if level in SPREADING:
             known[source].append(Carrier(*carrier))
-    direct = select(f"SELECT id FROM task WHERE id {among()} AND {is_source_sql('task')}", many(below))
-    decided = select(f"SELECT id FROM task WHERE id {among()} AND checked", many(region))
     reviews, results = {}, defaultdict[str, dict[int, int]](dict)
-    for pk, dependent in graph.folded([pk for (pk,) in decided]).items():
+    for pk, dependent in graph.folded(checked & region).items():
         reviews[pk] = dependent.decided(REVIEW)
         for subject, at in discarded_results(dependent).items():
             results[subject][pk] = at
     wanted: Warnings = {}
-    for pk, source in graph.folded({pk for (pk,) in direct} | known.keys()).items():
+    for pk, source in graph.folded(sources & below.keys() | known.keys()).items():
         if is_source(source):
             subject = about(source.agent_first_name, source.id)
             for task, warned in spread(pk, source, nodes, below, known.get(pk, ()), results[subject]).items():
                 found = standing(warned, reviews[task].get(subject) if task in reviews else None)
-                wanted[task, pk] = (task, pk, *warned, found, found in OPEN)
+                wanted[task, pk] = (task, pk) + warned + (found, found in OPEN)  # noqa: RUF005
     return wanted

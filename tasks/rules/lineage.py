@@ -209,11 +209,11 @@ def _add_inherited(
     while carriers:
         depth += 1
         for carrier in sorted(filter(below.__contains__, carriers.pop(depth, ())), key=lambda task: nodes[task].name):
-            inherited, above = Warned(level, None, carrier, depth + 1), nodes[carrier]
+            inherited, above = None, nodes[carrier]
             for edge in below[carrier]:
                 if (task := edge.task) not in reached and _inherits(source, edge, above, nodes[task]):
                     reached.add(task)
-                    warnings[task] = inherited
+                    warnings[task] = inherited = inherited or Warned(level, None, carrier, depth + 1)
                     carriers[depth + 1].append(task)
     return warnings
 
@@ -300,13 +300,13 @@ def _status(source: Task, artifact_id: str) -> str:
 
 
 def _inherits(source: Task, edge: Edge, carrier: Node, dependent: Node) -> bool:
-    if _used(source, edge, carrier.context_id, dependent):
+    if (edge.declared or edge.quoted) and _used(source, edge, carrier.context_id, dependent):
         return True
-    if not edge.named or _merely_automatic(source, edge, dependent):
+    if not edge.named or (dependent.automatic and _merely_automatic(source, edge, dependent)):
         return False
-    if _no_later(carrier.reach_at, dependent):
+    if carrier.state == "completed" and _no_later(carrier.ended_at, dependent):
         return True
-    return carrier.state == "completed" and _no_later(carrier.ended_at, dependent)
+    return _no_later(carrier.reach_at, dependent)
 
 
 def would_be_automatic(source: Task, edge: Edge, dependent: Node) -> bool:

@@ -45,3 +45,14 @@ async def test_a_queue_is_not_left_to_rest_once_commits_have_stopped(monkeypatch
         assert [await asyncio.to_thread(rounds.get, timeout=45) for _ in range(2)] == ["round"] * 2
     finally:
         job.cancel()
+
+
+async def test_a_rest_can_be_cut_short():
+    rounds, hurry = SimpleQueue(), asyncio.Event()
+    job = asyncio.create_task(upkeep.work_through(lambda: rounds.put("round"), 3600, 3600, hurry))
+    try:
+        for _ in range(3):
+            assert await asyncio.to_thread(rounds.get, timeout=45) == "round"
+            hurry.set()
+    finally:
+        job.cancel()

@@ -105,6 +105,7 @@ def _take_a_round() -> bool:
         return due.exists() and _round(due, _ROUND, patient=True)  # The comparisons that the first round queued.
 
 
+@upkeep.by_index()
 def _round(changes: QuerySet[TextChange], most: int, patient: bool) -> bool:
     """Whether the round was a full one."""
     from tasks.derived.passages import indexing, quoting  # NumPy is loaded only when needed.
