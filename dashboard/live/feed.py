@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 CHECK_EVERY = 2.0  # seconds; hints may be lost, and this is the guarantee
 LEAST_REST = 0.05  # between renderings, so that a flood of hints costs twenty a second at most
-HEAVY, SLOW = 0.1, 1.0  # seconds; a view that took longer twice running is drawn apart from the quicker ones
+HEAVY, SLOW = 0.15, 1.0  # seconds; a view that took longer twice running is drawn apart from the quicker ones
 _REST_FACTOR = 2  # times what the last rendering cost
 
 State = Literal["live", "refusing", "stale", "gone"]

@@ -11,9 +11,9 @@ T = TypeVar("T")
 Lane = Literal["new", "quick", "heavy", "slow"]
 
 # How many are drawn at once. More would only take the interpreter from ingest, and connections from the database.
-WIDTHS: dict[Lane, int] = {"new": 3, "quick": 1, "heavy": 1, "slow": 1}
-# Seconds, after which a view goes on beside the next one of its lane.
-_TURNS: dict[Lane, float] = {"quick": 0.125, "heavy": 0.125}
+WIDTHS: dict[Lane, int] = {"new": 3, "quick": 1, "heavy": 2, "slow": 1}
+# Seconds, after which a view goes on beside the next one of its lane. A busy server must not reach this.
+_TURNS: dict[Lane, float] = {"quick": 0.25, "heavy": 0.25}
 
 _pool = ThreadPoolExecutor(sum(WIDTHS.values()), thread_name_prefix="live")  # Pages take no thread from the jobs.
 
