@@ -12,7 +12,8 @@ from tasks.models.budgets import Budget
 from tasks.rules.units import SECOND, Time
 
 _POLL = 0.5  # seconds between looks for a changed budget, which may come from another process
-_PAUSE, _LONGEST_PAUSE = 0.05, 0.2  # seconds between looks under load
+_PAUSE = 0.05  # seconds at least between looks
+_PERIOD = 0.18  # seconds from the start of one look to the next, under load
 _SWEEP = 3.0  # seconds at least between sweeps, for hints that were lost
 
 
@@ -61,8 +62,9 @@ async def _watch(budgets: Sequence[Budget]) -> None:
                 for root in due:
                     del deadlines[root]
                 deadlines |= await in_thread(looking.look, budgets, pks)
-                # Fewer and larger looks leave more to ingest.
-                await asyncio.sleep(min(max(_PAUSE, 20 * (time.monotonic() - began)), _LONGEST_PAUSE))
+                # Fewer and larger looks leave more to ingest. After a long one, charges have waited enough.
+                took = time.monotonic() - began
+                await asyncio.sleep(max(_PAUSE, min(12 * took, _PERIOD - took)))
             soonest = min(deadlines.values(), default=at + SECOND)
             await wakeup.wait(woken, min(_POLL, max(0, soonest - now()) / SECOND))
     finally:
