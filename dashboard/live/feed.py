@@ -15,6 +15,7 @@ from django.http import Http404
 from dashboard.live.panels import Kept
 from dashboard.live.turns import Lane, Turns
 from dashboard.live.view import LiveView, Rendering
+from tasks.db.sql import postgres
 from tasks.eventlog.writer import writer
 from tasks.rules.access import Principal
 from tasks.rules.refusals import Refused
@@ -86,8 +87,9 @@ class Feed:
         for viewer in list(self.viewers):
             with suppress(Exception):  # One socket that has just closed must not stop the others.
                 await viewer.show()
-        # A rendering that only waited for the interpreter has given way already. A long one loads the database too.
-        rest = _REST_FACTOR * (read.took if read.took > SLOW else read.worked)
+        # A rendering that only waited for the interpreter has given way already. A slow view loads PostgreSQL too,
+        # whereas SQLite's work is part of this thread's.
+        rest = _REST_FACTOR * (read.took if self.lane == "slow" and postgres() else read.worked)
         return min(max(LEAST_REST, rest), CHECK_EVERY)
 
     def _read(self) -> Read:
