@@ -9,7 +9,7 @@ from tasks.budgets import enforcing
 from tasks.clock import now
 from tasks.db.faults import is_outage
 from tasks.db.sql import among, many, select, select_at_once
-from tasks.derived import freshness, upkeep
+from tasks.derived import freshness
 from tasks.models.agents import Agent
 from tasks.models.budgets import Breach, BreachTask, Budget, Handled
 from tasks.models.log import TaskRow
@@ -57,7 +57,6 @@ def sweep(budgets: Sequence[Budget]) -> dict[int, Time]:
     return deadlines
 
 
-@upkeep.by_index()
 def look(budgets: Sequence[Budget], pks: Collection[int]) -> dict[int, Time]:
     """At the workflows of these tasks. Returns when to look again though nothing happens, by first task."""
     waiting = _awaiting(pks)
