@@ -15,9 +15,7 @@ from tasks.eventlog.copies import Copied
 from tasks.eventlog.names import load as load_names
 from tasks.models.agents import Agent
 from tasks.models.aside import Stage
-from tasks.models.derived import (
-    EdgeRow,
-)
+from tasks.models.derived import EdgeRow
 from tasks.models.log import TaskRow
 from tasks.models.passages import Work
 from tasks.rules import fold, late_charges

@@ -1,6 +1,7 @@
 """What happened to a task when: its charges and effects, who took it up, and what it had delivered by then."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -14,8 +15,9 @@ from tasks.eventlog.charge_sums import HALF, STRETCH
 from tasks.models.derived import ChargeSum, EdgeRow, EffectRow, MessageRow, PieceRow
 from tasks.queries import visibility
 from tasks.queries.graph import EDGE_COLUMNS, read_edge
-from tasks.queries.pieces import Changed, read
+from tasks.queries.pieces import Changed, Unread, read
 from tasks.queries.visibility import can_see
+from tasks.rules import bundles
 from tasks.rules.access import Scope
 from tasks.rules.lineage import Edge
 from tasks.rules.task import Output, Task
@@ -133,9 +135,18 @@ def delivered(pk: int, output: Output, until: Time) -> Delivered | None:
         return None
     tail = b""
     with suppress(Changed):
-        for kind, data in list(read(pieces.order_by("-step", "-pk")[:_TAIL], "kind", head=_TAIL)):
+        for kind, data in _last_parts(pieces):
             if kind not in ("text", "data") or len(tail) >= _TAIL:
                 break
             tail = data[-_TAIL:] + tail
     tail = tail[-_TAIL:]
     return Delivered(sums["size"], sums["at"], tail.decode(errors="ignore"), len(tail) < sums["size"])
+
+
+def _last_parts(pieces: QuerySet[PieceRow]) -> Iterator[tuple[str, bytes | Unread]]:
+    """Each one's kind and data, the latest first."""
+    for kind, layout, data in list(read(pieces.order_by("-step", "-pk")[:_TAIL], "kind", "layout", head=_TAIL)):
+        if kind == bundles.MIXED:
+            yield from ((part.kind, part.data) for part in reversed(bundles.unpack(layout, data[:])))
+        else:
+            yield kind, data

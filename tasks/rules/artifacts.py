@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Literal, TypeAlias
 
-from tasks.rules.content import LARGE, added, extend, listing
+from tasks.rules.content import LARGE, extend
 from tasks.rules.events import PUSH, TERMINAL, Artifact, Chunk, Event, Snapshot, StreamClosed
 from tasks.rules.lifecycle import note_activity
+from tasks.rules.listings import added, listing
 from tasks.rules.sources import outranks, same_source
 from tasks.rules.task import Output, Task
 from tasks.rules.trail import Piece, Trail

@@ -9,7 +9,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, Final
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from tasks.rules.content import Part
 
@@ -39,3 +39,7 @@ def unpack(layout: bytes, data: bytes, filename: str = "") -> list[Part]:
 
 def parts_of(part: Part) -> list[Part]:
     return unpack(part.layout, part.data, part.filename) if part.layout else [part]
+
+
+def count(part: Part) -> int:
+    return len(msgpack.decode(zlib.decompress(part.layout), type=list[Raw])) if part.layout else 1

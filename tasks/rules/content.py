@@ -1,11 +1,9 @@
 """Parts, and a fingerprint that compares content without holding it."""
 
 from functools import lru_cache
-from hashlib import blake2b
 from typing import Literal
 
-from msgspec import Struct, msgpack
-from msgspec.structs import replace
+from msgspec import Struct
 
 LARGE = 16 * 1024  # bytes; the SHA-256 of a larger artifact is stored
 _PRIME = 2**63 - 25
@@ -18,24 +16,6 @@ class Part(Struct, omit_defaults=True, gc=False):
     media_type: str = ""
     filename: str = ""
     layout: bytes = b""  # set if it stands for many parts: see rules.bundles
-
-
-def listing(parts: list[Part]) -> tuple[int, str]:
-    return len(parts), blake2b(msgpack.encode(parts), digest_size=12).hexdigest()
-
-
-def added(parts: list[Part], earlier: tuple[int, str], size: int) -> list[Part] | None:
-    """What follows earlier content of that listing and size, as more parts or more text. None: it has changed."""
-    count = earlier[0]
-    if len(parts) < count:
-        return None
-    *before, last = parts[:count]
-    cut = size - sum([len(part.data) for part in before])
-    if listing([*before, replace(last, data=last.data[:cut])]) != earlier:
-        return None
-    if cut == len(last.data):
-        return parts[count:]
-    return [replace(last, data=last.data[cut:]), *parts[count:]] if last.kind == "text" else None
 
 
 def fingerprint(data: bytes) -> int:

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from tasks.models.derived import PieceRow
-from tasks.queries import content
+from tasks.queries import content, timeline
 from tasks.queries.tasks import get_task
 from tasks.services.rebuild import rebuild
 from tasks.wire import sparing, windows
@@ -60,3 +60,54 @@ def test_only_parts_that_are_all_alike_are_one_text(shape, one_text):
 def test_each_file_begins_where_its_first_part_does():
     starts = {f"{n}.txt": sum(len(word) + 1 for word in WORDS[: 20 * n]) for n in range(3)}
     assert deliver(SHAPES["files"]).task.artifacts["a"].files == starts
+
+
+@pytest.mark.parametrize(
+    ("parts", "tail"),
+    [
+        ([*SHAPES["mixed"], {"text": "The "}, {"data": 1}, {"text": " end"}], "The 1 end"),
+        ([*SHAPES["spaced"], {"raw": "/w=="}], ""),
+        (SHAPES["spaced"], "".join(word + " " for word in WORDS)[-240:]),
+    ],
+)
+def test_a_timeline_shows_the_text_that_it_ended_with(parts, tail):
+    view = deliver(parts)
+    assert timeline.delivered(view.pk, view.task.artifacts["a"], view.task.ended_at).tail == tail
+
+
+def listed(*versions):
+    """Sends each list of parts in a snapshot. Returns the parts that are read back, and the bytes that are stored."""
+    for at, parts in enumerate(versions):
+        event = ev.task("t", at=at)
+        event["task"]["artifacts"] = [{"artifactId": "a", "parts": parts}]
+        recording.send(event, source="poll")
+    view = get_task("worker", "t", None)
+    stored = sum(len(data) for data in PieceRow.objects.values_list("data", flat=True))
+    return list(content.parts(view.pk, view.task.artifacts["a"])), stored
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_of_a_snapshot_that_has_grown_only_the_new_parts_are_stored(shape):
+    """Else its versions would use up the text that is compared for one task."""
+    parts = [*SHAPES[shape] * 3, {"text": "end"}]
+    sent = read_parts({"parts": parts}, "parts", Limits())
+    versions = [parts[:end] for end in range(len(parts) - 30, len(parts) + 1)]
+    assert listed(*versions) == (sent, sum(len(part.data) for part in sent))
+
+
+@pytest.mark.parametrize(
+    ("last", "grew"),
+    [
+        ([{"text": "ab"}, {"text": "cd"}, {"url": "e"}], True),
+        ([{"text": "ab"}, {"text": "x"}, {"text": "d"}], False),
+        ([{"text": "a"}, {"text": "bc"}, {"text": "d"}], False),
+        ([{"text": "ab"}, {"url": "cd"}], False),
+        ([{"text": "ab"}], False),
+    ],
+)
+def test_a_snapshot_that_changed_its_last_parts_replaces_all(last, grew):
+    first = SHAPES["spaced"] * 2
+    sent = read_parts({"parts": first + last}, "parts", Limits())
+    found, stored = listed([*first, {"text": "ab"}, {"text": "c"}], first + last)
+    whole = b"".join(part.data for part in sent)
+    assert (b"".join(part.data for part in found), stored == len(whole)) == (whole, grew)
