@@ -4,9 +4,10 @@ import sqlite3
 import sys
 import threading
 from binascii import a2b_hex
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain, compress
 from typing import Any
 
@@ -17,7 +18,7 @@ from django.db import connection, models
 Row = Sequence[Any]
 
 # A few statement sizes only, so that SQLite's cache of prepared statements holds them all.
-_SIZES = (256, 64, 16, 4, 1)
+_SIZES = (1, 16, 64, 256)
 _WORTH_COPYING = 32 * 1024  # bytes
 _turn = threading.Lock()
 # What the driver does anyway, but only after a slow search for an adapter.
@@ -150,7 +151,7 @@ class Columns:
 
     def insert_alike(self, rows: Sequence[Row]) -> None:
         """`insert`, where many columns have one value throughout. SQLite's driver then binds those only once."""
-        if postgres() or len(rows) < _SIZES[0]:
+        if postgres() or len(rows) < _SIZES[-1]:
             return self.insert(rows)
         columns = list(zip(*rows, strict=True))
         alike = [column.count(column[0]) == len(rows) for column in columns]
@@ -195,11 +196,12 @@ class Columns:
                     cursor.execute(query.format(rows=self._unnest), [*map(_array, zip(*rows, strict=True))])
                     return cursor.fetchall() if cursor.description else []
             # One statement for many rows, since executemany gives up the GIL for each row and must win it back.
-            found = []
-            one = f"({','.join('?' * len(rows[0]))})"
-            for some in _slices(rows):
-                statement = query.format(rows="VALUES " + ",".join([one] * len(some)))
-                found += connection.connection.execute(statement, [*first, *chain.from_iterable(some)]).fetchall()
+            found, width, database = [], len(rows[0]), connection.connection
+            for start in range(0, len(rows), _SIZES[-1]):
+                some = rows[start : start + _SIZES[-1]]
+                size = _SIZES[bisect_left(_SIZES, len(some))]
+                values = [*first, *chain.from_iterable(some), *[0] * (width * (size - len(some))), len(some)]
+                found += database.execute(_padded(query, width, size), values).fetchall()
             return found
 
     @cached_property
@@ -215,9 +217,8 @@ def _is_worth_copying(rows: Sequence[Row]) -> bool:
     return any(size > _WORTH_COPYING for size in accumulate(map(sys.getsizeof, chain.from_iterable(rows))))
 
 
-def _slices(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
-    start = 0
-    for size in _SIZES:
-        while len(rows) - start >= size:
-            yield rows[start : start + size]
-            start += size
+@lru_cache(maxsize=256)
+def _padded(query: str, width: int, size: int) -> str:
+    """With room for `size` rows. Its last parameter says how many of them are real."""
+    values = ",".join([f"({','.join('?' * width)})"] * size)
+    return query.format(rows=f"SELECT * FROM (VALUES {values}) LIMIT ?")

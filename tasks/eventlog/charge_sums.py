@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from tasks.db.sql import Row, among, execute, many, select
+from tasks.db.sql import Row, among, execute, many, select, select_at_once
 from tasks.rules.periods import HOUR
 
 STRETCH = 64  # events
@@ -18,7 +18,7 @@ def by_hour(pks: Collection[int]) -> list[Row]:
                          unpriced / {HALF} AS many, unpriced %% {HALF} AS few FROM charge"""
     sums = "SELECT task_id, first_at, model, currency, high, low, many, few FROM charge_sum"
     long = {pk for (pk,) in select(f"SELECT DISTINCT task_id FROM charge_sum WHERE task_id {among()}", many(pks))}
-    rows = select(query.format(f"{charges} WHERE task_id {among()}"), many(set(pks) - long))
+    rows = select_at_once(8, query.format(f"{charges} WHERE task_id {among()}"), many(set(pks) - long))
     both = query.format(f"{charges} WHERE task_id = %s AND step > ({_UNTIL}) UNION ALL {sums} WHERE task_id = %s")
     return rows + [row for pk in long for row in select(both, pk, pk, pk)]
 

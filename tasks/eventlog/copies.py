@@ -31,7 +31,7 @@ class Copied(NamedTuple):
 
 Changed = tuple[bool, ...]  # for each field of Copied
 
-ALL = (True,) * len(Copied._fields)
+_INDEXED = {"caller", "context_id", "type", "state", "outcome", "started_at"}
 _UNREAD_BY_WARNINGS = {"quiet_since", "caller", "type", "checked"}
 
 
@@ -58,9 +58,14 @@ def bears_on_warnings(changed: Changed) -> bool:
 
 
 @cache
-def update_of(changed: Changed) -> Columns:
-    """Only the copied columns that changed: SQLite rewrites the index of every column that an update names."""
-    return Columns(TaskRow, " ".join(["id arrivals folded folded_until last_at", *compress(Copied._fields, changed)]))
+def to_write(changed: Changed) -> Changed:
+    """SQLite rewrites the index of each column that an update names. Naming all others lets tasks share an update."""
+    return tuple(one or name not in _INDEXED for name, one in zip(Copied._fields, changed, strict=True))
+
+
+@cache
+def update_of(named: Changed) -> Columns:
+    return Columns(TaskRow, " ".join(["id arrivals folded folded_until last_at", *compress(Copied._fields, named)]))
 
 
 def _reach_at(task: Task, stored: Copied) -> Time | None:

@@ -9,7 +9,7 @@ import msgspec
 
 from tasks.clock import now
 from tasks.db import hints
-from tasks.db.sql import Columns, Row, among, execute, many, postgres, select
+from tasks.db.sql import Columns, Row, among, execute, many, postgres, select, select_with_bytes
 from tasks.eventlog import aside, changes, charge_sums, copies, late_rows, log, rows, shelves
 from tasks.eventlog.copies import Copied
 from tasks.eventlog.names import load as load_names
@@ -62,7 +62,8 @@ class LockedTask:
     )
 
     def __init__(self, agent: Agent, row: Row, names: Names, resume: bool = True) -> None:
-        self.pk, task_id, arrivals, folded, self.until, self.under_cancel, *copied = row
+        self.pk, task_id, self.until, self.under_cancel, *copied, size, both = row
+        arrivals, folded = both[:size], both[size:]
         self.agent, self.copied, self.names, self.trail = agent, Copied._make(copied), names, Trail()
         try:
             self.arrivals = _decode_arrivals(arrivals)
@@ -138,10 +139,13 @@ class LockedTask:
             rows.CHECKPOINTS.insert([(self.pk, task.step, self.until, shelves.encode_whole(task))])
 
 
-def _select(where: str) -> str:
-    columns = f"id, a2a_id, arrivals, folded, folded_until, under_cancel, {', '.join(Copied._fields)}"
-    # One order of locking for all writers, so that none can deadlock.
-    return f"SELECT {columns} FROM task WHERE {where}" + (" ORDER BY a2a_id FOR UPDATE" if postgres() else "")
+def _locked_rows(agent: Agent, ids: Collection[str]) -> list[Row]:
+    """The last value is `arrivals` and then `folded`, and the one before it is the size of the first."""
+    columns = ["id", "a2a_id", "folded_until", "under_cancel", *Copied._fields, "LENGTH(arrivals)"]
+    both = "arrivals || folded" if postgres() else "CAST(arrivals || folded AS BLOB)"
+    order = "ORDER BY a2a_id FOR UPDATE" if postgres() else ""  # The same for all writers, so that none can deadlock.
+    query = f"SELECT {', '.join(columns)}, {both} FROM task WHERE agent_id = %s AND a2a_id {among()} {order}"
+    return select_with_bytes(len(columns) + 1, query, agent.pk, many(ids))
 
 
 def lock_or_create(
@@ -150,11 +154,10 @@ def lock_or_create(
     """Lock tasks, creating those that are new. With each id comes the first event that is about to be folded."""
     agents = sorted(ids, key=lambda agent: agent.pk)
     locked, names = {}, load_names() if names is None else names
-    query = _select(f"agent_id = %s AND a2a_id {among()}")
     blanks = [_blank(agent, id, ids[agent][id]) for agent in agents for id in sorted(ids[agent])]
     _NEW.insert(blanks, "ON CONFLICT DO NOTHING")
     for agent in agents:
-        for row in select(query, agent.pk, many(ids[agent])):
+        for row in _locked_rows(agent, ids[agent]):
             locked[agent.name, row[1]] = LockedTask(agent, row, names, resume)
     return locked
 
@@ -213,7 +216,7 @@ def save(tasks: Collection[LockedTask]) -> None:
         changed = tuple(map(ne, copied, stored))
         if trail.links or copies.bears_on_warnings(changed):
             trail.notable = trail.warns = True
-        named = copies.ALL if postgres() else changed  # PostgreSQL sees for itself which indexes can stay.
+        named = copies.to_write(changed)
         row = (locked.pk, _encode(locked.arrivals), folded, locked.until, locked.task.last_at)
         updates[named].append((*row, *compress(copied, named)))
     for named, alike in updates.items():
