@@ -142,12 +142,17 @@ class Columns:
 
     def insert(self, rows: Sequence[Row], on_conflict: str = "") -> None:
         if postgres() and not on_conflict and _is_worth_copying(rows):
-            copy = f'COPY "{self.table}" ({self._list}) FROM STDIN'
-            with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(copy) as stream:
-                for row in rows:
-                    stream.write_row(row)
-        else:
-            self._run(f'INSERT INTO "{self.table}" ({self._list}) {{rows}} {on_conflict}', rows)
+            return self.copy(rows)
+        self._run(f'INSERT INTO "{self.table}" ({self._list}) {{rows}} {on_conflict}', rows)
+
+    def copy(self, rows: Sequence[Row]) -> None:
+        """`insert`, for values of any type that the driver knows. The other methods take only plain ones."""
+        if not postgres():
+            return self.insert(rows)
+        query = f'COPY "{self.table}" ({self._list}) FROM STDIN'
+        with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(query) as stream:
+            for row in rows:
+                stream.write_row(row)
 
     def insert_alike(self, rows: Sequence[Row]) -> None:
         """`insert`, where many columns have one value throughout. SQLite's driver then binds those only once."""

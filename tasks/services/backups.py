@@ -112,7 +112,7 @@ def _copy_table(model: type[Model], progress: Callable[[int], None]) -> None:
         model._default_manager.using(_SOURCE).order_by("pk").values_list(*(f.attname for f in fields)).iterator(_ROWS)
     )
     while some := list(islice(rows, _ROWS)):
-        columns.insert(
+        columns.copy(
             [[f.get_db_prep_save(value, target) for f, value in zip(fields, row, strict=True)] for row in some]
         )
         progress(len(some))
