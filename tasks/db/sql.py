@@ -17,8 +17,8 @@ from django.db import connection, models
 
 Row = Sequence[Any]
 
-# A few statement sizes only, so that SQLite's cache of prepared statements holds them all.
-_SIZES = (1, 16, 64, 256)
+# A few statement sizes only, so that SQLite's cache of prepared statements holds them all, in little memory.
+_SIZES = (1, 16, 128)
 _WORTH_COPYING = 32 * 1024  # bytes
 _turn = threading.Lock()
 # What the driver does anyway, but only after a slow search for an adapter.

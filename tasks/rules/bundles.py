@@ -1,15 +1,15 @@
 """Many small parts as one. An event can have a million, and a row for each would hold up every other sender.
 
 A bundle's data is that of its parts, one after another, so its size and digest need no unpacking.
+Its layout is three lists: the distinct kinds and media types, which of those each part has, and each part's size.
 """
 
-import zlib
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, Final
+from typing import Final
 
-from msgspec import Raw, msgpack
+from msgspec import msgpack
 
 from tasks.rules.content import Part
 
@@ -24,17 +24,23 @@ def bundled(parts: Iterable[Part]) -> Iterator[Part]:
             yield first
             continue
         data = b"".join([part.data for part in some])
-        layout = zlib.compress(msgpack.encode([(part.kind, part.media_type, len(part.data)) for part in some]), 1)
-        if len({(part.kind, part.media_type) for part in some}) == 1:
+        forms: dict[tuple[str, str], int] = {}
+        numbers = [forms.setdefault((part.kind, part.media_type), len(forms)) for part in some]
+        # Not compressed: zlib lets go of the GIL so often and so briefly that no waiting thread gets its turn.
+        layout = msgpack.encode((list(forms), numbers, [len(part.data) for part in some]))
+        if len(forms) == 1:
             yield Part(first.kind, data, first.media_type, filename, layout)
         else:
             yield Part(MIXED, data, "", filename, layout)
 
 
 def unpack(layout: bytes, data: bytes, filename: str = "") -> list[Part]:
+    forms, numbers, sizes = msgpack.decode(layout)
     end = 0
-    forms: list[Any] = msgpack.decode(zlib.decompress(layout))
-    return [Part(kind, data[end : (end := end + size)], media_type, filename) for kind, media_type, size in forms]
+    return [
+        Part(forms[number][0], data[end : (end := end + size)], forms[number][1], filename)
+        for number, size in zip(numbers, sizes, strict=True)
+    ]
 
 
 def parts_of(part: Part) -> list[Part]:
@@ -42,4 +48,4 @@ def parts_of(part: Part) -> list[Part]:
 
 
 def count(part: Part) -> int:
-    return len(msgpack.decode(zlib.decompress(part.layout), type=list[Raw])) if part.layout else 1
+    return len(msgpack.decode(part.layout)[-1]) if part.layout else 1
