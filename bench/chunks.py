@@ -13,7 +13,9 @@ def seconds(server, name, length, late):
     texts = [f"{number:08} " + "word " * 20 for number in range(length)]
     order = sorted(range(length), key=lambda n: n + LATE_BY if late and n % 100 == 50 else n)
     chunks = (ev.chunk(name, "a", texts[n], append=n > 0, at=1 + n / 1000, id=f"{name}-{n}") for n in order)
-    _, taken = pour(server, [ev.task(name, at=0), *chunks])
+    _, taken = pour(
+        server, [ev.task(name, at=0), *chunks], deriving=False
+    )  # Matching rests on a text that still grows.
     [artifact] = server.task("worker", name)["artifacts"]
     assert artifact["sha256"] == hashlib.sha256("".join(texts).encode()).hexdigest()
     return taken
